@@ -1,0 +1,65 @@
+import { parseJson } from "../../providers/fields";
+import type { Options } from "../../providers/provider";
+import { providerForUrl } from "../../providers/registry";
+import { asCost, asIds } from "../../providers/values";
+import type { Call } from "../records/call";
+import { credentialOf, type HeaderList } from "./headers";
+import { keyHintOf, keyIdOf, saltedHash, sharedKeyId, signedInKeyId } from "./key-id";
+import { matchEndpoint } from "./match-endpoint";
+
+export interface Request {
+  id: string;
+  method: string;
+  /** As the provider sees it, with its real origin. */
+  url: string;
+  headers: HeaderList;
+  /** Absent when there is none, or it could not be seen. */
+  body?: Uint8Array;
+  at: number;
+  site: string | null;
+  /** The cookie store, for a call from one of the provider's own sites. */
+  ownSiteStore?: string;
+}
+
+function readOptions(query: URLSearchParams, body: Uint8Array | undefined): Options {
+  const fromQuery = [...query.keys()].map((name) => {
+    const values = query.getAll(name);
+    return [name, values.length > 1 ? values : values[0]];
+  });
+  const fromBody = body && parseJson(new TextDecoder().decode(body));
+  return { ...Object.fromEntries(fromQuery), ...(typeof fromBody === "object" ? fromBody : {}) };
+}
+
+/** A call that is on its way, and so far unpriced. Undefined for a preflight, or a URL outside every API base. */
+export function startCall(request: Request, salt: string): Call | undefined {
+  const provider = providerForUrl(request.url);
+  if (!provider || request.method === "OPTIONS") return undefined;
+
+  const url = new URL(request.url);
+  const options = readOptions(url.searchParams, request.body);
+  const match = matchEndpoint(provider, request.method, url.pathname.slice(provider.basePath.length), options);
+  const { price, slots, job } = match?.endpoint ?? {};
+  const key = credentialOf(provider, request.headers);
+  const mayBeSignedIn = request.ownSiteStore !== undefined && !key?.startsWith(provider.keyPrefix);
+  // A POST whose body was not seen cannot be told from a different one.
+  const comparable = request.body !== undefined || request.method === "GET";
+
+  return {
+    id: request.id,
+    provider: provider.id,
+    keyId: key ? keyIdOf(provider.id, key) : sharedKeyId(provider.id, "other"),
+    keyHint: key ? keyHintOf(key) : "",
+    ...(mayBeSignedIn && { signedInKeyId: signedInKeyId(provider.id, request.ownSiteStore ?? "") }),
+    site: request.site,
+    endpoint: match?.name ?? "other",
+    ...(comparable && {
+      fingerprint: saltedHash(salt, `${request.method} ${request.url}`, request.body && [request.body]),
+    }),
+    slots: slots?.(options) ?? 1,
+    listPrice: price === "free" ? price : asCost(price?.(options)),
+    ...(job && { job: { ...job, ids: job.role === "follow" ? asIds(match?.pathId) : [] } }),
+    startedAt: request.at,
+    credits: 0,
+    costBasis: price === "free" ? "free" : "unpriced",
+  };
+}

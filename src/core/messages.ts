@@ -1,0 +1,80 @@
+import * as v from "valibot";
+import { ProviderName } from "./records/scalars";
+import type { Report } from "./report/report";
+import { ALERT_KINDS } from "./settings";
+
+const message = <Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
+  v.object({ type: v.literal(type), ...entries });
+
+const account = v.string();
+/** A number, or text as the user typed it. */
+const Figure = v.union([v.number(), v.string()]);
+/** Null or blank text clears it; absent leaves it. */
+const OptionalFigure = v.optional(v.nullable(Figure));
+const format = v.picklist(["csv", "backup"]);
+
+export const MessageSchema = v.variant("type", [
+  message("report", {}),
+  message("set-plan", { account, plan: v.string() }),
+  message("set-balance", { account, credits: Figure }),
+  message("track", { provider: ProviderName, key: v.string() }),
+  message("untrack", { keyId: v.string() }),
+  /** `automatic` is for opening the popup: it honours backoff, and waits for a rate slot. */
+  message("refresh", { automatic: v.optional(v.boolean()) }),
+  message("update-account", {
+    account,
+    name: v.optional(v.string()),
+    hidden: v.optional(v.boolean()),
+    muted: v.optional(v.boolean()),
+    /** 0 ends a snooze. */
+    snoozeMinutes: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(525_600))),
+    keepNextKey: v.optional(v.boolean()),
+    usdPer1000: OptionalFigure,
+    dailyBudget: OptionalFigure,
+    lowBalanceCredits: OptionalFigure,
+  }),
+  message("merge", { account, into: account }),
+  /** Declines the offer to merge. */
+  message("keep-separate", { account }),
+  message("delete-account", { account }),
+  message("update-settings", {
+    paused: v.optional(v.boolean()),
+    readEveryMinutes: v.optional(Figure),
+    alertsOff: v.optional(v.array(v.picklist(ALERT_KINDS))),
+  }),
+  message("ignore-site", { site: v.string(), ignored: v.boolean() }),
+  message("erase", {}),
+  message("dismiss-damage", {}),
+  message("test-notification", {}),
+  message("export", { format }),
+  message("restore", { text: v.string() }),
+  /** These two pass the file as a `Blob` through the database, which has no cap on size. */
+  message("export-file", { format }),
+  message("restore-file", { fileId: v.string() }),
+  message("pair", { link: v.string() }),
+  message("unpair", {}),
+]);
+
+export type Message = v.InferOutput<typeof MessageSchema>;
+export type MessageType = Message["type"];
+export type MessageOf<Type extends MessageType> = Extract<Message, { type: Type }>;
+
+/** How many records a restore brought that were not here already. */
+export interface Restored {
+  added: { accounts: number; calls: number; incidents: number; days: number };
+}
+
+interface Replies {
+  report: Report;
+  export: { text: string };
+  "export-file": { fileId: string };
+  restore: Restored;
+  "restore-file": Restored;
+}
+
+/** Ties each message to its reply, for the sender and the handler alike. */
+export type ReplyTo<Type extends MessageType> = Type extends keyof Replies ? Replies[Type] : { ok: true };
+
+export interface Failure {
+  error: string;
+}

@@ -1,0 +1,54 @@
+import type { Cause, Provider } from "../../providers/provider";
+import { MINUTE_MS, SECOND_MS } from "../time";
+import { formatCredits, plural } from "./format";
+
+const WORDS: Record<Cause, { headline: string; advice: string }> = {
+  rate: { headline: "Too fast", advice: "Slow down to the limit." },
+  concurrency: { headline: "Too many at once", advice: "Keep fewer calls in flight." },
+  "run-quota": { headline: "No runs left", advice: "Wait for older runs to age out, or upgrade." },
+  "out-of-credits": { headline: "Out of credits", advice: "Top up. Retrying will not help." },
+  overloaded: { headline: "The service is overloaded", advice: "Retry with a growing delay." },
+  throttled: { headline: "Throttled", advice: "The reply gave no reason. Wait as long as it asks, then go slower." },
+  "bad-key": { headline: "The key was refused", advice: "Check the key. Retrying will not help." },
+  account: { headline: "The account needs attention", advice: "Check the account on the provider's site." },
+  "target-unreachable": {
+    headline: "The target page could not be reached",
+    advice: "The page is usually at fault, so retrying rarely helps. Skip it, or reach it another way.",
+  },
+  "server-error": { headline: "The service had an error", advice: "Retry with a growing delay." },
+};
+
+export const rateWindowName = ({ rateWindowMs }: Provider) => (rateWindowMs === MINUTE_MS ? "minute" : "second");
+
+interface Refused {
+  cause: Cause;
+  limit?: number;
+  /** Of the refused call. */
+  slots: number;
+}
+
+function allowance(provider: Provider, { cause, limit }: Refused): string {
+  if (limit === undefined) return "";
+  if (cause === "throttled") return `: the limit is ${formatCredits(limit)}`;
+  const per = cause === "rate" ? ` a ${rateWindowName(provider)}` : cause === "run-quota" ? " in 30 days" : "";
+  return `: your plan allows ${formatCredits(limit)}${per}`;
+}
+
+function fittingPace(provider: Provider, { cause, limit, slots }: Refused): string | null {
+  if (!limit) return null;
+  if (cause === "concurrency") return `${plural(limit, "call")} at a time would have fitted.`;
+  const callsPerWindow = Math.floor(limit / Math.max(1, slots));
+  if (cause !== "rate" || callsPerWindow === 0) return null;
+  const gapMs = Math.ceil(provider.rateWindowMs / callsPerWindow);
+  const gap = gapMs < SECOND_MS ? `${gapMs} ms` : `${Math.ceil(gapMs / 100) / 10} s`;
+  return `One ${slots > 1 ? "such " : ""}call every ${gap} would have fitted.`;
+}
+
+export function incidentWords(provider: Provider, refused: Refused) {
+  const { headline, advice } = WORDS[refused.cause];
+  return {
+    headline: headline + allowance(provider, refused),
+    advice: provider.advice[refused.cause] ?? advice,
+    pace: fittingPace(provider, refused),
+  };
+}

@@ -1,0 +1,32 @@
+import type { Fields } from "./provider";
+
+/** A larger body is left unread, and its call estimated. */
+export const MAX_BODY_BYTES = 32 * 1024 * 1024;
+export const MAX_FIELD_LENGTH = 400;
+
+/** Takes the scalars at exact paths, so that a scraped payload with the same key names is never mistaken for them. */
+export function pickFields(json: unknown, paths: readonly string[]): Fields {
+  const fields: Record<string, string | number> = {};
+  for (const path of paths) {
+    let value = json;
+    for (const name of path.split(".")) {
+      value = typeof value === "object" && value && Object.hasOwn(value, name) ? Reflect.get(value, name) : undefined;
+    }
+    if (typeof value === "number" && Number.isFinite(value)) fields[path] = value;
+    else if (typeof value === "string" || typeof value === "boolean") {
+      fields[path] = String(value).slice(0, MAX_FIELD_LENGTH);
+    }
+  }
+  return fields;
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A body that is cut off or not JSON has no fields. */
+export const readFields = (text: string, paths: readonly string[]) => pickFields(parseJson(text), paths);

@@ -1,0 +1,96 @@
+export const CAUSES = [
+  "rate",
+  "concurrency",
+  "run-quota",
+  "out-of-credits",
+  "overloaded",
+  "throttled",
+  "bad-key",
+  "account",
+  "target-unreachable",
+  "server-error",
+] as const;
+export type Cause = (typeof CAUSES)[number];
+
+/** A reply's scalar values by JSON path, such as `metadata.credits_used`. Untrusted. */
+export type Fields = Readonly<Record<string, string | number | undefined>>;
+
+/** A request's query and JSON body as one object. A repeated query parameter is a list. */
+export type Options = Readonly<Record<string, unknown>>;
+
+export interface Endpoint {
+  /** `GET|POST /searches/{id}`. `{id}` is one path segment; `*` is any text. The first match wins. */
+  route: string;
+  /** The listed price. Absent, or giving undefined, when none is known. */
+  price?: "free" | ((options: Options) => number | undefined);
+  /** How much of the rate limit a call takes. The default is 1. */
+  slots?: (options: Options) => number;
+  /** A job's cost stays with the call that started it; calls that follow it only say what it has come to. */
+  job?: { kind: string; role: "start" | "follow" };
+  when?: (options: Options) => boolean;
+}
+
+/** What a body says, in the product's own terms. */
+export interface BodyFacts {
+  credits?: number;
+  balance?: number;
+  requestId?: string;
+  organizationId?: string;
+  job?: { ids: string[]; credits?: number; estimated?: boolean };
+  runs?: { used: number; limit: number; pagesPerRun?: number; schedules?: number; schedulesAllowed?: boolean };
+}
+
+export interface Refusal {
+  cause: Cause;
+  limit?: number;
+  waitMs?: number;
+  /** The provider's own words, where they may be kept. */
+  message?: string;
+}
+
+export interface Reply {
+  status: number;
+  /** Empty when the body was not read, or was not JSON. */
+  fields: Fields;
+  /** The limit that the rate-limit headers named. */
+  headerLimit?: number;
+}
+
+export interface Plan {
+  id: string;
+  name: string;
+  monthlyUsd: number;
+  credits: number;
+  /** Null where calls past the allowance are refused. */
+  overageUsdPer1000: number | null;
+}
+
+export interface Provider<Id extends string = string> {
+  id: Id;
+  name: string;
+  origin: string;
+  basePath: string;
+  /** The provider's own sites, which may call with a sign-in instead of a key. */
+  ownHosts: readonly string[];
+  accountUrl: string;
+  /** The first is the one that balance readings send. */
+  keyHeaders: readonly ["authorization" | "x-api-key", ...("authorization" | "x-api-key")[]];
+  /** Tells a key from a sign-in token on the provider's own sites. */
+  keyPrefix: string;
+  requestIdHeader?: string;
+  rateWindowMs: number;
+  serverErrorsAreFree: boolean;
+  /** Plans whose credits renew on the 1st, UTC. */
+  plans?: readonly Plan[];
+  /** The free call that gives the balance, and how far behind that balance can be. */
+  usage?: { path: string; lagMs: number; takesSlot: boolean };
+  endpoints: readonly Endpoint[];
+  /** Every JSON path that `readBody` and `readRefusal` look at. Nothing else leaves a body. */
+  fields: readonly string[];
+  readBody(fields: Fields): BodyFacts;
+  /** Undefined leaves the reply to the rules that all providers share. */
+  readRefusal(reply: Reply): Refusal | undefined;
+  advice: Partial<Record<Cause, string>>;
+  /** How to point each client at the relay: `path` follows the relay's origin. */
+  clients: readonly { name: string; setting: string; path: string }[];
+}

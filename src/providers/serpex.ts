@@ -1,0 +1,62 @@
+import type { Options, Provider } from "./provider";
+import { asAmount, asCost, asId, asText, entryCount, isOn } from "./values";
+
+/** Page content comes in batches of five, and both the price and the rate slots go by batch. */
+function contentBatches({ include_content, content_results }: Options): number {
+  if (!isOn(include_content)) return 0;
+  return Number(content_results) > 5 ? 2 : 1;
+}
+
+export const serpex: Provider<"serpex"> = {
+  id: "serpex",
+  name: "Serpex",
+  origin: "https://api.serpex.dev",
+  basePath: "/api",
+  ownHosts: ["app.serpex.dev", "serpex.dev"],
+  accountUrl: "https://app.serpex.dev",
+  keyHeaders: ["authorization", "x-api-key"],
+  keyPrefix: "sk_",
+  rateWindowMs: 1_000,
+  serverErrorsAreFree: true,
+  // Documented as "about a minute"; the margin keeps a slow update from looking like a top-up.
+  usage: { path: "/usage", lagMs: 90_000, takesSlot: true },
+  endpoints: [
+    {
+      route: "GET|POST /search",
+      price: (options) => 3 * contentBatches(options) || 1,
+      slots: (options) => 1 + contentBatches(options),
+    },
+    { route: "POST /crawl", price: ({ urls }) => entryCount(urls) },
+    { route: "GET /usage", price: "free" },
+  ],
+  fields: [
+    ...["metadata.credits_used", "id", "credits.balance", "organization_id"],
+    ...["error", "error.message", "limit", "retryAfterMs", "remainingCredits"],
+  ],
+  readBody: (fields) => ({
+    credits: asCost(fields["metadata.credits_used"]),
+    balance: asAmount(fields["credits.balance"] ?? fields.remainingCredits),
+    requestId: asId(fields.id),
+    organizationId: asId(fields.organization_id),
+  }),
+  readRefusal({ status, fields, headerLimit }) {
+    const message = asText(fields.error ?? fields["error.message"]);
+    const limit = asAmount(fields.limit) ?? headerLimit;
+    // Serpex has one kind of 429, but a reply with neither its body nor its headers may be a firewall's.
+    if (status === 429 && (message ?? limit) !== undefined) {
+      return { cause: "rate", limit, waitMs: asAmount(fields.retryAfterMs), message };
+    }
+    if (status === 402) return { cause: "out-of-credits", message };
+    if (status === 403 && message !== undefined) return { cause: "account" };
+    return undefined;
+  },
+  advice: {
+    rate: "Retry from 1 s, doubling to 16 s. A search with page content counts as 2 or 3 calls.",
+    account: "Your plan does not include this call. Do not retry.",
+  },
+  clients: [
+    { name: "TypeScript SDK", setting: "second argument", path: "/serpex" },
+    { name: "Python SDK and LangChain tool", setting: "base_url", path: "/serpex" },
+    { name: "MCP server 1.3+ and LangChain JS", setting: "SERPEX_BASE_URL", path: "/serpex" },
+  ],
+};

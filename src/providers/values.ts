@@ -1,0 +1,26 @@
+/** Readers for values that come from outside. Each gives undefined for anything implausible. */
+
+const MAX_CALL_COST = 1_000_000;
+export const MAX_AMOUNT = 1e12;
+
+const numberUpTo = (max: number) => (value: unknown) =>
+  typeof value === "number" && value >= 0 && value <= max ? value : undefined;
+
+export const asCost = numberUpTo(MAX_CALL_COST);
+export const asAmount = numberUpTo(MAX_AMOUNT);
+
+export const asText = (value: unknown) => (typeof value === "string" ? value : undefined);
+
+/** Narrow on purpose: an id is kept, so it must not be able to carry a URL or a sentence. */
+export function asId(value: unknown): string | undefined {
+  const text = typeof value === "number" ? String(value) : asText(value);
+  return text && /^[\w.:-]{1,128}$/.test(text) ? text : undefined;
+}
+
+export const asIds = (...values: unknown[]) => values.flatMap((value) => asId(value) ?? []);
+
+export const isOn = (option: unknown) => /^(true|1)$/i.test(String(option));
+export const isOff = (option: unknown) => /^(false|0)$/i.test(String(option));
+
+/** A lone value, or none that could be read, counts as one entry: the call would fail without it. */
+export const entryCount = (option: unknown) => (Array.isArray(option) ? option.length : 1);
