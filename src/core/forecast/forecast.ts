@@ -1,0 +1,103 @@
+import { DAY_MS, QUARTER_MS, quarterOf } from "../time";
+import { type SpendHistory, splitIntoDays, sum } from "./history";
+import { fitLevel, type Level } from "./level";
+import { weekdayFactors, weekdayOf, weighBy } from "./week";
+
+export type { SpendHistory };
+
+export interface Forecast {
+  /** At today's pace, averaged over a week. */
+  creditsPerDay: number;
+  /** When this many more will have been spent, with a range meant to hold four times in five. Null is beyond 400 days. */
+  runsOut(credits: number): { at: number | null; earliestAt: number | null; latestAt: number | null };
+  /** The expected further spend from now until then. */
+  spendBy(at: number): number;
+}
+
+const MIN_HISTORY_MS = 2 * DAY_MS;
+const MIN_SPENDING_DAYS = 2;
+const HORIZON_DAYS = 400;
+/** Growth is carried forward, but fades: it adds this many days' worth in all. */
+const GROWTH_DAYS = 60;
+/** Of the normal distribution, leaving a tenth on each side. */
+const RANGE_Z = 1.28;
+/** Busy days come in runs, so a total varies more than independent days would. */
+const CLUSTERING = 1.3;
+/** Habits change, however even the past was; and a short past has not shown them all. */
+const HABIT_VARIANCE_DAYS = 0.015;
+/** Credits that outlast a day's work by a sliver run out that day, not after the next night or weekend. */
+const DAY_END_SLACK = 0.02;
+
+/** The factor by which the spend up to `credits` may be off, either way. */
+function uncertainty({ rate, dayVariance, evidenceDays }: Level, credits: number): number {
+  const noise = ((CLUSTERING * dayVariance) / rate ** 2) * (rate / Math.max(credits, rate / 4) + 1 / evidenceDays);
+  return Math.exp(RANGE_Z * Math.sqrt(Math.log1p(noise + HABIT_VARIANCE_DAYS / evidenceDays)));
+}
+
+/** Expected spend is a level, times the weekday's factor, times the time of day's share. Null on too little data. */
+export function fitForecast(history: SpendHistory, now: number, utcOffsetMs: (at: number) => number): Forecast | null {
+  if (Math.min(history.knownUntil, now) - history.startAt < MIN_HISTORY_MS) return null;
+  const { days, shares } = splitIntoDays(history, utcOffsetMs);
+  if (days.filter((day) => day.credits > 0).length < MIN_SPENDING_DAYS) return null;
+  const factors = weekdayFactors(days);
+  const level = fitLevel(weighBy(days, factors));
+
+  const localNow = now + utcOffsetMs(now);
+  const today = Math.floor(localNow / DAY_MS);
+  const creditsOn = (day: number) =>
+    (level.rate - level.growthPerDay * GROWTH_DAYS * Math.expm1((today - day) / GROWTH_DAYS)) *
+    (factors[weekdayOf(day)] ?? 1);
+
+  const shareBy = (timeOfDayMs: number) => {
+    const slot = Math.floor(timeOfDayMs / QUARTER_MS);
+    return sum(shares.slice(0, slot), (share) => share) + (shares[slot] ?? 0) * (timeOfDayMs / QUARTER_MS - slot);
+  };
+  const timeOfShare = (target: number) => {
+    let left = target;
+    for (const [slot, share] of shares.entries()) {
+      if (share > 0 && left <= share) return (slot + left / share) * QUARTER_MS;
+      left -= share;
+    }
+    return DAY_MS - 1;
+  };
+
+  // A daily job that has just run in this quarter hour is not expected again in the rest of it.
+  const slotStartMs = quarterOf(localNow % DAY_MS) * QUARTER_MS;
+  const spentThisQuarter = history.quarters[quarterOf(now) - quarterOf(history.startAt)] ?? 0;
+  const behindUs = Math.min(
+    creditsOn(today) * shareBy(slotStartMs + QUARTER_MS),
+    Math.max(creditsOn(today) * shareBy(localNow % DAY_MS), creditsOn(today) * shareBy(slotStartMs) + spentThisQuarter),
+  );
+
+  function whenSpent(credits: number): number | null {
+    if (credits <= 0) return now;
+    let left = credits + behindUs;
+    for (let day = today; day <= today + HORIZON_DAYS; day++) {
+      const expected = creditsOn(day);
+      if (left <= expected * (1 + DAY_END_SLACK)) {
+        const local = day * DAY_MS + timeOfShare(Math.min(left / expected, 1) - 1e-9);
+        const at = Math.floor(local - utcOffsetMs(local - utcOffsetMs(local)));
+        if (at > now || left <= expected) return Math.max(now, at);
+      }
+      left -= expected;
+    }
+    return null;
+  }
+
+  return {
+    creditsPerDay: level.rate,
+    runsOut(credits) {
+      const factor = level.rate > 0 ? uncertainty(level, credits) : 1;
+      return { at: whenSpent(credits), earliestAt: whenSpent(credits / factor), latestAt: whenSpent(credits * factor) };
+    },
+    spendBy(at) {
+      if (at <= now) return 0;
+      const until = Math.min(at, now + HORIZON_DAYS * DAY_MS);
+      const local = until + utcOffsetMs(until);
+      const lastDay = Math.floor(local / DAY_MS);
+      let credits = creditsOn(lastDay) * shareBy(local % DAY_MS) - behindUs;
+      for (let day = today; day < lastDay; day++) credits += creditsOn(day);
+      return Math.max(0, credits);
+    },
+  };
+}

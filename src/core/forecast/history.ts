@@ -1,0 +1,69 @@
+import { DAY_MS, QUARTER_MS, quarterOf } from "../time";
+
+export interface SpendHistory {
+  /** When watching began, or the window's start. Not aligned. */
+  startAt: number;
+  /** All credits spent, by the quarter hour, from the one that holds `startAt` to the one that holds now. */
+  quarters: Float64Array;
+  /** Spend after this instant is not known yet: a gap, not zero. */
+  knownUntil: number;
+}
+
+export interface Day {
+  /** Local days since 1970. */
+  number: number;
+  credits: number;
+  /** How much of a usual day was seen: less than 1 on the first and last, and scaled by the weekday's share. */
+  weight: number;
+}
+
+export const QUARTERS_PER_DAY = DAY_MS / QUARTER_MS;
+
+export const sum = <T>(items: readonly T[], of: (item: T) => number) =>
+  items.reduce((total, item) => total + of(item), 0);
+
+export function meanRate(days: readonly Day[]): number {
+  const weight = sum(days, (day) => day.weight);
+  return weight > 0 ? sum(days, (day) => day.credits) / weight : 0;
+}
+
+/** Spend varies more on a fuller day, so each miss is measured against the day's weight. */
+export const squaredError = (days: readonly Day[], rateOf: (day: Day) => number) =>
+  sum(days, (day) => (day.weight > 0 ? (day.credits - day.weight * rateOf(day)) ** 2 / day.weight : 0));
+
+/** The known spend by local day, and the share of a day's spend that falls in each of its quarter hours. */
+export function splitIntoDays(history: SpendHistory, utcOffsetMs: (at: number) => number) {
+  const first = quarterOf(history.startAt);
+  const last = Math.min(quarterOf(history.knownUntil) - first, history.quarters.length - 1);
+  // An unfinished quarter with no spend yet says nothing.
+  const known = history.quarters.subarray(0, Math.max(0, history.quarters[last] ? last + 1 : last));
+
+  const spent = new Float64Array(QUARTERS_PER_DAY);
+  const seen = new Float64Array(QUARTERS_PER_DAY);
+  const spans: { number: number; credits: number; from: number; to: number }[] = [];
+  for (let index = 0; index < known.length; ) {
+    const local = first + index + Math.round(utcOffsetMs((first + index) * QUARTER_MS) / QUARTER_MS);
+    // When the clocks change, a day can seem to begin an hour before its midnight.
+    const number = Math.max(Math.floor(local / QUARTERS_PER_DAY), (spans.at(-1)?.number ?? -1) + 1);
+    const from = local - number * QUARTERS_PER_DAY;
+    const span = { number, credits: 0, from: Math.max(0, from), to: from };
+    for (; span.to < QUARTERS_PER_DAY && index < known.length; span.to++, index++) {
+      const credits = Math.max(0, known[index] || 0);
+      const slot = Math.max(0, span.to);
+      span.credits += credits;
+      spent[slot] = (spent[slot] ?? 0) + credits;
+      seen[slot] = (seen[slot] ?? 0) + 1;
+    }
+    spans.push(span);
+  }
+
+  const usual = Array.from(spent, (credits, slot) => credits / (seen[slot] || 1));
+  const usualTotal = sum(usual, (credits) => credits) || 1;
+  const shares = usual.map((credits) => credits / usualTotal);
+  const days: Day[] = spans.map(({ number, credits, from, to }) => ({
+    number,
+    credits,
+    weight: sum(shares.slice(from, Math.max(0, to)), (share) => share),
+  }));
+  return { days, shares };
+}
