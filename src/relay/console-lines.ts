@@ -1,0 +1,31 @@
+import type { Call } from "../core/records/call";
+import { formatWait } from "../core/report/format";
+import { incidentWords } from "../core/report/incident-words";
+import { toIso } from "../core/time";
+import { PROVIDERS, providerById } from "../providers/registry";
+
+export function welcome(origin: string, code: string, dataFolder: string): string {
+  const clients = PROVIDERS.flatMap(({ name, clients }) =>
+    clients.map((client) => ({ label: `${name}: ${client.name} (${client.setting})`, url: origin + client.path })),
+  );
+  const width = Math.max(...clients.map(({ label }) => label.length));
+  return [
+    "Quota Watch relay is running. Paste this link in the dashboard, under Settings → Scripts:",
+    "",
+    `${origin}/#${code}`,
+    "",
+    "Then give each script its base URL:",
+    ...clients.map(({ label, url }) => `  ${label.padEnd(width)}  ${url}`),
+    "",
+    `Calls are kept in ${dataFolder}. Throttles show below. Stop with Ctrl+C.`,
+  ].join("\n");
+}
+
+export function throttleLine(call: Call, refusal: NonNullable<Call["refusal"]>): string {
+  const provider = providerById(call.provider);
+  const at = call.endedAt ?? call.startedAt;
+  const { headline } = incidentWords(provider, { ...refusal, slots: call.slots });
+  const wait = call.retryAt === undefined ? "" : ` Retry in ${formatWait(call.retryAt - at)}.`;
+  const caller = call.keyHint ? `${call.site}, key …${call.keyHint}` : call.site;
+  return `${toIso(at)} ${provider.name} ${call.status} ${call.endpoint} (${caller}): ${headline}.${wait}`;
+}

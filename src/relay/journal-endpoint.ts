@@ -1,0 +1,55 @@
+import { timingSafeEqual } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { JournalPage } from "../core/relay-protocol";
+import { MINUTE_MS } from "../core/time";
+import type { Identity } from "./data-folder";
+import type { Journal } from "./journal";
+import type { Recorder } from "./recorder";
+import { sendError, sendJson } from "./reply";
+
+const MAX_WAIT_MS = MINUTE_MS;
+
+function hasCode(request: IncomingMessage, code: string): boolean {
+  const given = Buffer.from(request.headers.authorization ?? "");
+  const wanted = Buffer.from(`Bearer ${code}`);
+  return given.length === wanted.length && timingSafeEqual(given, wanted);
+}
+
+function nextCall(journal: Journal, response: ServerResponse, waitMs: number): Promise<void> {
+  return new Promise((resolve) => {
+    const done = () => {
+      clearTimeout(timer);
+      journal.off("append", done);
+      resolve();
+    };
+    const timer = setTimeout(done, Math.min(waitMs, MAX_WAIT_MS));
+    journal.on("append", done);
+    response.on("close", done);
+  });
+}
+
+/** The server's side of `relay-protocol.ts`. */
+export function journalEndpoint({ journalId, code }: Identity, journal: Journal, recorder: Recorder) {
+  return async (request: IncomingMessage, response: ServerResponse) => {
+    // Only an extension's origin gets this far. It needs CORS when the user has narrowed its site access.
+    if (request.headers.origin) response.setHeader("access-control-allow-origin", request.headers.origin);
+    if (request.method === "OPTIONS") {
+      return void response.writeHead(204, { "access-control-allow-headers": "authorization" }).end();
+    }
+    if (!hasCode(request, code)) return sendError(response, 401, "the journal needs the pairing link's code.");
+    if (request.method !== "GET") return sendError(response, 405, "the journal can only be read.");
+
+    const query = new URLSearchParams(request.url?.split("?")[1]);
+    const send = (page: Omit<JournalPage, "journal">) => sendJson(response, 200, { journal: journalId, ...page });
+    await recorder.settled();
+    if (query.get("journal") !== journalId) return send({ cursor: 0, more: journal.hasAfter(0), calls: [] });
+
+    const after = Number(query.get("after"));
+    const waitMs = Number(query.get("waitMs"));
+    if (!Number.isSafeInteger(after) || after < 0 || !(waitMs >= 0)) {
+      return sendError(response, 400, "after and waitMs must be whole numbers, 0 or more.");
+    }
+    if (waitMs > 0 && !journal.hasAfter(after)) await nextCall(journal, response, waitMs);
+    send(await journal.read(after));
+  };
+}
