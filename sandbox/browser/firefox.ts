@@ -1,0 +1,79 @@
+import puppeteer from "puppeteer-core";
+import { commonLaunchOptions, type Driver, type DriverOptions } from "./driver";
+import { readManifest } from "./manifest";
+import { waitFor } from "./wait-for";
+
+/** Firefox would otherwise give the extension's pages a random address in each profile. */
+const EXTENSION_UUID = "7b1f3c52-9a4e-4d68-8c07-5e2a6d90f1b3";
+
+/** Puppeteer's WebDriver BiDi connection, for the commands that it has no method for. */
+interface Bidi {
+  send<Result>(method: string, parameters: object): Promise<{ result: Result }>;
+}
+
+export async function launchFirefox(options: DriverOptions, extensionDir: string | undefined): Promise<Driver> {
+  const manifest = extensionDir ? readManifest(extensionDir) : undefined;
+  const addonId = manifest?.browser_specific_settings?.gecko.id ?? "";
+  const browser = await puppeteer.launch({
+    ...commonLaunchOptions(options),
+    browser: "firefox",
+    acceptInsecureCerts: true,
+    // Needed to open the extension's own pages.
+    args: ["--remote-allow-system-access"],
+    extraPrefsFirefox: {
+      "network.proxy.type": 1,
+      "network.proxy.http": "127.0.0.1",
+      "network.proxy.http_port": options.proxy.port,
+      "network.proxy.ssl": "127.0.0.1",
+      "network.proxy.ssl_port": options.proxy.port,
+      "network.proxy.failover_direct": false,
+      "network.proxy.allow_bypass": false,
+      "network.trr.mode": 5,
+      "extensions.webextensions.uuids": JSON.stringify({ [addonId]: EXTENSION_UUID }),
+      // A temporary add-on is removed at exit; these let its data outlast a restart.
+      "extensions.webextensions.keepStorageOnUninstall": true,
+      "extensions.webextensions.keepUuidOnUninstall": true,
+      "privacy.userContext.enabled": true,
+      "layout.css.prefers-color-scheme.content-override": options.dark ? 0 : 1,
+    },
+  });
+  const bidi: Bidi = Reflect.get(browser, "connection");
+
+  /** Runs statements in the browser's own window, with the add-on as `extension`. */
+  async function withExtension(statements: string): Promise<void> {
+    const tree = await bidi.send<{ contexts: { context: string }[] }>("browsingContext.getTree", {
+      "moz:scope": "chrome",
+    });
+    const { result } = await bidi.send<{ exceptionDetails?: { text: string } }>("script.evaluate", {
+      expression: `(async ({ extension }) => { ${statements} })(WebExtensionPolicy.getByID(${JSON.stringify(addonId)}))`,
+      target: { context: tree.result.contexts[0]?.context },
+      awaitPromise: true,
+    });
+    if (result.exceptionDetails) throw new Error(result.exceptionDetails.text);
+  }
+
+  return {
+    browser,
+    newPage: () => browser.newPage(),
+    async install(path, allowPrivate) {
+      const extensionData = { type: "path", path };
+      await bidi.send("webExtension.install", { extensionData, "moz:allowPrivateBrowsing": allowPrivate });
+      return `moz-extension://${EXTENSION_UUID}`;
+    },
+    async gotoExtensionPage(page, url) {
+      // `page.goto` never returns for these pages.
+      await bidi.send("browsingContext.navigate", { context: Reflect.get(page.mainFrame(), "_id"), url, wait: "none" });
+      const isLoaded = 'location.protocol === "moz-extension:" && document.readyState === "complete"';
+      await waitFor(url, () => page.evaluate(isLoaded).catch(() => false));
+    },
+    stopBackground: () =>
+      withExtension(
+        "await extension.terminateBackground({ ignoreDevToolsAttached: true, disableResetIdleForTest: true })",
+      ),
+    setSiteAccess: (granted) =>
+      withExtension(`
+        const { ExtensionPermissions } = ChromeUtils.importESModule("resource://gre/modules/ExtensionPermissions.sys.mjs");
+        const access = { permissions: [], origins: ${JSON.stringify(manifest?.host_permissions)} };
+        await ExtensionPermissions.${granted ? "add" : "remove"}(extension.id, access, extension);`),
+  };
+}

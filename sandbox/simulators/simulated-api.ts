@@ -1,0 +1,93 @@
+import type { Received, Reply, Responder } from "../servers/exchange";
+import { type AccountOptions, SimulatedAccount } from "./account";
+import { APIS, type ProviderId } from "./apis";
+import { scout } from "./scout";
+import { serpex } from "./serpex";
+import { optionsOf, type Simulator } from "./simulator";
+import { webscrape } from "./webscrape";
+
+const SIMULATORS: Record<ProviderId, Simulator> = { scout, webscrape, serpex };
+/** Keeps memory flat under a benchmark's load. */
+const MAX_KEPT_REQUESTS = 20_000;
+
+/** It exposes no header, so a page cannot read `Retry-After` or `X-RateLimit-*`. */
+const corsHeaders = ({ headers }: Received): Reply["headers"] => ({
+  "access-control-allow-origin": headers.origin ?? "*",
+  "access-control-allow-credentials": "true",
+});
+
+const preflight = ({ headers }: Received): Reply => ({
+  status: 204,
+  headers: {
+    "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+    "access-control-allow-headers": headers["access-control-request-headers"] ?? "",
+    "access-control-max-age": "600",
+  },
+});
+
+/** One provider: its accounts, and the controls that tests have over its replies. */
+export class SimulatedApi {
+  /** False leaves CORS headers off every reply, those to preflights too. */
+  cors = true;
+  /** The latest requests, oldest first, without preflights. */
+  readonly requests: Received[] = [];
+  preflights = 0;
+  #accounts: { account: SimulatedAccount; respond: ReturnType<Simulator["serve"]> }[] = [];
+  #scripted: (Reply | Responder)[] = [];
+
+  constructor(
+    readonly provider: ProviderId,
+    readonly now: () => number = Date.now,
+  ) {}
+
+  createAccount(options: AccountOptions = {}): SimulatedAccount {
+    const account = new SimulatedAccount(this.provider, options, this.now);
+    this.#accounts.push({ account, respond: SIMULATORS[this.provider].serve(account) });
+    return account;
+  }
+
+  /** The next requests get these replies, one each, whatever their key. They are not entered in any books. */
+  script(...replies: (Reply | Responder)[]): void {
+    this.#scripted.push(...replies);
+  }
+
+  /** Forgets accounts, requests and unused scripted replies. */
+  reset(): void {
+    this.cors = true;
+    this.requests.length = 0;
+    this.preflights = 0;
+    this.#accounts = [];
+    this.#scripted = [];
+  }
+
+  /** The provider's own answer. A scripted reply can call this to hold or alter a real one. */
+  async simulate(request: Received): Promise<Reply> {
+    const simulator = SIMULATORS[this.provider];
+    const { basePath } = APIS[this.provider];
+    const { pathname } = request.url;
+    if (!pathname.startsWith(`${basePath}/`)) return { status: 404, body: "Not found" };
+    const key = simulator.keyOf(request) ?? "";
+    const found = this.#accounts.findLast(({ account }) => account.keys.has(key));
+    if (!found) return simulator.badKey;
+    found.account.counts.calls++;
+    const route = `${request.method} ${pathname.slice(basePath.length)}`;
+    const reply = await found.respond({ route, options: optionsOf(request) });
+    if ((reply.status ?? 200) >= 400) found.account.counts.refused++;
+    return reply;
+  }
+
+  readonly respond: Responder = async (request) => {
+    const reply = await this.#replyTo(request);
+    return (reply.cors ?? this.cors) ? { ...reply, headers: { ...corsHeaders(request), ...reply.headers } } : reply;
+  };
+
+  #replyTo(request: Received): Reply | Promise<Reply> {
+    if (request.method === "OPTIONS") {
+      this.preflights++;
+      return preflight(request);
+    }
+    if (this.requests.push(request) > MAX_KEPT_REQUESTS) this.requests.splice(0, MAX_KEPT_REQUESTS / 2);
+    const scripted = this.#scripted.shift();
+    return typeof scripted === "function" ? scripted(request) : (scripted ?? this.simulate(request));
+  }
+}
