@@ -1,0 +1,77 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { plural } from "../../core/report/format";
+import { AccountCard } from "../shared/account-card";
+import type { AccountDetail } from "../shared/detail/account-detail";
+import { Icon } from "../shared/icon";
+import { linkTo } from "../shared/links";
+import type { Live } from "../shared/live-report";
+import { Notices } from "../shared/notices";
+import { Waiting } from "../shared/waiting";
+import { RecentThrottles } from "./recent-throttles";
+
+export function Popup(live: Live) {
+  const { report, now } = live;
+  const [opened, setOpened] = useState<{ id: string; Detail: typeof AccountDetail }>();
+  const accounts = report?.accounts ?? [];
+  const shown = accounts.filter(({ hidden }) => !hidden);
+  const account = accounts.find(({ id }) => id === opened?.id);
+
+  async function open(id: string) {
+    setOpened({ id, Detail: (await import("../shared/detail/account-detail")).AccountDetail });
+  }
+
+  // The keyboard's focus follows the user down to the details, and back up to the same card.
+  const lastId = useRef<string | undefined>(undefined);
+  useLayoutEffect(() => {
+    if (!account && !lastId.current) return;
+    const target = account ? "header button" : `[data-account="${CSS.escape(lastId.current ?? "")}"] h2 button`;
+    document.querySelector<HTMLElement>(target)?.focus();
+    lastId.current = account?.id;
+  }, [account?.id]);
+
+  return (
+    <>
+      <header>
+        {account ? (
+          <button type="button" aria-label="Back to all accounts" onClick={() => setOpened(undefined)}>
+            <Icon name="back" />
+          </button>
+        ) : (
+          <img src="/icons/icon-48.png" alt="" width="18" height="18" />
+        )}
+        <h1>Quota Watch</h1>
+        <a {...linkTo("overview", { account: account?.id })}>Dashboard</a>
+        <a {...linkTo("settings")}>Settings</a>
+      </header>
+      <main>
+        <Notices {...live} />
+        {account && opened ? (
+          <opened.Detail account={account} accounts={accounts} now={now} />
+        ) : (
+          <>
+            {report && accounts.length === 0 && <Waiting />}
+            {shown.map((each) => (
+              <AccountCard key={each.id} account={each} now={now} open={() => open(each.id)} />
+            ))}
+            <RecentThrottles accounts={shown} now={now} />
+            {shown.length < accounts.length && (
+              <a class="aside" {...linkTo("accounts")}>
+                {plural(accounts.length - shown.length, "hidden account")}
+              </a>
+            )}
+            {report?.relay?.connected === false && (
+              <a class="aside" {...linkTo("settings", { section: "scripts" })}>
+                The relay is not connected
+              </a>
+            )}
+            {report?.notificationsBlocked && (
+              <a class="aside" {...linkTo("status")}>
+                Notifications are blocked
+              </a>
+            )}
+          </>
+        )}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,59 @@
+import { describeRunOut, formatCredits, formatUsd, formatWait, plural } from "../../core/report/format";
+import type { AccountReport, Remaining } from "../../core/report/report";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/time";
+import { providerById } from "../../providers/registry";
+
+export const accountTitle = (account: AccountReport) => `${providerById(account.provider).name} ${account.label}`;
+
+export const periodName = (account: AccountReport) =>
+  providerById(account.provider).plans ? "this month" : "in 30 days";
+
+/** The shared accounts for rejected and surplus keys have none. */
+export const canHaveBalance = ({ kind }: AccountReport) => kind === "key" || kind === "signed-in";
+
+export const activeIncident = ({ incidents, status }: AccountReport) =>
+  incidents.find(({ id }) => id === status.incidentId);
+
+/** A refusal outranks an upper bound, but not a balance that the provider gave. */
+export function isOutOfCredits(account: AccountReport): boolean {
+  const { remaining, status } = account;
+  const refused = activeIncident(account)?.cause === "out-of-credits";
+  return status.kind === "empty" || (refused && (!remaining?.credits || remaining.atMost === true));
+}
+
+export function formatAge(at: string, now: number): string {
+  const ageMs = now - Date.parse(at);
+  if (ageMs < MINUTE_MS) return "just now";
+  if (ageMs < HOUR_MS) return `${Math.floor(ageMs / MINUTE_MS)} min ago`;
+  if (ageMs < 2 * DAY_MS) return `${Math.floor(ageMs / HOUR_MS)} h ago`;
+  return `${Math.floor(ageMs / DAY_MS)} days ago`;
+}
+
+export function describeSource({ source, asOf, atMost }: Remaining, now: number): string {
+  if (atMost) return "Plan less spend seen";
+  const age = formatAge(asOf, now);
+  if (source === "estimated") return `Estimated, balance ${age === "just now" ? age : `of ${age}`}`;
+  return `${source === "typed" ? "Typed" : "Reported"} ${age}`;
+}
+
+export function describeRetry(retryAt: string | null | undefined, now: number): string | undefined {
+  if (!retryAt) return undefined;
+  const waitMs = Date.parse(retryAt) - now;
+  return waitMs > 0 ? `Retry in ${formatWait(waitMs)}` : "You can retry now";
+}
+
+export const describeReset = (resetsAt: string, now: number) => `in ${formatWait(Date.parse(resetsAt) - now)}`;
+
+export function describeOutlook({ forecast, runsOutAt, resetsAt, remaining }: AccountReport, now: number): string {
+  const reset = resetsAt ? describeReset(resetsAt, now) : undefined;
+  if (forecast?.lastsUntilReset && remaining) return `Lasts until the reset${reset ? ` ${reset}` : ""}`;
+  if (runsOutAt) return describeRunOut(Date.parse(runsOutAt), now);
+  if (forecast && remaining) return forecast.creditsPerDay > 0 ? "Lasts over a year at this pace" : "Not in use lately";
+  if (reset) return `Resets ${reset}`;
+  return remaining ? "Too early to forecast" : "Nothing is blocking you";
+}
+
+export const describeRuns = ({ left, limit }: { left: number; limit: number }) =>
+  `${formatCredits(left)} of ${plural(limit, "run")} left`;
+
+export const usdOf = (credits: number, usdPer1000: number) => formatUsd((credits * usdPer1000) / 1_000);

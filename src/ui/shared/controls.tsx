@@ -1,0 +1,120 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Action, useAction } from "./use-action";
+
+interface FormProps {
+  submit: (text: (name: string) => string) => Promise<unknown>;
+  button: string;
+  done: string;
+  /** Empties the fields after a success. After a refusal they always keep what was typed. */
+  clears?: boolean;
+  children: ComponentChildren;
+}
+
+export function Form({ submit, button, done, clears, children }: FormProps) {
+  const { run, busy, outcome } = useAction();
+  async function submitForm(form: HTMLFormElement) {
+    const fields = new FormData(form);
+    await submit((name) => String(fields.get(name) ?? ""));
+    if (clears) form.reset();
+    return done;
+  }
+  return (
+    <form
+      class="row"
+      onSubmit={(event) => {
+        event.preventDefault();
+        const form = event.currentTarget;
+        if (!busy) run(() => submitForm(form));
+      }}
+    >
+      {children}
+      <button type="submit" aria-disabled={busy}>
+        {button}
+      </button>
+      {outcome}
+    </form>
+  );
+}
+
+interface FieldProps {
+  label: string;
+  name: string;
+  value?: string | number | null;
+  placeholder?: string;
+  secret?: boolean;
+}
+
+export function Field({ label, name, value, placeholder, secret }: FieldProps) {
+  const shown = typeof value === "number" ? value.toLocaleString(undefined, UNGROUPED) : (value ?? "");
+  const input = { name, defaultValue: shown, placeholder, autocomplete: "off", spellcheck: false };
+  return (
+    <label class="field">
+      {label}
+      <input {...input} type={(secret ? "password" : "text") as "text"} />
+    </label>
+  );
+}
+
+const UNGROUPED = { useGrouping: false, maximumFractionDigits: 6, numberingSystem: "latn" };
+
+export function Switch(props: { on: boolean; set: (on: boolean) => Promise<unknown>; children: ComponentChildren }) {
+  const { run, busy, outcome } = useAction();
+  const [wanted, setWanted] = useState(props.on);
+  return (
+    <div class="switch">
+      <label>
+        <input
+          type="checkbox"
+          checked={busy ? wanted : props.on}
+          onChange={({ currentTarget: { checked } }) => {
+            setWanted(checked);
+            run(() => props.set(checked));
+          }}
+        />
+        <span>{props.children}</span>
+      </label>
+      {outcome}
+    </div>
+  );
+}
+
+/** For what cannot be undone: it asks first, with the focus on Cancel. */
+export function ConfirmButton(props: { label: string; question: string; confirm: string; action: Action }) {
+  const { run, outcome } = useAction();
+  const [asking, setAsking] = useState(false);
+  const opener = useRef<HTMLButtonElement>(null);
+  const cancel = useRef<HTMLButtonElement>(null);
+  const questionId = useId();
+  useLayoutEffect(() => cancel.current?.focus(), [asking]);
+
+  function answer(yes: boolean) {
+    setAsking(false);
+    opener.current?.focus();
+    if (yes) run(props.action);
+  }
+  return (
+    <>
+      <button type="button" ref={opener} aria-expanded={asking} onClick={() => setAsking(!asking)}>
+        {props.label}
+      </button>
+      {asking && (
+        <div
+          class="confirm row"
+          role="alertdialog"
+          aria-labelledby={questionId}
+          onKeyDown={(event) => event.key === "Escape" && answer(false)}
+        >
+          <p id={questionId}>{props.question} This cannot be undone.</p>
+          <button type="button" class="danger" onClick={() => answer(true)}>
+            {props.confirm}
+          </button>
+          <button type="button" ref={cancel} onClick={() => answer(false)}>
+            Cancel
+          </button>
+        </div>
+      )}
+      {outcome}
+    </>
+  );
+}

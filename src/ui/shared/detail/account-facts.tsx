@@ -1,0 +1,135 @@
+import { describeRunOut, formatCredits, formatDay, formatUsd, plural } from "../../../core/report/format";
+import { planById } from "../../../core/report/period";
+import type { AccountReport } from "../../../core/report/report";
+import { creditsOf } from "../../../core/totals/sum-totals";
+import { providerById } from "../../../providers/registry";
+import {
+  activeIncident,
+  canHaveBalance,
+  describeOutlook,
+  describeReset,
+  describeRuns,
+  formatAge,
+  isOutOfCredits,
+  periodName,
+  usdOf,
+} from "../account-words";
+import { formatDateTime } from "../dates";
+import { Facts } from "../facts";
+import { Gauge } from "../gauge";
+import { linkTo } from "../links";
+
+interface Props {
+  account: AccountReport;
+  now: number;
+}
+
+export function CurrentTrouble({ account }: Props) {
+  const incident = activeIncident(account);
+  if (!incident && !account.status.advice) return null;
+  return (
+    <section>
+      <h3>What to do</h3>
+      <p>
+        {account.status.advice} {incident?.pace}
+      </p>
+      {incident && (
+        <p>
+          <a {...linkTo("throttles", { incident: incident.id })}>
+            {plural(incident.count, "call")} refused with {incident.status} on {incident.endpoint}
+          </a>
+        </p>
+      )}
+    </section>
+  );
+}
+
+export function SpendFacts({ account }: Props) {
+  const { spent, usdPer1000, unpricedCalls } = account;
+  const withMoney = (credits: number) =>
+    plural(credits, "credit") + (usdPer1000 === null ? "" : ` (${usdOf(credits, usdPer1000)})`);
+  return (
+    <section>
+      <h3>Spent {periodName(account)}</h3>
+      <Facts
+        of={{
+          Total: withMoney(creditsOf(spent)),
+          "Reported by the provider": formatCredits(spent.reported),
+          "Estimated from the price list": spent.estimated > 0 && formatCredits(spent.estimated),
+          "Spent elsewhere":
+            spent.elsewhere > 0 && `${account.elsewhereInexact ? "about " : ""}${formatCredits(spent.elsewhere)}`,
+          Calls: formatCredits(account.calls),
+          "Calls of unknown cost": unpricedCalls > 0 && formatCredits(unpricedCalls),
+          Today: withMoney(account.spentToday),
+        }}
+      />
+      {spent.elsewhere > 0 && <p class="hint">“Elsewhere” is a fall in the balance that no call seen explains.</p>}
+    </section>
+  );
+}
+
+function describeRange({ account: { forecast, runsOutAt }, now }: Props): string | undefined {
+  if (!runsOutAt || !forecast?.earliestAt) return undefined;
+  const earliest = formatDay(Date.parse(forecast.earliestAt), now);
+  if (!forecast.latestAt) return `${earliest} at the earliest`;
+  const latest = formatDay(Date.parse(forecast.latestAt), now);
+  return earliest === latest ? undefined : `${earliest} to ${latest}`;
+}
+
+export function OutlookFacts({ account, now }: Props) {
+  const { forecast, bill, resetsAt, runsOutAt, remaining, overageUsd } = account;
+  if (!canHaveBalance(account) || !(remaining || resetsAt)) return null;
+  const cheaper = bill?.cheaper && planById(providerById(account.provider), bill.cheaper.plan);
+  const runsOut = runsOutAt ? describeRunOut(Date.parse(runsOutAt), now) : forecast && describeOutlook(account, now);
+  return (
+    <section>
+      <h3>Outlook</h3>
+      <Facts
+        of={{
+          Forecast: !!remaining?.credits && !isOutOfCredits(account) && (runsOut ?? "Needs two days of use"),
+          "Likely range": describeRange({ account, now }),
+          Pace: forecast && `about ${plural(Number(forecast.creditsPerDay.toPrecision(2)), "credit")} a day`,
+          "Calls left at the usual cost":
+            typeof forecast?.callsLeft === "number" &&
+            `${remaining?.atMost ? "at most" : "about"} ${formatCredits(forecast.callsLeft)}`,
+          Resets: resetsAt && `${formatDateTime(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
+          "Overage so far": overageUsd > 0 && formatUsd(overageUsd),
+          [bill?.projected ? "Projected bill" : "Bill so far"]:
+            bill && `${formatUsd(bill.usd)} for ${plural(Math.round(bill.credits), "credit")}`,
+        }}
+      />
+      {cheaper && bill?.cheaper && (
+        <p class="tip">
+          {cheaper.name} would be cheaper: {formatUsd(bill.cheaper.usd)} instead of {formatUsd(bill.usd)}.
+        </p>
+      )}
+    </section>
+  );
+}
+
+function Load({ used, cap }: { used: number; cap: number | null }) {
+  if (cap === null) return <>{formatCredits(used)}, no cap seen yet</>;
+  return (
+    <span class="load">
+      {formatCredits(used)} of {formatCredits(cap)} <Gauge value={used} full={cap} />
+    </span>
+  );
+}
+
+export function LimitFacts({ account: { pressure, runs }, now }: Props) {
+  return (
+    <section>
+      <h3>Limits</h3>
+      <Facts
+        of={{
+          "In flight": <Load {...pressure.inFlight} />,
+          "This minute": <Load {...pressure.minute} />,
+          "This second": <Load {...pressure.second} />,
+          "Runs in 30 days": runs && `${describeRuns(runs)}, ${formatAge(runs.asOf, now)}`,
+          "Pages per run": runs?.pagesPerRun !== undefined && `up to ${formatCredits(runs.pagesPerRun)}`,
+          Schedules: runs?.schedulesAllowed === false ? "not in your plan" : runs?.schedules,
+        }}
+      />
+    </section>
+  );
+}

@@ -1,0 +1,121 @@
+import { useState } from "preact/hooks";
+import type { MessageOf } from "../../../core/messages";
+import type { AccountReport } from "../../../core/report/report";
+import { accountTitle, canHaveBalance } from "../account-words";
+import { ActionButton } from "../action-button";
+import { ConfirmButton, Field, Form, Switch } from "../controls";
+import { formatDateTime } from "../dates";
+import { Notice } from "../notices";
+import { send } from "../send";
+
+interface Props {
+  account: AccountReport;
+  accounts: AccountReport[];
+  now: number;
+}
+
+const update = ({ id }: AccountReport, change: Omit<MessageOf<"update-account">, "type" | "account">) =>
+  send({ type: "update-account", account: id, ...change });
+
+const MergeButton = ({ account, into }: { account: AccountReport; into: AccountReport }) => (
+  <ConfirmButton
+    label="Merge…"
+    confirm="Merge"
+    question={`Make ${account.label} and ${into.label} one account, with one balance?`}
+    action={() => send({ type: "merge", account: account.id, into: into.id })}
+  />
+);
+
+export function MergeOffer({ account, accounts }: Props) {
+  const twin = accounts.find(({ id }) => id === account.sharesBalanceWith);
+  if (!twin) return null;
+  return (
+    <Notice icon="info">
+      <p>This key seems to draw on the same balance as {twin.label}. Both show that one balance.</p>
+      <div class="row">
+        <MergeButton account={account} into={twin} />
+        <ActionButton action={() => send({ type: "keep-separate", account: account.id })}>Keep separate</ActionButton>
+      </div>
+    </Notice>
+  );
+}
+
+export function AccountAlerts({ account, now }: Props) {
+  const snoozedUntil = Date.parse(account.snoozedUntil ?? "");
+  return (
+    <section>
+      <h3>Alerts</h3>
+      <Switch on={account.muted} set={(muted) => update(account, { muted })}>
+        Mute this account
+      </Switch>
+      <div class="row item">
+        <p>{snoozedUntil > now ? `Snoozed until ${formatDateTime(snoozedUntil)}` : "Snooze for"}</p>
+        {Object.entries(snoozedUntil > now ? { "End snooze": 0 } : { "1 hour": 60, "1 day": 1_440 }).map(
+          ([label, snoozeMinutes], place) => (
+            <ActionButton key={place} action={() => update(account, { snoozeMinutes })}>
+              {label}
+            </ActionButton>
+          ),
+        )}
+      </div>
+      {canHaveBalance(account) && (
+        <Form
+          button="Save"
+          done="Saved."
+          submit={(text) => update(account, { lowBalanceCredits: text("low"), dailyBudget: text("budget") })}
+        >
+          <Field label="Low balance, credits" name="low" value={account.lowBalanceCredits} placeholder="20% and 5%" />
+          <Field label="Daily budget, credits" name="budget" value={account.dailyBudget} placeholder="None" />
+        </Form>
+      )}
+    </section>
+  );
+}
+
+export function ManageAccount({ account, accounts }: Props) {
+  const others = accounts.filter(
+    (other) => other.id !== account.id && other.provider === account.provider && canHaveBalance(other),
+  );
+  const [intoId, setIntoId] = useState("");
+  const into = others.find(({ id }) => id === intoId) ?? others[0];
+  return (
+    <section>
+      <h3>Account</h3>
+      <Form
+        button="Save"
+        done="Saved."
+        submit={(text) => update(account, { name: text("name"), usdPer1000: text("price") })}
+      >
+        <Field label="Name" name="name" value={account.name} />
+        <Field label="$ per 1,000 credits" name="price" value={account.usdPer1000} />
+      </Form>
+      <Switch on={account.hidden} set={(hidden) => update(account, { hidden })}>
+        Hide from the popup
+      </Switch>
+      {into && canHaveBalance(account) && (
+        <div class="row">
+          <label class="field">
+            Merge into
+            <select value={into.id} onChange={(event) => setIntoId(event.currentTarget.value)}>
+              {others.map(({ id, label }) => (
+                <option key={id} value={id}>
+                  {label}
+                </option>
+              ))}
+            </select>
+          </label>
+          <MergeButton account={account} into={into} />
+        </div>
+      )}
+      <div class="row item">
+        <p class="muted">{account.keyHints.map((hint) => `Key …${hint}`).join(", ")}</p>
+        <ConfirmButton
+          label="Delete account…"
+          confirm="Delete"
+          question={`Delete ${accountTitle(account)}, with its history and any tracked key?`}
+          action={() => send({ type: "delete-account", account: account.id })}
+        />
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,57 @@
+import { type Report, SAVED_REPORT_KEY } from "../../core/report/report";
+import { SECOND_MS } from "../../core/time";
+import { send, wordsOf } from "./send";
+
+export interface Live {
+  report: Report | undefined;
+  /** Why the report could not be brought up to date. */
+  failure: string | undefined;
+  now: number;
+}
+
+let report: Report | undefined;
+let failure: string | undefined;
+let redraw = () => {};
+
+export async function refreshReport(): Promise<void> {
+  try {
+    report = await send({ type: "report" });
+    failure = undefined;
+  } catch (error) {
+    failure = wordsOf(error);
+  }
+  redraw();
+}
+
+/** Draws the saved report first, which does not wait for the background to wake; then each newer one, and each second. */
+export async function followReport(draw: (live: Live) => void, pollEverySeconds: number): Promise<void> {
+  redraw = () => draw({ report, failure, now: Date.now() });
+  const showSaved = (saved: unknown) => {
+    if (!saved) return;
+    report = saved as Report;
+    redraw();
+  };
+  try {
+    showSaved((await chrome.storage.local.get(SAVED_REPORT_KEY))[SAVED_REPORT_KEY]);
+  } catch {
+    // An unreadable copy is of no use, and the background's own report comes next.
+    report = undefined;
+  }
+  chrome.storage.local.onChanged.addListener((changes) => showSaved(changes[SAVED_REPORT_KEY]?.newValue));
+
+  let asking: Promise<void> | undefined;
+  const poll = () => {
+    asking ??= refreshReport().finally(() => {
+      asking = undefined;
+    });
+  };
+  let seconds = 0;
+  setInterval(() => {
+    if (document.hidden) return;
+    if (++seconds % pollEverySeconds === 0) poll();
+    redraw();
+  }, SECOND_MS);
+  document.addEventListener("visibilitychange", () => document.hidden || poll());
+  poll();
+  await asking;
+}

@@ -1,0 +1,24 @@
+import type { AccountReport } from "../../core/report/report";
+import { providerById } from "../../providers/registry";
+import { send } from "./send";
+import { useAction } from "./use-action";
+
+export function PlanChooser({ account, prompt }: { account: AccountReport; prompt: string }) {
+  const { run, outcome } = useAction();
+  return (
+    <fieldset class="row choices" aria-label="Plan">
+      <span class="muted">{prompt}</span>
+      {providerById(account.provider).plans?.map(({ id, name }) => (
+        <button
+          key={id}
+          type="button"
+          aria-pressed={account.plan === id}
+          onClick={() => run(() => send({ type: "set-plan", account: account.id, plan: id }))}
+        >
+          {name}
+        </button>
+      ))}
+      {outcome}
+    </fieldset>
+  );
+}

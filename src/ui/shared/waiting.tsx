@@ -1,0 +1,19 @@
+import { PROVIDERS } from "../../providers/registry";
+import { linkTo } from "./links";
+
+export const Waiting = () => (
+  <section class="card waiting">
+    <img src="/icons/icon-128.png" alt="" width="44" height="44" />
+    <h2>Waiting for the first call</h2>
+    <p class="muted">Credits and throttles show here as soon as a page in this browser calls one of these APIs.</p>
+    <ul>
+      {PROVIDERS.map(({ id, name }) => (
+        <li key={id}>{name}</li>
+      ))}
+    </ul>
+    <p class="muted">
+      Calling from scripts? <a {...linkTo("settings", { section: "keys" })}>Track a key</a> or{" "}
+      <a {...linkTo("settings", { section: "scripts" })}>pair the relay</a>.
+    </p>
+  </section>
+);
