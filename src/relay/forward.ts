@@ -19,6 +19,9 @@ export interface Observer {
 /** Node has already answered `Expect`. */
 const FOR_THE_RELAY = ["host", "expect", SCRIPT_NAME_HEADER];
 
+/** undici reads the status text as UTF-8; Node writes it as Latin-1, and throws on control characters. */
+const asStatusBytes = (text: string) => Buffer.from(text.replace(/\p{Cc}/gu, " ")).toString("latin1");
+
 /** Streams one request to its provider and the reply back, at the pace of the slower side. */
 export function forward(request: IncomingMessage, response: ServerResponse, route: Route, observer: Observer): void {
   const { provider, origin, path, dispatcher } = route;
@@ -48,12 +51,12 @@ export function forward(request: IncomingMessage, response: ServerResponse, rout
         if (response.destroyed) return controller.abort(new Error("The client left before the request was sent"));
         sent = controller;
       },
-      onResponseStart({ rawHeaders }, status, _parsed, statusText) {
+      onResponseStart({ rawHeaders }, status, _parsed, statusText = "") {
         if (status < 200) return;
         const replyHeaders = toPairs(Array.isArray(rawHeaders) ? rawHeaders : []);
         observer.onHead(status, replyHeaders);
         response.sendDate = false;
-        response.writeHead(status, statusText, endToEnd(replyHeaders));
+        response.writeHead(status, asStatusBytes(statusText), endToEnd(replyHeaders));
         // Headers that came alone go on alone; otherwise they share a packet with the body.
         process.nextTick(() => hasReplyData || response.writableEnded || response.flushHeaders());
       },

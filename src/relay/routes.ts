@@ -10,15 +10,15 @@ export interface Route {
   path: string;
 }
 
-/** How long a call may take is for the client to say. */
-const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+/** How long a call may take is for the client to say. HTTP/1.1 keeps the headers as the provider wrote them. */
+const AGENT_OPTIONS = { headersTimeout: 0, bodyTimeout: 0, allowH2: false };
 
 const isLoopback = (origin: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(origin).hostname);
 
 function dispatcherFor(origin: string): Dispatcher {
-  if (isLoopback(origin)) return new Agent(NO_TIMEOUTS);
+  if (isLoopback(origin)) return new Agent(AGENT_OPTIONS);
   try {
-    return new EnvHttpProxyAgent(NO_TIMEOUTS);
+    return new EnvHttpProxyAgent(AGENT_OPTIONS);
   } catch {
     throw new UserError("HTTPS_PROXY and HTTP_PROXY must be URLs, such as http://proxy.example:3128.");
   }

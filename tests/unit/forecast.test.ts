@@ -7,14 +7,14 @@ import { runawayPace } from "../../src/core/forecast/runaway";
 import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/core/time";
 
 const MONDAY = new Date(2027, 0, 4).getTime();
-const after = (days, hours = 0) => MONDAY + days * DAY_MS + hours * HOUR_MS;
+const day = (days, hours = 0) => MONDAY + days * DAY_MS + hours * HOUR_MS;
 
 function historyOf(startAt, now, creditsAt) {
   const length = quarterOf(now) - quarterOf(startAt) + 1;
   const quarters = Float64Array.from({ length }, (_, i) => creditsAt(new Date((quarterOf(startAt) + i) * QUARTER_MS)));
   return { startAt, quarters, knownUntil: now };
 }
-const fit = (startAt, now, creditsAt) => fitForecast(historyOf(startAt, now, creditsAt), now, utcOffsetMs);
+const forecastOf = (startAt, now, creditsAt) => fitForecast(historyOf(startAt, now, creditsAt), now, utcOffsetMs);
 const daysLeft = (forecast, credits, now) => (forecast.runsOut(credits).at - now) / DAY_MS;
 
 const steady = () => 100 / 96;
@@ -23,54 +23,54 @@ const office = (date) => (date.getDay() % 6 !== 0 && date.getHours() >= 9 && dat
 
 describe("forecast", () => {
   test.each([
-    ["evenly", steady, after(0), after(7)],
-    ["in one lump, the last just now", lump, after(0, 12.1), after(6, 12.1)],
-    ["in one lump, the next about to come", lump, after(0, 12.1), after(7, 11.9), 4],
-    ["evenly, for only three days", steady, after(0, 5.3), after(3, 5.3)],
+    ["evenly", steady, day(0), day(7)],
+    ["in one lump, the last just now", lump, day(0, 12.1), day(6, 12.1)],
+    ["in one lump, the next about to come", lump, day(0, 12.1), day(7, 11.9), 4],
+    ["evenly, for only three days", steady, day(0, 5.3), day(3, 5.3)],
   ])("100 a day %s, with 500 left", (_, pattern, startAt, now, days = 5) => {
-    const forecast = fit(startAt, now, pattern);
+    const forecast = forecastOf(startAt, now, pattern);
     expect(forecast.creditsPerDay).toBeCloseTo(100, 0);
     expect(daysLeft(forecast, 500, now)).toBeCloseTo(days, 1);
     expect(forecast.spendBy(now + 10 * DAY_MS + HOUR_MS / 2) / 1_000).toBeCloseTo(days === 5 ? 1 : 1.1, 1);
   });
 
   test.each([0, 13.4])("weekdays only since hour %d, with 200 left on Friday night, runs out on Tuesday", (hour) => {
-    const forecast = fit(after(0, hour), after(25, 22), office);
-    expect(new Date(forecast.runsOut(200).at).toDateString()).toBe(new Date(after(29)).toDateString());
-    expect(forecast.spendBy(after(28, 8))).toBeCloseTo(0);
+    const forecast = forecastOf(day(0, hour), day(25, 22), office);
+    expect(new Date(forecast.runsOut(200).at).toDateString()).toBe(new Date(day(29)).toDateString());
+    expect(forecast.spendBy(day(28, 8))).toBeCloseTo(0);
   });
 
   test("a job that runs only on Mondays is expected on Monday", () => {
-    const forecast = fit(after(0), after(30), (date) => (date.getDay() === 1 ? lump(date) : 0));
-    expect(new Date(forecast.runsOut(50).at).toDateString()).toBe(new Date(after(35)).toDateString());
+    const forecast = forecastOf(day(0), day(30), (date) => (date.getDay() === 1 ? lump(date) : 0));
+    expect(new Date(forecast.runsOut(50).at).toDateString()).toBe(new Date(day(35)).toDateString());
   });
 
   test("working hours stay put when the clocks change", () => {
-    const at = fit(after(70), new Date(2027, 3, 9, 22).getTime(), office).runsOut(50).at;
+    const at = forecastOf(day(70), new Date(2027, 3, 9, 22).getTime(), office).runsOut(50).at;
     expect(Math.abs(at - new Date(2027, 3, 12, 13).getTime())).toBeLessThan(QUARTER_MS);
   });
 
   test("stays silent on ten seconds, on one day's spend and on none", () => {
-    expect(fit(after(0), after(0) + 10_000, () => 50)).toBeNull();
-    expect(fit(after(0), after(9), (date) => (date < after(1) ? 1 : 0))).toBeNull();
-    expect(fit(after(0), after(9), () => 0)).toBeNull();
+    expect(forecastOf(day(0), day(0) + 10_000, () => 50)).toBeNull();
+    expect(forecastOf(day(0), day(9), (date) => (date < day(1) ? 1 : 0))).toBeNull();
+    expect(forecastOf(day(0), day(9), () => 0)).toBeNull();
   });
 
   test("days that are not known yet do not lower the pace", () => {
-    const history = historyOf(after(0), after(10), (date) => (date < after(7) ? steady() : 0));
-    expect(fitForecast({ ...history, knownUntil: after(7) }, after(10), utcOffsetMs).creditsPerDay).toBeCloseTo(100);
+    const history = historyOf(day(0), day(10), (date) => (date < day(7) ? steady() : 0));
+    expect(fitForecast({ ...history, knownUntil: day(7) }, day(10), utcOffsetMs).creditsPerDay).toBeCloseTo(100);
   });
 
   test("follows a new pace within days", () => {
-    expect(fit(after(0), after(30), (date) => steady() * (date < after(25) ? 1 : 5)).creditsPerDay).toBeCloseTo(
+    expect(forecastOf(day(0), day(30), (date) => steady() * (date < day(25) ? 1 : 5)).creditsPerDay).toBeCloseTo(
       500,
       -2,
     );
   });
 
   test("no credits run out now, and a vast balance never", () => {
-    const forecast = fit(after(0), after(7), steady);
-    expect(forecast.runsOut(0).at).toBe(after(7));
+    const forecast = forecastOf(day(0), day(7), steady);
+    expect(forecast.runsOut(0).at).toBe(day(7));
     expect(forecast.runsOut(1e9)).toEqual({ at: null, earliestAt: null, latestAt: null });
   });
 
@@ -78,7 +78,7 @@ describe("forecast", () => {
     const spends = fc.array(fc.tuple(fc.nat(3_455), fc.integer({ min: 1, max: 1e6 })), { maxLength: 60, size: "max" });
     fc.assert(
       fc.property(spends, fc.nat(3_455), fc.nat(365), fc.nat(1e6), (entries, last, startDay, credits) => {
-        const history = historyOf(after(startDay), after(startDay) + last * QUARTER_MS, () => 0);
+        const history = historyOf(day(startDay), day(startDay) + last * QUARTER_MS, () => 0);
         for (const [index, spent] of entries) history.quarters[index % (last + 1)] = spent;
         const now = history.knownUntil;
         const forecast = fitForecast(history, now, utcOffsetMs);
@@ -108,19 +108,19 @@ describe("forecast", () => {
 });
 
 describe("runaway pace", () => {
-  const now = after(8, 15.2);
-  const surging = (credits) => (date) => (date >= after(8, 14.5) ? credits : office(date));
+  const now = day(8, 15.2);
+  const surging = (credits) => (date) => (date >= day(8, 14.5) ? credits : office(date));
 
   test("a surge is set against the usual busy hour", () => {
-    const pace = runawayPace(historyOf(after(0), now, surging(100)), now);
+    const pace = runawayPace(historyOf(day(0), now, surging(100)), now);
     expect(pace.usualHourCredits).toBeCloseTo(12.5);
     expect(pace.lastHourCredits).toBeGreaterThan(300);
   });
 
   test("a small surge, a short history and the usual daily job are left alone", () => {
-    expect(runawayPace(historyOf(after(0), now, surging(25)), now)).toBeNull();
-    expect(runawayPace(historyOf(after(7), now, surging(100)), now)).toBeNull();
-    expect(runawayPace(historyOf(after(0), after(8, 12.1), lump), after(8, 12.1))).toBeNull();
+    expect(runawayPace(historyOf(day(0), now, surging(25)), now)).toBeNull();
+    expect(runawayPace(historyOf(day(7), now, surging(100)), now)).toBeNull();
+    expect(runawayPace(historyOf(day(0), day(8, 12.1), lump), day(8, 12.1))).toBeNull();
   });
 
   test.each(USE_PATTERNS)("a month of %s use interrupts on at most one day in thirty", (pattern) => {
@@ -128,8 +128,8 @@ describe("runaway pace", () => {
     for (let seed = 1; seed <= 10; seed++) {
       const quarters = simulateUse({ pattern, seed, startAt: MONDAY, days: 33, utcOffsetMs: 0 });
       for (let hour = 72; hour < 33 * 24; hour++) {
-        const history = { startAt: MONDAY, quarters: quarters.subarray(0, hour * 4 + 1), knownUntil: after(0, hour) };
-        if (runawayPace(history, after(0, hour))) alarmedDays.add(`${seed} ${Math.floor(hour / 24)}`);
+        const history = { startAt: MONDAY, quarters: quarters.subarray(0, hour * 4 + 1), knownUntil: day(0, hour) };
+        if (runawayPace(history, day(0, hour))) alarmedDays.add(`${seed} ${Math.floor(hour / 24)}`);
       }
     }
     expect(alarmedDays.size).toBeLessThanOrEqual(10);

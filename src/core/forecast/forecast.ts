@@ -18,11 +18,11 @@ const MIN_HISTORY_MS = 2 * DAY_MS;
 const MIN_SPENDING_DAYS = 2;
 const HORIZON_DAYS = 400;
 /** Growth is carried forward, but fades: it adds this many days' worth in all. */
-const GROWTH_DAYS = 60;
+const GROWTH_DAYS = 120;
 /** Of the normal distribution, leaving a tenth on each side. */
 const RANGE_Z = 1.28;
 /** Busy days come in runs, so a total varies more than independent days would. */
-const CLUSTERING = 1.3;
+const CLUSTERING = 1.1;
 /** Habits change, however even the past was; and a short past has not shown them all. */
 const HABIT_VARIANCE_DAYS = 0.015;
 /** Credits that outlast a day's work by a sliver run out that day, not after the next night or weekend. */
@@ -88,7 +88,14 @@ export function fitForecast(history: SpendHistory, now: number, utcOffsetMs: (at
     creditsPerDay: level.rate,
     runsOut(credits) {
       const factor = level.rate > 0 ? uncertainty(level, credits) : 1;
-      return { at: whenSpent(credits), earliestAt: whenSpent(credits / factor), latestAt: whenSpent(credits * factor) };
+      // Were that growth real, the pace would have been rising from the middle of the past to the middle of the wait.
+      const daysOfGrowth = (level.evidenceDays + Math.min(credits / (level.rate || 1), GROWTH_DAYS)) / 2;
+      const earlyFactor = factor * (1 + level.doubtedGrowth * daysOfGrowth);
+      return {
+        at: whenSpent(credits),
+        earliestAt: whenSpent(credits / earlyFactor),
+        latestAt: whenSpent(credits * factor),
+      };
     },
     spendBy(at) {
       if (at <= now) return 0;

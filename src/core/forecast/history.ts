@@ -19,6 +19,8 @@ export interface Day {
 
 export const QUARTERS_PER_DAY = DAY_MS / QUARTER_MS;
 
+const WILDNESS_WEIGHT = 4;
+
 export const sum = <T>(items: readonly T[], of: (item: T) => number) =>
   items.reduce((total, item) => total + of(item), 0);
 
@@ -30,6 +32,10 @@ export function meanRate(days: readonly Day[]): number {
 /** Spend varies more on a fuller day, so each miss is measured against the day's weight. */
 export const squaredError = (days: readonly Day[], rateOf: (day: Day) => number) =>
   sum(days, (day) => (day.weight > 0 ? (day.credits - day.weight * rateOf(day)) ** 2 / day.weight : 0));
+
+/** Bursts throw up patterns by chance, so the wilder the days left unexplained, the more evidence a pattern needs. */
+export const scepticism = (error: number, days: readonly Day[]) =>
+  1 + (WILDNESS_WEIGHT * error) / days.length / (meanRate(days) ** 2 || 1);
 
 /** The known spend by local day, and the share of a day's spend that falls in each of its quarter hours. */
 export function splitIntoDays(history: SpendHistory, utcOffsetMs: (at: number) => number) {

@@ -1,4 +1,4 @@
-import { type Day, meanRate, squaredError, sum } from "./history";
+import { type Day, meanRate, scepticism, squaredError, sum } from "./history";
 
 export interface Level {
   /** Credits on an average day of the week, as of the last day seen. */
@@ -8,9 +8,11 @@ export interface Level {
   dayVariance: number;
   /** How many days' worth of evidence `rate` rests on. */
   evidenceDays: number;
+  /** Daily growth that the days hint at, as a share of the rate, but too weakly to be counted on. */
+  doubtedGrowth: number;
 }
 
-interface Fit extends Omit<Level, "dayVariance"> {
+interface Fit extends Omit<Level, "dayVariance" | "doubtedGrowth"> {
   error: number;
   /** The log-likelihood that it must gain, doubled, to be believed over a flat rate. */
   penalty: number;
@@ -18,10 +20,13 @@ interface Fit extends Omit<Level, "dayVariance"> {
 
 const MIN_DAYS_FOR_CHANGE = 7;
 const MIN_DAYS_AFTER_STEP = 3;
-const TREND_PENALTY = 9;
+const TREND_PENALTY = 8;
 const STEP_PENALTY = 16;
 /** A line's end is four times as uncertain as its middle. */
 const TREND_EVIDENCE = 1 / 4;
+
+/** Growth tends to compound, so even a line that is believed may fall short by this share of its slope. */
+const TREND_DOUBT = 1 / 4;
 
 const weightOf = (days: readonly Day[]) => sum(days, (day) => day.weight);
 
@@ -61,8 +66,17 @@ export function fitLevel(allDays: readonly Day[]): Level {
   const plain = flat(days);
   // Keeps rounding errors from choosing between fits that are all perfect.
   const leastError = (plain.rate / 100) ** 2 * days.length;
-  const cost = (fit: Fit) => days.length * Math.log(fit.error + leastError) + fit.penalty;
-  const others = days.length >= MIN_DAYS_FOR_CHANGE ? [trend(days), ...steps(days)] : [];
-  const { rate, growthPerDay, evidenceDays, error } = others.reduce((a, b) => (cost(b) < cost(a) ? b : a), plain);
-  return { rate, growthPerDay, evidenceDays, dayVariance: error / Math.max(1, days.length - 2) };
+  const cost = (fit: Fit) => days.length * Math.log(fit.error + leastError) + fit.penalty * scepticism(fit.error, days);
+  const line = trend(days);
+  const others = days.length >= MIN_DAYS_FOR_CHANGE ? [line, ...steps(days)] : [];
+  const best = others.reduce((a, b) => (cost(b) < cost(a) ? b : a), plain);
+  const { rate, growthPerDay, evidenceDays, error } = best;
+  return {
+    rate,
+    growthPerDay,
+    evidenceDays,
+    dayVariance: error / Math.max(1, days.length - 2),
+    // A clear step tilts the line too, and is no sign of more to come.
+    doubtedGrowth: line.error > error * 2 ? 0 : (line.growthPerDay / (rate || 1)) * (best === line ? TREND_DOUBT : 1),
+  };
 }

@@ -3,10 +3,12 @@ import type { SpendHistory } from "./history";
 
 const QUARTERS_PER_HOUR = HOUR_MS / QUARTER_MS;
 const MIN_HISTORY_MS = 3 * DAY_MS;
-const MIN_BUSY_HOURS = 3;
+const HOURS_PER_DAY = DAY_MS / HOUR_MS;
+const MIN_BUSY_DAYS = 2;
 /** Left out of "usual", so that a runaway does not raise its own bar. */
 const RECENT_HOURS = 6;
-const BUSY_QUANTILE = 0.95;
+/** Of each day's busiest hour: a batch job that runs now and then is usual, a single earlier runaway is not. */
+const BUSY_QUANTILE = 0.9;
 const TIMES_USUAL = 4;
 /** Less than this in an hour is not worth an interruption, however quiet the account. */
 const MIN_CREDITS = 100;
@@ -25,16 +27,13 @@ export function runawayPace(
   const lastHourCredits = hourEndingWith(current) + oldestShare * (quarters[current - QUARTERS_PER_HOUR] ?? 0);
   if (lastHourCredits < MIN_CREDITS) return null;
 
-  const busyHours: number[] = [];
-  for (
-    let last = current - RECENT_HOURS * QUARTERS_PER_HOUR;
-    last >= QUARTERS_PER_HOUR - 1;
-    last -= QUARTERS_PER_HOUR
-  ) {
-    const credits = hourEndingWith(last);
-    if (credits > 0) busyHours.push(credits);
+  const dailyPeaks: number[] = [];
+  for (let hoursAgo = RECENT_HOURS; (hoursAgo + 1) * QUARTERS_PER_HOUR <= current + 1; hoursAgo++) {
+    const day = Math.floor((hoursAgo - RECENT_HOURS) / HOURS_PER_DAY);
+    dailyPeaks[day] = Math.max(dailyPeaks[day] ?? 0, hourEndingWith(current - hoursAgo * QUARTERS_PER_HOUR));
   }
-  if (busyHours.length < MIN_BUSY_HOURS) return null;
-  const usualHourCredits = busyHours.sort((a, b) => a - b)[Math.floor(busyHours.length * BUSY_QUANTILE)] ?? 0;
+  const peaks = dailyPeaks.filter((credits) => credits > 0).sort((a, b) => a - b);
+  if (peaks.length < MIN_BUSY_DAYS) return null;
+  const usualHourCredits = peaks[Math.floor(peaks.length * BUSY_QUANTILE)] ?? 0;
   return lastHourCredits >= TIMES_USUAL * usualHourCredits ? { lastHourCredits, usualHourCredits } : null;
 }

@@ -1,4 +1,4 @@
-import { type Day, meanRate, squaredError, sum } from "./history";
+import { type Day, meanRate, scepticism, squaredError, sum } from "./history";
 
 /** From Sunday. Day 0 was a Thursday. */
 export const weekdayOf = (dayNumber: number) => (dayNumber + 4) % 7;
@@ -23,7 +23,7 @@ function groupFactors(days: readonly Day[], groupByWeekday: readonly number[]): 
   const between = squaredError(days, () => mean) - within;
   if (between <= 0 || days.length < 2 * groups) return WEEK.map(() => 1);
   const f = between / (groups - 1) / (within / (days.length - groups));
-  const trust = Math.max(0, 1 - (NOISE_F / f) ** 2);
+  const trust = Math.max(0, 1 - ((NOISE_F * scepticism(within, days)) / f) ** 2);
   return rates.map((rate) => 1 + trust * (rate / mean - 1));
 }
 

@@ -1,0 +1,63 @@
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, test } from "vitest";
+import { version } from "../../package.json";
+import { COMMAND, cleanUp, runCommand, startRelay, startServer, temporaryFolder } from "./relay-process";
+
+afterEach(cleanUp);
+const refusal = (words) => ({ status: 1, stdout: "", stderr: expect.stringMatching(words) });
+
+test("--version and --help", async () => {
+  expect(await runCommand(["--version"]).ended).toEqual({ status: 0, stdout: `${version}\n`, stderr: "" });
+  expect(await runCommand(["relay", "--help"]).ended).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("--upstream"),
+  });
+});
+
+test("path prints the folder beside the command, which needs no node_modules", () => {
+  const dist = realpathSync(temporaryFolder());
+  const copy = join(dist, "cli/quota-watch.js");
+  cpSync(COMMAND, copy);
+  mkdirSync(join(dist, "chrome"));
+  writeFileSync(join(dist, "chrome/manifest.json"), "{}");
+  const path = (browser) => spawnSync(process.execPath, [copy, "path", browser], { encoding: "utf8" });
+  expect(path("chrome")).toMatchObject({ status: 0, stdout: `${join(dist, "chrome")}\n`, stderr: "" });
+  expect(path("firefox")).toMatchObject(refusal(/holds no extension/));
+});
+
+test.each([
+  ["serve", /no command "serve"/],
+  ["path safari", /chrome or firefox/],
+  ["relay --prot 1", /--prot/],
+  ["relay --port 70000", /0 to 65535/],
+  ["relay --port=", /0 to 65535/],
+  ["relay --upstream other=http://127.0.0.1:1", /PROVIDER=ORIGIN/],
+  ["relay --upstream scout=http://127.0.0.1:1/v1", /no path/],
+  ["relay --upstream scout=ftp://127.0.0.1", /an origin/],
+])("%s is refused with the reason", async (line, words) => {
+  expect(await runCommand(line.split(" ")).ended).toEqual(refusal(words));
+});
+
+test("a port in use, an unusable folder and a damaged code each get a plain error", async () => {
+  const { port } = await startServer();
+  const folder = temporaryFolder();
+  const file = join(folder, "relay.json");
+  const start = (data) => runCommand(["relay", "--port", String(port), "--data", data]).ended;
+  expect(await start(folder)).toEqual(refusal(/Port \d+ is already in use/));
+  expect(await start(file)).toEqual(refusal(/Cannot use the data folder/));
+  writeFileSync(file, "{");
+  expect(await start(folder)).toEqual(refusal(/is damaged/));
+  expect(readFileSync(file, "utf8")).toBe("{");
+});
+
+test("it lists the base URLs, and refuses a second relay on its folder", async () => {
+  const { origin } = await startServer();
+  const relay = await startRelay(origin);
+  for (const path of ["/scout", "/webscrape/v1", "/serpex"]) {
+    await expect.poll(() => relay.output.stdout).toContain(`${relay.origin}${path}\n`);
+  }
+  await expect(startRelay(origin, { data: relay.data })).rejects.toThrow(/Another relay is using/);
+  expect((await relay.stop("SIGINT")).stderr).toBe("");
+});
