@@ -34,6 +34,8 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
       "extensions.webextensions.keepStorageOnUninstall": true,
       "extensions.webextensions.keepUuidOnUninstall": true,
       "privacy.userContext.enabled": true,
+      // Headless, the desktop has nowhere to show a notification, and it would close at once.
+      "alerts.useSystemBackend": !options.headless,
       "layout.css.prefers-color-scheme.content-override": options.dark ? 0 : 1,
     },
   });

@@ -17,8 +17,8 @@
  */
 export { launch, launchPlain, screenshot } from "../../../sandbox/browser/launch";
 export { builtPath } from "../../../sandbox/browser/manifest";
+export { call, callAtOnce, callInTurn, startCall, watchConsole } from "../../../sandbox/browser/page-calls";
 export { waitFor } from "../../../sandbox/browser/wait-for";
 export { gate } from "../../../sandbox/servers/exchange";
 export { APIS, apiRequest, PROVIDERS } from "../../../sandbox/simulators/apis";
 export { describeEachBrowser, inEachBrowser } from "./each-browser";
-export { call, callAtOnce, callInTurn, startCall, watchConsole } from "./page-calls";

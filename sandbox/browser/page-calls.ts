@@ -1,5 +1,5 @@
 import type { Frame, Page } from "puppeteer-core";
-import type { ApiRequest } from "../../../sandbox/simulators/apis";
+import type { ApiRequest } from "../simulators/apis";
 
 type Caller = Page | Frame;
 type Sent = ApiRequest & RequestInit;
@@ -10,14 +10,14 @@ async function fetchAll(page: Caller, requests: Sent[], lanes: number) {
     async (list, lanes) => {
       const queue = (JSON.parse(list) as Sent[]).entries();
       const results: { status: number; text: string }[] = [];
-      const lane = async () => {
+      const running = Array.from({ length: lanes }, async () => {
         for (const [index, request] of queue) {
           results[index] = await fetch(request.url, request)
             .then(async (response) => ({ status: response.status, text: await response.text() }))
             .catch((error) => ({ status: 0, text: String(error) }));
         }
-      };
-      await Promise.all(Array.from({ length: lanes }, lane));
+      });
+      await Promise.all(running);
       return JSON.stringify(results);
     },
     JSON.stringify(requests),
@@ -32,7 +32,11 @@ async function fetchAll(page: Caller, requests: Sent[], lanes: number) {
   }));
 }
 
-export const call = async (page: Caller, request: Sent) => (await fetchAll(page, [request], 1))[0];
+export async function call(page: Caller, request: Sent) {
+  const [result] = await fetchAll(page, [request], 1);
+  if (!result) throw new Error(`The page gave no result for ${request.url}.`);
+  return result;
+}
 
 export const callInTurn = (page: Caller, requests: Sent[]) => fetchAll(page, requests, 1);
 
