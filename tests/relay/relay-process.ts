@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Call } from "../../src/core/records/call";
 import type { JournalPage } from "../../src/core/relay-protocol";
-import { PROVIDER_IDS } from "../../src/providers/registry";
+import { PROVIDER_IDS, type ProviderId } from "../../src/providers/registry";
 
 export const COMMAND = resolve(process.env.QUOTA_WATCH_DIST ?? "dist", "cli/quota-watch.js");
 
@@ -48,8 +48,14 @@ export function runCommand(args: string[], env: NodeJS.ProcessEnv = {}) {
 }
 
 /** Every provider is sent to `upstream`, so that nothing can reach a real one. */
-export async function startRelay(upstream: string, { data = join(temporaryFolder(), "data"), env = {} } = {}) {
-  const upstreams = PROVIDER_IDS.flatMap((id) => ["--upstream", `${id}=${upstream}`]);
+export async function startRelay(
+  upstream: string | Record<ProviderId, string>,
+  { data = join(temporaryFolder(), "data"), env = {} } = {},
+) {
+  const upstreams = PROVIDER_IDS.flatMap((id) => [
+    "--upstream",
+    `${id}=${typeof upstream === "string" ? upstream : upstream[id]}`,
+  ]);
   const running = runCommand(["relay", "--port", "0", "--data", data, ...upstreams], env);
   const [link = "", origin = "", code = ""] = await new Promise<RegExpExecArray>((resolve, reject) => {
     running.child.stdout.on("data", () => {

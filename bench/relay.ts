@@ -1,0 +1,127 @@
+import { execFileSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { Agent, request } from "undici";
+import { cleanUp, startRelay, startServer } from "../tests/relay/relay-process";
+
+export interface Row {
+  measure: string;
+  ours: string;
+  beside: string;
+  target: string;
+  met: boolean;
+}
+
+type Relay = Awaited<ReturnType<typeof startRelay>>;
+
+const SMALL_BYTES = 2_000;
+const LARGE_BYTES = 5_000_000;
+const CALLS_PER_SECOND = 1_000;
+const LOAD_SECONDS = 60;
+
+const replyOf = (bytes: number) =>
+  Buffer.from(JSON.stringify({ data: { html: "x".repeat(bytes) }, credits_used: 1, credits_remaining: 500 }));
+
+const quantile = (values: number[], share: number) =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] ?? Number.NaN;
+const spread = (ms: number[]) =>
+  `${quantile(ms, 0.5).toFixed(2)} ms (${quantile(ms, 0.25).toFixed(2)} to ${quantile(ms, 0.75).toFixed(2)})`;
+
+async function timeCall(dispatcher: Agent, base: string, bytes: number) {
+  const start = performance.now();
+  const options = { method: "POST", headers: { "x-api-key": "wsg_live_bench" }, body: "{}", dispatcher };
+  const { statusCode, body } = await request(`${base}/v1/scrape?bytes=${bytes}`, options);
+  if (statusCode !== 200) throw new Error(`The call got ${statusCode}.`);
+  let firstByteMs = 0;
+  for await (const _ of body) firstByteMs ||= performance.now() - start;
+  return { firstByteMs, totalMs: performance.now() - start };
+}
+
+/** Alternates the two, after a fifth as many rounds to warm up. */
+async function interleave(rounds: number, timeDirect: () => Promise<number>, timeRelayed: () => Promise<number>) {
+  const direct: number[] = [];
+  const added: number[] = [];
+  for (let round = -rounds / 5; round < rounds; round++) {
+    const [directMs, relayedMs] = [await timeDirect(), await timeRelayed()];
+    if (round < 0) continue;
+    direct.push(directMs);
+    added.push(relayedMs - directMs);
+  }
+  return { ours: `+${spread(added)}`, beside: `direct: ${spread(direct)}`, addedMs: quantile(added, 0.5) };
+}
+
+const memoryMb = ({ child }: Relay) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024;
+
+/** Calls are sent by the clock, not as replies come, so a relay that falls behind shows in the delay. */
+async function underLoad(relay: Relay, call: () => Promise<number>): Promise<Row[]> {
+  const total = CALLS_PER_SECOND * LOAD_SECONDS;
+  const calls: Promise<number>[] = [];
+  const memory: number[] = [];
+  const start = performance.now();
+  while (calls.length < total) {
+    await sleep(1);
+    const seconds = (performance.now() - start) / 1000;
+    while (calls.length < Math.min(total, seconds * CALLS_PER_SECOND)) calls.push(call());
+    if (seconds >= (memory.length + 1) * (LOAD_SECONDS / 4)) memory.push(memoryMb(relay));
+  }
+  const delays = await Promise.all(calls);
+  const rate = total / ((performance.now() - start) / 1000);
+  memory[3] ??= memoryMb(relay);
+
+  const readStart = performance.now();
+  const journalled = (await relay.calls()).length;
+  const readMs = performance.now() - readStart;
+  return [
+    {
+      measure: "Relay: calls a second, for a minute",
+      ours: `${rate.toFixed(0)}, each in ${spread(delays)}`,
+      beside: "",
+      target: "1,000",
+      met: rate >= CALLS_PER_SECOND * 0.99,
+    },
+    {
+      measure: "Relay: memory after each quarter of that minute",
+      ours: `${memory.map((mb) => mb.toFixed(0)).join(", ")} MB`,
+      beside: "",
+      target: "flat: within 10% over the second half",
+      met: memory[3] <= (memory[1] ?? 0) * 1.1,
+    },
+    {
+      measure: "Relay: reading that minute's journal",
+      ours: `${journalled} calls in ${readMs.toFixed(0)} ms`,
+      beside: "",
+      target: "every call",
+      met: journalled === total,
+    },
+  ];
+}
+
+/** Times are medians, with the middle half in brackets. */
+export async function benchRelay(): Promise<Row[]> {
+  const replies = new Map([SMALL_BYTES, LARGE_BYTES].map((bytes) => [`/v1/scrape?bytes=${bytes}`, replyOf(bytes)]));
+  const agent = new Agent({ connections: 64 });
+  try {
+    const upstream = await startServer((incoming, response) => response.end(replies.get(incoming.url ?? "")));
+    const [relay, loaded] = [await startRelay(upstream.origin), await startRelay(upstream.origin)];
+    const baseOf = ({ origin }: Relay) => `${origin}/webscrape`;
+    const whole = (base: string) => async () => (await timeCall(agent, base, SMALL_BYTES)).totalMs;
+    const firstByte = (base: string) => async () => (await timeCall(agent, base, LARGE_BYTES)).firstByteMs;
+    const { addedMs: smallMs, ...small } = await interleave(3_000, whole(upstream.origin), whole(baseOf(relay)));
+    const { addedMs: largeMs, ...large } = await interleave(50, firstByte(upstream.origin), async () => {
+      const ms = await firstByte(baseOf(relay))();
+      // Waits for this reply to be parsed, which would otherwise be timed as part of the next call.
+      await relay.page();
+      return ms;
+    });
+    return [
+      { measure: "Relay: delay added at 2 kB", ...small, target: "under 1 ms", met: smallMs < 1 },
+      { measure: "Relay: delay added to the first byte of 5 MB", ...large, target: "under 5 ms", met: largeMs < 5 },
+      ...(await underLoad(loaded, whole(baseOf(loaded)))),
+    ];
+  } finally {
+    await agent.destroy();
+    await cleanUp();
+  }
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) console.table(await benchRelay());
