@@ -1,0 +1,27 @@
+import { providerById } from "../../providers/registry";
+import { AccountDetail } from "../shared/detail/account-detail";
+import { Icon } from "../shared/icon";
+import { linkTo } from "../shared/links";
+import { scopeOf, type ViewProps } from "./route";
+import { inNameOrder } from "./toolbar";
+
+export function Accounts({ report, query, now }: ViewProps) {
+  const accounts = inNameOrder(report.accounts);
+  const account = accounts.find(({ id }) => id === query.account) ?? accounts[0];
+  return (
+    <div class="accounts">
+      <nav aria-label="Accounts">
+        {accounts.map(({ id, provider, label, status, hidden }) => (
+          <a key={id} {...linkTo("accounts", { ...scopeOf(query), account: id })} aria-current={id === account?.id}>
+            <Icon name={status.level} />
+            <span>
+              {providerById(provider).name} <span class="muted">{label}</span>
+            </span>
+            {hidden && <span class="tag">Hidden</span>}
+          </a>
+        ))}
+      </nav>
+      {account && <AccountDetail key={account.id} account={account} accounts={accounts} now={now} />}
+    </div>
+  );
+}

@@ -1,0 +1,161 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Span } from "../../../core/records/profile";
+import { formatCredits } from "../../../core/report/format";
+import { HOUR_MS, localDayStart } from "../../../core/time";
+import { formatDate, formatDateTime, formatTime, formatWeekday } from "../../shared/dates";
+
+interface Props {
+  label: string;
+  buckets: Span[];
+  now: number;
+  /** The largest value drawn. */
+  most: number;
+  /** Whether anything is known of a bucket. */
+  hasData: (index: number) => boolean;
+  /** A bucket's values in words, for the pointer and the keyboard. */
+  describe: (index: number) => string[];
+  marker?: (index: number) => ComponentChildren;
+  /** Draws in a box 100 high, in which each bucket is 1 wide. */
+  children: (y: (value: number) => number) => ComponentChildren;
+}
+
+/** A round number at or above `most`, whose half is a whole number too. */
+function axisTop(most: number): number {
+  const unit = 10 ** Math.floor(Math.log10(Math.max(1, most)));
+  return (
+    [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((step) => step * unit).find((top) => top >= most && top % 2 === 0) ?? 2
+  );
+}
+
+const isHour = ({ from, to }: Span) => to - from <= HOUR_MS;
+
+function nameBucket(bucket: Span): string {
+  const { from, to } = bucket;
+  if (to > localDayStart(from, 1)) return `${formatDate(from)} – ${formatDate(to - 1)}`;
+  if (from === localDayStart(from) && to === localDayStart(from, 1)) return formatWeekday(from);
+  return `${formatDateTime(from)} – ${formatTime(to)}`;
+}
+
+export function TimeChart({ label, buckets, now, most, hasData, describe, marker, children }: Props) {
+  const [pointed, setPointed] = useState<number>();
+  const count = buckets.length;
+  const present = Math.max(
+    0,
+    buckets.findLastIndex(({ from }) => from <= now),
+  );
+  const index = Math.min(pointed ?? present, count - 1);
+  const bucket = buckets[index];
+  if (!bucket) return null;
+
+  const top = axisTop(most);
+  const percent = (place: number) => `${(100 * place) / count}%`;
+  const point = (place: number) => setPointed(Math.min(count - 1, Math.max(0, place)));
+  const values = hasData(index) ? describe(index) : [bucket.from > now ? "Still to come" : "No data"];
+  const moves: Record<string, number> = {
+    ArrowLeft: -1,
+    ArrowDown: -1,
+    ArrowRight: 1,
+    ArrowUp: 1,
+    PageDown: -7,
+    PageUp: 7,
+    Home: -count,
+    End: count,
+  };
+  const tickEvery = Math.ceil(count / 6);
+  const formatTick = count > 1 && buckets.every(isHour) ? formatTime : formatDate;
+  const unknown = buckets.map(({ from }, place) => from <= now && !hasData(place));
+
+  return (
+    <div class="chart">
+      <div class="y-axis" aria-hidden="true">
+        {[top, top / 2, 0].map((value) => (
+          <span key={value}>{formatCredits(value)}</span>
+        ))}
+      </div>
+      <div
+        class="plot"
+        role="slider"
+        tabIndex={0}
+        aria-label={label}
+        aria-valuemin={0}
+        aria-valuemax={count - 1}
+        aria-valuenow={index}
+        aria-valuetext={`${nameBucket(bucket)}: ${values.join(", ")}`}
+        onFocus={() => point(index)}
+        onBlur={() => setPointed(undefined)}
+        onPointerLeave={({ currentTarget }) => currentTarget.matches(":focus-visible") || setPointed(undefined)}
+        onPointerMove={({ currentTarget, clientX }) => {
+          const { left, width } = currentTarget.getBoundingClientRect();
+          point(Math.floor(((clientX - left) / width) * count));
+        }}
+        onKeyDown={(event) => {
+          if (event.key === "Escape") setPointed(undefined);
+          const move = moves[event.key];
+          if (!move) return;
+          event.preventDefault();
+          point(index + move);
+        }}
+      >
+        {unknown.map((isUnknown, place) => {
+          if (!isUnknown || unknown[place - 1]) return null;
+          const end = [...unknown, false].indexOf(false, place);
+          return <span key={place} class="no-data" style={{ left: percent(place), width: percent(end - place) }} />;
+        })}
+        {pointed !== undefined && <span class="cursor" style={{ left: percent(index), width: percent(1) }} />}
+        <svg viewBox={`0 0 ${count} 100`} preserveAspectRatio="none" aria-hidden="true">
+          {children((value) => 100 - (100 * value) / top)}
+        </svg>
+        {buckets.map(({ from }, place) => {
+          const mark = marker?.(place);
+          return mark ? (
+            <span key={from} class="marker" style={{ left: percent(place + 0.5) }}>
+              {mark}
+            </span>
+          ) : null;
+        })}
+        {pointed !== undefined && (
+          <div
+            class="readout"
+            style={index < count / 2 ? { left: percent(index + 1) } : { right: percent(count - index) }}
+          >
+            <b>{nameBucket(bucket)}</b>
+            {values.map((words) => (
+              <p key={words}>{words}</p>
+            ))}
+          </div>
+        )}
+      </div>
+      <div class="x-axis" aria-hidden="true">
+        {buckets.map(
+          ({ from }, place) =>
+            place % tickEvery === Math.floor(tickEvery / 2) && (
+              <span key={from} style={{ left: percent(place + 0.5) }}>
+                {formatTick(from)}
+              </span>
+            ),
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** One path of bars, each from its `bottom` to its `top`. A value above zero is always tall enough to see. */
+export const barsPath = (bars: { bottom: number; top: number }[]) =>
+  bars
+    .map(({ bottom, top }, place) =>
+      top < bottom ? `M${place + 0.14} ${bottom}V${Math.min(top, bottom - 0.8)}h.72V${bottom}z` : "",
+    )
+    .join("");
+
+export const Swatch = ({ of }: { of: string }) => <i class={`swatch ${of}`} />;
+
+export const Legend = ({ of }: { of: Record<string, string> }) => (
+  <ul class="legend">
+    {Object.entries(of).map(([kind, words]) => (
+      <li key={kind}>
+        <Swatch of={kind} /> {words}
+      </li>
+    ))}
+  </ul>
+);

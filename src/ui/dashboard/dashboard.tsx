@@ -1,0 +1,80 @@
+import type { FunctionComponent } from "preact";
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { linkTo, type View } from "../shared/links";
+import type { Live } from "../shared/live-report";
+import { Notice, Notices } from "../shared/notices";
+import { wordsOf } from "../shared/send";
+import { Waiting } from "../shared/waiting";
+import { Accounts } from "./accounts";
+import { CallLog } from "./calls/call-log";
+import { Overview } from "./overview/overview";
+import { scopeOf, useRoute, type ViewProps } from "./route";
+import { Settings } from "./settings/settings";
+import { Status } from "./status";
+import { ThrottleLog } from "./throttles/throttle-log";
+import { Welcome } from "./welcome";
+
+const VIEWS: Record<View, { title: string; Page: FunctionComponent<ViewProps>; needsAccounts?: true }> = {
+  overview: { title: "Overview", Page: Overview, needsAccounts: true },
+  throttles: { title: "Throttles", Page: ThrottleLog, needsAccounts: true },
+  calls: { title: "Calls", Page: CallLog, needsAccounts: true },
+  accounts: { title: "Accounts", Page: Accounts, needsAccounts: true },
+  settings: { title: "Settings", Page: Settings },
+  status: { title: "Status", Page: Status },
+  welcome: { title: "Welcome to Quota Watch", Page: Welcome },
+};
+
+function Content({ view, ...props }: ViewProps & { view: View }) {
+  const { Page, needsAccounts } = VIEWS[view];
+  const [error] = useErrorBoundary();
+  if (error) {
+    return (
+      <Notice>
+        <p>This view could not be drawn: {wordsOf(error)}</p>
+      </Notice>
+    );
+  }
+  return needsAccounts && props.report.accounts.length === 0 ? <Waiting /> : <Page {...props} />;
+}
+
+export function Dashboard(live: Live) {
+  const route = useRoute();
+  const view = Object.hasOwn(VIEWS, route.view) ? (route.view as View) : "overview";
+  const { title } = VIEWS[view];
+  const heading = useRef<HTMLHeadingElement>(null);
+  const firstView = useRef<View | undefined>(view);
+
+  useLayoutEffect(() => {
+    document.title = view === "welcome" ? title : `${title} · Quota Watch`;
+    if (firstView.current === view) return;
+    firstView.current = undefined;
+    scrollTo(0, 0);
+    heading.current?.focus({ preventScroll: true });
+  }, [view]);
+
+  return (
+    <>
+      <header>
+        <p class="brand">
+          <img src="/icons/icon-48.png" alt="" width="24" height="24" /> Quota Watch
+        </p>
+        <nav aria-label="Views">
+          {(Object.keys(VIEWS) as View[])
+            .filter((each) => each !== "welcome")
+            .map((each) => (
+              <a key={each} {...linkTo(each, scopeOf(route.query))} aria-current={each === view ? "page" : undefined}>
+                {VIEWS[each].title}
+              </a>
+            ))}
+        </nav>
+      </header>
+      <main class={`view-${view}`}>
+        <h1 ref={heading} tabIndex={-1}>
+          {title}
+        </h1>
+        {view !== "welcome" && <Notices {...live} />}
+        {live.report && <Content key={view} view={view} report={live.report} query={route.query} now={live.now} />}
+      </main>
+    </>
+  );
+}

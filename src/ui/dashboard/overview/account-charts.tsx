@@ -1,0 +1,80 @@
+import { useMemo } from "preact/hooks";
+import { balanceSeries } from "../../../core/insights/balance-series";
+import type { History } from "../../../core/insights/history";
+import type { Range } from "../../../core/insights/range";
+import type { Summary } from "../../../core/insights/summary";
+import { formatCredits } from "../../../core/report/format";
+import { rateWindowName } from "../../../core/report/incident-words";
+import type { AccountReport } from "../../../core/report/report";
+import { providerById } from "../../../providers/registry";
+import { accountTitle, canHaveBalance } from "../../shared/account-words";
+import { linkTo } from "../../shared/links";
+import { BalanceChart } from "../charts/balance-chart";
+import { RateChart } from "../charts/rate-chart";
+import { Legend } from "../charts/time-chart";
+import { Panel } from "../panel";
+
+interface Props {
+  account: AccountReport;
+  history: History;
+  summary: Summary;
+  range: Range;
+  now: number;
+}
+
+function Balance({ account, history, summary, range, now }: Props) {
+  const { plans } = providerById(account.provider);
+  const points = useMemo(() => balanceSeries(history, account, range, now), [summary, account.remaining?.credits]);
+  const isKnown = points.some(({ credits }) => credits !== null);
+  return (
+    <div>
+      <div class="row">
+        <h3>Balance</h3>
+        {isKnown && <Legend of={{ forecast: "Forecast", ...(plans ? { reset: "Reset" } : { "top-up": "Top-up" }) }} />}
+      </div>
+      {isKnown ? (
+        <BalanceChart label={`Balance of ${accountTitle(account)}`} points={points} now={now} />
+      ) : (
+        <p class="muted">
+          No balance is known for this period.{" "}
+          {!account.remaining && (
+            <a {...linkTo("accounts", { account: account.id })}>{plans ? "Choose the plan" : "Track a key"}</a>
+          )}
+        </p>
+      )}
+      {points.some(({ atMost }) => atMost) && (
+        <p class="hint">At most: your present plan’s credits less the spend seen.</p>
+      )}
+    </div>
+  );
+}
+
+/** Balances and limits belong to one account each, and are never added up. */
+export function AccountCharts(props: Props) {
+  const { account, summary, now } = props;
+  const per = rateWindowName(providerById(account.provider));
+  const limit = account.pressure[per].cap;
+  const limitLegend: Record<string, string> = limit === null ? {} : { limit: `Limit now: ${formatCredits(limit)}` };
+  return (
+    <Panel title={accountTitle(account)}>
+      <div class="pair">
+        {canHaveBalance(account) && <Balance {...props} />}
+        <div>
+          <div class="row">
+            <h3>Requests in the busiest {per}</h3>
+            <Legend of={{ ...limitLegend, throttle: "Throttled" }} />
+          </div>
+          <RateChart
+            label={`Request rate of ${accountTitle(account)}`}
+            buckets={summary.buckets}
+            series={summary.seriesByAccount.get(account.id) ?? []}
+            limit={limit}
+            per={per}
+            now={now}
+          />
+          {limit === null && <p class="hint">No reply has named a limit yet.</p>}
+        </div>
+      </div>
+    </Panel>
+  );
+}

@@ -1,0 +1,104 @@
+import { useMemo, useState } from "preact/hooks";
+import { breakDown, DIMENSIONS, type Dimension, describeChange, type Total } from "../../../core/insights/breakdown";
+import type { Range } from "../../../core/insights/range";
+import type { Summary } from "../../../core/insights/summary";
+import { formatCredits } from "../../../core/report/format";
+import { creditsOf } from "../../../core/totals/sum-totals";
+import { formatFullDate } from "../../shared/dates";
+import { Gauge } from "../../shared/gauge";
+import { linkTo, type Query } from "../../shared/links";
+import { Panel } from "../panel";
+import { scopeOf, setQuery } from "../route";
+import { Scroller } from "../scroller";
+import { describeMoney } from "./tiles";
+
+const FIRST_ROWS = 8;
+const MORE_ROWS = 100;
+
+export function Breakdown({
+  summary,
+  total,
+  range,
+  query,
+}: {
+  summary: Summary;
+  total: Total;
+  range: Range;
+  query: Query;
+}) {
+  const dimension = Object.hasOwn(DIMENSIONS, query.by ?? "") ? (query.by as Dimension) : "site";
+  const rows = useMemo(() => breakDown(summary.lines, dimension), [summary, dimension]);
+  const [rowCount, setRowCount] = useState(FIRST_ROWS);
+  const hasMoney = total.usd !== null;
+  const chooser = (
+    <fieldset class="row choices" aria-label="Break down by">
+      {Object.entries(DIMENSIONS).map(([by, name]) => (
+        <button key={by} type="button" aria-pressed={by === dimension} onClick={() => setQuery({ by })}>
+          {name}
+        </button>
+      ))}
+    </fieldset>
+  );
+  return (
+    <Panel title="Where the credits went" aside={chooser}>
+      {rows.length === 0 ? (
+        <p class="muted">No calls or spend in this period.</p>
+      ) : (
+        <Scroller label="Breakdown">
+          <table class="breakdown">
+            <thead>
+              <tr>
+                <th>{DIMENSIONS[dimension]}</th>
+                <th class="share">Share</th>
+                <th class="number">Credits</th>
+                {summary.comparable && <th class="number">Change</th>}
+                <th class="number">Calls</th>
+                <th class="number">Failures</th>
+                {hasMoney && <th class="number">Money</th>}
+              </tr>
+            </thead>
+            <tbody>
+              {rows.slice(0, rowCount).map((row) => {
+                const { sums, before, name, filter } = row;
+                return (
+                  <tr key={row.id}>
+                    <th scope="row">
+                      {filter ? <a {...linkTo("calls", { ...scopeOf(query), ...filter })}>{name}</a> : name}{" "}
+                      <span class="hint">{row.note}</span>
+                    </th>
+                    <td class="share">
+                      <Gauge value={creditsOf(sums)} full={creditsOf(total.sums)} />
+                    </td>
+                    <td class="number">
+                      {sums.unpriced > 0 && <span class="hint">{formatCredits(sums.unpriced)} unpriced + </span>}
+                      {row.inexact && "about "}
+                      <b>{formatCredits(creditsOf(sums))}</b>
+                    </td>
+                    {summary.comparable && (
+                      <td class="number muted">{describeChange(creditsOf(sums), creditsOf(before))}</td>
+                    )}
+                    <td class="number">{sums.calls || before.calls ? formatCredits(sums.calls) : "–"}</td>
+                    <td class="number">{sums.calls || before.calls ? formatCredits(sums.failures) : "–"}</td>
+                    {hasMoney && <td class="number">{describeMoney(row)}</td>}
+                  </tr>
+                );
+              })}
+            </tbody>
+          </table>
+        </Scroller>
+      )}
+      <div class="row item">
+        <p class="hint">
+          {summary.comparable
+            ? `Changes are against ${formatFullDate(range.before.from)} – ${formatFullDate(range.before.to - 1)}.`
+            : "The history is too short to compare with the period before."}
+        </p>
+        {rows.length > rowCount && (
+          <button type="button" onClick={() => setRowCount(rowCount + MORE_ROWS)}>
+            Show more
+          </button>
+        )}
+      </div>
+    </Panel>
+  );
+}

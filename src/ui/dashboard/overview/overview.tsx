@@ -1,0 +1,87 @@
+import { useMemo } from "preact/hooks";
+import { totalOf } from "../../../core/insights/breakdown";
+import { monthOutlook } from "../../../core/insights/month-outlook";
+import { resolveRange } from "../../../core/insights/range";
+import { summarize } from "../../../core/insights/summary";
+import { plural } from "../../../core/report/format";
+import { quarterOf, utcMonthStart } from "../../../core/time";
+import { AccountCard } from "../../shared/account-card";
+import { isOutOfCredits } from "../../shared/account-words";
+import { routeHash } from "../../shared/links";
+import { SpendChart } from "../charts/spend-chart";
+import { Legend } from "../charts/time-chart";
+import { revisionOf } from "../data/database";
+import { useHistory } from "../data/use-history";
+import { Panel, ReadProblem } from "../panel";
+import { chosenAccounts, scopeOf, type ViewProps } from "../route";
+import { Toolbar } from "../toolbar";
+import { AccountCharts } from "./account-charts";
+import { Breakdown } from "./breakdown";
+import { Tiles } from "./tiles";
+
+const MOST_ACCOUNTS_SHOWN = 6;
+
+export function Overview(props: ViewProps) {
+  const { report, query, now } = props;
+  const range = resolveRange(query, now);
+  const accounts = chosenAccounts(report, query);
+  const shown = accounts.filter(({ hidden }) => !hidden || accounts.length === 1).slice(0, MOST_ACCOUNTS_SHOWN);
+  const revision = revisionOf(report);
+  const { history, error } = useHistory(Math.min(range.before.from, utcMonthStart(range.from)), revision, now);
+  const labels = JSON.stringify(accounts.map(({ id, label, usdPer1000, plan }) => [id, label, usdPer1000, plan]));
+  const summary = useMemo(
+    () => history && summarize(history, accounts, range, now),
+    [history, labels, range.from, range.to, quarterOf(now)],
+  );
+  const total = useMemo(() => summary && totalOf(summary.lines), [summary]);
+
+  return (
+    <>
+      <Toolbar {...props} range={range} />
+      <ReadProblem error={error} damaged={history?.damaged} />
+      <div class="cards">
+        {shown.map((account) => (
+          <AccountCard
+            key={account.id}
+            account={account}
+            now={now}
+            open={() => location.assign(routeHash("accounts", { ...scopeOf(query), account: account.id }))}
+          >
+            {!isOutOfCredits(account) && <p class="outlook">{monthOutlook(account, now)}</p>}
+          </AccountCard>
+        ))}
+      </div>
+      {shown.length < accounts.length && (
+        <p class="hint">
+          The totals include {plural(accounts.length - shown.length, "more account")}. Choose one above to see it alone.
+        </p>
+      )}
+      {history && summary && total && (
+        <>
+          <Panel
+            title="Spend"
+            aside={
+              <Legend
+                of={{ reported: "Reported", estimated: "Estimated", elsewhere: "Elsewhere", "no-data": "No data" }}
+              />
+            }
+          >
+            <Tiles total={total} summary={summary} query={query} />
+            <SpendChart summary={summary} inexact={total.inexact} now={now} />
+          </Panel>
+          <Breakdown summary={summary} total={total} range={range} query={query} />
+          {shown.map((account) => (
+            <AccountCharts
+              key={account.id}
+              account={account}
+              history={history}
+              summary={summary}
+              range={range}
+              now={now}
+            />
+          ))}
+        </>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,125 @@
+import { useLayoutEffect } from "preact/hooks";
+import type { AlertKind } from "../../../core/settings";
+import { providerById } from "../../../providers/registry";
+import { ActionButton } from "../../shared/action-button";
+import { ConfirmButton, Field, Form, Switch } from "../../shared/controls";
+import { TrackedKeys } from "../../shared/detail/balance-source";
+import { TrackKeyForm } from "../../shared/detail/track-key-form";
+import { linkTo } from "../../shared/links";
+import { send } from "../../shared/send";
+import { Panel } from "../panel";
+import type { ViewProps } from "../route";
+import { TestNotification } from "../test-notification";
+import { ExportAndRestore } from "./export-and-restore";
+import { Scripts } from "./scripts";
+
+const ALERT_WORDS: Record<AlertKind, string> = {
+  throttle: "A call is throttled",
+  error: "A key is refused, or a service has errors",
+  retry: "You can retry now, after a wait of over a minute",
+  "low-balance": "The balance is low",
+  "running-out": "Credits will run out within three days",
+  overage: "Overage has begun",
+  budget: "The daily budget is passed",
+  runaway: "Spend is far above the usual pace",
+};
+
+function Alerts({ report: { settings } }: ViewProps) {
+  async function setAlert(kind: AlertKind, on: boolean) {
+    // The report on screen may not hold a switch flipped a moment ago.
+    await navigator.locks.request("alert-switches", async () => {
+      const others = (await send({ type: "report" })).settings.alertsOff.filter((each) => each !== kind);
+      await send({ type: "update-settings", alertsOff: on ? others : [...others, kind] });
+    });
+  }
+  return (
+    <Panel title="Alerts" id="alerts">
+      <fieldset aria-label="Notify me when">
+        {(Object.keys(ALERT_WORDS) as AlertKind[]).map((kind) => (
+          <Switch key={kind} on={!settings.alertsOff.includes(kind)} set={(on) => setAlert(kind, on)}>
+            {ALERT_WORDS[kind]}
+          </Switch>
+        ))}
+      </fieldset>
+      <p class="hint">
+        Budgets, low-balance levels, mute and snooze are set for each <a {...linkTo("accounts")}>account</a>.
+      </p>
+      <TestNotification />
+    </Panel>
+  );
+}
+
+const Keys = ({ report }: ViewProps) => (
+  <Panel title="Tracked keys" id="keys">
+    <p>A tracked key’s balance is read regularly, so it stays true when scripts spend too.</p>
+    {report.accounts.map((account) => (
+      <TrackedKeys key={account.id} account={account} prefix={`${providerById(account.provider).name} key`} />
+    ))}
+    <TrackKeyForm />
+    <Form
+      button="Save"
+      done="Saved."
+      submit={(text) => send({ type: "update-settings", readEveryMinutes: text("minutes") })}
+    >
+      <Field label="Minutes between readings" name="minutes" value={report.settings.readEveryMinutes} />
+    </Form>
+  </Panel>
+);
+
+const Watching = ({ report: { settings } }: ViewProps) => (
+  <Panel title="Watching" id="watching">
+    <Switch on={settings.paused} set={(paused) => send({ type: "update-settings", paused })}>
+      Pause watching
+    </Switch>
+    <Form
+      button="Ignore"
+      done="Its calls are no longer counted."
+      clears
+      submit={(text) => send({ type: "ignore-site", site: text("site"), ignored: true })}
+    >
+      <Field label="Ignore a site" name="site" placeholder="example.com" />
+    </Form>
+    {settings.ignoredSites.map((site) => (
+      <div key={site} class="row item">
+        <p>{site} is ignored.</p>
+        <ActionButton label={`Watch again: ${site}`} action={() => send({ type: "ignore-site", site, ignored: false })}>
+          Watch again
+        </ActionButton>
+      </div>
+    ))}
+  </Panel>
+);
+
+export function Settings(props: ViewProps) {
+  const { section } = props.query;
+  useLayoutEffect(() => {
+    // After the frame, since a change of view first scrolls to the top.
+    const frame = requestAnimationFrame(() =>
+      document
+        .getElementById(section ?? "")
+        ?.querySelector<HTMLElement>("input, button")
+        ?.focus(),
+    );
+    return () => cancelAnimationFrame(frame);
+  }, [section]);
+  return (
+    <>
+      <Alerts {...props} />
+      <Keys {...props} />
+      <Scripts {...props} />
+      <Watching {...props} />
+      <ExportAndRestore />
+      <Panel title="Erase" id="erase">
+        <div class="row item">
+          <p>Remove every account, call, tracked key and setting from this browser.</p>
+          <ConfirmButton
+            label="Erase everything…"
+            confirm="Erase everything"
+            question="Erase all of Quota Watch’s data?"
+            action={() => send({ type: "erase" }).then(() => "Everything was erased.")}
+          />
+        </div>
+      </Panel>
+    </>
+  );
+}

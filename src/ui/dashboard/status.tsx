@@ -1,0 +1,94 @@
+import type { ComponentChildren } from "preact";
+import { plural } from "../../core/report/format";
+import { apiBase, PROVIDERS } from "../../providers/registry";
+import { formatAge } from "../shared/account-words";
+import { Facts } from "../shared/facts";
+import { Icon, type IconName } from "../shared/icon";
+import { linkTo } from "../shared/links";
+import { Panel } from "./panel";
+import type { ViewProps } from "./route";
+import { describeRelay } from "./settings/scripts";
+
+const Check = ({ icon, children }: { icon: IconName; children: ComponentChildren }) => (
+  <li>
+    <Icon name={icon} />
+    <p>{children}</p>
+  </li>
+);
+
+function Checks({ report }: ViewProps) {
+  const { settings, siteAccess, notificationsBlocked, relay, tappedOrigins } = report;
+  const keys = report.accounts.flatMap((account) => account.keys);
+  const tracked = keys.filter((key) => key.tracked).length;
+  const failing = keys.filter((key) => key.trackingError).length;
+  return (
+    <ul class="checks">
+      <Check icon={settings.paused ? "warning" : "ok"}>Watching is {settings.paused ? "paused" : "on"}.</Check>
+      <Check icon={siteAccess ? "ok" : "warning"}>Access to all sites is {siteAccess ? "allowed" : "missing"}.</Check>
+      <Check icon={notificationsBlocked ? "warning" : "ok"}>
+        {notificationsBlocked
+          ? "Notifications are blocked. Allow them in the browser’s or the system’s settings."
+          : "The browser allows notifications."}
+      </Check>
+      <Check icon={failing ? "warning" : tracked ? "ok" : "info"}>
+        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "key") : "No key"}</a> tracked
+        {failing > 0 && `; ${plural(failing, "key")} could not be read`}.
+      </Check>
+      <Check icon={relay ? (relay.connected ? "ok" : "warning") : "info"}>
+        {relay ? describeRelay(relay) : "No relay is paired, so calls from scripts are not seen."}{" "}
+        <a {...linkTo("settings", { section: "scripts" })}>Scripts</a>
+      </Check>
+      {settings.ignoredSites.length > 0 && (
+        <Check icon="info">
+          <a {...linkTo("settings", { section: "watching" })}>Ignored</a>: {settings.ignoredSites.join(", ")}.
+        </Check>
+      )}
+      {tappedOrigins.length > 0 && (
+        <Check icon="info">Replies are read in the pages of {tappedOrigins.join(", ")}.</Check>
+      )}
+    </ul>
+  );
+}
+
+const REASONS = {
+  "A script or a server made it.":
+    "No browser sees those. Pair the relay for each call, or track a key to see the balance fall.",
+  "The page asked its own server, which called the API.": "Only a call from the browser straight to the API shows.",
+  "It was in a private window.": "Allow the extension there in the browser’s settings. No site name is kept.",
+  "Watching was paused, or the site is ignored or lacks access.": "See the checks above.",
+  "It was never sent.": "A reply from the cache, a preflight and a blocked request are not calls.",
+  "It is there, but its cost is estimated or unknown.":
+    "The reply could not be read: it came to a worker in Chrome, was over 32 MB, or named no cost.",
+};
+
+export function Status(props: ViewProps) {
+  const lastCalls = PROVIDERS.map((provider) => {
+    const times = props.report.accounts.flatMap(
+      (account) => (account.provider === provider.id && account.lastCallAt) || [],
+    );
+    const last = times.sort().at(-1);
+    return [
+      provider.name,
+      <>
+        <code>{apiBase(provider)}</code> · {last ? `last call ${formatAge(last, props.now)}` : "no call seen yet"}
+      </>,
+    ];
+  });
+  return (
+    <>
+      <Panel title="What is being watched">
+        <Facts of={Object.fromEntries(lastCalls)} />
+      </Panel>
+      <Panel title="Checks">
+        <Checks {...props} />
+      </Panel>
+      <Panel title="Why a call might be missing">
+        {Object.entries(REASONS).map(([reason, remedy]) => (
+          <p key={reason}>
+            <b>{reason}</b> <span class="muted">{remedy}</span>
+          </p>
+        ))}
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,119 @@
+import { isThrottle } from "../../../core/call/outcome";
+import { supportText } from "../../../core/insights/call-words";
+import { keyIdsOf } from "../../../core/insights/history";
+import { findWaste, type Waste } from "../../../core/insights/waste";
+import type { Call } from "../../../core/records/call";
+import type { Incident } from "../../../core/records/incident";
+import { formatCredits, formatWait, plural } from "../../../core/report/format";
+import { incidentReport } from "../../../core/report/incident-report";
+import type { AccountReport, IncidentReport } from "../../../core/report/report";
+import { MINUTE_MS } from "../../../core/time";
+import { providerById } from "../../../providers/registry";
+import { accountTitle, describeRetry } from "../../shared/account-words";
+import { ActionButton } from "../../shared/action-button";
+import { formatSecond, formatTime } from "../../shared/dates";
+import { Facts } from "../../shared/facts";
+import { Icon } from "../../shared/icon";
+import { CallTable } from "../calls/call-table";
+import { database } from "../data/database";
+import { isIntactCall } from "../data/intact";
+import { useRead } from "../data/use-read";
+import { ReadProblem } from "../panel";
+import { setQuery } from "../route";
+import { WasteList } from "./waste-list";
+
+interface Props {
+  incident: Incident;
+  account: AccountReport;
+  now: number;
+}
+
+const describeLength = ({ firstAt, lastAt }: Incident) =>
+  lastAt > firstAt ? ` in ${formatWait(lastAt - firstAt)}` : "";
+
+/** The account's calls from a minute before the first refusal to the last one, oldest first. */
+async function readCallsAround({ incident, account }: Props): Promise<{ calls: Call[]; waste: Waste }> {
+  const times = IDBKeyRange.bound(incident.firstAt - MINUTE_MS, Math.max(incident.firstAt, incident.lastAt));
+  const stored: Call[] = await (await database()).getAllFromIndex("calls", "time", times);
+  const keyIds = keyIdsOf([account]);
+  const calls = stored.filter((call) => keyIds.has(call.keyId) && isIntactCall(call));
+  return { calls, waste: findWaste(calls) };
+}
+
+function IncidentDetail(props: Props & { words: IncidentReport }) {
+  const { incident, account, words, now } = props;
+  const { value, error } = useRead<{ calls: Call[]; waste: Waste }>(
+    async (show) => show(await readCallsAround(props)),
+    [incident.count],
+  );
+  const retryAt = Date.parse(words.retryAt ?? "");
+  const firstRefused = value?.calls.findIndex(({ refusal }) => refusal?.cause === incident.cause) ?? 0;
+  const sites = new Set(value?.calls.flatMap(({ site, refusal }) => (refusal?.cause === incident.cause && site) || []));
+  async function copy() {
+    await navigator.clipboard.writeText(supportText(words, account));
+    return "Copied.";
+  }
+  return (
+    <div class="incident-detail">
+      <p class="tip">
+        {words.advice} {words.pace}
+      </p>
+      {value && <WasteList waste={value.waste} />}
+      <Facts
+        of={{
+          "First refusal": formatSecond(incident.firstAt),
+          "Last refusal": incident.count > 1 && formatSecond(incident.lastAt),
+          "Retry allowed": words.retryAt
+            ? formatSecond(retryAt) + (retryAt > now ? ` (${describeRetry(words.retryAt, now)})` : "")
+            : "The provider did not say",
+          Reply: `${words.status} on ${words.endpoint} (${words.cause})`,
+          Limit: words.limit !== null && formatCredits(words.limit),
+          "Called from": [...sites].join(", "),
+          "The provider said": words.message && <q>{words.message}</q>,
+          "Request ids": words.requestIds.join(", "),
+        }}
+      />
+      <div class="row">
+        <ActionButton action={copy}>Copy for support</ActionButton>
+      </div>
+      <h4>Calls from a minute before</h4>
+      <ReadProblem error={error} />
+      {value?.calls.length === 0 && <p class="muted">These calls are no longer kept. Single calls stay for 30 days.</p>}
+      {!!value?.calls.length && (
+        <CallTable
+          label="Calls that led up to it"
+          calls={value.calls}
+          accounts={[account]}
+          firstRow={Math.max(0, firstRefused - 5)}
+        />
+      )}
+    </div>
+  );
+}
+
+export function IncidentRow(props: Props & { isOpen: boolean }) {
+  const { incident, account, isOpen } = props;
+  const words = incidentReport(incident, providerById(account.provider), account.plan);
+  const icon = incident.cause === "out-of-credits" ? "blocked" : isThrottle(incident.cause) ? "throttled" : "warning";
+  return (
+    <li class="incident">
+      <button
+        type="button"
+        aria-expanded={isOpen}
+        onClick={() => setQuery({ incident: isOpen ? undefined : incident.id })}
+      >
+        <Icon name={icon} />
+        <span class="muted when">{formatTime(incident.firstAt)}</span>
+        <span class="what">
+          <b>{words.headline}</b> <span class="muted">{accountTitle(account)}</span>
+        </span>
+        <span class="muted">
+          {plural(incident.count, "call")}
+          {describeLength(incident)}
+        </span>
+        <Icon name="next" />
+      </button>
+      {isOpen && <IncidentDetail {...props} words={words} />}
+    </li>
+  );
+}

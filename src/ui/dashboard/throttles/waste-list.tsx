@@ -1,0 +1,51 @@
+import type { Waste } from "../../../core/insights/waste";
+import { formatCredits, plural } from "../../../core/report/format";
+import { roundCredits } from "../../../core/totals/columns";
+import { Icon } from "../../shared/icon";
+import { linkTo, type Query } from "../../shared/links";
+
+const retries = (count: number) => (count === 1 ? "1 retry" : `${formatCredits(count)} retries`);
+
+function describeWaste({ early, futile, repeat }: Waste) {
+  const credits = roundCredits(repeat.reduce((sum, call) => sum + call.credits, 0));
+  return [
+    {
+      kind: "early",
+      count: early.length,
+      what: retries(early.length),
+      why: "came before the provider’s wait was over. Honour Retry-After.",
+    },
+    {
+      kind: "futile",
+      count: futile.length,
+      what: retries(futile.length),
+      why: "followed an error that retrying cannot fix. Stop at the first.",
+    },
+    {
+      kind: "repeat",
+      count: repeat.length,
+      what: plural(repeat.length, "paid call"),
+      why: `repeated a request of the hour before. A cache would have saved ${plural(credits, "credit")}.`,
+    },
+  ].filter(({ count }) => count > 0);
+}
+
+/** With a `scope`, each finding links to its calls. */
+export function WasteList({ waste, scope }: { waste: Waste; scope?: Query }) {
+  const findings = describeWaste(waste);
+  if (findings.length === 0) {
+    return scope ? <p class="muted">No early retries, futile retries or paid repeats among the calls kept.</p> : null;
+  }
+  return (
+    <ul class="checks">
+      {findings.map(({ kind, what, why }) => (
+        <li key={kind}>
+          <Icon name="warning" />
+          <p>
+            {scope ? <a {...linkTo("calls", { ...scope, outcome: kind })}>{what}</a> : <b>{what}</b>} {why}
+          </p>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,214 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { balanceSeries } from "../../src/core/insights/balance-series";
+import { breakDown, describeChange, totalOf } from "../../src/core/insights/breakdown";
+import { monthOutlook } from "../../src/core/insights/month-outlook";
+import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/core/insights/range";
+import { summarize } from "../../src/core/insights/summary";
+import { last30DaysStart } from "../../src/core/report/period";
+import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/core/time";
+import { creditsOf } from "../../src/core/totals/sum-totals";
+
+// The tests run in Auckland, whose clocks go back on 4 April 2027.
+const at = (local) => new Date(local).getTime();
+const NOW = at("2027-04-14T12:05");
+
+const account = (more = {}) => ({
+  id: "a",
+  provider: "webscrape",
+  label: "…a1b2",
+  name: null,
+  keys: [{ id: "k", hint: "a1b2" }],
+  firstSeenAt: toIso(NOW - 100 * DAY_MS),
+  usdPer1000: null,
+  elsewhereInexact: false,
+  plan: null,
+  remaining: null,
+  forecast: null,
+  runsOutAt: null,
+  resetsAt: null,
+  sharesBalanceWith: null,
+  ...more,
+});
+
+const spend = (time, credits, { site = "shop.test", keyId = "k" } = {}) => ({
+  day: utcDayOf(time),
+  keyId,
+  lines: [{ endpoint: "POST /scrape", site, cells: [quarterOf(time), 1, 0, 0, 0, credits, 0, 1] }],
+});
+const history = (totals = [], marks = [], gaps = []) => ({ totals, balances: [{ accountId: "a", marks }], gaps });
+const lastWeek = resolveRange({ range: "7d" }, NOW);
+
+describe("ranges", () => {
+  test("the report's own periods are among them", () => {
+    expect(resolveRange({}, NOW).from).toBe(last30DaysStart(NOW));
+    expect(resolveRange({ range: "month" }, NOW)).toMatchObject({ from: Date.UTC(2027, 3), to: Date.UTC(2027, 4) });
+  });
+
+  test("last week runs from Monday to Sunday", () => {
+    const range = resolveRange({ range: "last-week" }, NOW);
+    expect(range).toMatchObject({ from: at("2027-04-05T00:00"), to: at("2027-04-12T00:00") });
+    expect(range.before).toEqual({ from: at("2027-03-29T00:00"), to: range.from });
+  });
+
+  test("a day under way is compared with as much of the day before", () => {
+    expect(resolveRange({ range: "today" }, NOW).before).toEqual({
+      from: at("2027-04-13T00:00"),
+      to: at("2027-04-13T12:15"),
+    });
+  });
+
+  test("the day that the clocks go back has 25 hours", () => {
+    expect(bucketsOf(resolveRange({ range: "custom", from: "2027-04-04", to: "2027-04-04" }, NOW))).toHaveLength(25);
+  });
+
+  test.each([
+    ["2027-02-30", "2027-03-05", "Choose"],
+    ["", "", "Choose"],
+    ["2027-03-05", "2027-03-01", "after the last"],
+    ["2028-01-01", "2028-01-02", "still to come"],
+    ["2020-01-01", "2020-01-02", "400 days"],
+  ])("the dates %s to %s are refused in words", (from, to, words) => {
+    expect(resolveRange({ range: "custom", from, to }, NOW)).toMatchObject({
+      problem: expect.stringContaining(words),
+      from: last30DaysStart(NOW),
+    });
+  });
+
+  test("an unknown range is the last 30 days, and a huge one is cut to what is kept", () => {
+    expect(resolveRange({ range: "constructor" }, NOW).id).toBe("30d");
+    const { from, to } = resolveRange({ range: "custom", from: "1999-01-01", to: "2999-01-01" }, NOW);
+    expect(Math.round((to - from) / DAY_MS)).toBe(400);
+  });
+
+  test("every instant of every range is in the one bucket that holds it", () => {
+    const ids = fc.constantFrom(...Object.keys(RANGE_NAMES));
+    const property = fc.property(ids, fc.nat(365 * 24), fc.nat(999), (id, hours, place) => {
+      const now = NOW + hours * HOUR_MS;
+      const range = resolveRange({ range: id, from: localDate(now - 100 * DAY_MS), to: localDate(now) }, now);
+      const buckets = bucketsOf(range);
+      const find = bucketFinder(buckets);
+      const instant = range.from + Math.floor(((range.to - range.from) * place) / 1000);
+      expect(find(instant)).toBe(buckets.findIndex(({ from, to }) => from <= instant && instant < to));
+      expect([find(range.from - 1), find(range.from), find(range.to - 1), find(range.to)]).toEqual([
+        -1,
+        0,
+        buckets.length - 1,
+        -1,
+      ]);
+    });
+    fc.assert(property, { seed: 1 });
+  });
+});
+
+describe("the summary", () => {
+  test("chart, total and each breakdown add up to the spend in the range", () => {
+    const spends = fc.array(fc.tuple(fc.nat(70 * 24), fc.nat(50), fc.constantFrom("a.test", "b.test", null)));
+    const property = fc.property(spends, fc.constantFrom("today", "7d", "30d", "month", "year"), (list, id) => {
+      const range = resolveRange({ range: id }, NOW);
+      const timed = list.map(([hoursAgo, credits, site]) => ({ time: NOW - hoursAgo * HOUR_MS, credits, site }));
+      const expected = timed.reduce((sum, { time, credits }) => sum + (time >= range.from ? credits : 0), 0);
+      const totals = timed.map(({ time, credits, site }) => spend(time, credits, { site }));
+      const { series, lines } = summarize(history(totals), [account()], range, NOW);
+      const sum = (all) => all.reduce((credits, sums) => credits + (sums ? creditsOf(sums) : 0), 0);
+      expect(sum(series)).toBe(expected);
+      expect(creditsOf(totalOf(lines).sums)).toBe(expected);
+      for (const by of ["site", "endpoint", "key"])
+        expect(sum(breakDown(lines, by).map(({ sums }) => sums))).toBe(expected);
+    });
+    fc.assert(property, { seed: 2 });
+  });
+
+  test("days before the first call, or with the browser closed, have no data; a quiet day is zero", () => {
+    const gaps = [{ from: at("2027-04-11T20:00"), to: at("2027-04-13T08:00") }];
+    const recent = account({ firstSeenAt: toIso(at("2027-04-10T09:00")) });
+    const { series, comparable } = summarize(
+      history([spend(at("2027-04-10T09:00"), 5)], [], gaps),
+      [recent],
+      lastWeek,
+      NOW,
+    );
+    expect(series.map((sums) => sums && creditsOf(sums))).toEqual([null, null, 5, 0, null, 0, 0]);
+    expect(comparable).toBe(false);
+  });
+
+  test("sites are ranked, with the period before and the spend elsewhere", () => {
+    const totals = [spend(NOW - 8 * DAY_MS, 10), spend(NOW, 15), spend(NOW, 40, { site: "blog.test" })];
+    const { lines } = summarize(
+      history(totals, [{ at: NOW, best: 1, elsewhere: 20 }]),
+      [account({ elsewhereInexact: true })],
+      lastWeek,
+      NOW,
+    );
+    expect(
+      breakDown(lines, "site").map(({ name, sums, before, inexact }) => [
+        name,
+        creditsOf(sums),
+        creditsOf(before),
+        inexact,
+      ]),
+    ).toEqual([
+      ["blog.test", 40, 0, false],
+      ["Spent elsewhere", 20, 0, true],
+      ["shop.test", 15, 10, false],
+    ]);
+  });
+
+  test("money is a lower bound while an account that spent has no price", () => {
+    const accounts = [account({ usdPer1000: 4 }), account({ id: "b", keys: [{ id: "j" }] })];
+    const { lines } = summarize(history([spend(NOW, 500), spend(NOW, 9, { keyId: "j" })]), accounts, lastWeek, NOW);
+    expect(totalOf(lines)).toMatchObject({ usd: 2, usdPartial: true });
+  });
+
+  test.each([
+    [15, 10, "+50%"],
+    [0, 10, "−100%"],
+    [1, 1000, "−99%"],
+    [1001, 1000, "+<1%"],
+    [5, 0, "up from 0"],
+    [0, 0, "no change"],
+  ])("%i after %i is %s", (value, before, words) => expect(describeChange(value, before)).toBe(words));
+});
+
+describe("the balance", () => {
+  const inDays = (days) => toIso(NOW + days * DAY_MS);
+  const forecast = (earliest, likely, latest) => ({
+    remaining: { credits: 900 },
+    runsOutAt: inDays(likely),
+    forecast: { creditsPerDay: 900 / likely, earliestAt: inDays(earliest), latestAt: inDays(latest) },
+  });
+
+  test("is unknown until first seen, holds between marks, shows top-ups and goes on as a forecast", () => {
+    const marks = [
+      { at: at("2027-04-10T09:00"), best: 100 },
+      { at: at("2027-04-12T09:00"), best: 1000, topUp: 950 },
+    ];
+    const points = balanceSeries(history([], marks), account(forecast(2, 3, 4.5)), lastWeek, NOW);
+    expect(points.map(({ credits }) => credits)).toEqual([null, null, 100, 100, 1000, 1000, 900, 451, 151, 0]);
+    expect(points[4].topUp).toBe(950);
+    expect(points[7].likely).toEqual({ low: 227, high: 601 });
+  });
+
+  test("a plan's is an upper bound that resets with the UTC month, when a typed one lapses", () => {
+    const range = resolveRange({ range: "custom", from: "2027-03-29", to: "2027-04-02" }, NOW);
+    const totals = [spend(at("2027-03-02T09:00"), 200), spend(at("2027-04-02T09:00"), 30)];
+    const typed = { at: at("2027-03-31T09:00"), seenAt: at("2027-03-31T09:00"), best: 700 };
+    const points = balanceSeries(history(totals, [typed]), account({ provider: "scout", plan: "free" }), range, NOW);
+    expect(points.map(({ credits, atMost, reset }) => [credits, !!atMost, reset])).toEqual([
+      [1300, true, false],
+      [1300, true, false],
+      [700, false, false],
+      [1500, true, true],
+      [1470, true, false],
+    ]);
+  });
+
+  test.each([
+    [2, 3, 4, "Will not last the month"],
+    [10, 15, 20, "Unlikely to last the month"],
+    [15, 20, 25, "May only just last the month"],
+    [20, 30, 40, "Should last the month"],
+  ])("running out in %i, %i or %i days: %s", (earliest, likely, latest, words) => {
+    expect(monthOutlook(account(forecast(earliest, likely, latest)), NOW)).toBe(words);
+  });
+});

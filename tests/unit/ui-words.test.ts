@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { describeRetry, describeSource, formatAge, isOutOfCredits } from "../../src/ui/shared/account-words";
+import { gaugeShare } from "../../src/ui/shared/gauge";
+
+const NOON = "2027-01-01T12:00:00.000Z";
+const after = (seconds) => Date.parse(NOON) + seconds * 1_000;
+
+test("a gauge is empty or full only when it is", () => {
+  expect([0, 1, 750, 1_499, 1_500, 2_000].map((left) => gaugeShare(left, 1_500))).toEqual([0, 0.02, 0.5, 0.98, 1, 1]);
+});
+
+test("no age or wait is negative when the clock steps back or sleeps", () => {
+  expect(formatAge(NOON, after(-3_600))).toBe("just now");
+  expect(describeRetry(NOON, after(3_600))).toBe("You can retry now");
+  expect(describeRetry(NOON, after(-0.2))).toBe("Retry in 1 s");
+});
+
+test("a balance names its source and age", () => {
+  expect(describeSource({ source: "reported", asOf: NOON }, after(150))).toBe("Reported 2 min ago");
+  expect(describeSource({ source: "typed", asOf: NOON }, after(3 * 86_400))).toBe("Typed 3 days ago");
+  expect(describeSource({ source: "estimated", asOf: NOON }, after(7_200))).toMatch(/^Estimated.* 2 h ago$/);
+});
+
+test.each([
+  [null, true],
+  [{ credits: 1_300, atMost: true }, true],
+  [{ credits: 3 }, false],
+])("after a refusal for credits, %j is replaced by words: %s", (remaining, replaced) => {
+  const status = { kind: "incident", incidentId: "i" };
+  expect(isOutOfCredits({ remaining, status, incidents: [{ id: "i", cause: "out-of-credits" }] })).toBe(replaced);
+});
