@@ -20,6 +20,8 @@ export interface Driver {
   gotoExtensionPage(page: Page, url: string): Promise<void>;
   stopBackground(): Promise<void>;
   setSiteAccess(granted: boolean): Promise<void>;
+  /** Firefox only. */
+  openInContainer?(url: string, container: number): Promise<void>;
 }
 
 /** Signals are left to the caller, which has a profile to remove. */

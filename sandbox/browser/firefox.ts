@@ -68,6 +68,8 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
       const isLoaded = 'location.protocol === "moz-extension:" && document.readyState === "complete"';
       await waitFor(url, () => page.evaluate(isLoaded).catch(() => false));
     },
+    openInContainer: (url, userContextId) =>
+      withExtension(`openTrustedLinkIn(${JSON.stringify(url)}, "tab", ${JSON.stringify({ userContextId })})`),
     stopBackground: () =>
       withExtension(
         "await extension.terminateBackground({ ignoreDevToolsAttached: true, disableResetIdleForTest: true })",

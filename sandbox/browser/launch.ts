@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type { Browser, Page } from "puppeteer-core";
 import type { Sandbox } from "../sandbox";
 import { launchChrome } from "./chrome";
+import type { Driver } from "./driver";
 import { Extension } from "./extension";
 import { type BrowserName, findOrInstallBrowser, howToInstall } from "./find-browser";
 import { launchFirefox } from "./firefox";
@@ -37,6 +38,7 @@ export interface Session extends PlainSession {
   extension: Extension;
   /** Needs `allowPrivate`. */
   openPrivateSite(url: string): Promise<Page>;
+  openInContainer: Driver["openInContainer"];
   /** Closes the browser, or kills it, and starts it again on the same profile. Use the session that this gives. */
   restart(how?: { kill?: boolean }): Promise<Session>;
 }
@@ -86,6 +88,7 @@ async function startWithExtension(
   return {
     ...session,
     extension,
+    openInContainer: driver.openInContainer,
     async openPrivateSite(url) {
       const before = await browser.pages();
       const opener = await extension.blankPage();

@@ -22,7 +22,7 @@ export function describeEachBrowser(title: string, define: (name: BrowserName) =
 }
 
 /** What a test works with. All but `name` is there only once the tests run. */
-class World {
+export class World {
   declare sandbox: Sandbox;
   declare session: Session;
 
