@@ -16,7 +16,8 @@ const format = v.picklist(["csv", "backup"]);
 export const MessageSchema = v.variant("type", [
   message("report", {}),
   message("set-plan", { account, plan: v.string() }),
-  message("set-balance", { account, credits: Figure }),
+  /** A `correction` replaces the balance typed last, so that a slip is not taken for spend. */
+  message("set-balance", { account, credits: Figure, correction: v.optional(v.boolean()) }),
   message("track", { provider: ProviderName, key: v.string() }),
   message("untrack", { keyId: v.string() }),
   /** `automatic` is for opening the popup: it honours backoff, and waits for a rate slot. */

@@ -79,6 +79,8 @@ export interface Provider<Id extends string = string> {
   keyPrefix: string;
   requestIdHeader?: string;
   rateWindowMs: number;
+  /** Its `X-RateLimit-Limit` is documented to count in that window. Otherwise it could be any quota. */
+  headersGiveRate?: true;
   serverErrorsAreFree: boolean;
   /** Plans whose credits renew on the 1st, UTC. */
   plans?: readonly Plan[];

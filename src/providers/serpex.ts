@@ -17,6 +17,7 @@ export const serpex: Provider<"serpex"> = {
   keyHeaders: ["authorization", "x-api-key"],
   keyPrefix: "sk_",
   rateWindowMs: 1_000,
+  headersGiveRate: true,
   serverErrorsAreFree: true,
   // Documented as "about a minute"; the margin keeps a slow update from looking like a top-up.
   usage: { path: "/usage", lagMs: 90_000, takesSlot: true },

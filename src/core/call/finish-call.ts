@@ -35,7 +35,7 @@ export function withHead(call: Call, head: { status: number; headers: HeaderList
   const { limit, remaining, windowSeconds, retryAfterSeconds, resetInSeconds } = readRateLimit(head.headers, endedAt);
   const refusal = refusalOf(provider, { status: head.status, fields: {}, headerLimit: limit ?? undefined });
   const waitSeconds = retryAfterSeconds ?? (head.status === 429 && remaining === 0 ? resetInSeconds : null);
-  const windowMs = windowSeconds ? windowSeconds * SECOND_MS : provider.rateWindowMs;
+  const windowMs = windowSeconds ? windowSeconds * SECOND_MS : provider.headersGiveRate && provider.rateWindowMs;
   return {
     ...call,
     ...costByPriceList(call, head.status),

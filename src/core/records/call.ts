@@ -39,7 +39,7 @@ export const CallSchema = v.object({
   balance: v.optional(Amount),
   runs: v.optional(RunQuotaSchema),
   /** From the rate-limit headers. */
-  rateLimit: v.optional(v.object({ limit: Amount, remaining: v.optional(Amount), windowMs: Amount })),
+  rateLimit: v.optional(v.object({ limit: Amount, remaining: v.optional(Amount), windowMs: v.optional(Amount) })),
   retryAt: v.optional(Instant),
   refusal: v.optional(v.object({ cause: CauseName, limit: v.optional(Amount), message: v.optional(Text) })),
   job: v.optional(
@@ -59,6 +59,8 @@ export const CallSchema = v.object({
   signedInKeyId: v.optional(Text),
   /** What a body from the page tap must match. Dropped once the body has come. */
   awaiting: v.optional(v.object({ address: Text, frame: v.optional(Text), length: v.optional(Text) })),
+  /** Whose totals hold it. */
+  book: v.optional(Text),
   incidentId: v.optional(Text),
   /** On a job's start: the names that polls find it by, and when its cost last grew. */
   jobKeys: v.optional(v.array(Text)),

@@ -22,6 +22,8 @@ export const IncidentSchema = v.object({
   requestIds: v.array(Text),
   /** A later success, or a change of plan, showed that it is over. */
   cleared: v.optional(v.boolean()),
+  /** It asked for a wait of over a minute, so the end of the wait is worth a notice. */
+  longWait: v.optional(v.boolean()),
   announced: v.optional(v.picklist(["refusal", "retry"])),
 });
 

@@ -67,3 +67,22 @@ export function sumTotals(
     if (sums) sums.elsewhere += credits;
   });
 }
+
+/** Credits alone, from every source, for a series too long to hold `Sums` for each quarter hour. */
+export function forEachCredit(
+  days: Iterable<DayTotals>,
+  marks: readonly Mark[],
+  visit: (quarter: number, credits: number) => void,
+): void {
+  for (const { lines } of days) {
+    for (const { cells } of lines) {
+      for (let row = 0; row < cells.length; row += ROW_WIDTH) {
+        visit(
+          cells[row + COLUMN.quarter] ?? 0,
+          (cells[row + COLUMN.reported] ?? 0) + (cells[row + COLUMN.estimated] ?? 0),
+        );
+      }
+    }
+  }
+  forEachElsewhere(marks, visit);
+}

@@ -1,0 +1,138 @@
+import type { Mark } from "../records/balance";
+import { roundCredits } from "../totals/columns";
+import { type Charge, type Entries, type Observation, takenAfter } from "./entries";
+import { overlapSums } from "./overlap";
+
+/**
+ * Works out a balance from charges and observations, by which of them overlapped.
+ *
+ * A charge lands, and a balance is taken, at some unknown instant of its span. So a balance B that overlaps charges
+ * worth U says only that between B - U and B will be left once they have landed. A mark holds the range that all the
+ * observations so far agree on. One that lies wholly below the range shows spend elsewhere, and one wholly above it a
+ * top-up; each is booked at the least size that explains it.
+ *
+ * The result depends on the entries alone, not on the order in which they arrived.
+ */
+
+/** Before the first balance, any earlier one could have been as high as this. */
+export const UNBOUNDED = 1e15;
+
+type State = Pick<Mark, "best" | "basis" | "low" | "high" | "seen" | "seenAt" | "full">;
+
+const stateOf = ({ best, basis, low, high, seen, seenAt, full }: State): State => ({
+  best,
+  basis,
+  low,
+  high,
+  seen,
+  seenAt,
+  full,
+});
+
+function afterCharge(state: State, { credits, exact }: Charge): State {
+  return {
+    ...state,
+    best: roundCredits(state.best - credits),
+    basis: "estimated",
+    low: roundCredits(state.low - credits),
+    // An estimate may be too high, and the difference must not pass for a top-up.
+    high: exact ? roundCredits(state.high - credits) : state.high,
+  };
+}
+
+/** The moves that were seen first, but may have happened after this observation was taken. */
+function laterMoves(marks: readonly Mark[], observation: Observation) {
+  const moves = { fell: 0, rose: 0 };
+  const from = takenAfter(observation);
+  for (let index = marks.length - 1; index >= 0; index--) {
+    const mark = marks[index];
+    if (!mark || mark.at <= from) break;
+    if ((mark.takenBy ?? 0) <= from) continue;
+    moves.fell += mark.fell ?? 0;
+    moves.rose += mark.topUp ?? 0;
+  }
+  return moves;
+}
+
+interface Overlap {
+  credits: number;
+  /** A call whose cost is still to come could explain any fall. */
+  awaitsReply: boolean;
+}
+
+function afterObservation(
+  state: State | undefined,
+  observation: Observation,
+  overlap: Overlap,
+  marks: readonly Mark[],
+) {
+  const { credits, to, lagMs, typed } = observation;
+  const believed = { seen: credits, seenAt: to, takenBy: to - lagMs };
+  const taken = { ...believed, best: credits, basis: typed ? "typed" : "reported", high: credits } as const;
+  let least = roundCredits(credits - overlap.credits);
+  if (!state) return { ...taken, low: least, full: credits, fell: UNBOUNDED };
+
+  // No balance is shown below zero, so zero does not contradict overage.
+  if (credits === 0) least = Math.min(least, state.high);
+  const { fell, rose } = laterMoves(marks, observation);
+
+  if (least > state.high) {
+    if (least <= state.high + fell) return undefined;
+    // If those falls came after the top-up, they are booked already and must not be booked again.
+    return { ...taken, low: least - fell, full: credits, topUp: roundCredits(least - state.high) };
+  }
+  if (rose > 0) {
+    const showsTopUp = credits >= state.low - rose / 2;
+    return showsTopUp && credits < state.best ? { ...state, ...taken, high: state.high } : undefined;
+  }
+
+  const best = Math.min(Math.max(state.best, least), credits);
+  const next = {
+    ...state,
+    ...believed,
+    best,
+    basis: best === credits ? taken.basis : best === state.best ? state.basis : "estimated",
+    low: Math.max(state.low, least),
+    high: Math.min(state.high, credits),
+    ...(credits < state.high && { fell: roundCredits(state.high - credits) }),
+  };
+  if (credits >= state.low || overlap.awaitsReply) return next;
+  const elsewhere = roundCredits(state.low - credits);
+  return { ...next, low: credits, elsewhere, elsewhereFrom: state.seenAt, elsewhereTo: to };
+}
+
+/**
+ * Gives the marks that follow `history`, one for each event after `resumeAt`.
+ * `entries` must also hold the earlier charges that those observations overlap.
+ */
+export function sweep(
+  history: readonly Mark[],
+  resumeAt: number,
+  { charges, observations }: Entries,
+  hasLapsed: (seenAt: number, at: number) => boolean,
+): Mark[] {
+  const overlappingCredits = overlapSums(charges, ({ credits }) => credits);
+  const overlappingOpenCalls = overlapSums(charges, ({ inFlight }) => Number(inFlight));
+  const events = [
+    ...charges.map((charge) => ({ at: charge.from, charge, observation: undefined })),
+    ...observations.map((observation) => ({ at: observation.to, charge: undefined, observation })),
+  ]
+    .filter(({ at }) => at > resumeAt)
+    .sort((a, b) => a.at - b.at);
+
+  const marks = [...history];
+  for (const { at, charge, observation } of events) {
+    const last = marks.at(-1);
+    const state = last && !hasLapsed(last.seenAt, at) ? stateOf(last) : undefined;
+    let next: Omit<Mark, "at" | "since"> | undefined;
+    if (observation) {
+      const from = takenAfter(observation);
+      const credits = overlappingCredits(from, at) - observation.ownCredits;
+      next = afterObservation(state, observation, { credits, awaitsReply: overlappingOpenCalls(from, at) > 0 }, marks);
+    } else if (state && charge) next = afterCharge(state, charge);
+    // Even an ignored observation leaves a mark, so that no later sweep has to read it again.
+    next ??= state;
+    if (next) marks.push({ ...next, at, since: at });
+  }
+  return marks.slice(history.length);
+}

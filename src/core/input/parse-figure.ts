@@ -1,0 +1,44 @@
+import { MAX_AMOUNT } from "../../providers/values";
+import { UserError } from "../user-error";
+
+const MAX_LENGTH = 60;
+
+/** `1,250`, `1 250`, `1'250` and India's `1,25,000`, with an optional fraction after a point. */
+const GROUPED = /^[1-9]\d{0,2}(?:[, '’_]\d{2,3})*?[, '’_]\d{3}(?:\.\d+)?$/;
+/** `1.250.000`, `1.250,50` and `1 250,50`. */
+const CONTINENTAL = /^[1-9]\d{0,2}(?:(?:\.\d{3}){2,}|(?:[. ]\d{3})+,\d{1,2})$/;
+
+function parseText(typed: string, kind: "credits" | "money"): number {
+  const text = typed
+    .slice(0, MAX_LENGTH + 1)
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "")
+    .trim()
+    .replace(kind === "money" ? /^(?:us)?\$\s*|\s*(?:\$|usd)$/gi : /\s*credits?(?: left| remaining)?$/i, "");
+  const ambiguous = (readings: string) =>
+    new UserError(`“${text}” could mean ${readings}. Type it without a separator.`);
+
+  // A price per thousand is often under ten dollars, so there a comma before three digits is as doubtful as a point.
+  const [, whole, separator, part = ""] = /^([1-9]\d{0,2})([.,])(\d{3})$/.exec(text) ?? [];
+  if (whole && (kind === "money" ? separator === "," : separator === ".")) {
+    throw ambiguous(`${whole}${part} or ${Number(`${whole}.${part}`)}`);
+  }
+  if (/^\d*\.?\d+$/.test(text)) return Number(text);
+  if (GROUPED.test(text)) return Number(text.replace(/[^\d.]/g, ""));
+  if (CONTINENTAL.test(text)) return Number(text.replace(/[. ]/g, "").replace(",", "."));
+  if (/^\d+,\d+$/.test(text)) {
+    if (kind === "money") return Number(text.replace(",", "."));
+    throw ambiguous(`${text.replace(",", ".")}, or a larger number with a digit missing`);
+  }
+  if (/^[-−]/.test(text)) throw new UserError("The number cannot be negative.");
+  const example = kind === "money" ? "4.50" : "1250";
+  throw new UserError(`${text ? `“${text}” is not a number. ` : ""}Type one such as ${example}.`);
+}
+
+/** A number as people type or paste it. Never guesses between two readings. */
+export function parseFigure(input: number | string, kind: "credits" | "money" = "credits"): number {
+  const figure = typeof input === "number" ? input : parseText(input, kind);
+  if (figure < 0) throw new UserError("The number cannot be negative.");
+  if (!(figure <= MAX_AMOUNT)) throw new UserError("That number is too large.");
+  return figure;
+}
