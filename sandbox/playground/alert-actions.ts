@@ -1,0 +1,87 @@
+import { waitFor } from "../browser/wait-for";
+import type { SimulatedAccount } from "../simulators/account";
+import type { Section, Stage } from "./stage";
+
+const RETRY_AFTER_SECONDS = 65;
+
+/** Makes one call, and gives the account's report once it holds that call's cost. */
+async function callAndReport({ extension, fromPage }: Stage, account: SimulatedAccount) {
+  const hint = account.key.slice(-4);
+  const before = (await extension.report()).accounts.find(({ keyHints }) => keyHints.includes(hint));
+  await fromPage(account.request());
+  return waitFor("the call to be reported", async () => {
+    const report = await extension.accountOf(account);
+    return report.spent.reported > (before?.spent.reported ?? 0) && report;
+  });
+}
+
+async function lowBalance(stage: Stage): Promise<string> {
+  const account = stage.sandbox.webscrape.createAccount({ balance: 2_000, latencyMs: 300 });
+  await callAndReport(stage, account);
+  account.spendElsewhere(1_700);
+  await callAndReport(stage, account);
+  return `A new webscrape.ai account fell from 2000 credits to ${account.balance}.`;
+}
+
+async function runningOut(stage: Stage): Promise<string> {
+  const account = stage.accounts.webscrape;
+  if (account.balance < 2) return "Top up webscrape.ai first.";
+  const { forecast } = await callAndReport(stage, account);
+  if (!forecast) return "A forecast needs a few days of history, and webscrape.ai's has been erased.";
+  const twoDays = Math.ceil(2 * forecast.creditsPerDay);
+  account.spendElsewhere(Math.max(0, account.balance - twoDays));
+  await callAndReport(stage, account);
+  return `webscrape.ai is down to ${account.balance} credits, at about ${Math.round(forecast.creditsPerDay)} a day.`;
+}
+
+async function overage(stage: Stage): Promise<string> {
+  const account = stage.sandbox.scout.createAccount({ plan: "builder", latencyMs: 300 });
+  const { id } = await callAndReport(stage, account);
+  await stage.extension.send({ type: "set-plan", account: id, plan: "builder" });
+  await stage.fromPage(account.request("/search", { queries: Array(account.balance + 500).fill("q") }));
+  return `A new Scout account on Builder went $${account.books.overageUsd.toFixed(2)} past its allowance.`;
+}
+
+async function budget(stage: Stage): Promise<string> {
+  const account = stage.sandbox.serpex.createAccount({ latencyMs: 300 });
+  const { id } = await callAndReport(stage, account);
+  await stage.extension.send({ type: "update-account", account: id, dailyBudget: 5 });
+  await stage.fromPage(account.request("/search", { q: "quota", include_content: true, content_results: 10 }));
+  return `A new Serpex account with a daily budget of 5 credits spent ${account.books.spent}.`;
+}
+
+async function runaway(stage: Stage): Promise<string> {
+  const account = stage.accounts.webscrape;
+  const { dailySpend } = await stage.extension.accountOf(account);
+  const credits = 5 * Math.max(100, ...dailySpend.map((spend) => spend ?? 0));
+  // Paid for first, so that the pace is the news and not the balance.
+  account.topUp(10 * credits);
+  await callAndReport(stage, account);
+  account.spendElsewhere(credits);
+  await callAndReport(stage, account);
+  return `After a top-up, a script spent ${credits} webscrape.ai credits in a moment.`;
+}
+
+async function retryNow({ sandbox, fromPage }: Stage): Promise<string> {
+  const account = sandbox.scout.createAccount();
+  sandbox.scout.script({
+    status: 429,
+    headers: { "retry-after": String(RETRY_AFTER_SECONDS) },
+    body: "Too Many Requests",
+  });
+  await fromPage(account.request());
+  return `Scout told a new account to wait ${RETRY_AFTER_SECONDS} s. A second notification comes when that is over.`;
+}
+
+export const alertSection: Section = {
+  title: "Alerts",
+  hint: "Each comes once per crossing. Where no history is needed, a new account sets it off.",
+  actions: [
+    { label: "Low balance", run: lowBalance },
+    { label: "Running out within three days", run: runningOut },
+    { label: "Overage begun", run: overage },
+    { label: "Daily budget passed", run: budget },
+    { label: "Runaway pace", run: runaway },
+    { label: "Retry now, after a long wait", run: retryNow },
+  ],
+};

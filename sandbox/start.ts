@@ -1,0 +1,44 @@
+import { once } from "node:events";
+import { parseArgs } from "node:util";
+import { findBrowser } from "./browser/find-browser";
+import { launch } from "./browser/launch";
+import { openPlayground } from "./playground/playground";
+import { playSample } from "./playground/sample-run";
+import { startSandbox } from "./sandbox";
+
+const USAGE = "Usage: npm start [-- --firefox] [-- --headless]";
+
+const hasDisplay = process.platform !== "linux" || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
+
+async function main(undo: (() => unknown)[]): Promise<void> {
+  const flag = { type: "boolean" } as const;
+  const { values } = parseArgs({ options: { firefox: flag, headless: flag, help: flag } });
+  if (values.help) return console.log(USAGE);
+  const name = values.firefox || (!findBrowser("chrome") && findBrowser("firefox")) ? "firefox" : "chrome";
+  const headless = values.headless ?? !hasDisplay;
+  const interrupted = once(process, "SIGINT");
+
+  const sandbox = await startSandbox();
+  undo.push(sandbox.close);
+  const session = await launch(name, sandbox, { headless });
+  undo.push(session.close);
+  const playground = await openPlayground(sandbox, session);
+  undo.push(playground.close);
+
+  if (headless) {
+    console.log(`Playing sample traffic in headless ${name}, on top of a made-up history.\n`);
+    return playSample(playground.stage, name);
+  }
+  console.log("The playground is open, in a throw-away profile. Close the browser or press Ctrl+C to stop.");
+  await Promise.race([interrupted, new Promise((closed) => session.browser.once("disconnected", closed))]);
+}
+
+const undo: (() => unknown)[] = [];
+try {
+  await main(undo);
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+} finally {
+  for (const step of undo.reverse()) await step();
+}

@@ -1,0 +1,174 @@
+import { expect, test } from "vitest";
+import { call, callInTurn, inEachBrowser, watchConsole } from "./support";
+import { chooseFile, downloadBy, fill, focusedText, goTo, press, restoreSample, sees, textOf } from "./ui-support";
+
+const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
+
+inEachBrowser("the dashboard", (world) => {
+  test("ranks sites, follows new calls, and leads to the calls of one", async () => {
+    const account = world.sandbox.webscrape.createAccount();
+    const [shop, blog] = [await world.openSite(), await world.openSite("https://blog.test/")];
+    await call(shop, account.request());
+    const page = await world.extension.openDashboard("#/overview?range=7d");
+    const logged = watchConsole(page);
+    await sees(page, /^shop\.test 1 1 0/, ".breakdown tbody");
+    await call(blog, account.request("/smartscraper", {}));
+    await sees(page, /^blog\.test 5 1 0 shop\.test 1 1 0/, ".breakdown tbody");
+
+    await press(page, "blog.test");
+    await sees(page, /1 call, 5 credits.*POST \/smartscraper blog\.test 200 5 Reported/);
+    await call(blog, account.request());
+    await sees(page, /2 calls, 6 credits/);
+    await press(page, "", ".call-table tbody");
+    await sees(page, /1 credit\. The provider’s reply named this cost/, "dialog");
+    expect(logged).toEqual([]);
+  });
+
+  test("keeps the call log's filters in the address, and exports what they leave", async () => {
+    const account = world.sandbox.webscrape.createAccount({ balance: 6 });
+    await callInTurn(await world.openSite(), [
+      account.request(),
+      account.request("/smartscraper", {}),
+      account.request(),
+    ]);
+    const page = await world.extension.openDashboard("#/calls");
+    await sees(page, /3 calls, 6 credits/);
+    await fill(page, "outcome", "ok");
+    await fill(page, "q", "smart");
+    await sees(page, /1 call, 5 credits/);
+
+    const again = await world.extension.openDashboard(await page.evaluate(() => location.hash));
+    await sees(again, /1 call, 5 credits/);
+    expect(await again.evaluate(() => document.querySelector("[name=q]").value)).toBe("smart");
+    const { text } = await downloadBy(again, "Export these");
+    expect(text.trim().split("\r\n").slice(1)).toEqual([
+      expect.stringContaining("POST /smartscraper,shop.test,200,,5,reported"),
+    ]);
+  });
+
+  test("lands on an incident, with its early retries and the provider's words as text", async () => {
+    const { sandbox, extension } = world;
+    const account = sandbox.webscrape.createAccount();
+    const error = {
+      code: "rate_limited",
+      message: MARKUP,
+      details: { reason: "rate_limit_per_min", limit_per_min: 60 },
+    };
+    const refusal = { status: 429, headers: { "retry-after": "600", "x-request-id": "req_77" }, json: { error } };
+    const site = await world.openSite();
+    await call(site, account.request());
+    sandbox.webscrape.script({ ...refusal, delayMs: 20 }, refusal);
+    const request = account.request();
+    await call(site, request);
+    await expect.poll(async () => (await extension.accountOf(account)).incidents[0]?.cause).toBe("rate");
+    await call(site, request);
+
+    const [{ id, firstAt }] = (await extension.accountOf(account)).incidents;
+    const page = await extension.openDashboard(`#/throttles?incident=${encodeURIComponent(id)}`);
+    await sees(page, /your plan allows 60 a minute.*2 calls.*every 1 s.*1 retry came before/, ".incident");
+    await sees(page, "<b>bold</b>", ".incident q");
+    expect(await page.evaluate(() => document.querySelector("main img"))).toBeNull();
+    expect(await page.evaluate(() => document.querySelectorAll(".incident tbody tr").length)).toBe(3);
+    expect(await focusedText(page)).toContain("Too fast");
+
+    await page.evaluate(() => {
+      navigator.clipboard.writeText = async (text) => Object.assign(window, { copied: text });
+    });
+    await press(page, "Copy for support");
+    await sees(page, /Copied/);
+    expect(await page.evaluate(() => window.copied)).toMatch(new RegExp(`${firstAt}.*req_77`, "s"));
+  });
+
+  test("scrolls a long log to its end with few rows in the page", async () => {
+    await restoreSample(world.extension);
+    const page = await world.extension.openDashboard("#/calls");
+    await sees(page, /^[\d,]+ calls, [\d,]+ credits$/, ".panel h2");
+    const count = Number((await textOf(page, ".panel h2")).split(" ")[0].replaceAll(",", ""));
+    expect(count).toBeGreaterThan(1_000);
+    await page.evaluate(() => document.querySelector(".call-table").scrollTo(0, 1e9));
+    const rows = () =>
+      page.evaluate(() => [...document.querySelectorAll("tbody tr")].map((row) => Number(row.ariaRowIndex)));
+    await expect.poll(async () => (await rows()).at(-1)).toBe(count + 1);
+    expect((await rows()).length).toBeLessThan(80);
+  });
+
+  test("reads a chart's values by keyboard, and tells no data from zero", async () => {
+    await call(await world.openSite(), world.sandbox.webscrape.createAccount().request());
+    const page = await world.extension.openDashboard("#/overview?range=7d");
+    await sees(page, /Credits 1 /, ".tiles");
+    await page.evaluate(() => document.querySelector(".plot").focus());
+    await page.keyboard.press("End");
+    await sees(page, /1 credit, 1 call/, ".readout");
+    await page.keyboard.press("Home");
+    await sees(page, /No data/, ".readout");
+  });
+
+  test("saves a backup, erases after asking, and restores by its buttons", async () => {
+    const { extension } = world;
+    const account = world.sandbox.webscrape.createAccount();
+    await callInTurn(await world.openSite(), [account.request(), account.request()]);
+    await expect.poll(() => extension.accountOf(account)).toMatchObject({ spent: { reported: 2 } });
+    const page = await extension.openDashboard("#/settings");
+    const backup = await downloadBy(page, "Save a backup");
+    expect(backup.name).toMatch(/^quota-watch-backup-.*\.json$/);
+
+    await press(page, "Erase everything…");
+    await sees(page, /cannot be undone/);
+    expect((await extension.report()).accounts).toHaveLength(1);
+    await press(page, "Erase everything", ".confirm");
+    await sees(page, /Everything was erased/);
+
+    await chooseFile(page, backup.text.slice(0, -40));
+    await sees(page, /\w+/, "#data .failed");
+    expect((await extension.report()).accounts).toEqual([]);
+    await chooseFile(page, backup.text);
+    await sees(page, /Restored 1 account, 2 calls/);
+    await chooseFile(page, backup.text);
+    await sees(page, /nothing new/);
+    expect(await extension.accountOf(account)).toMatchObject({ calls: 2, remaining: { credits: 998 } });
+  });
+
+  test("changes settings, and says why it refuses a key or a pairing link", async () => {
+    const { extension } = world;
+    const page = await extension.openDashboard("#/settings");
+    await press(page, "The balance is low");
+    await press(page, "Overage has begun");
+    await fill(page, "minutes", "15");
+    await fill(page, "site", "shop.test");
+    const changed = { alertsOff: ["low-balance", "overage"], readEveryMinutes: 15, ignoredSites: ["shop.test"] };
+    await expect.poll(() => extension.report()).toMatchObject({ settings: changed });
+    await press(page, "Watch again");
+    await expect.poll(() => extension.report()).toMatchObject({ settings: { ignoredSites: [] } });
+
+    await fill(page, "key", "wsg_live_nobody_has_this_key");
+    await sees(page, /key/i, "#keys .outcome.failed");
+    await fill(page, "link", "not a link");
+    await sees(page, /link/i, "#scripts .outcome.failed");
+  });
+
+  test("welcomes with a test notification, and says what is being watched", async () => {
+    const page = await world.extension.openDashboard("#/welcome");
+    await sees(page, /Allow site access Done/);
+    await press(page, "Send a test notification");
+    await expect.poll(() => world.extension.notifications()).toHaveLength(1);
+    await goTo(page, "#/status");
+    await sees(page, /api\.serpex\.dev\/api · no call seen yet.*Watching is on.*Why a call might be missing/);
+  });
+
+  test("leaves out a damaged record, says so, and shows the rest", async () => {
+    const account = world.sandbox.webscrape.createAccount();
+    await call(await world.openSite(), account.request());
+    const [{ id: keyId }] = (await world.extension.accountOf(account)).keys;
+    const page = await world.extension.openDashboard("#/status");
+    await page.evaluate(async (keyId) => {
+      const opening = indexedDB.open("quota-watch");
+      await new Promise((resolve) => opening.addEventListener("success", resolve));
+      const writing = opening.result.transaction("totals", "readwrite");
+      const day = Math.floor(Date.now() / 86_400_000) - 200;
+      writing.objectStore("totals").put({ id: `${String(day).padStart(7, "0")} torn`, day, keyId, lines: [null] });
+      await new Promise((resolve) => writing.addEventListener("complete", resolve));
+    }, keyId);
+    await goTo(page, "#/overview?range=year");
+    await sees(page, /A damaged record was left out.*Credits 1 /);
+  });
+});

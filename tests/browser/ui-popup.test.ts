@@ -1,0 +1,157 @@
+import { expect, test } from "vitest";
+import { call, callAtOnce, callInTurn, inEachBrowser, watchConsole } from "./support";
+import { fill, focusedText, press, sees, textOf } from "./ui-support";
+
+const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
+
+inEachBrowser("the popup", (world) => {
+  test("says what it waits for, then follows calls while open", async () => {
+    const popup = await world.extension.openPopup();
+    const logged = watchConsole(popup);
+    await sees(popup, /Waiting for the first call.*Scout webscrape\.ai Serpex/);
+
+    const account = world.sandbox.webscrape.createAccount({ balance: 500 });
+    const site = await world.openSite();
+    await call(site, account.request());
+    await popup.bringToFront();
+    await sees(popup, /499 left.*Reported just now 1 today · 1 in 30 days/);
+    await call(site, account.request("/scrape", { stealth: true }));
+    await sees(popup, /496 left.*4 today/);
+    expect(logged).toEqual([]);
+  });
+
+  test("puts a throttled account first, with a running countdown, and fits three accounts", async () => {
+    const { sandbox, extension } = world;
+    const site = await world.openSite();
+    const limited = sandbox.webscrape.createAccount();
+    await callInTurn(site, [
+      sandbox.scout.createAccount().request(),
+      sandbox.serpex.createAccount().request(),
+      limited.request(),
+    ]);
+    const error = { code: "rate_limited", details: { reason: "max_concurrent_requests", max_concurrent: 5 } };
+    sandbox.webscrape.script({ status: 429, headers: { "retry-after": "100" }, json: { error } });
+    await call(site, limited.request());
+
+    const popup = await extension.openPopup();
+    await sees(
+      popup,
+      /webscrape\.ai.*Too many at once: your plan allows 5 Retry in \d+ s Keep fewer calls/,
+      ".account",
+    );
+    const secondsLeft = async () => Number((await textOf(popup, "[role=timer]")).match(/\d+/)[0]);
+    const first = await secondsLeft();
+    await expect.poll(secondsLeft).toBeLessThan(first);
+    await sees(popup, /Too many at once/, ".recent");
+    expect(await popup.evaluate(() => document.querySelectorAll(".account").length)).toBe(3);
+    expect(await popup.evaluate(() => document.body.scrollHeight)).toBeLessThanOrEqual(600);
+  });
+
+  test("offers the plan where the balance is unknown, and says when the credits are out", async () => {
+    const account = world.sandbox.scout.createAccount({ balance: 2 });
+    const site = await world.openSite();
+    await callInTurn(site, [account.request(), account.request()]);
+    const popup = await world.extension.openPopup();
+    await sees(popup, /2 spent this month.*Balance unknown.*Which plan/);
+    await press(popup, "Free");
+    await sees(popup, /At most 1,498 left of 1,500/);
+    await call(site, account.request());
+    await sees(popup, /Out of credits/, ".figure");
+    expect(await textOf(popup)).not.toContain("1,498");
+  });
+
+  test("takes a typed balance, and keeps what it cannot read beside the reason", async () => {
+    await call(await world.openSite(), world.sandbox.scout.createAccount().request());
+    const popup = await world.extension.openPopup();
+    await press(popup, "Scout", ".account");
+    await fill(popup, "credits", "12,34,5");
+    await sees(popup, /\w+/, ".outcome.failed");
+    expect(await popup.evaluate(() => document.querySelector("[name=credits]").value)).toBe("12,34,5");
+    await fill(popup, "credits", "1 250");
+    await sees(popup, /1,250 left.*Typed just now/, ".account");
+  });
+
+  test("tracks a key, shows what was spent elsewhere, and stops", async () => {
+    const account = world.sandbox.webscrape.createAccount({ balance: 1_000 });
+    await call(await world.openSite(), account.request());
+    await world.extension.accountOf(account);
+    account.spendElsewhere(300);
+    const popup = await world.extension.openPopup();
+    await press(popup, "webscrape.ai", ".account");
+    await fill(popup, "key", `Bearer ${account.key}`);
+    await sees(popup, /699 left.*Spent elsewhere 300.*50 of 50 runs left.*is tracked/);
+    await press(popup, "Stop and delete key");
+    await expect.poll(async () => (await world.extension.accountOf(account)).keys[0].tracked).toBe(false);
+  });
+
+  test("names, prices, mutes, hides and deletes an account, asking first", async () => {
+    const { extension } = world;
+    const account = world.sandbox.webscrape.createAccount();
+    await call(await world.openSite(), account.request("/smartscraper", {}));
+    const popup = await extension.openPopup();
+    await press(popup, "webscrape.ai", ".account");
+    await fill(popup, "name", MARKUP);
+    await sees(popup, MARKUP, ".account h2");
+    await sees(popup, /Saved/);
+    expect(await popup.evaluate(() => document.querySelector("main img"))).toBeNull();
+    await fill(popup, "price", "10");
+    await sees(popup, /5 credits \(\$0\.05\)/);
+    await press(popup, "1 hour");
+    await sees(popup, /Snoozed until/);
+    await press(popup, "Mute this account");
+    await sees(popup, /Muted/, ".account h2");
+
+    await press(popup, "Delete account");
+    await expect.poll(() => focusedText(popup)).toBe("Cancel");
+    await press(popup, "Cancel");
+    await press(popup, "Hide from the popup");
+    await expect.poll(async () => (await extension.accountOf(account)).hidden).toBe(true);
+    const second = await extension.openPopup();
+    await sees(second, /^1 hidden account$/, "main");
+
+    await popup.bringToFront();
+    await press(popup, "Delete account");
+    await press(popup, "Delete", ".confirm");
+    await sees(popup, /Waiting for the first call/);
+  });
+
+  test("offers to merge two keys of one balance", async () => {
+    const account = world.sandbox.webscrape.createAccount({ balance: 100 });
+    const keys = [account.key, account.addKey()];
+    const requests = Array.from({ length: 8 }, (_, turn) => account.request("/scrape", {}, keys[turn % 2]));
+    await callAtOnce(await world.openSite(), requests, 1);
+    const popup = await world.extension.openPopup();
+    await sees(popup, /Shared balance/);
+    await press(popup, "webscrape.ai", ".account:has(.tag)");
+    await press(popup, "Merge", ".notice");
+    await press(popup, "Merge", ".confirm");
+    await expect
+      .poll(() => world.extension.report())
+      .toMatchObject({ accounts: [{ calls: 8, remaining: { credits: 92 } }] });
+  });
+
+  test("asks for missing site access, and resumes from a pause", async () => {
+    const { extension } = world;
+    await extension.send({ type: "update-settings", paused: true });
+    await extension.setSiteAccess(false);
+    try {
+      const popup = await extension.openPopup();
+      await sees(popup, /Without site access.*Allow site access.*Watching is paused/);
+      await press(popup, "Resume");
+      await expect.poll(() => textOf(popup)).not.toContain("paused");
+    } finally {
+      await extension.setSiteAccess(true);
+    }
+  });
+
+  test("works by keyboard, and gives the focus back", async () => {
+    await call(await world.openSite(), world.sandbox.webscrape.createAccount().request());
+    const popup = await world.extension.openPopup();
+    await sees(popup, /999 left/);
+    for (const _stop of ["Dashboard", "Settings", "the account"]) await popup.keyboard.press("Tab");
+    await popup.keyboard.press("Enter");
+    await expect.poll(() => focusedText(popup)).toBe("Back to all accounts");
+    await popup.keyboard.press("Enter");
+    await expect.poll(() => focusedText(popup)).toMatch(/^webscrape\.ai/);
+  });
+});
