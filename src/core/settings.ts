@@ -27,3 +27,5 @@ export const defaultSettings = (): Settings => ({
 /** An entry without a port covers the host on every port. */
 export const isIgnored = ({ ignoredSites }: Settings, site: string) =>
   ignoredSites.includes(site) || ignoredSites.includes(site.replace(/:\d+$/, ""));
+
+export const isWatched = (settings: Settings, site: string) => !settings.paused && !isIgnored(settings, site);

@@ -58,6 +58,7 @@ export function withBody(call: Call, fields: Fields): Call {
   const next: Call = {
     ...call,
     awaiting: undefined,
+    sentLength: undefined,
     body: Object.keys(fields).length > 0 ? "read" : "unreadable",
     requestId: call.requestId ?? facts.requestId,
     organizationId: facts.organizationId,

@@ -7,8 +7,6 @@ const SHORT_HASH_LENGTH = 16;
 /** Unsalted, so that the relay, the browser and a backup all name the same account. */
 export const keyIdOf = (provider: ProviderId, key: string) => `${provider}:${bytesToHex(sha256(utf8ToBytes(key)))}`;
 
-export const keyHintOf = (key: string) => key.slice(-4);
-
 export const sharedKeyId = (provider: ProviderId, kind: "rejected" | "other") => `${provider}:${kind}`;
 
 export const signedInKeyId = (provider: ProviderId, cookieStore: string) => `${provider}:signed-in:${cookieStore}`;

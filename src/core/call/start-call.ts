@@ -4,7 +4,8 @@ import { providerForUrl } from "../../providers/registry";
 import { asCost, asIds } from "../../providers/values";
 import type { Call } from "../records/call";
 import { credentialOf, type HeaderList } from "./headers";
-import { keyHintOf, keyIdOf, saltedHash, sharedKeyId, signedInKeyId } from "./key-id";
+import { keyHintOf } from "./key-hint";
+import { keyIdOf, saltedHash, sharedKeyId, signedInKeyId } from "./key-id";
 import { matchEndpoint } from "./match-endpoint";
 
 export interface Request {
@@ -21,12 +22,12 @@ export interface Request {
   ownSiteStore?: string;
 }
 
-function readOptions(query: URLSearchParams, body: Uint8Array | undefined): Options {
+function readOptions(query: URLSearchParams, body: string | undefined): Options {
   const fromQuery = [...query.keys()].map((name) => {
     const values = query.getAll(name);
     return [name, values.length > 1 ? values : values[0]];
   });
-  const fromBody = body && parseJson(new TextDecoder().decode(body));
+  const fromBody = body && parseJson(body);
   return { ...Object.fromEntries(fromQuery), ...(typeof fromBody === "object" ? fromBody : {}) };
 }
 
@@ -36,7 +37,8 @@ export function startCall(request: Request, salt: string): Call | undefined {
   if (!provider || request.method === "OPTIONS") return undefined;
 
   const url = new URL(request.url);
-  const options = readOptions(url.searchParams, request.body);
+  const bodyText = request.body && new TextDecoder().decode(request.body);
+  const options = readOptions(url.searchParams, bodyText);
   const match = matchEndpoint(provider, request.method, url.pathname.slice(provider.basePath.length), options);
   const { price, slots, job } = match?.endpoint ?? {};
   const key = credentialOf(provider, request.headers);
@@ -55,6 +57,7 @@ export function startCall(request: Request, salt: string): Call | undefined {
     ...(comparable && {
       fingerprint: saltedHash(salt, `${request.method} ${request.url}`, request.body && [request.body]),
     }),
+    sentLength: bodyText?.length,
     slots: slots?.(options) ?? 1,
     listPrice: price === "free" ? price : asCost(price?.(options)),
     ...(job && { job: { ...job, ids: job.role === "follow" ? asIds(match?.pathId) : [] } }),

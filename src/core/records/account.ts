@@ -6,6 +6,8 @@ const TrackingSchema = v.object({
   active: v.boolean(),
   triedAt: Instant,
   failures: Amount,
+  /** Since when an automatic reading has been waiting for a quiet moment. */
+  wantedAt: v.optional(Instant),
   /** Why the last reading failed, or why tracking stopped. */
   error: v.optional(Text),
 });

@@ -22,6 +22,8 @@ export const CallSchema = v.object({
   /** The method and path pattern, or `other`. */
   endpoint: Text,
   fingerprint: v.optional(Text),
+  /** Of the request's body, in characters. It helps to tell which call a reply from the page tap belongs to. */
+  sentLength: v.optional(Amount),
   slots: Amount,
   listPrice: v.optional(v.union([Amount, v.literal("free")])),
   startedAt: Instant,

@@ -30,6 +30,8 @@ export const ProfileSchema = v.object({
   /** The last entry taken from each relay journal. */
   journalCursors: v.record(v.string(), Amount),
   relayOrigin: v.optional(Text),
+  /** Why the relay could not be read last time. */
+  relayError: v.optional(Text),
   /** When a damaged record was last set aside; absent once the user has seen the notice. */
   damagedAt: v.optional(Instant),
 });

@@ -1,0 +1,46 @@
+import browser from "webextension-polyfill";
+import { accountTitle } from "../core/report/account-label";
+import { severityOf } from "../core/report/account-report";
+import type { Report, Status } from "../core/report/report";
+
+const NAME = "Quota Watch";
+const GREY = "#5f6368";
+const COLOURS = { ok: GREY, warning: "#9a6700", throttled: "#bc4c00", blocked: "#cf222e" };
+/** Colour never carries the meaning alone. */
+const TEXTS: Partial<Record<Status["kind"] | Status["level"], string>> = {
+  low: "low",
+  "running-out": "low",
+  overage: "$",
+  throttled: "wait",
+  blocked: "stop",
+};
+
+function badgeOf({ accounts, problems, settings, siteAccess }: Report) {
+  if (settings.paused) return { text: "off", color: GREY, title: `${NAME}: paused` };
+  const worst = accounts.find((account) => !account.hidden && severityOf(account) > 0);
+  if (worst) {
+    const { kind, level, headline } = worst.status;
+    return {
+      text: TEXTS[level] ?? TEXTS[kind] ?? "!",
+      color: COLOURS[level],
+      title: `${accountTitle(worst)}: ${headline}`,
+    };
+  }
+  const fault = problems[0]?.message ?? (siteAccess ? undefined : "Site access is missing, so calls are not seen.");
+  return { text: fault ? "?" : "", color: GREY, title: fault ? `${NAME}: ${fault}` : NAME };
+}
+
+let shown: string | undefined;
+
+export async function showBadge(report: Report): Promise<void> {
+  const badge = badgeOf(report);
+  if (JSON.stringify(badge) === shown) return;
+  shown = JSON.stringify(badge);
+  const { action } = browser;
+  await Promise.all([
+    action.setBadgeText({ text: badge.text }),
+    action.setBadgeBackgroundColor({ color: badge.color }),
+    action.setBadgeTextColor({ color: "#ffffff" }),
+    action.setTitle({ title: badge.title }),
+  ]);
+}

@@ -1,0 +1,46 @@
+import browser from "webextension-polyfill";
+import type { Alert } from "../core/alerts/alert";
+import { routeHash } from "../ui/shared/links";
+
+export const openDashboard = (hash: string) =>
+  browser.tabs.create({ url: browser.runtime.getURL(`${browser.runtime.getManifest().options_ui?.page}${hash}`) });
+
+export class Notifications {
+  #wasRefused = false;
+
+  constructor() {
+    // The id carries where a click leads, since the background may have slept in between.
+    browser.notifications.onClicked.addListener(async (id) => {
+      const { windowId } = await openDashboard(id.slice(id.indexOf("#")));
+      if (windowId !== undefined) await browser.windows.update(windowId, { focused: true });
+      await browser.notifications.clear(id);
+    });
+  }
+
+  async areBlocked(): Promise<boolean> {
+    // Firefox has no such question, so there only a refusal tells.
+    return this.#wasRefused || (await chrome.notifications.getPermissionLevel?.()) === "denied";
+  }
+
+  alert({ title, message, accountId, incidentId }: Alert): Promise<boolean> {
+    const hash = incidentId
+      ? routeHash("throttles", { incident: incidentId })
+      : routeHash("overview", { account: accountId });
+    return this.show(title, message, hash);
+  }
+
+  /** Gives false if the browser refused. */
+  async show(title: string, message: string, hash: string): Promise<boolean> {
+    const options = { type: "basic", iconUrl: browser.runtime.getURL("icons/icon-128.png"), title, message } as const;
+    this.#wasRefused = await browser.notifications.create(`${crypto.randomUUID()}${hash}`, options).then(
+      () => false,
+      () => true,
+    );
+    return !this.#wasRefused;
+  }
+
+  async clearAll(): Promise<void> {
+    const ids = Object.keys(await browser.notifications.getAll());
+    await Promise.all(ids.map((id) => browser.notifications.clear(id)));
+  }
+}

@@ -1,0 +1,29 @@
+import { providerById } from "../../providers/registry";
+import type { Account, Tracking } from "../records/account";
+import { standingIncidents } from "../report/blocking";
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../time";
+import type { Ledger } from "./ledger";
+
+const FRESH_MS = 5 * SECOND_MS;
+const QUIET_MS = 2 * SECOND_MS;
+const LONGEST_QUIET_WAIT_MS = 5 * MINUTE_MS;
+const LONGEST_BACKOFF_MS = HOUR_MS;
+
+export const isFresh = ({ triedAt, failures }: Tracking, now: number) =>
+  failures === 0 && Math.abs(now - triedAt) <= FRESH_MS;
+
+/** When the next automatic reading falls due. Each failure doubles the wait. */
+export function readingDueAt({ triedAt, failures, wantedAt }: Tracking, everyMinutes: number, now: number): number {
+  const everyMs = everyMinutes * MINUTE_MS;
+  const waitMs = Math.max(everyMs, Math.min(everyMs * 2 ** failures, LONGEST_BACKOFF_MS));
+  // A try dated in the future means that the clock has stepped back.
+  return wantedAt !== undefined || triedAt > now + FRESH_MS ? now : triedAt + waitMs;
+}
+
+/** Until when a due reading holds back, so as not to take a rate slot that the user's own calls need. */
+export function quietAt(ledger: Ledger, account: Account, wantedAt: number, now: number): number {
+  if (!providerById(account.provider).usage?.takesSlot) return now;
+  const throttles = standingIncidents(ledger, account, now).filter(({ incident }) => incident.status === 429);
+  const busyUntil = Math.max((account.lastCallAt ?? 0) + QUIET_MS, ...throttles.map(({ until }) => until));
+  return Math.min(busyUntil, Math.min(wantedAt, now) + LONGEST_QUIET_WAIT_MS);
+}

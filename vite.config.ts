@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { type CrxPlugin, crx, type ManifestV3Export } from "@crxjs/vite-plugin";
+import { defineConfig } from "vite";
+import manifest from "./manifest.json" with { type: "json" };
+import packageJson from "./package.json" with { type: "json" };
+import { PROVIDERS } from "./src/providers/registry";
+
+const connectSources = [...PROVIDERS.map(({ origin }) => origin), "http://127.0.0.1:*"].join(" ");
+
+const shared = {
+  ...manifest,
+  version: packageJson.version,
+  description: packageJson.description,
+  content_security_policy: { extension_pages: `default-src 'self'; connect-src ${connectSources}` },
+};
+
+const MANIFESTS = {
+  chrome: {
+    ...shared,
+    minimum_chrome_version: "132",
+    permissions: [...manifest.permissions, "scripting"],
+    background: { service_worker: "src/background/chrome.ts", type: "module" },
+  },
+  firefox: {
+    ...shared,
+    permissions: [...manifest.permissions, "webRequestBlocking", "webRequestFilterResponse"],
+    background: { scripts: ["src/background/firefox.ts"], type: "module" },
+    // Otherwise the button starts inside the extensions menu, which hides the badge.
+    action: { ...manifest.action, default_area: "navbar" },
+    browser_specific_settings: {
+      gecko: {
+        id: "{3f6c1a0e-8d52-4b7a-9c34-71e5b0d2a968}",
+        strict_min_version: "140.0",
+        data_collection_permissions: { required: ["none"] },
+      },
+    },
+  },
+};
+
+/** crxjs offers content scripts to every site, which would let any page detect the extension. */
+const hideResources: CrxPlugin = {
+  name: "hide-resources",
+  enforce: "post",
+  renderCrxManifest: ({ web_accessible_resources, ...rest }) => rest,
+};
+
+export default defineConfig(({ mode }) => {
+  const browser = mode === "firefox" ? "firefox" : "chrome";
+  return {
+    plugins: [crx({ manifest: MANIFESTS[browser] as ManifestV3Export, browser }), hideResources],
+    logLevel: "warn",
+    build: {
+      outDir: join(process.env.QUOTA_WATCH_DIST ?? "dist", browser),
+      emptyOutDir: true,
+      target: ["chrome132", "firefox140"],
+      modulePreload: { polyfill: false },
+      assetsInlineLimit: 0,
+      // With no hashes in the names, two builds of one source are the same bytes.
+      rolldownOptions: {
+        output: {
+          entryFileNames: "assets/[name].js",
+          chunkFileNames: "assets/[name].js",
+          assetFileNames: "assets/[name][extname]",
+        },
+      },
+    },
+  };
+});
