@@ -52,9 +52,11 @@ export const scout: Provider<"scout"> = {
     })),
     { route: "GET|POST|PUT|PATCH|DELETE /monitors*", price: "free" },
   ],
-  fields: ["credits", "detail", ...JOB_ID_FIELDS],
+  fields: ["credits", "status", "detail", ...JOB_ID_FIELDS],
   readBody(fields) {
-    const credits = asCost(fields.credits);
+    // A job that has cost nothing so far is not free: its cost is still to come.
+    const isPending = fields.credits === 0 && (fields.status === "queued" || fields.status === "running");
+    const credits = isPending ? undefined : asCost(fields.credits);
     return { credits, job: { ids: asIds(...JOB_ID_FIELDS.map((name) => fields[name])), credits } };
   },
   readRefusal({ status, fields }) {

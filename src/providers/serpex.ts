@@ -1,10 +1,10 @@
 import type { Options, Provider } from "./provider";
-import { asAmount, asCost, asId, asText, entryCount, isOn } from "./values";
+import { asAmount, asCost, asId, asText, entryCount, isOn, optionText } from "./values";
 
 /** Page content comes in batches of five, and both the price and the rate slots go by batch. */
 function contentBatches({ include_content, content_results }: Options): number {
   if (!isOn(include_content)) return 0;
-  return Number(content_results) > 5 ? 2 : 1;
+  return Number(optionText(content_results)) > 5 ? 2 : 1;
 }
 
 export const serpex: Provider<"serpex"> = {

@@ -4,7 +4,7 @@ const MAX_CALL_COST = 1_000_000;
 export const MAX_AMOUNT = 1e12;
 
 const numberUpTo = (max: number) => (value: unknown) =>
-  typeof value === "number" && value >= 0 && value <= max ? value : undefined;
+  typeof value === "number" && value >= 0 && value <= max ? Math.abs(value) : undefined;
 
 export const asCost = numberUpTo(MAX_CALL_COST);
 export const asAmount = numberUpTo(MAX_AMOUNT);
@@ -19,8 +19,11 @@ export function asId(value: unknown): string | undefined {
 
 export const asIds = (...values: unknown[]) => values.flatMap((value) => asId(value) ?? []);
 
-export const isOn = (option: unknown) => /^(true|1)$/i.test(String(option));
-export const isOff = (option: unknown) => /^(false|0)$/i.test(String(option));
+/** An object from a request's JSON can throw when it is turned into text or a number. */
+export const optionText = (option: unknown) => (typeof option === "object" ? "" : String(option));
+
+export const isOn = (option: unknown) => /^(true|1)$/i.test(optionText(option));
+export const isOff = (option: unknown) => /^(false|0)$/i.test(optionText(option));
 
 /** A lone value, or none that could be read, counts as one entry: the call would fail without it. */
 export const entryCount = (option: unknown) => (Array.isArray(option) ? option.length : 1);

@@ -28,7 +28,7 @@ export async function exportBackup(ledger: Ledger): Promise<string> {
     readings: await owned("readings"),
     incidents: await owned("incidents"),
     totals: await owned("totals"),
-    calls: (await owned("calls")).map(({ fingerprint, awaiting, ...call }) => call),
+    calls: (await owned("calls")).map(({ fingerprint, awaiting, sentLength, ...call }) => call),
   };
   return writeBackup(contents, ledger.now());
 }

@@ -3,6 +3,7 @@ import type { Ledger } from "../ledger/ledger";
 import { CALLS_KEPT_MS, TOTALS_KEPT_MS } from "../ledger/prune";
 import type { Restored } from "../messages";
 import type { Account } from "../records/account";
+import type { Mark } from "../records/balance";
 import type { Call } from "../records/call";
 import type { Row } from "../records/tables";
 import { utcDayOf } from "../time";
@@ -38,6 +39,7 @@ export async function restoreBackup(ledger: Ledger, backup: Backup): Promise<Res
   const now = ledger.now();
   const horizon = Math.max(profile.horizon, now - CALLS_KEPT_MS);
   const changedKeyIds = new Set<string>();
+  const hasNews = ({ keys }: Account) => keys.some(({ id }) => changedKeyIds.has(id));
 
   /** Reads only: nothing is changed until every read has succeeded. */
   async function newsIn<T extends "calls" | "readings" | "incidents" | "totals">(
@@ -93,23 +95,28 @@ export async function restoreBackup(ledger: Ledger, backup: Backup): Promise<Res
     ledger.saveProfile({ gaps, horizon: Math.max(horizon, Math.min(now, backup.horizon)) });
   } else ledger.saveProfile();
 
+  const theirMarks = new Map<Account, Mark[]>();
   for (const { theirs, ours } of restored) {
-    const marks = backup.balances.flatMap((day) =>
-      day.accountId === theirs.id && day.day >= firstDay ? day.marks : [],
-    );
+    const days = backup.balances.filter(({ accountId, day }) => accountId === theirs.id && day >= firstDay);
+    theirMarks.set(ours, [...(theirMarks.get(ours) ?? []), ...days.flatMap(({ marks }) => marks)]);
     if (!knownAccounts.has(ours)) {
       const holder = ours.sharesBalanceWith && accounts.ofKey(ours.sharesBalanceWith);
       ours.sharesBalanceWith = holder ? (holder.sharesBalanceWith ?? holder.id) : undefined;
-      balances.book.update(ours.id, marks);
-    } else if (theirs.keys.some(({ id }) => changedKeyIds.has(id))) {
-      // Each side took the other's calls for spend elsewhere, so the balance is worked out again from both.
-      fillDetails(ours, theirs);
-      const [holder] = accounts.poolOf(ours);
-      await balances.rebuild(holder, [...marks, ...(await balances.takeMarks([holder]))], ledger.steady(now));
-    }
+    } else if (hasNews(theirs)) fillDetails(ours, theirs);
     accounts.save(ours);
   }
 
+  for (const holder of accounts.all().filter(({ sharesBalanceWith }) => !sharesBalanceWith)) {
+    const pool = accounts.poolOf(holder);
+    const marks = pool.flatMap((account) => theirMarks.get(account) ?? []);
+    if (!knownAccounts.has(holder)) balances.book.update(holder.id, marks);
+    else if (pool.some(hasNews)) {
+      // Each side took the other's calls for spend elsewhere, so the balance is worked out again from both.
+      await balances.rebuild(holder, [...marks, ...(await balances.takeMarks([holder]))], ledger.steady(now));
+    }
+  }
+
+  ledger.addedCalls += calls.length;
   await ledger.load();
   const newAccounts = restored.filter(({ ours }) => !knownAccounts.has(ours));
   return {

@@ -45,7 +45,8 @@ export class MarkBook {
     for (const day of changedDays) this.#store.delete("balances", idOf(accountId, day));
 
     const changed = new Map<number, Mark[]>();
-    for (const mark of marks) {
+    const firstDay = Math.min(...changedDays);
+    for (const mark of marks.slice(marks.findLastIndex(({ at }) => utcDayOf(at) < firstDay) + 1)) {
       const day = utcDayOf(mark.at);
       if (changedDays.has(day)) (changed.get(day) ?? changed.set(day, []).get(day))?.push(mark);
     }

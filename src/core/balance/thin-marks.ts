@@ -1,10 +1,12 @@
 import type { Mark } from "../records/balance";
-import { MINUTE_MS, QUARTER_MS } from "../time";
+import { MINUTE_MS, QUARTER_MS, quarterStart } from "../time";
 import { roundCredits } from "../totals/columns";
 import { UNBOUNDED } from "./sweep";
 
-/** A reply reopens the balance from its call's start, so recent marks lie close, to keep that short. */
-const CLOSE_FOR_MS = 5 * MINUTE_MS;
+/** A reply reopens the balance from the last mark before its call, so recent marks lie close, to keep that short. */
+const CLOSEST_FOR_MS = 5_000;
+const CLOSEST_STEP_MS = 100;
+const CLOSE_FOR_MS = 3 * MINUTE_MS;
 const CLOSE_STEP_MS = 2_000;
 
 const sum = (a = 0, b = 0) => roundCredits(a + b) || undefined;
@@ -22,15 +24,24 @@ function join(earlier: Mark, later: Mark): Mark {
   return joined;
 }
 
-/** Leaves one mark for each quarter hour, and more near `now`. A mark that needs no change stays the same object. */
-export function thinMarks(marks: readonly Mark[], now: number): Mark[] {
-  const stepOf = ({ at }: Mark) =>
-    now - at < CLOSE_FOR_MS ? Math.floor(at / CLOSE_STEP_MS) : Math.floor(at / QUARTER_MS);
-  const thinned: Mark[] = [];
-  for (const mark of marks) {
+/** Joined to a fall that is spread over a long absence, a fresh one would be dated back with it. */
+const wouldMisdate = (earlier: Mark, later: Mark) =>
+  later.elsewhere && earlier.at - (earlier.elsewhereFrom ?? earlier.at) > 2 * QUARTER_MS;
+
+function stepOf({ at }: Mark, now: number): number {
+  if (now - at >= CLOSE_FOR_MS) return Math.floor(at / QUARTER_MS);
+  return Math.floor(at / (now - at < CLOSEST_FOR_MS ? CLOSEST_STEP_MS : CLOSE_STEP_MS));
+}
+
+/** Leaves about one mark for each quarter hour, and more near `now`. A mark that needs no change stays the same object. */
+export function appendThinned(kept: readonly Mark[], added: readonly Mark[], now: number): Mark[] {
+  // Marks that were not close the last time can be thinned no further.
+  const doneBefore = quarterStart((kept.at(-1)?.at ?? 0) - CLOSE_FOR_MS);
+  const thinned = kept.slice(0, kept.findLastIndex(({ at }) => at < doneBefore) + 1);
+  for (const mark of kept.slice(thinned.length).concat(added)) {
     const last = thinned.at(-1);
-    if (last && stepOf(last) === stepOf(mark)) thinned[thinned.length - 1] = join(last, mark);
-    else thinned.push(mark);
+    if (!last || stepOf(last, now) !== stepOf(mark, now) || wouldMisdate(last, mark)) thinned.push(mark);
+    else thinned[thinned.length - 1] = join(last, mark);
   }
   return thinned;
 }

@@ -23,7 +23,7 @@ export interface Request {
 }
 
 function readOptions(query: URLSearchParams, body: string | undefined): Options {
-  const fromQuery = [...query.keys()].map((name) => {
+  const fromQuery = [...new Set(query.keys())].map((name) => {
     const values = query.getAll(name);
     return [name, values.length > 1 ? values : values[0]];
   });

@@ -4,13 +4,14 @@ import { UserError } from "../user-error";
 const MAX_LENGTH = 60;
 
 /** `1,250`, `1 250`, `1'250` and India's `1,25,000`, with an optional fraction after a point. */
-const GROUPED = /^[1-9]\d{0,2}(?:[, '’_]\d{2,3})*?[, '’_]\d{3}(?:\.\d+)?$/;
+const GROUPED = /^[1-9]\d{0,2}([, '’_])(?:\d{2,3}\1)*\d{3}(?:\.\d+)?$/;
 /** `1.250.000`, `1.250,50` and `1 250,50`. */
 const CONTINENTAL = /^[1-9]\d{0,2}(?:(?:\.\d{3}){2,}|(?:[. ]\d{3})+,\d{1,2})$/;
 
 function parseText(typed: string, kind: "credits" | "money"): number {
+  if (typed.trim().length > MAX_LENGTH) throw new UserError("That is too long to be a number.");
   const text = typed
-    .slice(0, MAX_LENGTH + 1)
+    .trim()
     .normalize("NFKC")
     .replace(/\p{Cf}/gu, "")
     .trim()
@@ -40,5 +41,5 @@ export function parseFigure(input: number | string, kind: "credits" | "money" = 
   const figure = typeof input === "number" ? input : parseText(input, kind);
   if (figure < 0) throw new UserError("The number cannot be negative.");
   if (!(figure <= MAX_AMOUNT)) throw new UserError("That number is too large.");
-  return figure;
+  return Math.abs(figure);
 }

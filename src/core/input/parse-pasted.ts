@@ -1,6 +1,7 @@
 import { UserError } from "../user-error";
 
 const MAX_PASTED_LENGTH = 2_000;
+const MAX_PORT = 65_535;
 
 /** Without the spaces, invisible characters, quotes and end punctuation that copying brings along. */
 const unwrap = (text: string) => text.replace(/\p{Cf}/gu, "").replace(/^[\s"'`“”‘’<]+|[\s"'`“”‘’>,;]+$/g, "");
@@ -40,7 +41,7 @@ export function parsePairingLink(pasted: string): { origin: string; code: string
   refuseLong(pasted, "a pairing link");
   const [, port, code] =
     /(?:^|\s|http:\/\/)(?:127\.0\.0\.1|localhost):(\d{1,5})\/?#([\w-]+)/.exec(unwrap(pasted)) ?? [];
-  if (!port || !code) {
+  if (!port || !code || Number(port) > MAX_PORT) {
     throw new UserError("That is not a pairing link. Copy the whole link that the relay prints: http://127.0.0.1:…/#…");
   }
   return { origin: `http://127.0.0.1:${port}`, code };

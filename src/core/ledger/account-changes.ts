@@ -29,6 +29,7 @@ export function fillDetails(target: Account, source: Account): void {
   target.usdPer1000 ??= source.usdPer1000;
   target.dailyBudget ??= source.dailyBudget;
   target.lowBalanceCredits ??= source.lowBalanceCredits;
+  if (source.separateFrom) target.separateFrom = [...new Set([...(target.separateFrom ?? []), ...source.separateFrom])];
   target.alerted = { ...source.alerted, ...target.alerted };
 }
 
@@ -45,6 +46,7 @@ export async function mergeAccounts(ledger: Ledger, source: Account, target: Acc
   if (source.kind === "key") target.kind = "key";
   for (const account of pools) {
     account.sharesBalanceWith = account === target ? undefined : target.id;
+    account.replayFrom = undefined;
     accounts.save(account);
   }
   accounts.save(target);
@@ -52,9 +54,9 @@ export async function mergeAccounts(ledger: Ledger, source: Account, target: Acc
   await balances.rebuild(target, marks, ledger.steady(ledger.now()));
 }
 
-/** Keys of one organization draw on one balance, so they are one account. */
+/** Keys of one organization draw on one balance, so they are one account. A sign-in keeps its first organization. */
 export async function joinOrganization(ledger: Ledger, account: Account, organizationId: string): Promise<void> {
-  if (!canHaveBalance(account) || account.organizationId === organizationId) return;
+  if (!canHaveBalance(account) || account.organizationId !== undefined) return;
   const colleague = ledger.accounts
     .all()
     .find((other) => other.provider === account.provider && other.organizationId === organizationId);
@@ -92,6 +94,10 @@ export async function deleteAccount(ledger: Ledger, account: Account): Promise<v
     store.delete("secrets", keyId);
   }
   ledger.accounts.remove(account);
+  for (const other of ledger.accounts.all()) {
+    other.separateFrom &&= other.separateFrom.filter((id) => !keyIds.includes(id));
+    ledger.accounts.save(other);
+  }
   await ledger.load();
 }
 

@@ -37,22 +37,19 @@ export class Incidents {
     this.#byKeyId = new Map(await Promise.all(keyIds.map(async (id) => [id, await newestOf(id)] as const)));
   }
 
-  of = (account: Account) =>
-    account.keys
-      .flatMap(({ id }) => this.#byKeyId.get(id) ?? [])
-      .sort(newestFirst)
-      .slice(0, NEWEST_KEPT);
+  of = (account: Account) => this.#inMemory(account).slice(0, NEWEST_KEPT);
 
   save(incident: Incident): void {
     const others = (this.#byKeyId.get(incident.keyId) ?? []).filter(({ id }) => id !== incident.id);
-    this.#byKeyId.set(incident.keyId, [incident, ...others].sort(newestFirst).slice(0, NEWEST_KEPT));
+    // The one in hand stays however old it is, since a relay's backlog may add to it next.
+    this.#byKeyId.set(incident.keyId, [incident, ...others.sort(newestFirst).slice(0, NEWEST_KEPT)]);
     this.#store.put("incidents", incident);
   }
 
   /** Counts a refusal. One that is filed already moves, if its body has since named another cause. */
   file(account: Account, call: Call, cause: Cause): Incident {
     const at = call.endedAt ?? call.startedAt;
-    const incidents = this.of(account);
+    const incidents = this.#inMemory(account);
     const isUnread429 = cause === "throttled" && call.body === undefined;
     const fits = (incident: Incident) => (isUnread429 ? incident.status === 429 : incident.cause === cause);
     const isOpen = ({ firstAt, lastAt }: Incident) => at >= firstAt - LONGEST_GAP_MS && at <= lastAt + LONGEST_GAP_MS;
@@ -81,11 +78,13 @@ export class Incidents {
     }
   }
 
+  #inMemory = ({ keys }: Account) => keys.flatMap(({ id }) => this.#byKeyId.get(id) ?? []).sort(newestFirst);
+
   #open(call: Call, cause: Cause, at: number, former: Incident | undefined): Incident {
     const { keyId, status = 0, endpoint, slots } = call;
     const id = `${call.id}:${cause}`;
     // Learning the cause of a refusal that was already announced is no reason to interrupt again.
-    const announced = former?.count === 1 ? former.announced : undefined;
+    const announced = former?.announced;
     return { id, keyId, cause, count: 0, firstAt: at, lastAt: at, status, endpoint, slots, requestIds: [], announced };
   }
 

@@ -1,10 +1,11 @@
 import { providerById } from "../../providers/registry";
+import { isSuccess } from "../call/outcome";
 import type { Account } from "../records/account";
 import type { Call } from "../records/call";
 import { canHaveBalance } from "./accounts";
 
 /** Caps change with the plan, up or down, so the latest word stands. `at` is on the steady clock. */
-export function learnCaps(account: Account, { rateLimit, refusal, provider }: Call, at: number): void {
+function learnCaps(account: Account, { rateLimit, refusal, provider }: Call, at: number): void {
   if (!canHaveBalance(account)) return;
   const isNews = (cap?: { at: number }) => at >= (cap?.at ?? 0);
 
@@ -25,7 +26,12 @@ export function learnRuns(account: Account, runs: Call["runs"], at: number): voi
   if (runs && canHaveBalance(account) && at >= (account.runs?.at ?? 0)) account.runs = { ...account.runs, ...runs, at };
 }
 
-/** A run that starts after the last count is one more. */
-export function countRun(account: Account, startedAt: number): void {
-  if (account.runs && startedAt > account.runs.at) account.runs.used++;
+export function learnFromCall(account: Account, call: Call, before: Call | undefined): void {
+  account.lastCallAt = Math.max(account.lastCallAt ?? 0, call.startedAt);
+  if (call.endedAt === undefined) return;
+  learnCaps(account, call, call.charge?.to ?? call.endedAt);
+  learnRuns(account, call.runs, call.endedAt);
+  const startsRun = call.job?.role === "start" && isSuccess(call.status) && !isSuccess(before?.status);
+  // A run that began before the last count is in it already.
+  if (startsRun && account.runs && call.startedAt > account.runs.at) account.runs.used++;
 }

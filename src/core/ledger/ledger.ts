@@ -1,25 +1,22 @@
 import { providerById } from "../../providers/registry";
 import { Balances } from "../balance/balances";
 import { chargeOf } from "../balance/entries";
-import { isSuccess } from "../call/outcome";
 import type { Account } from "../records/account";
 import type { Call } from "../records/call";
 import { PROFILE_ID, type Profile } from "../records/profile";
-import { defaultSettings } from "../settings";
 import { DAY_MS } from "../time";
 import { joinOrganization } from "./account-changes";
 import { Accounts } from "./accounts";
 import { Incidents } from "./incidents";
-import { findJobStart, jobKeysOf, withPoll } from "./jobs";
-import { countRun, learnCaps, learnRuns } from "./learn-from-call";
+import { applyPoll, findJobStart, jobKeysOf } from "./jobs";
+import { learnFromCall } from "./learn-from-call";
+import { newProfile } from "./new-profile";
 import { Pace } from "./pace";
 import { RecentCalls } from "./recent-calls";
+import { Refusals } from "./refusals";
 import { noteTime, steadyTime } from "./steady-clock";
 import type { Store } from "./store";
 import { Totals } from "./totals";
-
-/** How long a refusal waits for the body that names its cause. */
-export const BODY_WAIT_MS = 300;
 
 export interface Surroundings {
   now(): number;
@@ -41,17 +38,17 @@ export class Ledger {
   onNewIncident = () => {};
 
   readonly #surroundings: Surroundings;
-  readonly #unfiledRefusals = new Map<string, Call>();
+  readonly #refusals = new Refusals(this);
 
   constructor(store: Store, surroundings: Surroundings) {
     this.store = store;
     this.#surroundings = surroundings;
-    this.profile = this.#newProfile();
+    this.profile = newProfile(surroundings.newId(), surroundings.now());
     this.accounts = new Accounts(store, surroundings.newId);
     this.calls = new RecentCalls(store);
     this.totals = new Totals(store);
     this.incidents = new Incidents(store);
-    this.balances = new Balances(store, this.accounts, () => this.profile.horizon);
+    this.balances = new Balances(store, this.accounts, () => this.profile);
   }
 
   /** Fills memory from the store: at waking, and after changes made to the store directly. */
@@ -70,17 +67,14 @@ export class Ledger {
     for (const { keyId, day } of days) this.accounts.readmit(keyId, day * DAY_MS);
     await Promise.all([this.incidents.load(this.accounts.all()), this.balances.load(now)]);
 
-    this.profile = profile ?? this.#newProfile();
+    this.profile = profile ?? newProfile(this.#surroundings.newId(), now);
     if (!profile) this.saveProfile();
     this.store.onDamage = () => this.saveProfile({ damagedAt: this.#surroundings.now() });
     if (isDamaged) this.store.onDamage();
 
     this.pace.clear();
-    this.#unfiledRefusals.clear();
-    for (const call of this.calls.values()) {
-      this.pace.add(call);
-      if (call.refusal && !call.incidentId) this.#unfiledRefusals.set(call.id, call);
-    }
+    for (const call of this.calls.values()) this.pace.add(call);
+    this.#refusals.load(this.calls.values());
   }
 
   now(): number {
@@ -98,6 +92,7 @@ export class Ledger {
   /** Books a new call, or, given the call as it was last booked, what has since been learned of it. */
   async record(given: Call, before?: Call): Promise<Call> {
     this.now();
+    if (before) await this.totals.prepare(before);
     const keyId = this.accounts.keyIdFor(given);
     const { account, key } = this.accounts.admit(given.provider, keyId, given.keyHint, given.startedAt);
     const staysWithKey = before?.keyId === keyId;
@@ -113,18 +108,22 @@ export class Ledger {
     if (call.job?.role === "follow") call = await this.#followJob(account, call);
     else if (call.job?.ids.length) call.jobKeys ??= jobKeysOf(call);
 
-    const peak = await this.#rebook(account, before, call);
+    await this.totals.prepare(call);
+    if (before) this.pace.remove(before);
+    this.pace.add(call);
+    const peak = this.pace.asked(account, call.startedAt, providerById(call.provider).rateWindowMs);
+    this.totals.replace(before, call, peak);
     if (!staysWithKey) {
       key.calls++;
       if (before) this.#release(before.keyId);
     }
     if (!before) this.addedCalls++;
     key.worked ||= call.status !== undefined && call.status !== 401;
-    this.#learn(account, call, before);
-    this.totals.add(call, peak);
+    learnFromCall(account, call, before);
     this.calls.put(call);
     this.balances.noteChange(account, call);
-    this.#noteOutcome(account, call);
+    this.#refusals.note(call);
+    this.incidents.noteSuccess(account, call);
     if (call.organizationId) await joinOrganization(this, account, call.organizationId);
     return call;
   }
@@ -137,95 +136,32 @@ export class Ledger {
     this.totals.remove(call);
     this.pace.remove(call);
     this.calls.delete(call.id);
-    this.#unfiledRefusals.delete(call.id);
+    this.#refusals.forget(call);
     this.#release(call.keyId);
   }
 
   /** Does the work that waits for a report to be wanted. Gives the time at which more will be due, if any. */
   async settle(): Promise<number | undefined> {
     const now = this.now();
-    let dueAt: number | undefined;
-    for (const call of this.#unfiledRefusals.values()) {
-      const waitedMs = now - (call.endedAt ?? 0);
-      if (waitedMs >= 0 && waitedMs < BODY_WAIT_MS) dueAt ??= now - waitedMs + BODY_WAIT_MS;
-      else this.#file(call);
-    }
+    const dueAt = this.#refusals.fileOverdue(now);
     await this.balances.settle(this.steady(now));
     return dueAt;
   }
 
-  /** Takes out the call's old self, and gives the account's demand at the time of the new one. */
-  async #rebook(account: Account, before: Call | undefined, call: Call): Promise<number> {
-    await this.totals.prepare(call);
-    if (before) {
-      await this.totals.prepare(before);
-      this.totals.remove(before);
-      this.pace.remove(before);
-    }
-    this.pace.add(call);
-    return this.pace.asked(account, call.startedAt, providerById(call.provider).rateWindowMs);
-  }
-
-  async #followJob(account: Account, poll: Call): Promise<Call> {
-    const start = isSuccess(poll.status) && poll.body ? await findJobStart(this.store, account, poll) : undefined;
-    if (!start || !poll.charge) return poll;
-    const updated = withPoll(start, poll);
-    const growth = Math.max(0, updated.credits - start.credits);
+  async #followJob(account: Account, given: Call): Promise<Call> {
+    const start = await findJobStart(this.store, account, given);
+    if (!start) return given;
+    const { poll, updated } = applyPoll(start, given);
     if (updated !== start) {
-      const peak = await this.#rebook(account, start, updated);
-      this.totals.add(updated, peak);
-      this.calls.put(growth > 0 ? { ...updated, jobGrewAt: poll.charge.to } : updated);
+      await this.totals.prepare(start);
+      this.totals.replace(start, updated, 0);
+      this.calls.put(updated);
     }
-    // The balance lost the growth at some time since the job was last known to cost less.
-    const from = Math.min(start.jobGrewAt ?? start.charge?.from ?? poll.charge.from, poll.charge.from);
-    const charge = { credits: growth, exact: updated.costBasis === "reported", from, to: poll.charge.to };
-    const isPriced = updated.costBasis !== "unpriced" && poll.job?.credits !== undefined;
-    return { ...poll, costBasis: isPriced ? "job" : poll.costBasis, charge: growth > 0 ? charge : poll.charge };
-  }
-
-  #learn(account: Account, call: Call, before: Call | undefined): void {
-    account.lastCallAt = Math.max(account.lastCallAt ?? 0, call.startedAt);
-    if (call.endedAt === undefined) return;
-    learnCaps(account, call, this.steady(call.endedAt));
-    learnRuns(account, call.runs, call.endedAt);
-    if (call.job?.role === "start" && isSuccess(call.status) && !isSuccess(before?.status)) {
-      countRun(account, call.startedAt);
-    }
-  }
-
-  #noteOutcome(account: Account, call: Call): void {
-    this.#unfiledRefusals.delete(call.id);
-    if (!call.refusal) this.incidents.noteSuccess(account, call);
-    else if (call.body || call.journal) this.#file(call);
-    else this.#unfiledRefusals.set(call.id, call);
-  }
-
-  #file(call: Call): void {
-    this.#unfiledRefusals.delete(call.id);
-    const account = this.accounts.ofKey(call.keyId);
-    if (!account || !call.refusal) return;
-    const incident = this.incidents.file(account, call, call.refusal.cause);
-    call.incidentId = incident.id;
-    this.calls.put(call);
-    if (incident.count === 1) this.onNewIncident();
+    return poll;
   }
 
   #release(keyId: string): void {
     this.accounts.release(keyId);
     if (!this.accounts.ofKey(keyId)) this.pace.forget(keyId);
-  }
-
-  #newProfile(): Profile {
-    return {
-      id: PROFILE_ID,
-      salt: this.#surroundings.newId(),
-      settings: defaultSettings(),
-      tappedOrigins: [],
-      horizon: 0,
-      prunedAt: 0,
-      latestAt: this.#surroundings.now(),
-      gaps: [],
-      journalCursors: {},
-    };
   }
 }

@@ -1,75 +1,81 @@
 import type { Account } from "../records/account";
 import type { Call } from "../records/call";
-import { MINUTE_MS, SECOND_MS } from "../time";
+import { SECOND_MS } from "../time";
 
 const TICK_MS = 50;
-const TICKS_KEPT = (2 * MINUTE_MS) / TICK_MS;
+const TICKS_PER_SECOND = SECOND_MS / TICK_MS;
+/** Room for the present minute beside a relay's backlog, whose calls may be from any time. */
+const SECONDS_KEPT = 300;
 
-interface Tick {
-  asked: number;
-  refused: number;
+/** Slots by the second. Each second holds running sums: entry n is the slots of its first n ticks. */
+class SlotCounter {
+  readonly #seconds = new Map<number, number[]>();
+
+  count(at: number, slots: number): void {
+    const tick = Math.floor(at / TICK_MS);
+    const second = Math.floor(tick / TICKS_PER_SECOND);
+    if (slots < 0 && !this.#seconds.has(second)) return;
+    const sums = this.#seconds.get(second) ?? Array<number>(TICKS_PER_SECOND + 1).fill(0);
+    for (let end = (tick % TICKS_PER_SECOND) + 1; end < sums.length; end++) sums[end] = (sums[end] ?? 0) + slots;
+    this.#seconds.set(second, sums);
+    if (this.#seconds.size > SECONDS_KEPT) this.#seconds.delete(this.#seconds.keys().next().value ?? second);
+  }
+
+  within(until: number, windowMs: number): number {
+    const end = Math.floor(until / TICK_MS) + 1;
+    const start = end - Math.ceil(windowMs / TICK_MS);
+    let slots = 0;
+    for (let second = Math.floor(start / TICKS_PER_SECOND); second * TICKS_PER_SECOND < end; second++) {
+      const sums = this.#seconds.get(second);
+      const first = second * TICKS_PER_SECOND;
+      if (sums) slots += (sums[Math.min(end - first, TICKS_PER_SECOND)] ?? 0) - (sums[Math.max(start - first, 0)] ?? 0);
+    }
+    return Math.max(0, slots);
+  }
 }
 
-/** Rate slots asked for over the last two minutes, by key. Its size does not depend on the number of calls. */
+interface KeyPace {
+  asked: SlotCounter;
+  refused: SlotCounter;
+  providersCount?: { used: number; at: number; windowMs: number };
+}
+
+/** Rate slots asked for lately, by key. Neither its size nor its work depends on the number of calls. */
 export class Pace {
-  readonly #ticks = new Map<string, Map<number, Tick>>();
-  readonly #providersCount = new Map<string, { used: number; at: number; windowMs: number }>();
+  readonly #byKeyId = new Map<string, KeyPace>();
 
-  add = (call: Call) => this.#count(call, 1);
-  remove = (call: Call) => this.#count(call, -1);
-
-  clear(): void {
-    this.#ticks.clear();
-    this.#providersCount.clear();
+  add(call: Call): void {
+    const pace = this.#count(call, call.slots);
+    const { limit, remaining, windowMs } = call.rateLimit ?? {};
+    if (limit !== undefined && remaining !== undefined && windowMs && call.endedAt) {
+      pace.providersCount = { used: limit - remaining, at: call.endedAt, windowMs };
+    }
   }
 
-  forget(keyId: string): void {
-    this.#ticks.delete(keyId);
-    this.#providersCount.delete(keyId);
-  }
+  remove = (call: Call) => void this.#count(call, -call.slots);
+  clear = () => this.#byKeyId.clear();
+  forget = (keyId: string) => void this.#byKeyId.delete(keyId);
 
   /** Refused calls included: this is what shows above the limit on a chart. */
-  asked = (account: Account, until: number, windowMs: number) => this.#sum(account, until, windowMs).asked;
+  asked = (account: Account, until: number, windowMs: number) =>
+    this.#of(account).reduce((slots, { asked }) => slots + asked.within(until, windowMs), 0);
 
   /** What counts against the limit. The provider's own count wins, since it includes calls made elsewhere. */
   used(account: Account, now: number, windowMs: number): number {
-    const { asked, refused } = this.#sum(account, now, windowMs);
-    const counts = account.keys.flatMap(({ id }) => this.#providersCount.get(id) ?? []);
+    const keys = this.#of(account);
+    const refused = keys.reduce((slots, key) => slots + key.refused.within(now, windowMs), 0);
+    const counts = keys.flatMap(({ providersCount }) => providersCount ?? []);
     const fresh = counts.filter((count) => count.windowMs === windowMs && Math.abs(now - count.at) < SECOND_MS);
-    return Math.max(0, asked - refused, ...fresh.map(({ used }) => used));
+    return Math.max(0, this.asked(account, now, windowMs) - refused, ...fresh.map(({ used }) => used));
   }
 
-  #count(call: Call, sign: 1 | -1): void {
-    const ticks = this.#ticks.get(call.keyId) ?? new Map<number, Tick>();
-    this.#ticks.set(call.keyId, ticks);
-    const index = Math.floor(call.startedAt / TICK_MS);
-    const tick = ticks.get(index) ?? { asked: 0, refused: 0 };
-    ticks.set(index, tick);
-    tick.asked += sign * call.slots;
-    if (call.status === 429) tick.refused += sign * call.slots;
-    for (const old of ticks.keys()) {
-      if (Math.abs(index - old) <= TICKS_KEPT || sign < 0) break;
-      // A job's start may be rewritten hours later, and must not push out the present.
-      ticks.delete(Math.min(old, index));
-      if (old > index) break;
-    }
+  #of = ({ keys }: Account) => keys.flatMap(({ id }) => this.#byKeyId.get(id) ?? []);
 
-    const { limit, remaining, windowMs } = call.rateLimit ?? {};
-    if (limit !== undefined && remaining !== undefined && windowMs && call.endedAt) {
-      this.#providersCount.set(call.keyId, { used: limit - remaining, at: call.endedAt, windowMs });
-    }
-  }
-
-  #sum(account: Account, until: number, windowMs: number): Tick {
-    const last = Math.floor(until / TICK_MS);
-    const sum = { asked: 0, refused: 0 };
-    for (const { id } of account.keys) {
-      for (const [index, { asked, refused }] of this.#ticks.get(id) ?? []) {
-        if (index > last || index <= last - windowMs / TICK_MS) continue;
-        sum.asked += asked;
-        sum.refused += refused;
-      }
-    }
-    return sum;
+  #count({ keyId, startedAt, status }: Call, slots: number): KeyPace {
+    const pace = this.#byKeyId.get(keyId) ?? { asked: new SlotCounter(), refused: new SlotCounter() };
+    this.#byKeyId.set(keyId, pace);
+    pace.asked.count(startedAt, slots);
+    if (status === 429) pace.refused.count(startedAt, slots);
+    return pace;
   }
 }

@@ -15,6 +15,8 @@ export const isPruningDue = (ledger: Ledger) =>
 
 /** Drops what is past its keeping time or number. Totals do not depend on single calls, so they stay exact. */
 export async function prune(ledger: Ledger): Promise<void> {
+  // Calls must have had their say on the balance before they go.
+  await ledger.settle();
   const { store } = ledger;
   const now = ledger.now();
 

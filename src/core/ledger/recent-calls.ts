@@ -27,8 +27,7 @@ export class RecentCalls {
   put(call: Call): void {
     this.#calls.delete(call.id);
     this.#calls.set(call.id, call);
-    const [oldestId] = this.#calls.keys();
-    if (this.#calls.size > MAX_IN_MEMORY && oldestId) this.#calls.delete(oldestId);
+    if (this.#calls.size > MAX_IN_MEMORY) this.#calls.delete(this.#calls.keys().next().value ?? call.id);
     this.#store.put("calls", call);
   }
 

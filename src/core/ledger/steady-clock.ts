@@ -17,11 +17,11 @@ export function steadyTime({ rewind }: Profile, at: number): number {
 
 /** Gives true when the profile should be stored. */
 export function noteTime(profile: Profile, now: number): boolean {
-  if (now < profile.latestAt - CLOCK_JITTER_MS) {
-    profile.rewind = { from: now - MINUTE_MS, to: steadyTime(profile, profile.latestAt + STORED_EVERY_MS) };
-  } else if (now < profile.latestAt + STORED_EVERY_MS) return false;
-  profile.latestAt = now;
-  return true;
+  const { latestAt } = profile;
+  const steppedBack = now < latestAt - CLOCK_JITTER_MS;
+  if (steppedBack) profile.rewind = { from: now - MINUTE_MS, to: steadyTime(profile, latestAt + STORED_EVERY_MS) };
+  if (steppedBack || now > latestAt) profile.latestAt = now;
+  return steppedBack || Math.floor(now / STORED_EVERY_MS) > Math.floor(latestAt / STORED_EVERY_MS);
 }
 
 export function noteGap(profile: Profile, gap: Span): void {

@@ -89,7 +89,8 @@ export class Store {
     if (this.#writing || (this.#unwritten.size === 0 && !this.failure)) return;
     this.#inFlight = this.#unwritten;
     this.#unwritten = new Map();
-    this.#writing = this.#storage.write(this.#inFlight).then(
+    const write = async () => this.#storage.write(this.#inFlight);
+    this.#writing = write().then(
       () => this.#finishWrite(undefined),
       (error: unknown) => this.#finishWrite(error ?? new Error("The write was aborted")),
     );

@@ -30,7 +30,7 @@ function rowOf(cells: number[], quarter: number): number {
   return row;
 }
 
-/** Running totals. A call that changes is taken out as it was and put in as it is, so it always counts once. */
+/** Running totals. A call that changes is put in as it is and taken out as it was, so it always counts once. */
 export class Totals {
   readonly #store: Store;
   #byKeyId = new Map<string, Map<string, DayTotals>>();
@@ -50,14 +50,19 @@ export class Totals {
 
   recent = (account: Account) => account.keys.flatMap(({ id }) => [...(this.#byKeyId.get(id)?.values() ?? [])]);
 
-  /** Call before `add` or `remove`, so that nothing can fail between those two. */
+  /** Call before `replace` or `remove`, which cannot wait for a day that is not in memory. */
   async prepare(call: Call): Promise<void> {
     if (utcDayOf(call.startedAt) >= this.#firstDay || this.#byKeyId.get(call.keyId)?.has(idOf(call))) return;
     const stored = await this.#store.get("totals", idOf(call));
     if (stored) this.#daysOf(call.keyId).set(stored.id, stored);
   }
 
-  add = (call: Call, peak: number) => this.#apply(call, 1, peak);
+  /** Adds first, so that a day's record is never emptied on the way and its revision only rises. */
+  replace(before: Call | undefined, call: Call, peak: number): void {
+    this.#apply(call, 1, peak);
+    if (before) this.remove(before);
+  }
+
   remove = (call: Call) => this.#apply(call, -1, 0);
 
   #daysOf(keyId: string) {

@@ -32,7 +32,7 @@ function shownUntil(ledger: Ledger, account: Account, incident: Incident, now: n
   }
 
   const balance = ledger.balances.latest(account, now);
-  const hasCreditsAgain = balance && balance.seenAt > lastAt && balance.best > (incident.balance ?? 0);
+  const hasCreditsAgain = balance && balance.seenAt > ledger.steady(lastAt) && balance.best > (incident.balance ?? 0);
   const hasRunsAgain = account.runs && account.runs.at > lastAt && account.runs.used < account.runs.limit;
   if (cleared || (cause === "out-of-credits" && hasCreditsAgain) || (cause === "run-quota" && hasRunsAgain)) return 0;
   return retryAt ?? Math.min(lastAt + lastingMs, nextReset(provider, lastAt) ?? Number.POSITIVE_INFINITY);
