@@ -17,12 +17,13 @@ import { overlapSums } from "./overlap";
 /** Before the first balance, any earlier one could have been as high as this. */
 export const UNBOUNDED = 1e15;
 
-type State = Pick<Mark, "best" | "basis" | "low" | "high" | "seen" | "seenAt" | "full">;
+type State = Pick<Mark, "best" | "basis" | "low" | "lowBy" | "high" | "seen" | "seenAt" | "full">;
 
-const stateOf = ({ best, basis, low, high, seen, seenAt, full }: State): State => ({
+const stateOf = ({ best, basis, low, lowBy, high, seen, seenAt, full }: State): State => ({
   best,
   basis,
   low,
+  lowBy,
   high,
   seen,
   seenAt,
@@ -69,18 +70,19 @@ function afterObservation(
   const { credits, to, lagMs, typed } = observation;
   const believed = { seen: credits, seenAt: to, takenBy: to - lagMs };
   const taken = { ...believed, best: credits, basis: typed ? "typed" : "reported", high: credits } as const;
-  let least = roundCredits(credits - overlap.credits);
-  if (!state) return { ...taken, low: least, full: credits, fell: UNBOUNDED };
+  const onceLanded = roundCredits(credits - overlap.credits);
+  if (!state) return { ...taken, low: onceLanded, lowBy: believed.takenBy, full: credits, fell: UNBOUNDED };
 
-  // No balance is shown below zero, so zero does not contradict overage.
-  if (credits === 0) least = Math.min(least, state.high);
   const { fell, rose } = laterMoves(marks, observation);
+  // No balance is shown below zero, so zero does not contradict overage.
+  const ifCurrent = credits === 0 ? Math.min(onceLanded, state.high) : onceLanded;
+  // Falls that came after it was taken are booked already, and must not be booked again.
+  const least = roundCredits(ifCurrent - fell);
 
   if (least > state.high) {
-    if (least <= state.high + fell) return undefined;
-    // If those falls came after the top-up, they are booked already and must not be booked again.
-    return { ...taken, low: least - fell, full: credits, topUp: roundCredits(least - state.high) };
+    return { ...taken, low: least, lowBy: believed.takenBy, full: credits, topUp: roundCredits(least - state.high) };
   }
+  if (ifCurrent > state.high) return undefined;
   if (rose > 0) {
     const showsTopUp = credits >= state.low - rose / 2;
     return showsTopUp && credits < state.best ? { ...state, ...taken, high: state.high } : undefined;
@@ -93,10 +95,12 @@ function afterObservation(
     best,
     basis: best === credits ? taken.basis : best === state.best ? state.basis : "estimated",
     low: Math.max(state.low, least),
+    lowBy: least > state.low ? believed.takenBy : state.lowBy,
     high: Math.min(state.high, credits),
     ...(credits < state.high && { fell: roundCredits(state.high - credits) }),
   };
-  if (credits >= state.low || overlap.awaitsReply) return next;
+  const mayBeOlder = takenAfter(observation) < (state.lowBy ?? 0);
+  if (credits >= state.low || overlap.awaitsReply || mayBeOlder) return next;
   const elsewhere = roundCredits(state.low - credits);
   return { ...next, low: credits, elsewhere, elsewhereFrom: state.seenAt, elsewhereTo: to };
 }

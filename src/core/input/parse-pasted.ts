@@ -4,7 +4,7 @@ const MAX_PASTED_LENGTH = 2_000;
 const MAX_PORT = 65_535;
 
 /** Without the spaces, invisible characters, quotes and end punctuation that copying brings along. */
-const unwrap = (text: string) => text.replace(/\p{Cf}/gu, "").replace(/^[\s"'`“”‘’<]+|[\s"'`“”‘’>,;]+$/g, "");
+const unwrap = (text: string) => text.replace(/\p{Cf}/gu, "").replace(/^[\s"'`“”‘’<]+|[\s"'`“”‘’>,;\\]+$/g, "");
 
 function refuseLong(text: string, what: string): void {
   if (text.length > MAX_PASTED_LENGTH) throw new UserError(`That is too long to be ${what}.`);
@@ -15,7 +15,7 @@ export function parseKey(pasted: string): string {
   refuseLong(pasted, "a key");
   // An `=` with nothing but more of them after it is base64 padding, not an assignment.
   const name =
-    /^(?:(?:export|set|const|let)\s+|\$env:|-H\s+["']?)?[A-Za-z_][\w-]*["']?\s*(?:=(?=\s*[^=\s])|:(?=[\s"']))/;
+    /^(?:(?:export|set|const|let)\s+|\$env:|(?:-H|--header)\s+["']?|api )?[A-Za-z_][\w-]*["']?\s*(?:=(?=\s*[^=\s])|:(?=[\s"']))/i;
   const value = unwrap(unwrap(pasted.replace(/\s+#\s.*/, "")).replace(name, ""));
   const key = unwrap(value.replace(/^(?:(?:authorization|x-api-key):)?(?:bearer(?:\s+|$))?/i, ""));
   if (!key) throw new UserError("Paste a key first.");

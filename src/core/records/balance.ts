@@ -25,6 +25,8 @@ export const MarkSchema = v.object({
   basis: v.picklist(["reported", "typed", "estimated"]),
   /** Anything less was spent elsewhere. */
   low: Signed,
+  /** The instant by which the balance that set `low` was taken. A lower one from before then may predate a top-up. */
+  lowBy: v.optional(Instant),
   /** Anything more is a top-up. */
   high: Signed,
   /** The latest balance that was believed, and when it came. */
