@@ -8,43 +8,50 @@ interface Entry {
   id: string;
 }
 
+/** A splice moves at most this many entries, however long the index. */
+const MAX_BLOCK_LENGTH = 512;
+
+function countWhile<Item>(sorted: Item[], isBefore: (item: Item) => boolean): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (isBefore(sorted[middle] as Item)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** Kept sorted, so that a query costs what it finds and not what is stored, as in IndexedDB. */
 class Index {
-  readonly #entries: Entry[] = [];
+  /** None is empty. */
+  readonly #blocks: Entry[][] = [];
 
   constructor(readonly path: string | string[]) {}
 
-  add(id: string, row: object): void {
-    for (const key of sortKeysOf(row, this.path)) this.#entries.splice(this.#placeOf(key, id), 0, { key, id });
-  }
-
-  remove(id: string, row: object): void {
-    for (const key of sortKeysOf(row, this.path)) this.#entries.splice(this.#placeOf(key, id), 1);
-  }
-
-  ids({ from, to, limit = Number.POSITIVE_INFINITY, newestFirst }: Query): string[] {
-    const start = from === undefined ? 0 : this.#countWhile(({ key }) => compareKeys(key, from) < 0);
-    const end = to === undefined ? this.#entries.length : this.#countWhile(({ key }) => compareKeys(key, to) <= 0);
-    const found = newestFirst
-      ? this.#entries.slice(Math.max(start, end - limit), end).reverse()
-      : this.#entries.slice(start, Math.min(end, start + limit));
-    return found.map(({ id }) => id);
-  }
-
-  #placeOf(key: SortKey, id: string): number {
-    return this.#countWhile((entry) => (compareKeys(entry.key, key) || compareKeys(entry.id, id)) < 0);
-  }
-
-  #countWhile(isBefore: (entry: Entry) => boolean): number {
-    let [low, high] = [0, this.#entries.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      const entry = this.#entries[middle];
-      if (entry && isBefore(entry)) low = middle + 1;
-      else high = middle;
+  change(id: string, row: object, how: "add" | "remove"): void {
+    for (const key of sortKeysOf(row, this.path)) {
+      const isBefore = (entry: Entry) => (compareKeys(entry.key, key) || compareKeys(entry.id, id)) < 0;
+      const at = Math.max(0, Math.min(this.#blockOf(isBefore), this.#blocks.length - 1));
+      const block = this.#blocks[at] ?? [];
+      this.#blocks[at] = block;
+      if (how === "add") block.splice(countWhile(block, isBefore), 0, { key, id });
+      else block.splice(countWhile(block, isBefore), 1);
+      if (block.length === 0) this.#blocks.splice(at, 1);
+      if (block.length > MAX_BLOCK_LENGTH) this.#blocks.splice(at + 1, 0, block.splice(MAX_BLOCK_LENGTH / 2));
     }
-    return low;
   }
+
+  ids({ from, to, limit, newestFirst }: Query): string[] {
+    const isBelow = ({ key }: Entry) => from !== undefined && compareKeys(key, from) < 0;
+    const isNotAbove = ({ key }: Entry) => to === undefined || compareKeys(key, to) <= 0;
+    const found = this.#blocks
+      .slice(this.#blockOf(isBelow), this.#blockOf(isNotAbove) + 1)
+      .flatMap((block) => block.slice(countWhile(block, isBelow), countWhile(block, isNotAbove)));
+    return (newestFirst ? found.reverse() : found).slice(0, limit).map(({ id }) => id);
+  }
+
+  #blockOf = (isBefore: (entry: Entry) => boolean) =>
+    countWhile(this.#blocks, (block) => isBefore(block.at(-1) as Entry));
 }
 
 function emptyTable(table: Table) {
@@ -87,8 +94,8 @@ export class MemoryStorage implements Storage {
         const former = rows.get(id);
         for (const index of indexes.values()) {
           if (former && row && index.path === "id") continue;
-          if (former) index.remove(id, former);
-          if (row) index.add(id, row);
+          if (former) index.change(id, former, "remove");
+          if (row) index.change(id, row, "add");
         }
         if (row) rows.set(id, row);
         else rows.delete(id);

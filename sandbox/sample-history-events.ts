@@ -11,7 +11,8 @@ export interface SampleSize {
   days: number;
 }
 
-export const USUAL_SIZE: SampleSize = { calls: 6_000, days: 60 };
+/** Two whole periods of 30 local days, so that the dashboard can compare them. */
+export const USUAL_SIZE: SampleSize = { calls: 6_000, days: 62 };
 
 export type SampleEvent = {
   at: number;

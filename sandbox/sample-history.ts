@@ -109,7 +109,7 @@ export async function sampleLedger(now: number, size = USUAL_SIZE, storage = new
   return ledger;
 }
 
-/** A backup of the sample: 60 days unless another size is asked for. */
+/** A backup of the sample: two months unless another size is asked for. */
 export async function sampleBackup(now: number, size = USUAL_SIZE): Promise<string> {
   const ledger = await sampleLedger(now, size);
   return ledger.store.run(() => exportBackup(ledger));

@@ -37,7 +37,7 @@ function readRunQuota(fields: Fields): BodyFacts["runs"] {
   };
 }
 
-const BACKOFF = "Retry up to three times, after 1, 2 and 4 s, with some jitter.";
+const BACKOFF = "Retry up to three times: after any wait given, or else after 1, 2 and 4 s.";
 
 export const webscrape: Provider<"webscrape"> = {
   id: "webscrape",

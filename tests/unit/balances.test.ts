@@ -61,7 +61,7 @@ describe("a fall in the balance", () => {
     books.now += 2 * DAY_MS;
     await books.read(WEBSCRAPE, 900);
     expect((await books.report(WEBSCRAPE)).spent.elsewhere).toBe(100);
-    await books.restart();
+    await (await books.restart()).reports();
     await books.relay(WEBSCRAPE, paid(WEBSCRAPE, 60, 940), START + HOUR_MS);
     await books.relay(WEBSCRAPE, { status: 429 }, START + 2 * HOUR_MS);
     await books.relay(WEBSCRAPE, paid(WEBSCRAPE, 30, 910), START + DAY_MS);

@@ -5,7 +5,9 @@ import { MINUTE_MS, SECOND_MS } from "../../src/core/time";
 import { Books, bodied, headed, keyId, paid, SERPEX, START, sent, WEBSCRAPE } from "./support/books";
 
 const OPENING_BALANCE = 10_000;
-const FIRST_AT = START + 5 * MINUTE_MS;
+/** Shortly before a midnight in UTC, so that stored days are crossed too. */
+const FIRST_AT = START + 225 * MINUTE_MS;
+/** Set SEED and RUNS for a deeper search. */
 const RUNS = { seed: Number(process.env.SEED ?? 20_270_101), numRuns: Number(process.env.RUNS ?? 150) };
 
 const upTo = (max) => fc.integer({ min: 1, max });
@@ -73,8 +75,9 @@ async function play({ request, lagMs, isOpeningRead, steps }) {
   }
 
   async function check() {
-    const { spent, remaining } = await books.report(request);
+    const { spent, remaining, dailySpend } = await books.report(request);
     expect(spent.reported + spent.estimated).toBe(booked);
+    expect(dailySpend.reduce((sum, credits) => sum + credits, 0)).toBe(booked + spent.elsewhere);
     expect(Math.min(...Object.values(spent), remaining?.credits ?? 0)).toBeGreaterThanOrEqual(0);
   }
 

@@ -92,7 +92,7 @@ test("a flood reads each call a few times at most, however long it goes on", asy
 });
 
 describe("the sample history", () => {
-  const now = Date.now();
+  const now = START;
   let text: string;
   beforeAll(async () => {
     text = await sampleBackup(now);

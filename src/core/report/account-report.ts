@@ -1,39 +1,23 @@
 import { providerById } from "../../providers/registry";
 import { isInFlight } from "../call/outcome";
-import { type Forecast, fitForecast } from "../forecast/forecast";
 import { runawayPace } from "../forecast/runaway";
 import type { Ledger } from "../ledger/ledger";
 import { RECENT_MS } from "../ledger/recent-calls";
 import type { Account } from "../records/account";
-import { MINUTE_MS, SECOND_MS, toIso, utcOffsetMs } from "../time";
+import { MINUTE_MS, SECOND_MS, toIso } from "../time";
 import { creditsOf } from "../totals/sum-totals";
 import { accountLabel, keyHintsOf } from "./account-label";
-import { dailySpend, periodSpend, spendHistory } from "./account-spend";
+import { dailySpend, periodSpend, spendHistory, tallySpend } from "./account-spend";
 import { overageUsdOf, projectBill } from "./bill";
 import { standingIncidents } from "./blocking";
 import { incidentReport } from "./incident-report";
+import { outlook, recentFit } from "./outlook";
 import { mayHaveHardCap, nextReset, periodStart, planById } from "./period";
 import { creditsLeft, remainingOf } from "./remaining";
 import type { AccountReport, Pressure } from "./report";
 import { type Figures, LEVELS, statusOf } from "./status";
 
 const isoOrNull = (at: number | null | undefined) => (typeof at === "number" ? toIso(at) : null);
-
-function outlook(fit: Forecast | null, credits: number, resetsAt = Number.POSITIVE_INFINITY, usualCost?: number) {
-  if (!fit || credits <= 0) return { runsOutAt: null, forecast: null };
-  const { at, earliestAt, latestAt } = fit.runsOut(credits);
-  const beforeReset = (instant: number | null) => (instant !== null && instant < resetsAt ? toIso(instant) : null);
-  return {
-    runsOutAt: beforeReset(at),
-    forecast: {
-      creditsPerDay: fit.creditsPerDay,
-      earliestAt: beforeReset(earliestAt),
-      latestAt: beforeReset(latestAt),
-      lastsUntilReset: Number.isFinite(resetsAt) && beforeReset(at) === null,
-      callsLeft: usualCost ? Math.floor(credits / usualCost) : null,
-    },
-  };
-}
 
 function pressureOf(ledger: Ledger, account: Account, inFlight: number, now: number): Pressure {
   const { rateCap, concurrencyCap } = account;
@@ -84,7 +68,8 @@ function accountReport(ledger: Ledger, account: Account, inFlight: number, now: 
   const plan = planById(provider, account.plan);
   const from = periodStart(provider, now);
   const resetsAt = nextReset(provider, now);
-  const { usualCost, ...period } = periodSpend(ledger, account, from);
+  const tally = tallySpend(ledger, account, from, now);
+  const { usualCost, ...period } = periodSpend(tally);
 
   const standing = standingIncidents(ledger, account, now).map(({ incident }) => incident);
   const refusedAt = standing.find(({ cause }) => cause === "out-of-credits")?.lastAt;
@@ -95,9 +80,16 @@ function accountReport(ledger: Ledger, account: Account, inFlight: number, now: 
   const left = creditsLeft(known) ?? 0;
 
   const pool = ledger.accounts.poolOf(account);
-  const ownHistory = spendHistory(ledger, [account], now);
-  const history = pool.length > 1 ? spendHistory(ledger, pool, now) : ownHistory;
-  const fit = remaining && fitForecast(history, now, utcOffsetMs);
+  const tallyOf = (each: Account) => (each === account ? tally : tallySpend(ledger, each, from, now));
+  const historyOf = (accounts: Account[]) =>
+    spendHistory(
+      ledger,
+      accounts.map((each) => [each, tallyOf(each)]),
+      now,
+    );
+  const ownHistory = historyOf([account]);
+  const history = pool.length > 1 ? historyOf(pool) : ownHistory;
+  const fit = remaining && recentFit(account, history, now);
   const daily = dailySpend(ledger, ownHistory, now);
   const month = { spent: known.spent, left, isWhole: !!balance, stillToSpend: resetsAt && fit?.spendBy(resetsAt) };
   const incidents = ledger.incidents.of(account).map((incident) => incidentReport(incident, provider, account.plan));
@@ -112,7 +104,7 @@ function accountReport(ledger: Ledger, account: Account, inFlight: number, now: 
     remaining,
     allowance: Math.max(plan?.credits ?? 0, balance?.full ?? 0) || null,
     resetsAt: isoOrNull(resetsAt),
-    ...outlook(fit, refusedAt === undefined ? left : 0, resetsAt, usualCost),
+    ...outlook(fit, { left: refusedAt === undefined ? left : 0, resetsAt, usualCost, now }),
     overageUsd: plan ? overageUsdOf(plan, -left) : 0,
     bill: plan ? projectBill(provider.plans ?? [], { plan, ...month }) : null,
     pressure: pressureOf(ledger, account, inFlight, now),

@@ -1,16 +1,24 @@
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, SECOND_MS } from "../time";
 
-/** Never rounds a remainder down to nothing. */
-export const formatCredits = (credits: number) =>
-  credits.toLocaleString(undefined, credits < 1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 2 });
+/** Making a formatter costs many times what using one does, so each is made once, when first needed. */
+function formatter(options: Intl.NumberFormatOptions) {
+  let made: Intl.NumberFormat | undefined;
+  return (figure: number) => {
+    made ??= new Intl.NumberFormat(undefined, options);
+    return made.format(figure);
+  };
+}
 
-export const formatUsd = (usd: number) =>
-  usd.toLocaleString(undefined, {
-    style: "currency",
-    currency: "USD",
-    currencyDisplay: "narrowSymbol",
-    minimumFractionDigits: Number.isInteger(usd) ? 0 : 2,
-  });
+const DOLLARS = { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" } as const;
+const formatRemainder = formatter({ maximumSignificantDigits: 2 });
+const formatAmount = formatter({ maximumFractionDigits: 2 });
+const formatWholeUsd = formatter({ ...DOLLARS, minimumFractionDigits: 0 });
+const formatCents = formatter(DOLLARS);
+
+/** Never rounds a remainder down to nothing. */
+export const formatCredits = (credits: number) => (credits < 1 ? formatRemainder : formatAmount)(credits);
+
+export const formatUsd = (usd: number) => (Number.isInteger(usd) ? formatWholeUsd : formatCents)(usd);
 
 export const plural = (count: number, noun: string) => `${formatCredits(count)} ${noun}${count === 1 ? "" : "s"}`;
 
