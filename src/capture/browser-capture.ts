@@ -5,7 +5,7 @@ import type { Call } from "../core/records/call";
 /** What every `webRequest` event says of its request. */
 export type RequestEvent = Pick<
   WebRequest.OnSendHeadersDetailsType,
-  "requestId" | "url" | "method" | "tabId" | "frameId" | "timeStamp" | "originUrl" | "incognito" | "cookieStoreId"
+  "requestId" | "url" | "method" | "tabId" | "timeStamp" | "originUrl" | "incognito" | "cookieStoreId"
 > & { initiator?: string; documentId?: string };
 
 export type HeadersEvent = RequestEvent &

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { call, inEachBrowser, watchConsole } from "./support";
 import { expectAccount, openLocalPage, settle, spent } from "./support/capture";
@@ -67,16 +68,27 @@ inEachBrowser("odd replies", (world) => {
     expect(messages).toEqual([]);
   });
 
-  test("a connection that breaks in the body gives the estimate", async () => {
+  async function breakInBody(stallMs) {
     const { webscrape } = world.sandbox;
     const account = webscrape.createAccount();
-    const headersSeen = expectAccount(world, account, { spent: spent(0, 3) }).then(() => {});
+    const stall = expectAccount(world, account, { spent: spent(0, 3) }).then(() => sleep(stallMs));
     const headers = { ...JSON_TYPE, "content-length": "500" };
-    webscrape.script({ chunks: ['{"credits_used":7,"data":"', headersSeen], cutOff: true, headers });
+    webscrape.script({ chunks: ['{"credits_used":7,"data":"', stall], cutOff: true, headers });
     const page = await openLocalPage(world);
-    expect((await call(page, account.request("/scrape", { stealth: true }))).status).toBe(0);
+    const result = await call(page, account.request("/scrape", { stealth: true }));
     await settle(world, page);
     await expectAccount(world, account, ESTIMATED);
+    return result;
+  }
+
+  test("a connection that stalls and breaks in the body fails in the page, and gives the estimate", async () => {
+    expect((await breakInBody(7_000)).status).toBe(0);
+  });
+
+  test("a connection that breaks at once gives the estimate", async () => {
+    // Through a response filter, Firefox shows the page such a body as one that ends early.
+    const inPage = world.name === "chrome" ? { status: 0 } : { text: '{"credits_used":7,"data":"' };
+    expect(await breakInBody(0)).toMatchObject(inPage);
   });
 
   test("credits_used in the scraped data is ignored", async () => {

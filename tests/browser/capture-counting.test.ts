@@ -86,8 +86,8 @@ inEachBrowser("counting", (world) => {
       await expectAccount(world, account, { spent: { reported: index + 1 } });
     }
     await expectAccount(world, account, { calls: 4, spent: spent(4), remaining: { credits: 96, source: "reported" } });
-    // A top-up would have made the gauge's full mark a later, lower balance.
-    expect((await world.extension.accountOf(account)).allowance ?? 99).toBeGreaterThanOrEqual(99);
+    // A full gauge is the first balance seen. A top-up would have moved it to 99 or 97.
+    expect((await world.extension.accountOf(account)).allowance).toBe(98);
   });
 
   test.each(["scout", "webscrape", "serpex"])("a late reply from %s goes to the key that asked", async (provider) => {

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { BODY_EVENT } from "../../src/capture/page/protocol";
 import { gate, inEachBrowser, watchConsole } from "./support";
 import {
   AFTER_THREE_SCRAPES,
@@ -8,6 +10,7 @@ import {
   settle,
   spent,
   threeScrapes,
+  times,
 } from "./support/capture";
 
 const WRAPPERS = `
@@ -52,6 +55,17 @@ const scrapes = (account) => `
     sender.onload = () => (document.title = [one, two, sender.response].map((reply) => reply.credits_remaining));
     sender.send(third.body);
   })();`;
+
+/** Sends what the tap would for a call to `url`, and some things that it never would. */
+function forge(eventName, url) {
+  const fields = { request_id: "req_victim", credits_used: 900, credits_remaining: 1 };
+  const body = { url, status: 200, after: 0, before: Date.now(), fields };
+  const bodies = [body, { ...body, status: 429 }, { ...body, fields: null }, { type: "erase" }, null, "x".repeat(1e5)];
+  for (const detail of [...bodies, ...bodies.map((each) => JSON.stringify(each))]) {
+    dispatchEvent(new CustomEvent(eventName, { detail }));
+    postMessage(detail, "*");
+  }
+}
 
 inEachBrowser("the page", (world) => {
   async function runScrapes(host, prelude) {
@@ -113,8 +127,10 @@ inEachBrowser("the page", (world) => {
   test.each(STREAMS)("gets each chunk of %s at once, and can cancel it (after %i ms unread)", async (type, waitMs) => {
     const { scout } = world.sandbox;
     const account = scout.createAccount();
-    const [second, never] = [gate(), gate()];
-    scout.script({ headers: { "content-type": type }, chunks: ["one", second.opened, "two", never.opened] });
+    const [second, rest] = [gate(), gate()];
+    // Firefox, with or without us, closes a cancelled stream only when its next chunk comes.
+    const trickle = times(100, (index) => [rest.opened.then(() => sleep(index * 200, 0, { ref: false })), " "]).flat();
+    scout.script({ headers: { "content-type": type }, chunks: ["one", second.opened, "two", ...trickle] });
     const page = await openLocalPage(world);
     await page.evaluate(
       async (request, waitMs) => {
@@ -131,6 +147,7 @@ inEachBrowser("the page", (world) => {
     second.open();
     expect(await nextChunk()).toBe("two");
     const cancelled = page.evaluate(() => reader.cancel().then(() => delete window.reader));
+    rest.open();
     await expect.poll(() => scout.requests[0].state).toBe("closed");
     await cancelled;
     await expectAccount(world, account, { calls: 1, spent: spent(0, 2), pressure: { inFlight: { used: 0 } } });
@@ -153,7 +170,7 @@ inEachBrowser("the page", (world) => {
     await expectAccount(world, victim, { calls: 1, spent: spent(0, 1) });
 
     const forger = await openLocalPage(world);
-    await forger.evaluate(forge, victim.request().url);
+    await forger.evaluate(forge, BODY_EVENT, victim.request().url);
     await settle(world, forger);
     await expectAccount(world, victim, { calls: 1, spent: spent(0, 1), remaining: null });
     expect((await world.extension.report()).accounts).toHaveLength(2);

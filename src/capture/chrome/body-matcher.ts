@@ -17,12 +17,11 @@ const MAX_EARLY_BODIES = 5_000;
 export interface Sender {
   origin: string | undefined;
   tabId: number;
-  frameId: number;
 }
 
 interface Candidate extends Omit<TappedBody, "url"> {
   address: string;
-  frame: string | undefined;
+  tabId: number;
   requestId: string | undefined;
   receivedAt: number;
 }
@@ -30,12 +29,10 @@ interface Candidate extends Omit<TappedBody, "url"> {
 const addressOf = ({ profile }: Ledger, origin: string | undefined, url: string, status: number) =>
   saltedHash(profile.salt, `${origin} ${status} ${withoutFragment(url)}`);
 
-const frameOf = ({ tabId, frameId }: Omit<Sender, "origin">) => (tabId < 0 ? undefined : `${tabId}:${frameId}`);
-
 const agree = (ours: unknown, theirs: unknown) => ours === undefined || theirs === undefined || ours === theirs;
 
 function belongTogether({ awaiting, requestId, keyHint, sentLength, endedAt = 0 }: Call, body: Candidate): boolean {
-  if (awaiting?.address !== body.address || !agree(awaiting.frame, body.frame)) return false;
+  if (awaiting?.address !== body.address || !agree(awaiting.tabId, body.tabId)) return false;
   if (requestId && body.requestId) return requestId === body.requestId;
   return (
     agree(keyHint || undefined, body.keyHint) &&
@@ -48,7 +45,7 @@ function belongTogether({ awaiting, requestId, keyHint, sentLength, endedAt = 0 
 
 /**
  * Joins bodies from the page tap to their calls, whichever comes first. A body counts only for a call that `webRequest`
- * saw the same origin and frame make, so a page can misreport its own calls and nothing else. Among equals, the oldest wins.
+ * saw the same origin and tab make, so a page can misreport its own calls and nothing else. Among equals, the oldest wins.
  */
 export class BodyMatcher {
   #early: Candidate[] = [];
@@ -56,7 +53,8 @@ export class BodyMatcher {
   expectBody(ledger: Ledger, call: Call, event: HeadersEvent): Call {
     const awaiting = {
       address: addressOf(ledger, event.initiator, event.url, event.statusCode),
-      frame: frameOf(event),
+      // Not the frame: a blank frame's requests go out under its parent's id. A service worker's have no tab.
+      tabId: event.tabId < 0 ? undefined : event.tabId,
       length: headerValue(headerListOf(event.responseHeaders), "content-length")?.slice(0, 20),
     };
     const waiting = { ...call, awaiting };
@@ -72,7 +70,7 @@ export class BodyMatcher {
       const body: Candidate = {
         ...tapped,
         address: addressOf(ledger, sender.origin, url, tapped.status),
-        frame: frameOf(sender),
+        tabId: sender.tabId,
         requestId: providerForUrl(url)?.readBody(tapped.fields).requestId,
         receivedAt,
       };

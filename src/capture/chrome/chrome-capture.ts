@@ -17,10 +17,10 @@ export function chromeCapture(books: Books): BrowserCapture {
     onRequest: (event) => void scripts.onRequest(event, callerOf),
     expectBody: (ledger, call, event) => matcher.expectBody(ledger, call, event),
     applySettings: () => scripts.register(),
-    takePageMessage(message, { origin, tab, frameId = 0 }) {
+    takePageMessage(message, { origin, tab }) {
       const bodies = readPageMessage(message);
       if (!bodies || tab?.id === undefined) return false;
-      const sender = { origin, tabId: tab.id, frameId };
+      const sender = { origin, tabId: tab.id };
       books.changeLater((ledger) => matcher.receive(ledger, bodies, sender));
       return true;
     },

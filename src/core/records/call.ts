@@ -60,7 +60,7 @@ export const CallSchema = v.object({
   /** The signed-in account to use unless `keyId` turns out to be a known key. */
   signedInKeyId: v.optional(Text),
   /** What a body from the page tap must match. Dropped once the body has come. */
-  awaiting: v.optional(v.object({ address: Text, frame: v.optional(Text), length: v.optional(Text) })),
+  awaiting: v.optional(v.object({ address: Text, tabId: v.optional(Amount), length: v.optional(Text) })),
   /** Whose totals hold it. */
   book: v.optional(Text),
   incidentId: v.optional(Text),
