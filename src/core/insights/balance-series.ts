@@ -19,8 +19,14 @@ export interface BalancePoint extends Span {
   likely?: { low: number; high: number };
 }
 
-/** How far past the range the forecast is drawn, as a share of the range. */
+/** How far the forecast is drawn when its end is out of sight, as a share of the range. */
 const FORECAST_SHARE = 0.4;
+
+/** Up to the run-out or the reset, if that is no further off than the range is long. */
+function forecastEnd({ forecast, runsOutAt, resetsAt }: AccountReport, spanMs: number, now: number): number {
+  const ends = [forecast?.latestAt, runsOutAt, resetsAt].map((at) => Date.parse(at ?? "") + 1);
+  return ends.find((at) => at <= now + spanMs + DAY_MS) ?? now + spanMs * FORECAST_SHARE;
+}
 
 const holdsMonthStart = ({ from, to }: Span) => utcMonthStart(to - 1) >= from;
 
@@ -102,7 +108,7 @@ function futurePoints(account: AccountReport, buckets: Span[], now: number): Bal
 export function balanceSeries(history: History, account: AccountReport, range: Span, now: number): BalancePoint[] {
   const step = stepOf(range);
   const looksAhead = range.to > now && step !== "hour";
-  const end = looksAhead ? Math.max(range.to, now + (range.to - range.from) * FORECAST_SHARE) : range.to;
+  const end = looksAhead ? Math.max(range.to, forecastEnd(account, range.to - range.from, now)) : range.to;
   const buckets = bucketsOf({ from: range.from, to: looksAhead ? end + 7 * DAY_MS : end }, step).filter(
     ({ from }) => from < end,
   );

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { historyStart, RANGE_NAMES, type Range } from "../../core/insights/range";
+import { accountTitle } from "../../core/report/account-label";
 import type { AccountReport } from "../../core/report/report";
 import { localDate } from "../../core/time";
-import { accountTitle } from "../shared/account-words";
 import { setQuery, type ViewProps } from "./route";
 
 interface SelectProps {

@@ -25,6 +25,7 @@ export function Popup(live: Live) {
   useLayoutEffect(() => {
     if (!account && !lastId.current) return;
     const target = account ? "header button" : `[data-account="${CSS.escape(lastId.current ?? "")}"] h2 button`;
+    if (account) scrollTo(0, 0);
     document.querySelector<HTMLElement>(target)?.focus();
     lastId.current = account?.id;
   }, [account?.id]);

@@ -1,3 +1,4 @@
+import { accountTitle } from "../../core/report/account-label";
 import { formatCredits } from "../../core/report/format";
 import type { AccountReport } from "../../core/report/report";
 import { providerById } from "../../providers/registry";
@@ -7,12 +8,15 @@ import { linkTo } from "../shared/links";
 /** Three accounts must fit the popup's height, and each one in trouble takes a row's worth of it. */
 function rowsThatFit(accounts: AccountReport[]): number {
   if (accounts.length !== 3) return 4;
-  return Math.max(1, 3 - accounts.filter(({ status }) => status.level !== "ok").length);
+  return 3 - accounts.filter(({ status }) => status.level !== "ok").length;
 }
+
+/** "Too fast: your plan allows 60 a minute" would be cut off in mid-word. */
+const withoutLimit = (headline: string) => headline.split(":")[0];
 
 export function RecentThrottles({ accounts, now }: { accounts: AccountReport[]; now: number }) {
   const recent = accounts
-    .flatMap(({ incidents, provider }) => incidents.map((incident) => ({ incident, provider })))
+    .flatMap((account) => account.incidents.map((incident) => ({ incident, account })))
     .sort((a, b) => Date.parse(b.incident.lastAt) - Date.parse(a.incident.lastAt))
     .slice(0, rowsThatFit(accounts));
   if (recent.length === 0) return null;
@@ -20,10 +24,10 @@ export function RecentThrottles({ accounts, now }: { accounts: AccountReport[]; 
     <section class="recent">
       <h2>Recent throttles and errors</h2>
       <ul>
-        {recent.map(({ incident: { id, headline, count, lastAt }, provider }) => (
+        {recent.map(({ incident: { id, headline, count, lastAt }, account }) => (
           <li key={id}>
-            <a {...linkTo("throttles", { incident: id })}>
-              <b>{providerById(provider).name}</b> <span class="what">{headline}</span>{" "}
+            <a {...linkTo("throttles", { incident: id })} title={`${accountTitle(account)}. ${headline}`}>
+              <b>{providerById(account.provider).name}</b> <span class="what">{withoutLimit(headline)}</span>{" "}
               <span class="muted">
                 {count > 1 && `×${formatCredits(count)} · `}
                 {formatAge(lastAt, now)}

@@ -10,6 +10,7 @@ import {
   describeRetry,
   describeRuns,
   describeSource,
+  describeTrackingTrouble,
   formatAge,
   isOutOfCredits,
   periodName,
@@ -18,6 +19,8 @@ import { Gauge } from "./gauge";
 import { Icon } from "./icon";
 import { PlanChooser } from "./plan-chooser";
 import { Sparkline } from "./sparkline";
+
+const MOST_TAGS = 2;
 
 interface Props {
   account: AccountReport;
@@ -32,7 +35,7 @@ function Figure({ account }: Pick<Props, "account">) {
       <>
         {remaining.atMost && remaining.credits > 0 && "At most "}
         <strong>{formatCredits(remaining.credits)}</strong> left
-        {allowance !== null && allowance >= remaining.credits && ` of ${formatCredits(allowance)}`}
+        {account.plan && allowance !== null && allowance >= remaining.credits && ` of ${formatCredits(allowance)}`}
       </>
     );
   }
@@ -66,15 +69,20 @@ function spendLine(account: AccountReport): string {
 
 function StatusLine({ account, now }: Props) {
   const { status, runs } = account;
-  const retry = describeRetry(activeIncident(account)?.retryAt, now);
+  const incident = activeIncident(account);
+  const isOut = isOutOfCredits(account);
+  const awaitsReset = isOut && account.resetsAt && (!incident || incident.retryAt === account.resetsAt);
+  const retry = awaitsReset ? describeOutlook(account, now) : describeRetry(incident?.retryAt, now);
   // The large figure has said it already.
-  const headline = isOutOfCredits(account) ? "Paid calls are refused" : status.headline;
+  const headline = isOut ? `Paid calls ${incident ? "are" : "will be"} refused` : status.headline;
+  // A tick beside "Runs out" would read as good news.
+  const icon = status.level === "ok" && account.runsOutAt ? "info" : status.level;
   const outlook = describeOutlook(account, now);
   const showsAdvice = status.kind === "incident" || status.kind === "empty";
   const aside = status.kind === "low" && account.runsOutAt ? outlook : runs && describeRuns(runs);
   return (
     <div class="status">
-      <Icon name={status.level} />
+      <Icon name={icon} />
       <p>
         <span class="headline">{headline || outlook}</span>
         {retry ? <b role="timer">{retry}</b> : aside && !showsAdvice && <span class="muted">{aside}</span>}
@@ -91,15 +99,22 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
   const provider = providerById(account.provider);
   const lacksBalance = !remaining && canHaveBalance(account);
   const silenced = account.muted ? "Muted" : Date.parse(account.snoozedUntil ?? "") > now && "Snoozed";
+  const tags = [describeTrackingTrouble(account), account.sharesBalanceWith && "Shared balance?", silenced];
   const title = (
     <>
       {provider.name} <span class="label">{account.label}</span>
-      {silenced && <span class="tag">{silenced}</span>}
-      {account.sharesBalanceWith && <span class="tag">Shared balance?</span>}
+      {tags
+        .filter(Boolean)
+        .slice(0, MOST_TAGS)
+        .map((tag) => (
+          <span key={tag} class="tag">
+            {tag}
+          </span>
+        ))}
     </>
   );
   return (
-    <article class={`card account ${account.status.level}`} data-account={account.id}>
+    <article class={`card account ${account.status.level} is-${account.status.kind}`} data-account={account.id}>
       <h2>
         {open ? (
           <button type="button" onClick={open}>

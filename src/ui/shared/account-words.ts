@@ -3,8 +3,6 @@ import type { AccountReport, Remaining } from "../../core/report/report";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/time";
 import { providerById } from "../../providers/registry";
 
-export const accountTitle = (account: AccountReport) => `${providerById(account.provider).name} ${account.label}`;
-
 export const periodName = (account: AccountReport) =>
   providerById(account.provider).plans ? "this month" : "in 30 days";
 
@@ -40,6 +38,17 @@ export function describeRetry(retryAt: string | null | undefined, now: number): 
   if (!retryAt) return undefined;
   const waitMs = Date.parse(retryAt) - now;
   return waitMs > 0 ? `Retry in ${formatWait(waitMs)}` : "You can retry now";
+}
+
+/** What a full gauge is, for an account that has no plan to say so. */
+export const describeFullGauge = ({ plan, allowance }: AccountReport) =>
+  !plan && allowance
+    ? `A full gauge is ${formatCredits(allowance)}: the balance first seen, or after the last top-up.`
+    : undefined;
+
+export function describeTrackingTrouble({ keys }: AccountReport): string | undefined {
+  const failed = keys.find(({ trackingError }) => trackingError);
+  return failed && (failed.tracked ? "Reading failed" : "Tracking stopped");
 }
 
 export const describeReset = (resetsAt: string, now: number) => `in ${formatWait(Date.parse(resetsAt) - now)}`;

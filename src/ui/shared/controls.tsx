@@ -43,13 +43,14 @@ interface FieldProps {
   value?: string | number | null;
   placeholder?: string;
   secret?: boolean;
+  narrow?: boolean;
 }
 
-export function Field({ label, name, value, placeholder, secret }: FieldProps) {
+export function Field({ label, name, value, placeholder, secret, narrow }: FieldProps) {
   const shown = typeof value === "number" ? value.toLocaleString(undefined, UNGROUPED) : (value ?? "");
   const input = { name, defaultValue: shown, placeholder, autocomplete: "off", spellcheck: false };
   return (
-    <label class="field">
+    <label class={narrow ? "field narrow" : "field"}>
       {label}
       <input {...input} type={(secret ? "password" : "text") as "text"} />
     </label>

@@ -6,6 +6,7 @@ import { barsPath, Swatch, TimeChart } from "./time-chart";
 interface Props {
   label: string;
   buckets: Span[];
+  /** Null where no call could have been seen. */
   series: Series;
   limit: number | null;
   /** The provider's rate window: "second" or "minute". */

@@ -32,9 +32,9 @@ const isHour = ({ from, to }: Span) => to - from <= HOUR_MS;
 
 function nameBucket(bucket: Span): string {
   const { from, to } = bucket;
-  if (to > localDayStart(from, 1)) return `${formatDate(from)} – ${formatDate(to - 1)}`;
+  if (to > localDayStart(from, 1)) return formatDate(from, to - 1);
   if (from === localDayStart(from) && to === localDayStart(from, 1)) return formatWeekday(from);
-  return `${formatDateTime(from)} – ${formatTime(to)}`;
+  return formatDateTime(from, to);
 }
 
 export function TimeChart({ label, buckets, now, most, hasData, describe, marker, children }: Props) {
@@ -62,7 +62,7 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
     Home: -count,
     End: count,
   };
-  const tickEvery = Math.ceil(count / 6);
+  const tickEvery = Math.ceil(count / 7);
   const formatTick = count > 1 && buckets.every(isHour) ? formatTime : formatDate;
   const unknown = buckets.map(({ from }, place) => from <= now && !hasData(place));
 
@@ -129,7 +129,8 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
       <div class="x-axis" aria-hidden="true">
         {buckets.map(
           ({ from }, place) =>
-            place % tickEvery === Math.floor(tickEvery / 2) && (
+            place % tickEvery === Math.floor(tickEvery / 2) &&
+            count - place > tickEvery / 2 && (
               <span key={from} style={{ left: percent(place + 0.5) }}>
                 {formatTick(from)}
               </span>
@@ -150,12 +151,15 @@ export const barsPath = (bars: { bottom: number; top: number }[]) =>
 
 export const Swatch = ({ of }: { of: string }) => <i class={`swatch ${of}`} />;
 
-export const Legend = ({ of }: { of: Record<string, string> }) => (
+export const Legend = ({ of }: { of: Record<string, string | false> }) => (
   <ul class="legend">
-    {Object.entries(of).map(([kind, words]) => (
-      <li key={kind}>
-        <Swatch of={kind} /> {words}
-      </li>
-    ))}
+    {Object.entries(of).map(
+      ([kind, words]) =>
+        words && (
+          <li key={kind}>
+            <Swatch of={kind} /> {words}
+          </li>
+        ),
+    )}
   </ul>
 );

@@ -1,13 +1,14 @@
 import { useMemo } from "preact/hooks";
 import { balanceSeries } from "../../../core/insights/balance-series";
-import type { History } from "../../../core/insights/history";
+import { type History, wasAccountWatched } from "../../../core/insights/history";
 import type { Range } from "../../../core/insights/range";
 import type { Summary } from "../../../core/insights/summary";
+import { accountTitle } from "../../../core/report/account-label";
 import { formatCredits } from "../../../core/report/format";
 import { rateWindowName } from "../../../core/report/incident-words";
 import type { AccountReport } from "../../../core/report/report";
 import { providerById } from "../../../providers/registry";
-import { accountTitle, canHaveBalance } from "../../shared/account-words";
+import { canHaveBalance } from "../../shared/account-words";
 import { linkTo } from "../../shared/links";
 import { BalanceChart } from "../charts/balance-chart";
 import { RateChart } from "../charts/rate-chart";
@@ -30,7 +31,13 @@ function Balance({ account, history, summary, range, now }: Props) {
     <div>
       <div class="row">
         <h3>Balance</h3>
-        {isKnown && <Legend of={{ forecast: "Forecast", ...(plans ? { reset: "Reset" } : { "top-up": "Top-up" }) }} />}
+        <Legend
+          of={{
+            forecast: points.some(({ likely }) => likely) && "Forecast",
+            reset: points.some(({ reset }) => reset) && "Reset",
+            "top-up": points.some(({ topUp }) => topUp) && "Top-up",
+          }}
+        />
       </div>
       {isKnown ? (
         <BalanceChart label={`Balance of ${accountTitle(account)}`} points={points} now={now} />
@@ -51,10 +58,14 @@ function Balance({ account, history, summary, range, now }: Props) {
 
 /** Balances and limits belong to one account each, and are never added up. */
 export function AccountCharts(props: Props) {
-  const { account, summary, now } = props;
+  const { account, history, summary, now } = props;
   const per = rateWindowName(providerById(account.provider));
   const limit = account.pressure[per].cap;
-  const limitLegend: Record<string, string> = limit === null ? {} : { limit: `Limit now: ${formatCredits(limit)}` };
+  // A fall in the balance tells of spend while nothing was watching, but not of its rate.
+  const series = summary.buckets.map((bucket, index) => {
+    const sums = summary.seriesByAccount.get(account.id)?.[index] ?? null;
+    return sums?.calls || wasAccountWatched(history, account, bucket, now) ? sums : null;
+  });
   return (
     <Panel title={accountTitle(account)}>
       <div class="pair">
@@ -62,12 +73,17 @@ export function AccountCharts(props: Props) {
         <div>
           <div class="row">
             <h3>Requests in the busiest {per}</h3>
-            <Legend of={{ ...limitLegend, throttle: "Throttled" }} />
+            <Legend
+              of={{
+                limit: limit !== null && `Limit now: ${formatCredits(limit)}`,
+                throttle: series.some((sums) => sums?.throttles) && "Throttled",
+              }}
+            />
           </div>
           <RateChart
             label={`Request rate of ${accountTitle(account)}`}
             buckets={summary.buckets}
-            series={summary.seriesByAccount.get(account.id) ?? []}
+            series={series}
             limit={limit}
             per={per}
             now={now}

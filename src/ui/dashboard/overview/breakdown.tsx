@@ -1,10 +1,17 @@
 import { useMemo, useState } from "preact/hooks";
-import { breakDown, DIMENSIONS, type Dimension, describeChange, type Total } from "../../../core/insights/breakdown";
+import {
+  type BreakdownRow,
+  breakDown,
+  DIMENSIONS,
+  type Dimension,
+  describeChange,
+  type Total,
+} from "../../../core/insights/breakdown";
 import type { Range } from "../../../core/insights/range";
 import type { Summary } from "../../../core/insights/summary";
-import { formatCredits } from "../../../core/report/format";
+import { formatCredits, plural } from "../../../core/report/format";
 import { creditsOf } from "../../../core/totals/sum-totals";
-import { formatFullDate } from "../../shared/dates";
+import { formatDate } from "../../shared/dates";
 import { Gauge } from "../../shared/gauge";
 import { linkTo, type Query } from "../../shared/links";
 import { Panel } from "../panel";
@@ -14,6 +21,9 @@ import { describeMoney } from "./tiles";
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 100;
+
+const noteOf = ({ note, sums }: BreakdownRow) =>
+  [note, sums.unpriced > 0 && `${plural(sums.unpriced, "call")} of unknown cost`].filter(Boolean).join(" · ");
 
 export function Breakdown({
   summary,
@@ -64,14 +74,13 @@ export function Breakdown({
                   <tr key={row.id}>
                     <th scope="row">
                       {filter ? <a {...linkTo("calls", { ...scopeOf(query), ...filter })}>{name}</a> : name}{" "}
-                      <span class="hint">{row.note}</span>
+                      <span class="hint">{noteOf(row)}</span>
                     </th>
                     <td class="share">
                       <Gauge value={creditsOf(sums)} full={creditsOf(total.sums)} />
                     </td>
                     <td class="number">
-                      {sums.unpriced > 0 && <span class="hint">{formatCredits(sums.unpriced)} unpriced + </span>}
-                      {row.inexact && "about "}
+                      <span class="hint">{row.inexact ? "about " : sums.unpriced > 0 && "at least "}</span>
                       <b>{formatCredits(creditsOf(sums))}</b>
                     </td>
                     {summary.comparable && (
@@ -90,7 +99,7 @@ export function Breakdown({
       <div class="row item">
         <p class="hint">
           {summary.comparable
-            ? `Changes are against ${formatFullDate(range.before.from)} – ${formatFullDate(range.before.to - 1)}.`
+            ? `Changes are against ${formatDate(range.before.from, range.before.to - 1)}.`
             : "The history is too short to compare with the period before."}
         </p>
         {rows.length > rowCount && (

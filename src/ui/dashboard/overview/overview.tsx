@@ -1,12 +1,13 @@
 import { useMemo } from "preact/hooks";
 import { totalOf } from "../../../core/insights/breakdown";
 import { monthOutlook } from "../../../core/insights/month-outlook";
-import { resolveRange } from "../../../core/insights/range";
+import { resolveRange, stepOf } from "../../../core/insights/range";
 import { summarize } from "../../../core/insights/summary";
 import { plural } from "../../../core/report/format";
 import { quarterOf, utcMonthStart } from "../../../core/time";
 import { AccountCard } from "../../shared/account-card";
 import { isOutOfCredits } from "../../shared/account-words";
+import { formatDate } from "../../shared/dates";
 import { routeHash } from "../../shared/links";
 import { SpendChart } from "../charts/spend-chart";
 import { Legend } from "../charts/time-chart";
@@ -59,7 +60,7 @@ export function Overview(props: ViewProps) {
       {history && summary && total && (
         <>
           <Panel
-            title="Spend"
+            title={`Spend by ${stepOf(range)}, ${formatDate(range.from, Math.min(range.to - 1, now))}`}
             aside={
               <Legend
                 of={{ reported: "Reported", estimated: "Estimated", elsewhere: "Elsewhere", "no-data": "No data" }}

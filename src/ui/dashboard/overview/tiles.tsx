@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { describeChange, type Total } from "../../../core/insights/breakdown";
+import { breakDown, describeChange, type Total } from "../../../core/insights/breakdown";
 import type { Summary } from "../../../core/insights/summary";
-import { formatCredits, formatUsd } from "../../../core/report/format";
+import { formatCredits, formatUsd, plural } from "../../../core/report/format";
 import { creditsOf } from "../../../core/totals/sum-totals";
 import { linkTo, type Query } from "../../shared/links";
 import { describeSources } from "../charts/spend-chart";
@@ -31,11 +31,19 @@ export function Tiles({ total, summary, query }: { total: Total; summary: Summar
   const { sums, before, usd, usdPartial, inexact } = total;
   if (!summary.series.some(Boolean)) return <p class="muted">Nothing was being watched in this period.</p>;
   const change = (value: number, earlier: number) => (summary.comparable ? describeChange(value, earlier) : undefined);
+  const topSite = breakDown(summary.lines, "site").find(({ filter, sums }) => filter && creditsOf(sums) > 0);
   return (
     <dl class="tiles">
       <Tile name="Credits" figure={formatCredits(creditsOf(sums))} change={change(creditsOf(sums), creditsOf(before))}>
         {describeSources(sums, inexact).join(", ")}
       </Tile>
+      {topSite && (
+        <Tile name="Top spender" figure={topSite.name}>
+          <a {...linkTo("calls", { ...scopeOf(query), ...topSite.filter })}>
+            {plural(creditsOf(topSite.sums), "credit")}
+          </a>
+        </Tile>
+      )}
       <Tile name="Calls" figure={formatCredits(sums.calls)} change={change(sums.calls, before.calls)}>
         {sums.unpriced > 0 && (
           <a {...linkTo("calls", { ...scopeOf(query), outcome: "unpriced" })}>
@@ -48,10 +56,10 @@ export function Tiles({ total, summary, query }: { total: Total; summary: Summar
           <a {...linkTo("throttles", scopeOf(query))}>{formatCredits(sums.throttles)} throttled</a>
         )}
       </Tile>
-      <Tile name="Money" figure={usd === null ? "Unknown" : describeMoney(total)}>
+      <Tile name="Money" figure={usd === null ? "–" : describeMoney(total)}>
         {usd === null || usdPartial ? (
           <a {...linkTo("accounts", scopeOf(query))}>
-            {usd === null ? "Give a price" : "Not every account has a price"}
+            {usd === null ? "Give a price to see it" : "Not every account has a price"}
           </a>
         ) : (
           "at the price that you gave"

@@ -34,7 +34,8 @@ function Alerts({ report: { settings } }: ViewProps) {
   }
   return (
     <Panel title="Alerts" id="alerts">
-      <fieldset aria-label="Notify me when">
+      <fieldset>
+        <legend class="muted">Notify me when</legend>
         {(Object.keys(ALERT_WORDS) as AlertKind[]).map((kind) => (
           <Switch key={kind} on={!settings.alertsOff.includes(kind)} set={(on) => setAlert(kind, on)}>
             {ALERT_WORDS[kind]}
@@ -61,7 +62,7 @@ const Keys = ({ report }: ViewProps) => (
       done="Saved."
       submit={(text) => send({ type: "update-settings", readEveryMinutes: text("minutes") })}
     >
-      <Field label="Minutes between readings" name="minutes" value={report.settings.readEveryMinutes} />
+      <Field label="Minutes between readings" name="minutes" value={report.settings.readEveryMinutes} narrow />
     </Form>
   </Panel>
 );

@@ -4,12 +4,13 @@ import { keyIdsOf } from "../../../core/insights/history";
 import { findWaste, type Waste } from "../../../core/insights/waste";
 import type { Call } from "../../../core/records/call";
 import type { Incident } from "../../../core/records/incident";
+import { accountTitle } from "../../../core/report/account-label";
 import { formatCredits, formatWait, plural } from "../../../core/report/format";
 import { incidentReport } from "../../../core/report/incident-report";
 import type { AccountReport, IncidentReport } from "../../../core/report/report";
 import { MINUTE_MS } from "../../../core/time";
 import { providerById } from "../../../providers/registry";
-import { accountTitle, describeRetry } from "../../shared/account-words";
+import { describeRetry } from "../../shared/account-words";
 import { ActionButton } from "../../shared/action-button";
 import { formatSecond, formatTime } from "../../shared/dates";
 import { Facts } from "../../shared/facts";
@@ -30,6 +31,10 @@ interface Props {
 
 const describeLength = ({ firstAt, lastAt }: Incident) =>
   lastAt > firstAt ? ` in ${formatWait(lastAt - firstAt)}` : "";
+
+const IDS_SHOWN = 3;
+const describeIds = (ids: string[]) =>
+  ids.slice(0, IDS_SHOWN).join(", ") + (ids.length > IDS_SHOWN ? ` and ${ids.length - IDS_SHOWN} more` : "");
 
 /** The account's calls from a minute before the first refusal to the last one, oldest first. */
 async function readCallsAround({ incident, account }: Props): Promise<{ calls: Call[]; waste: Waste }> {
@@ -70,13 +75,13 @@ function IncidentDetail(props: Props & { words: IncidentReport }) {
           Limit: words.limit !== null && formatCredits(words.limit),
           "Called from": [...sites].join(", "),
           "The provider said": words.message && <q>{words.message}</q>,
-          "Request ids": words.requestIds.join(", "),
+          "Request ids": describeIds(words.requestIds),
         }}
       />
       <div class="row">
         <ActionButton action={copy}>Copy for support</ActionButton>
       </div>
-      <h4>Calls from a minute before</h4>
+      <h4>The calls that led up to it</h4>
       <ReadProblem error={error} />
       {value?.calls.length === 0 && <p class="muted">These calls are no longer kept. Single calls stay for 30 days.</p>}
       {!!value?.calls.length && (

@@ -39,7 +39,7 @@ function Avoidable({ report, query, range }: ViewProps & { range: Range }) {
     [value, query.account, range.from, range.to],
   );
   return (
-    <Panel title="Avoidable calls">
+    <Panel title="Avoidable calls" aside={<p class="hint">Among the single calls kept, for up to 30 days</p>}>
       {waste ? <WasteList waste={waste} scope={scopeOf(query)} /> : <p class="muted">Looking through the calls…</p>}
     </Panel>
   );

@@ -34,7 +34,7 @@ function describeWaste({ early, futile, repeat }: Waste) {
 export function WasteList({ waste, scope }: { waste: Waste; scope?: Query }) {
   const findings = describeWaste(waste);
   if (findings.length === 0) {
-    return scope ? <p class="muted">No early retries, futile retries or paid repeats among the calls kept.</p> : null;
+    return scope ? <p class="muted">No early retries, futile retries or paid repeats.</p> : null;
   }
   return (
     <ul class="checks">

@@ -6,6 +6,7 @@ import { providerById } from "../../../providers/registry";
 import {
   activeIncident,
   canHaveBalance,
+  describeFullGauge,
   describeOutlook,
   describeReset,
   describeRuns,
@@ -80,6 +81,8 @@ export function OutlookFacts({ account, now }: Props) {
   const { forecast, bill, resetsAt, runsOutAt, remaining, overageUsd } = account;
   if (!canHaveBalance(account) || !(remaining || resetsAt)) return null;
   const cheaper = bill?.cheaper && planById(providerById(account.provider), bill.cheaper.plan);
+  const atLeast = remaining?.atMost ? "at least " : "";
+  const fullGauge = describeFullGauge(account);
   const runsOut = runsOutAt ? describeRunOut(Date.parse(runsOutAt), now) : forecast && describeOutlook(account, now);
   return (
     <section>
@@ -93,9 +96,10 @@ export function OutlookFacts({ account, now }: Props) {
             typeof forecast?.callsLeft === "number" &&
             `${remaining?.atMost ? "at most" : "about"} ${formatCredits(forecast.callsLeft)}`,
           Resets: resetsAt && `${formatDateTime(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
-          "Overage so far": overageUsd > 0 && formatUsd(overageUsd),
+          "Overage so far": overageUsd > 0 && atLeast + formatUsd(overageUsd),
           [bill?.projected ? "Projected bill" : "Bill so far"]:
-            bill && `${formatUsd(bill.usd)} for ${plural(Math.round(bill.credits), "credit")}`,
+            bill &&
+            `${bill.projected ? "about " : atLeast}${formatUsd(bill.usd)} for ${plural(Math.round(bill.credits), "credit")}`,
         }}
       />
       {cheaper && bill?.cheaper && (
@@ -103,12 +107,18 @@ export function OutlookFacts({ account, now }: Props) {
           {cheaper.name} would be cheaper: {formatUsd(bill.cheaper.usd)} instead of {formatUsd(bill.usd)}.
         </p>
       )}
+      {fullGauge && <p class="hint">{fullGauge}</p>}
     </section>
   );
 }
 
 function Load({ used, cap }: { used: number; cap: number | null }) {
-  if (cap === null) return <>{formatCredits(used)}, no cap seen yet</>;
+  if (cap === null)
+    return (
+      <>
+        {formatCredits(used)} <span class="muted">(no cap seen)</span>
+      </>
+    );
   return (
     <span class="load">
       {formatCredits(used)} of {formatCredits(cap)} <Gauge value={used} full={cap} />

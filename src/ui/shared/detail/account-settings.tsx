@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import type { MessageOf } from "../../../core/messages";
+import { accountTitle } from "../../../core/report/account-label";
 import type { AccountReport } from "../../../core/report/report";
-import { accountTitle, canHaveBalance } from "../account-words";
+import { canHaveBalance } from "../account-words";
 import { ActionButton } from "../action-button";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";

@@ -54,6 +54,30 @@ function Tracking({ account }: { account: AccountReport }) {
   );
 }
 
+function TypedBalance({ account: { id, remaining } }: { account: AccountReport }) {
+  const wasTyped = remaining && !remaining.atMost && remaining.source !== "reported";
+  return (
+    <Form
+      button="Set"
+      done="Balance set."
+      clears
+      submit={(text) =>
+        send({ type: "set-balance", account: id, credits: text("credits"), correction: text("correction") !== "" })
+      }
+    >
+      <Field label="Credits left now" name="credits" />
+      {wasTyped && (
+        <div class="switch">
+          <label>
+            <input type="checkbox" name="correction" />
+            <span>I mistyped the last one: replace it</span>
+          </label>
+        </div>
+      )}
+    </Form>
+  );
+}
+
 /** The steps that make a balance known, and keep it so. */
 export function BalanceSource({ account }: { account: AccountReport }) {
   if (!canHaveBalance(account)) return null;
@@ -66,14 +90,7 @@ export function BalanceSource({ account }: { account: AccountReport }) {
         <Tracking account={account} />
       ) : (
         <>
-          <Form
-            button="Set"
-            done="Balance set."
-            clears
-            submit={(text) => send({ type: "set-balance", account: account.id, credits: text("credits") })}
-          >
-            <Field label="Credits left now" name="credits" />
-          </Form>
+          <TypedBalance account={account} />
           <p class="hint">
             The API gives no balance. Read it off{" "}
             <a href={accountUrl} target="_blank" rel="noreferrer">

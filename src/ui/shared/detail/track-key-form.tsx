@@ -10,7 +10,7 @@ export function TrackKeyForm({ provider }: { provider?: ProviderId }) {
     <>
       <Form
         button="Track"
-        done="The balance was read, and will be kept up to date."
+        done="The key is tracked from now on."
         clears
         submit={(text) =>
           send({ type: "track", provider: provider ?? (text("provider") as ProviderId), key: text("key") })
