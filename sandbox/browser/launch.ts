@@ -39,6 +39,8 @@ export interface Session extends PlainSession {
   /** Needs `allowPrivate`. */
   openPrivateSite(url: string): Promise<Page>;
   openInContainer: Driver["openInContainer"];
+  /** Installs the extension over itself, as an update does, leaving tabs open. */
+  reinstall(): Promise<void>;
   /** Closes the browser, or kills it, and starts it again on the same profile. Use the session that this gives. */
   restart(how?: { kill?: boolean }): Promise<Session>;
 }
@@ -101,6 +103,11 @@ async function startWithExtension(
         }
         return undefined;
       });
+    },
+    async reinstall() {
+      await (await extension.blankPage()).close();
+      await driver.install(extensionDir, allowPrivate);
+      await extension.ready();
     },
     async restart({ kill = false } = {}) {
       if (kill) browser.process()?.kill("SIGKILL");

@@ -53,12 +53,19 @@ export class DatabaseStorage implements Storage {
     // Unwrapped, since a promise for each row would cost more than writing it.
     const transaction = unwrap(database).transaction(TABLES, "readwrite");
     const { done } = wrap(transaction);
-    for (const [table, rows] of rowsByTable) {
-      const store = transaction.objectStore(table);
-      for (const [id, row] of rows) {
-        if (row) store.put(row);
-        else store.delete(id);
+    try {
+      for (const [table, rows] of rowsByTable) {
+        const store = transaction.objectStore(table);
+        for (const [id, row] of rows) {
+          if (row) store.put(row);
+          else store.delete(id);
+        }
       }
+    } catch (error) {
+      // Left alone, the rows so far would be stored without the rest.
+      done.catch(() => {});
+      transaction.abort();
+      throw error;
     }
     await done;
   }

@@ -50,13 +50,13 @@ export function runCommand(args: string[], env: NodeJS.ProcessEnv = {}) {
 /** Every provider is sent to `upstream`, so that nothing can reach a real one. */
 export async function startRelay(
   upstream: string | Record<ProviderId, string>,
-  { data = join(temporaryFolder(), "data"), env = {} } = {},
+  { data = join(temporaryFolder(), "data"), env = {}, port = "0" } = {},
 ) {
   const upstreams = PROVIDER_IDS.flatMap((id) => [
     "--upstream",
     `${id}=${typeof upstream === "string" ? upstream : upstream[id]}`,
   ]);
-  const running = runCommand(["relay", "--port", "0", "--data", data, ...upstreams], env);
+  const running = runCommand(["relay", "--port", port, "--data", data, ...upstreams], env);
   const [link = "", origin = "", code = ""] = await new Promise<RegExpExecArray>((resolve, reject) => {
     running.child.stdout.on("data", () => {
       const match = /^(http:\/\/127\.0\.0\.1:\d+)\/#([\w-]+)$/m.exec(running.output.stdout);
