@@ -138,6 +138,10 @@ describe("a backup", () => {
     ["with escaped letters", () => text.replace("ü", "\\u00fc")],
   ])("reads the same %s", (_, resave) => expect(readBackup(resave())).toEqual(readBackup(text)));
 
+  test("is not taken for damaged when its accents are decomposed", () => {
+    expect(readBackup(text.normalize("NFD")).totals).toEqual(readBackup(text).totals);
+  });
+
   test.each([
     ["empty", () => "", /not a Quota Watch backup/],
     ["another program's", () => '{"version":1,"accounts":[]}', /not a Quota Watch backup/],

@@ -13,15 +13,15 @@ function mixText(seed: number, text: string): number {
 }
 
 /**
- * Notices accidental damage. It covers the values, not the text, so that an editor may re-indent a backup or reorder its
- * properties.
+ * Notices accidental damage. It covers the values, not the text, so that an editor may re-indent a backup, reorder its
+ * properties or compose its accents another way.
  */
 export function checksumOf(value: unknown, seed = 1): number {
   if (typeof value === "number") {
     float[0] = value + 0;
     return mix(mix(seed, words[0] ?? 0), words[1] ?? 0);
   }
-  if (typeof value !== "object" || value === null) return mixText(seed, String(value));
+  if (typeof value !== "object" || value === null) return mixText(seed, String(value).normalize());
   if (Array.isArray(value)) return value.reduce((hash: number, entry) => checksumOf(entry, hash), mix(seed, 2));
   let sum = mix(seed, 3);
   for (const name in value) {

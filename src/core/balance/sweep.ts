@@ -1,6 +1,7 @@
 import type { Mark } from "../records/balance";
 import { roundCredits } from "../totals/columns";
 import { type Charge, type Entries, type Observation, takenAfter } from "./entries";
+import { Moves, UNBOUNDED } from "./moves";
 import { overlapSums } from "./overlap";
 
 /**
@@ -13,9 +14,6 @@ import { overlapSums } from "./overlap";
  *
  * The result depends on the entries alone, not on the order in which they arrived.
  */
-
-/** Before the first balance, any earlier one could have been as high as this. */
-export const UNBOUNDED = 1e15;
 
 type State = Pick<Mark, "best" | "basis" | "low" | "lowBy" | "high" | "seen" | "seenAt" | "full">;
 
@@ -41,39 +39,20 @@ function afterCharge(state: State, { credits, exact }: Charge): State {
   };
 }
 
-/** The moves that were seen first, but may have happened after this observation was taken. */
-function laterMoves(marks: readonly Mark[], observation: Observation) {
-  const moves = { fell: 0, rose: 0 };
-  const from = takenAfter(observation);
-  for (let index = marks.length - 1; index >= 0; index--) {
-    const mark = marks[index];
-    if (!mark || mark.at <= from) break;
-    if ((mark.takenBy ?? 0) <= from) continue;
-    moves.fell += mark.fell ?? 0;
-    moves.rose += mark.topUp ?? 0;
-  }
-  return moves;
-}
-
 interface Overlap {
   credits: number;
   /** A call whose cost is still to come could explain any fall. */
   awaitsReply: boolean;
 }
 
-function afterObservation(
-  state: State | undefined,
-  observation: Observation,
-  overlap: Overlap,
-  marks: readonly Mark[],
-) {
+function afterObservation(state: State | undefined, observation: Observation, overlap: Overlap, moves: Moves) {
   const { credits, to, lagMs, typed } = observation;
   const believed = { seen: credits, seenAt: to, takenBy: to - lagMs };
   const taken = { ...believed, best: credits, basis: typed ? "typed" : "reported", high: credits } as const;
   const onceLanded = roundCredits(credits - overlap.credits);
   if (!state) return { ...taken, low: onceLanded, lowBy: believed.takenBy, full: credits, fell: UNBOUNDED };
 
-  const { fell, rose } = laterMoves(marks, observation);
+  const { fell, rose } = moves.after(takenAfter(observation));
   // No balance is shown below zero, so zero does not contradict overage.
   const ifCurrent = credits === 0 ? Math.min(onceLanded, state.high) : onceLanded;
   // Falls that came after it was taken are booked already, and must not be booked again.
@@ -124,19 +103,26 @@ export function sweep(
     .filter(({ at }) => at > resumeAt)
     .sort((a, b) => a.at - b.at);
 
-  const marks = [...history];
+  const moves = new Moves();
+  const earliest = observations.reduce((at, observation) => Math.min(at, takenAfter(observation)), resumeAt);
+  for (const mark of history.slice(history.findLastIndex(({ at }) => at <= earliest) + 1)) moves.add(mark);
+
+  const marks: Mark[] = [];
   for (const { at, charge, observation } of events) {
-    const last = marks.at(-1);
+    const last = marks.at(-1) ?? history.at(-1);
     const state = last && !hasLapsed(last.seenAt, at) ? stateOf(last) : undefined;
     let next: Omit<Mark, "at" | "since"> | undefined;
     if (observation) {
       const from = takenAfter(observation);
       const credits = overlappingCredits(from, at) - observation.ownCredits;
-      next = afterObservation(state, observation, { credits, awaitsReply: overlappingOpenCalls(from, at) > 0 }, marks);
+      next = afterObservation(state, observation, { credits, awaitsReply: overlappingOpenCalls(from, at) > 0 }, moves);
     } else if (state && charge) next = afterCharge(state, charge);
     // Even an ignored observation leaves a mark, so that no later sweep has to read it again.
     next ??= state;
-    if (next) marks.push({ ...next, at, since: at });
+    if (!next) continue;
+    const mark = { ...next, at, since: at };
+    marks.push(mark);
+    moves.add(mark);
   }
-  return marks.slice(history.length);
+  return marks;
 }

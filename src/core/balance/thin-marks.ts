@@ -1,7 +1,7 @@
 import type { Mark } from "../records/balance";
 import { MINUTE_MS, QUARTER_MS, quarterStart } from "../time";
 import { roundCredits } from "../totals/columns";
-import { UNBOUNDED } from "./sweep";
+import { UNBOUNDED } from "./moves";
 
 /** A reply reopens the balance from the last mark before its call, so recent marks lie close, to keep that short. */
 const CLOSEST_FOR_MS = 5_000;
