@@ -126,7 +126,12 @@ export class Extension {
 
   /** Resolves once the background answers, and so has its listeners attached. */
   async ready(): Promise<void> {
-    await this.blankPage();
-    await waitFor("the extension to start", () => this.sendRaw({ type: "report" }).then(Boolean, () => false));
+    await waitFor("the extension to start", () =>
+      this.sendRaw({ type: "report" }).then(Boolean, () => {
+        // An extension that is being replaced closes its pages.
+        this.#blankPage = undefined;
+        return false;
+      }),
+    );
   }
 }

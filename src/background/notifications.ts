@@ -32,10 +32,12 @@ export class Notifications {
   /** Gives false if the browser refused. */
   async show(title: string, message: string, hash: string): Promise<boolean> {
     const options = { type: "basic", iconUrl: browser.runtime.getURL("icons/icon-128.png"), title, message } as const;
-    this.#wasRefused = await browser.notifications.create(`${crypto.randomUUID()}${hash}`, options).then(
-      () => false,
-      () => true,
-    );
+    try {
+      await browser.notifications.create(`${crypto.randomUUID()}${hash}`, options);
+      this.#wasRefused = false;
+    } catch {
+      this.#wasRefused = true;
+    }
     return !this.#wasRefused;
   }
 
