@@ -1,8 +1,10 @@
 import { waitFor } from "../browser/wait-for";
 import type { SimulatedAccount } from "../simulators/account";
 import type { Section, Stage } from "./stage";
+import { CREDITS_PER_DAY, weekOldAccount } from "./week-old-account";
 
 const RETRY_AFTER_SECONDS = 65;
+const RUNAWAY_CREDITS = 600;
 
 /** Makes one call, and gives the account's report once it holds that call's cost. */
 async function callAndReport({ extension, fromPage }: Stage, account: SimulatedAccount) {
@@ -24,14 +26,8 @@ async function lowBalance(stage: Stage): Promise<string> {
 }
 
 async function runningOut(stage: Stage): Promise<string> {
-  const account = stage.accounts.webscrape;
-  if (account.balance < 2) return "Top up webscrape.ai first.";
-  const { forecast } = await callAndReport(stage, account);
-  if (!forecast) return "A forecast needs a few days of history, and webscrape.ai's has been erased.";
-  const twoDays = Math.ceil(2 * forecast.creditsPerDay);
-  account.spendElsewhere(Math.max(0, account.balance - twoDays));
-  await callAndReport(stage, account);
-  return `webscrape.ai is down to ${account.balance} credits, at about ${Math.round(forecast.creditsPerDay)} a day.`;
+  const account = await weekOldAccount(stage, 2.5 * CREDITS_PER_DAY);
+  return `A new webscrape.ai account has spent ${CREDITS_PER_DAY} credits a day for a week, and has ${account.balance} left.`;
 }
 
 async function overage(stage: Stage): Promise<string> {
@@ -51,15 +47,11 @@ async function budget(stage: Stage): Promise<string> {
 }
 
 async function runaway(stage: Stage): Promise<string> {
-  const account = stage.accounts.webscrape;
-  const { dailySpend } = await stage.extension.accountOf(account);
-  const credits = 5 * Math.max(100, ...dailySpend.map((spend) => spend ?? 0));
-  // Paid for first, so that the pace is the news and not the balance.
-  account.topUp(10 * credits);
+  const account = await weekOldAccount(stage, 20_000);
   await callAndReport(stage, account);
-  account.spendElsewhere(credits);
+  account.spendElsewhere(RUNAWAY_CREDITS);
   await callAndReport(stage, account);
-  return `After a top-up, a script spent ${credits} webscrape.ai credits in a moment.`;
+  return `On a new webscrape.ai account that spends ${CREDITS_PER_DAY} credits a day, a script spent ${RUNAWAY_CREDITS} in a moment.`;
 }
 
 async function retryNow({ sandbox, fromPage }: Stage): Promise<string> {
@@ -75,7 +67,7 @@ async function retryNow({ sandbox, fromPage }: Stage): Promise<string> {
 
 export const alertSection: Section = {
   title: "Alerts",
-  hint: "Each comes once per crossing. Where no history is needed, a new account sets it off.",
+  hint: "An alert comes once per crossing, so each button makes a new account.",
   actions: [
     { label: "Low balance", run: lowBalance },
     { label: "Running out within three days", run: runningOut },

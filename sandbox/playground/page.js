@@ -30,6 +30,7 @@ function buttonFor(label, title, place) {
 const sections = await readSections();
 for (const [section, { title, hint, actions }] of sections.entries()) {
   const card = document.querySelector("template").content.cloneNode(true);
+  card.querySelector("section").setAttribute("aria-label", title);
   card.querySelector("h2").textContent = title;
   card.querySelector(".hint").textContent = hint;
   card

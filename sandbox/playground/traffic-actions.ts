@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND_MS } from "../../src/core/time";
 import type { ProviderId } from "../simulators/apis";
 import { PLAYGROUND_TERMS, PROVIDER_NAMES, type Section, type Stage, tally } from "./stage";
 
@@ -19,13 +21,19 @@ async function drain(stage: Stage, provider: ProviderId): Promise<string> {
   // Scout gives no balance, so only spend that the browser sees can show.
   if (provider === "scout") await stage.fromPage(account.request("/search", { queries: Array(balance).fill("q") }));
   else account.spendElsewhere(balance);
+  // Straight after a burst, the call would be refused for its rate and say nothing of the balance.
+  await sleep(SECOND_MS);
   return `Spent the last ${balance} credits. ${await oneCall(stage, provider)}`;
 }
 
-/** Tells how a change that no page made can come to show. */
+/** Brings a change that no page made to the extension, and tells how. */
 async function showUnseenChange({ accounts, extension }: Stage, provider: ProviderId): Promise<string> {
-  if (provider === "scout") return "Scout gives no balance, so this shows only once you type the balance in the popup.";
-  await extension.send({ type: "track", provider, key: accounts[provider].key });
+  const { key, balance } = accounts[provider];
+  if (provider === "scout") {
+    await extension.send({ type: "set-balance", account: (await extension.accountOf({ key })).id, credits: balance });
+    return `Scout gives no balance, so ${balance} was typed in, as you would in the popup.`;
+  }
+  await extension.send({ type: "track", provider, key });
   return provider === "serpex"
     ? "The key is tracked, but Serpex's balance lags by a minute: look at the popup after that."
     : "The key is tracked, so the popup shows it.";
