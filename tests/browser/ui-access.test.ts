@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { call, inEachBrowser } from "./support";
+import { call, inEachBrowser, watchConsole } from "./support";
 import { axeFindings, goTo, press, restoreSample, sees } from "./ui-support";
 
 /** Each view, what to open in it, and words that show it has finished drawing. */
 const VIEWS = [
   { hash: "#/overview", words: /Where the credits went/ },
   { hash: "#/overview?range=custom&by=endpoint", words: /Choose a first and a last day.*Where the credits went/ },
-  { hash: "#/throttles", open: ".incident", words: /Calls from a minute before Time/ },
+  { hash: "#/throttles", open: ".incident", words: /led up to it Time/ },
   { hash: "#/calls", words: /Cost source/ },
   { hash: "#/calls?outcome=throttled", open: ".call-table tbody", words: /Rate slots/ },
   { hash: "#/accounts", words: /Hide from the popup/ },
@@ -23,6 +23,35 @@ async function* eachView(page) {
     yield hash;
   }
 }
+
+inEachBrowser("the pages", (world) => {
+  /** Loads it again, so that the console is heard from the start. */
+  async function reloadWatching(page) {
+    const logged = watchConsole(page);
+    await page.evaluate(() => {
+      window.isStale = true;
+      setTimeout(() => location.reload());
+    });
+    await expect.poll(() => page.evaluate(() => !window.isStale && !!document.querySelector("main"))).toBe(true);
+    await page.evaluate(() => addEventListener("securitypolicyviolation", (event) => console.error(event.blockedURI)));
+    return logged;
+  }
+
+  test("log nothing, and nothing in them is blocked", async () => {
+    await restoreSample(world.extension);
+    const popup = await world.extension.openPopup();
+    const popupLog = await reloadWatching(popup);
+    await press(popup, "Scout", ".account");
+    await sees(popup, /Hide from the popup/);
+    expect(await popup.evaluate(() => getComputedStyle(document.querySelector(".facts")).display)).toBe("grid");
+    expect(await popup.evaluate(() => document.querySelector(".gauge > span").style.width)).toMatch(/%$/);
+    expect(popupLog).toEqual([]);
+
+    const page = await world.extension.openDashboard();
+    const logged = await reloadWatching(page);
+    for await (const hash of eachView(page)) expect(logged, hash).toEqual([]);
+  });
+});
 
 for (const dark of [false, true]) {
   inEachBrowser(

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startRelay } from "../../sandbox/playground/relay";
 import { call, callInTurn, inEachBrowser, watchConsole } from "./support";
 import { chooseFile, downloadBy, fill, focusedText, goTo, press, restoreSample, sees, textOf } from "./ui-support";
 
@@ -6,7 +7,8 @@ const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 
 inEachBrowser("the dashboard", (world) => {
   test("ranks sites, follows new calls, and leads to the calls of one", async () => {
-    const account = world.sandbox.webscrape.createAccount();
+    // A site's first call must take long enough for Chrome to put the page tap in.
+    const account = world.sandbox.webscrape.createAccount({ latencyMs: 1_000 });
     const [shop, blog] = [await world.openSite(), await world.openSite("https://blog.test/")];
     await call(shop, account.request());
     const page = await world.extension.openDashboard("#/overview?range=7d");
@@ -15,6 +17,7 @@ inEachBrowser("the dashboard", (world) => {
     await call(blog, account.request("/smartscraper", {}));
     await sees(page, /^blog\.test 5 1 0 shop\.test 1 1 0/, ".breakdown tbody");
 
+    await sees(page, /blog\.test 5 credits/, '[data-tile="Top spender"]');
     await press(page, "blog.test");
     await sees(page, /1 call, 5 credits.*POST \/smartscraper blog\.test 200 5 Reported/);
     await call(blog, account.request());
@@ -144,6 +147,46 @@ inEachBrowser("the dashboard", (world) => {
     await sees(page, /key/i, "#keys .outcome.failed");
     await fill(page, "link", "not a link");
     await sees(page, /link/i, "#scripts .outcome.failed");
+  });
+
+  test("shows an account's name as text in every view", async () => {
+    const { extension, sandbox } = world;
+    const account = sandbox.serpex.createAccount({ balance: 1 });
+    await callInTurn(await world.openSite(), [account.request(), account.request()]);
+    await extension.send({ type: "update-account", account: (await extension.accountOf(account)).id, name: MARKUP });
+    const page = await extension.openDashboard("#/status");
+    const places = { "overview?by=key": ".breakdown", throttles: ".incident", calls: "tbody", accounts: ".detail" };
+    for (const [view, place] of Object.entries(places)) {
+      await goTo(page, `#/${view}`);
+      await sees(page, MARKUP, place);
+      expect(await page.evaluate(() => document.querySelector("main img"))).toBeNull();
+    }
+  });
+
+  test("tracks a key whose first reading is throttled, and claims no balance", async () => {
+    const { key } = world.sandbox.serpex.createAccount();
+    const page = await world.extension.openDashboard("#/settings");
+    world.sandbox.serpex.script({ status: 429, json: { error: "Rate limit exceeded" } });
+    await sees(page, /Tracked keys/);
+    await page.select("[name=provider]", "serpex");
+    await fill(page, "key", key);
+    await sees(page, /is tracked\. \w.*The key is tracked from now on/, "#keys");
+    await goTo(page, "#/overview");
+    await sees(page, /Reading failed.*Balance unknown/, ".account");
+  });
+
+  test("pairs with the relay, shows where to point scripts, and unpairs", async () => {
+    const relay = await startRelay(world.sandbox);
+    onTestFinished(relay.stop);
+    const { origin } = new URL(relay.link);
+    const page = await world.extension.openDashboard("#/settings");
+    await fill(page, "link", relay.link);
+    await sees(page, new RegExp(`Connected to the relay at ${origin}.*${origin}/serpex`), "#scripts");
+    await relay.stop();
+    await world.extension.send({ type: "refresh" });
+    await sees(page, /Not connected to the relay/, "#scripts");
+    await press(page, "Unpair");
+    await expect.poll(() => textOf(page, "#scripts")).not.toContain(origin);
   });
 
   test("welcomes with a test notification, and says what is being watched", async () => {

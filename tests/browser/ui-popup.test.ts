@@ -47,6 +47,32 @@ inEachBrowser("the popup", (world) => {
     expect(await popup.evaluate(() => document.body.scrollHeight)).toBeLessThanOrEqual(600);
   });
 
+  test("fits three accounts that are all throttled", async () => {
+    const { webscrape } = world.sandbox;
+    const site = await world.openSite();
+    const error = { code: "rate_limited", details: { reason: "max_concurrent_requests", max_concurrent: 5 } };
+    for (const account of [1, 2, 3].map(() => webscrape.createAccount({ latencyMs: 300 }))) {
+      await call(site, account.request());
+      webscrape.script({ status: 429, headers: { "retry-after": "100" }, json: { error } });
+      await call(site, account.request());
+    }
+    const popup = await world.extension.openPopup();
+    await sees(popup, /(999 left.*Too many at once.*Retry in.*){3}/);
+    expect(await popup.evaluate(() => document.body.scrollHeight)).toBeLessThanOrEqual(600);
+  });
+
+  test("opens the last of ten accounts at the top of its details", async () => {
+    const accounts = Array.from({ length: 10 }, () => world.sandbox.webscrape.createAccount());
+    await callInTurn(
+      await world.openSite(),
+      accounts.map((account) => account.request()),
+    );
+    const popup = await world.extension.openPopup();
+    await press(popup, "webscrape.ai", ".account:nth-of-type(10)");
+    await sees(popup, /Hide from the popup/);
+    expect(await popup.evaluate(() => scrollY)).toBe(0);
+  });
+
   test("offers the plan where the balance is unknown, and says when the credits are out", async () => {
     const account = world.sandbox.scout.createAccount({ balance: 2 });
     const site = await world.openSite();
@@ -56,7 +82,7 @@ inEachBrowser("the popup", (world) => {
     await press(popup, "Free");
     await sees(popup, /At most 1,498 left of 1,500/);
     await call(site, account.request());
-    await sees(popup, /Out of credits/, ".figure");
+    await sees(popup, /Out of credits.*Paid calls are refused Resets in \d/, ".account");
     expect(await textOf(popup)).not.toContain("1,498");
   });
 
@@ -69,6 +95,33 @@ inEachBrowser("the popup", (world) => {
     expect(await popup.evaluate(() => document.querySelector("[name=credits]").value)).toBe("12,34,5");
     await fill(popup, "credits", "1 250");
     await sees(popup, /1,250 left.*Typed just now/, ".account");
+  });
+
+  test("takes a corrected balance for a slip, and a lower one for spend", async () => {
+    const account = world.sandbox.scout.createAccount();
+    await call(await world.openSite(), account.request());
+    const popup = await world.extension.openPopup();
+    await press(popup, "Scout", ".account");
+    await fill(popup, "credits", "12500");
+    await sees(popup, /12,500 left.*Balance set/);
+    await press(popup, "I mistyped");
+    await fill(popup, "credits", "1250");
+    await sees(popup, /1,250 left.*Balance set/);
+    expect((await world.extension.accountOf(account)).spent.elsewhere).toBe(0);
+    await fill(popup, "credits", "1200");
+    await sees(popup, /1,200 left.*Spent elsewhere (about )?50 /);
+  });
+
+  test("says on the card that tracking has stopped, and in the details why", async () => {
+    const account = world.sandbox.webscrape.createAccount();
+    await world.extension.send({ type: "track", provider: "webscrape", key: account.key });
+    account.keys.clear();
+    const popup = await world.extension.openPopup();
+    await expect
+      .poll(() => world.extension.send({ type: "refresh" }).then(() => textOf(popup, ".account")))
+      .toMatch(/Tracking stopped 1,000 left/);
+    await press(popup, "webscrape.ai", ".account");
+    await sees(popup, /is no longer tracked\. .*refused/);
   });
 
   test("tracks a key, shows what was spent elsewhere, and stops", async () => {

@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { waitFor } from "./support";
 
 export const textOf = (page, selector = "body") =>
+  // biome-ignore lint/performance/useDomNodeTextContent: the text as it is laid out is what a person sees.
   page.evaluate((selector) => document.querySelector(selector)?.innerText.replace(/\s+/g, " ") ?? "", selector);
 
 export const sees = (page, words, selector?) => expect.poll(() => textOf(page, selector)).toMatch(words);

@@ -184,7 +184,9 @@ describe("the balance", () => {
       { at: at("2027-04-12T09:00"), best: 1000, topUp: 950 },
     ];
     const points = balanceSeries(history([], marks), account(forecast(2, 3, 4.5)), lastWeek, NOW);
-    expect(points.map(({ credits }) => credits)).toEqual([null, null, 100, 100, 1000, 1000, 900, 451, 151, 0]);
+    expect(points.map(({ credits }) => credits)).toEqual([null, null, 100, 100, 1000, 1000, 900, 451, 151, 0, 0, 0]);
+    // It goes on until the far end of the range has run out too.
+    expect(points.slice(-2).map(({ likely }) => likely.high > 0)).toEqual([true, false]);
     expect(points[4].topUp).toBe(950);
     expect(points[7].likely).toEqual({ low: 227, high: 601 });
   });

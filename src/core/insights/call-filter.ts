@@ -1,7 +1,7 @@
 import { isFailure, isSuccess, isThrottle } from "../call/outcome";
 import type { Call } from "../records/call";
 import type { Span } from "../records/profile";
-import { findWaste, isWasteKind } from "./waste";
+import { findWaste, isWasteKind, type Waste } from "./waste";
 
 export const OUTCOME_NAMES = {
   ok: "Succeeded",
@@ -40,23 +40,37 @@ function searchFor(text: string): (call: Call) => boolean {
     );
 }
 
+const wasteByLog = new WeakMap<readonly Call[], Waste>();
+
+/** Found once in the whole log: a change of filter is then quick, and a retry is known even if its cause is filtered out. */
+function wasteOf(calls: readonly Call[]): Waste {
+  const waste = wasteByLog.get(calls) ?? findWaste(calls);
+  wasteByLog.set(calls, waste);
+  return waste;
+}
+
 /** Keeps the order of `calls`. */
 export function filterCalls(calls: readonly Call[], keyIds: ReadonlySet<string>, span: Span, query: CallQuery): Call[] {
   const { outcome, site, endpoint, provider, key, q } = query;
-  const inScope = calls.filter(
-    ({ startedAt, keyId }) => startedAt >= span.from && startedAt < span.to && keyIds.has(keyId),
-  );
-  const wasted = isWasteKind(outcome) ? new Set(findWaste(inScope)[outcome]) : undefined;
+  const wasted = isWasteKind(outcome) ? new Set(wasteOf(calls)[outcome]) : undefined;
   const hasOutcome = OUTCOME_TESTS.get(outcome);
   const matches = q ? searchFor(q) : undefined;
-  return inScope.filter(
+  return calls.filter(
     (call) =>
+      call.startedAt >= span.from &&
+      call.startedAt < span.to &&
       (!site || call.site === site) &&
       (!endpoint || call.endpoint === endpoint) &&
       (!provider || call.provider === provider) &&
       (!key || call.keyId === key) &&
       (!wasted || wasted.has(call)) &&
       (!hasOutcome || hasOutcome(call)) &&
+      keyIds.has(call.keyId) &&
       (!matches || matches(call)),
   );
+}
+
+export function filterWaste(calls: readonly Call[], keyIds: ReadonlySet<string>, span: Span): Waste {
+  const inScope = (kind: keyof Waste) => filterCalls(wasteOf(calls)[kind], keyIds, span, {});
+  return { early: inScope("early"), futile: inScope("futile"), repeat: inScope("repeat") };
 }

@@ -6,5 +6,8 @@ import "./tables.css";
 import { render } from "preact";
 import { followReport } from "../shared/live-report";
 import { Dashboard } from "./dashboard";
+import { database } from "./data/database";
 
+// Opened now, so that the history can be read as soon as the report is here.
+void database();
 followReport((live) => render(<Dashboard {...live} />, document.body), 3);

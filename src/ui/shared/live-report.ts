@@ -1,5 +1,6 @@
+import { formatCredits, formatDay } from "../../core/report/format";
 import { type Report, SAVED_REPORT_KEY } from "../../core/report/report";
-import { SECOND_MS } from "../../core/time";
+import { DAY_MS, SECOND_MS } from "../../core/time";
 import { send, wordsOf } from "./send";
 
 export interface Live {
@@ -8,6 +9,9 @@ export interface Live {
   failure: string | undefined;
   now: number;
 }
+
+/** Waking the background is heavy, and would hold up the drawing of the saved report. */
+const HEAD_START_MS = 400;
 
 let report: Report | undefined;
 let failure: string | undefined;
@@ -32,7 +36,11 @@ export async function followReport(draw: (live: Live) => void, pollEverySeconds:
     redraw();
   };
   try {
-    showSaved((await chrome.storage.local.get(SAVED_REPORT_KEY))[SAVED_REPORT_KEY]);
+    const reading = chrome.storage.local.get(SAVED_REPORT_KEY);
+    // The first use loads the locale's data, which can be done while the report is on its way.
+    formatCredits(1);
+    formatDay(Date.now() + 2 * DAY_MS, Date.now());
+    showSaved((await reading)[SAVED_REPORT_KEY]);
   } catch {
     // An unreadable copy is of no use, and the background's own report comes next.
     report = undefined;
@@ -52,6 +60,7 @@ export async function followReport(draw: (live: Live) => void, pollEverySeconds:
     redraw();
   }, SECOND_MS);
   document.addEventListener("visibilitychange", () => document.hidden || poll());
+  if (report) await new Promise((resolve) => setTimeout(resolve, HEAD_START_MS));
   poll();
   await asking;
 }

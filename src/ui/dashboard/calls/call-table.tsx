@@ -11,7 +11,8 @@ import { Scroller } from "../scroller";
 import { CallDialog } from "./call-dialog";
 
 const ROW_HEIGHT_PX = 32;
-const SPARE_ROWS = 8;
+/** Rows come and go this many at a time, so most frames of a scroll change nothing in the page. */
+const SPARE_ROWS = 12;
 const COLUMNS = ["Time", "Account", "Endpoint", "Site", "Status", "Credits", "Cost source"];
 
 interface Props {
@@ -26,7 +27,9 @@ export function CallTable({ label, calls, accounts, firstRow = 0 }: Props) {
   const scroller = useRef<HTMLElement>(null);
   const [topRow, setTopRow] = useState(firstRow);
   const [opened, setOpened] = useState<Call>();
-  useLayoutEffect(() => scroller.current?.scrollTo(0, firstRow * ROW_HEIGHT_PX), []);
+  useLayoutEffect(() => {
+    if (firstRow > 0) scroller.current?.scrollTo(0, firstRow * ROW_HEIGHT_PX);
+  }, []);
 
   const accountOf = accountsByKeyId(accounts);
   const titleOf = (call: Call) => {
@@ -44,7 +47,9 @@ export function CallTable({ label, calls, accounts, firstRow = 0 }: Props) {
         class="scrolls call-table"
         ref={scroller}
         label={label}
-        onScroll={({ currentTarget }) => setTopRow(Math.floor(currentTarget.scrollTop / ROW_HEIGHT_PX))}
+        onScroll={({ currentTarget }) =>
+          setTopRow(SPARE_ROWS * Math.round(currentTarget.scrollTop / ROW_HEIGHT_PX / SPARE_ROWS))
+        }
       >
         <div style={{ padding, "--row-height": `${ROW_HEIGHT_PX}px` }}>
           <table aria-rowcount={calls.length + 1}>

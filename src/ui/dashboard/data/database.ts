@@ -22,7 +22,9 @@ export const revisionOf = ({ accounts }: Report) =>
       const { id, keys, firstSeenAt, lastCallAt, calls, unpricedCalls, spent, remaining, incidents } = account;
       const newest = incidents[0];
       const balance = remaining && [remaining.credits, remaining.atMost ?? remaining.asOf];
-      const facts = [id, keys.length, firstSeenAt, lastCallAt, calls, unpricedCalls, spent, balance];
+      // By name, since Chrome's storage reorders an object's keys.
+      const credits = [spent.reported, spent.estimated, spent.elsewhere];
+      const facts = [id, keys.length, firstSeenAt, lastCallAt, calls, unpricedCalls, credits, balance];
       return JSON.stringify([facts, incidents.length, newest?.cause, newest?.count]);
     })
     .sort()

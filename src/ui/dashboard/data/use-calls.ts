@@ -38,9 +38,12 @@ async function withNewest(known: Call[], since: number): Promise<Call[] | undefi
   return older.length === olderCount ? newest.reverse().concat(older) : undefined;
 }
 
+/** Outlives a view, so that going from one log to the other does not read every call again. */
+let last: { stored: Call[]; readAt: number } | undefined;
+
 /** Every kept call. They come a page at a time, so the newest show at once and the page never stalls. */
 export function useCalls(revision: string) {
-  const last = useRef<{ stored: Call[]; readAt: number } | undefined>(undefined);
+  const hasShownWhole = useRef(false);
   return useRead<Calls>(
     async (show, queue) => {
       const readAt = Date.now();
@@ -48,7 +51,7 @@ export function useCalls(revision: string) {
         const calls = stored.filter(isIntactCall);
         show({ calls, isWhole, damaged: calls.length < stored.length });
       };
-      let stored = last.current && (await withNewest(last.current.stored, last.current.readAt - UNSETTLED_MS));
+      let stored = last && (await withNewest(last.stored, last.readAt - UNSETTLED_MS));
       if (!stored) {
         stored = [];
         for (let page = 0; ; page++) {
@@ -57,10 +60,11 @@ export function useCalls(revision: string) {
           for (const call of calls) stored.push(call);
           if (isLast) break;
           if (queue.closed) return;
-          if (!last.current && page % SHOW_EVERY_PAGES === 0) showStored(stored, false);
+          if (!hasShownWhole.current && page % SHOW_EVERY_PAGES === 0) showStored(stored, false);
         }
       }
-      last.current = { stored, readAt };
+      last = { stored, readAt };
+      hasShownWhole.current = true;
       showStored(stored, true);
     },
     [revision],

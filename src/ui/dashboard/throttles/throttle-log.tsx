@@ -1,8 +1,7 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { filterCalls } from "../../../core/insights/call-filter";
+import { filterWaste } from "../../../core/insights/call-filter";
 import { accountsByKeyId, keyIdsOf } from "../../../core/insights/history";
 import { type Range, resolveRange } from "../../../core/insights/range";
-import { findWaste } from "../../../core/insights/waste";
 import type { Incident } from "../../../core/records/incident";
 import { plural } from "../../../core/report/format";
 import { localDayStart } from "../../../core/time";
@@ -35,7 +34,7 @@ async function readIncidents(range: Range, linkedId: string | undefined) {
 function Avoidable({ report, query, range }: ViewProps & { range: Range }) {
   const { value } = useCalls(revisionOf(report));
   const waste = useMemo(
-    () => value?.isWhole && findWaste(filterCalls(value.calls, keyIdsOf(chosenAccounts(report, query)), range, {})),
+    () => value?.isWhole && filterWaste(value.calls, keyIdsOf(chosenAccounts(report, query)), range),
     [value, query.account, range.from, range.to],
   );
   return (
