@@ -7,7 +7,7 @@ const VIEWS = [
   { hash: "#/overview", words: /Where the credits went/ },
   { hash: "#/overview?range=custom&by=endpoint", words: /Choose a first and a last day.*Where the credits went/ },
   { hash: "#/throttles", open: ".incident", words: /led up to it Time/ },
-  { hash: "#/calls", words: /Cost source/ },
+  { hash: "#/calls", words: /Status Credits/ },
   { hash: "#/calls?outcome=throttled", open: ".call-table tbody", words: /Rate slots/ },
   { hash: "#/accounts", words: /Hide from the popup/ },
   { hash: "#/settings", open: "#erase", words: /cannot be undone/ },

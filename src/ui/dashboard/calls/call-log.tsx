@@ -6,6 +6,7 @@ import { resolveRange } from "../../../core/insights/range";
 import { plural } from "../../../core/report/format";
 import { roundCredits } from "../../../core/totals/columns";
 import { ActionButton } from "../../shared/action-button";
+import { formatDateTime } from "../../shared/dates";
 import { revisionOf } from "../data/database";
 import { useCalls } from "../data/use-calls";
 import { download } from "../download";
@@ -69,6 +70,8 @@ export function CallLog(props: ViewProps) {
     return { calls: found, credits: roundCredits(found.reduce((sum, call) => sum + call.credits, 0)) };
   }, [value, filterKey, range.from, range.to]);
 
+  const oldestAt = value?.calls.at(-1)?.startedAt ?? Number.POSITIVE_INFINITY;
+
   async function exportCsv() {
     if (!value?.isWhole) throw new Error("The calls are still being read. Try again in a moment.");
     download(new Blob([callsCsv(calls, report.accounts)], { type: "text/csv" }), "calls", "csv");
@@ -95,12 +98,17 @@ export function CallLog(props: ViewProps) {
             </>
           }
         >
+          {value.isWhole && range.from < oldestAt && (
+            <p class="hint">
+              {oldestAt < range.to && `The log begins at ${formatDateTime(oldestAt)}. `}Single calls are kept for 30
+              days, up to 100,000. The overview’s totals go further back.
+            </p>
+          )}
           {calls.length > 0 ? (
             <CallTable key={filterKey} label="Call log" calls={calls} accounts={report.accounts} />
           ) : (
             value.isWhole && <p class="muted">No call matches.</p>
           )}
-          <p class="hint">Single calls are kept for 30 days, up to 100,000. The overview’s totals go further back.</p>
         </Panel>
       )}
     </>
