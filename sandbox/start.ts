@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { parseArgs } from "node:util";
 import { findBrowser } from "./browser/find-browser";
-import { launch } from "./browser/launch";
+import { launch, type Session } from "./browser/launch";
 import { openPlayground } from "./playground/playground";
 import { playSample } from "./playground/sample-run";
 import { startSandbox } from "./sandbox";
@@ -9,6 +9,14 @@ import { startSandbox } from "./sandbox";
 const USAGE = "Usage: npm start [-- --firefox] [-- --headless]";
 
 const hasDisplay = process.platform !== "linux" || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
+
+async function tidyTabs({ browser, extension }: Session): Promise<void> {
+  const helper = await extension.blankPage();
+  await helper.evaluate(() => document.body.append("The playground reaches the extension through this tab."));
+  for (const page of await browser.pages()) {
+    if (await page.evaluate(() => location.href === "about:blank").catch(() => false)) await page.close();
+  }
+}
 
 async function main(undo: (() => unknown)[]): Promise<void> {
   const flag = { type: "boolean" } as const;
@@ -29,6 +37,7 @@ async function main(undo: (() => unknown)[]): Promise<void> {
     console.log(`Playing sample traffic in headless ${name}, on top of a made-up history.\n`);
     return playSample(playground.stage, name);
   }
+  await tidyTabs(session);
   console.log("The playground is open, in a throw-away profile. Close the browser or press Ctrl+C to stop.");
   await Promise.race([interrupted, new Promise((closed) => session.browser.once("disconnected", closed))]);
 }

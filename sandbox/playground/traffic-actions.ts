@@ -23,7 +23,8 @@ async function drain(stage: Stage, provider: ProviderId): Promise<string> {
   else account.spendElsewhere(balance);
   // Straight after a burst, the call would be refused for its rate and say nothing of the balance.
   await sleep(SECOND_MS);
-  return `Spent the last ${balance} credits. ${await oneCall(stage, provider)}`;
+  const overage = provider === "scout" ? " Its plan, Builder, goes on into overage." : "";
+  return `Spent the last ${balance} credits.${overage} ${await oneCall(stage, provider)}`;
 }
 
 /** Brings a change that no page made to the extension, and tells how. */

@@ -17,7 +17,7 @@ inEachBrowser("the dashboard", (world) => {
     await call(blog, account.request("/smartscraper", {}));
     await sees(page, /^blog\.test 5 1 0 shop\.test 1 1 0/, ".breakdown tbody");
 
-    await sees(page, /blog\.test 5 credits/, '[data-tile="Top spender"]');
+    await sees(page, /blog\.test 5 credits/, '[data-tile="Top caller"]');
     await press(page, "blog.test");
     await sees(page, /1 call, 5 credits.*POST \/smartscraper blog\.test 200 5 Reported/);
     await call(blog, account.request());

@@ -164,7 +164,7 @@ describe("the summary", () => {
     [15, 10, "+50%"],
     [0, 10, "−100%"],
     [1, 1000, "−99%"],
-    [1001, 1000, "+<1%"],
+    [1001, 1000, "+0.1%"],
     [5, 0, "up from 0"],
     [0, 0, "no change"],
   ])("%i after %i is %s", (value, before, words) => expect(describeChange(value, before)).toBe(words));

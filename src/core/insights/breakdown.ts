@@ -87,6 +87,10 @@ export function describeChange(value: number, before: number): string {
   if (before === 0) return "up from 0";
   const percent = Math.abs(value / before - 1) * 100;
   const shown =
-    percent < 1 ? "<1" : value > 0 && value < before ? Math.min(99, Math.round(percent)) : Math.round(percent);
+    percent < 1
+      ? Number(percent.toPrecision(1))
+      : value > 0 && value < before
+        ? Math.min(99, Math.round(percent))
+        : Math.round(percent);
   return `${value > before ? "+" : "−"}${shown}%`;
 }

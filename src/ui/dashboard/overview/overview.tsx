@@ -4,9 +4,10 @@ import { monthOutlook } from "../../../core/insights/month-outlook";
 import { resolveRange, stepOf } from "../../../core/insights/range";
 import { summarize } from "../../../core/insights/summary";
 import { plural } from "../../../core/report/format";
+import type { AccountReport } from "../../../core/report/report";
 import { quarterOf, utcMonthStart } from "../../../core/time";
 import { AccountCard } from "../../shared/account-card";
-import { isOutOfCredits } from "../../shared/account-words";
+import { describeOutlook, isOutOfCredits } from "../../shared/account-words";
 import { formatDate } from "../../shared/dates";
 import { routeHash } from "../../shared/links";
 import { SpendChart } from "../charts/spend-chart";
@@ -21,6 +22,13 @@ import { Breakdown } from "./breakdown";
 import { Tiles } from "./tiles";
 
 const MOST_ACCOUNTS_SHOWN = 6;
+
+/** Gives the date too, when other trouble has taken the status line that usually holds it. */
+function outlookLine(account: AccountReport, now: number): string | undefined {
+  const verdict = monthOutlook(account, now);
+  const isDateShown = ["ok", "low", "running-out"].includes(account.status.kind);
+  return verdict && account.runsOutAt && !isDateShown ? `${describeOutlook(account, now)}. ${verdict}` : verdict;
+}
 
 export function Overview(props: ViewProps) {
   const { report, query, now } = props;
@@ -48,7 +56,7 @@ export function Overview(props: ViewProps) {
             now={now}
             open={() => location.assign(routeHash("accounts", { ...scopeOf(query), account: account.id }))}
           >
-            {!isOutOfCredits(account) && <p class="outlook">{monthOutlook(account, now)}</p>}
+            {!isOutOfCredits(account) && <p class="outlook">{outlookLine(account, now)}</p>}
           </AccountCard>
         ))}
       </div>

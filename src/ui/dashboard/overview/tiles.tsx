@@ -38,7 +38,7 @@ export function Tiles({ total, summary, query }: { total: Total; summary: Summar
         {describeSources(sums, inexact).join(", ")}
       </Tile>
       {topSite && (
-        <Tile name="Top spender" figure={topSite.name}>
+        <Tile name="Top caller" figure={topSite.name}>
           <a {...linkTo("calls", { ...scopeOf(query), ...topSite.filter })}>
             {plural(creditsOf(topSite.sums), "credit")}
           </a>
