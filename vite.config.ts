@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type CrxPlugin, crx, type ManifestV3Export } from "@crxjs/vite-plugin";
-import { defineConfig } from "vite";
+import { defineConfig, type Plugin } from "vite";
 import manifest from "./manifest.json" with { type: "json" };
 import packageJson from "./package.json" with { type: "json" };
 import { PROVIDERS } from "./src/providers/registry";
@@ -44,10 +44,19 @@ const hideResources: CrxPlugin = {
   renderCrxManifest: ({ web_accessible_resources, ...rest }) => rest,
 };
 
+/** crxjs builds each content script a second time as a module, which nothing loads. */
+const dropUnusedChunks: Plugin = {
+  name: "drop-unused-chunks",
+  enforce: "post",
+  generateBundle(_, bundle) {
+    for (const name of Object.keys(bundle)) if (/^assets\/.*\.iife\.ts\.js$/.test(name)) delete bundle[name];
+  },
+};
+
 export default defineConfig(({ mode }) => {
   const browser = mode === "firefox" ? "firefox" : "chrome";
   return {
-    plugins: [crx({ manifest: MANIFESTS[browser] as ManifestV3Export, browser }), hideResources],
+    plugins: [crx({ manifest: MANIFESTS[browser] as ManifestV3Export, browser }), hideResources, dropUnusedChunks],
     logLevel: "warn",
     build: {
       outDir: join(process.env.QUOTA_WATCH_DIST ?? "dist", browser),

@@ -48,10 +48,11 @@ export class DatabaseStorage implements Storage {
   }
 
   async write(changes: Changes): Promise<void> {
+    if (changes.size === 0) return;
     const rowsByTable = this.#open ? changes : structuredClone(changes);
     const database = this.#open ?? (await this.database());
     // Unwrapped, since a promise for each row would cost more than writing it.
-    const transaction = unwrap(database).transaction(TABLES, "readwrite");
+    const transaction = unwrap(database).transaction([...changes.keys()], "readwrite");
     const { done } = wrap(transaction);
     try {
       for (const [table, rows] of rowsByTable) {
@@ -61,6 +62,7 @@ export class DatabaseStorage implements Storage {
           else store.delete(id);
         }
       }
+      transaction.commit();
     } catch (error) {
       // Left alone, the rows so far would be stored without the rest.
       done.catch(() => {});

@@ -32,9 +32,9 @@ export async function startServer(listener?: RequestListener) {
   return { server, port, origin: `http://127.0.0.1:${port}` };
 }
 
-export function runCommand(args: string[], env: NodeJS.ProcessEnv = {}) {
+export function runCommand(args: string[], env: NodeJS.ProcessEnv = {}, command = COMMAND) {
   const inherited = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
-  const child = spawn(process.execPath, [COMMAND, ...args], { env: { ...Object.fromEntries(inherited), ...env } });
+  const child = spawn(process.execPath, [command, ...args], { env: { ...Object.fromEntries(inherited), ...env } });
   const output = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
@@ -50,13 +50,13 @@ export function runCommand(args: string[], env: NodeJS.ProcessEnv = {}) {
 /** Every provider is sent to `upstream`, so that nothing can reach a real one. */
 export async function startRelay(
   upstream: string | Record<ProviderId, string>,
-  { data = join(temporaryFolder(), "data"), env = {}, port = "0" } = {},
+  { data = join(temporaryFolder(), "data"), env = {}, port = "0", command = COMMAND } = {},
 ) {
   const upstreams = PROVIDER_IDS.flatMap((id) => [
     "--upstream",
     `${id}=${typeof upstream === "string" ? upstream : upstream[id]}`,
   ]);
-  const running = runCommand(["relay", "--port", port, "--data", data, ...upstreams], env);
+  const running = runCommand(["relay", "--port", port, "--data", data, ...upstreams], env, command);
   const [link = "", origin = "", code = ""] = await new Promise<RegExpExecArray>((resolve, reject) => {
     running.child.stdout.on("data", () => {
       const match = /^(http:\/\/127\.0\.0\.1:\d+)\/#([\w-]+)$/m.exec(running.output.stdout);

@@ -1,7 +1,12 @@
+import type { HeaderList } from "../../core/call/headers";
 import { providerForUrl } from "../../providers/registry";
 import { alongside, hookGetter, hookMethod, quietly, unhooked } from "./hooks";
 import { replyOfStream, tapStream } from "./tap-streams";
 import { cluesOf, TappedReply } from "./tapped-reply";
+
+/** Several times cheaper than by way of `new Headers`. */
+const headerListOf = (headers: HeadersInit = []): HeaderList =>
+  Symbol.iterator in headers ? [...(headers as Iterable<[string, string]>)] : Object.entries(headers);
 
 /**
  * Reads a reply alongside the page, so that nothing is fetched or parsed twice. The hooks are on `Response` itself, which
@@ -9,7 +14,7 @@ import { cluesOf, TappedReply } from "./tapped-reply";
  */
 export function tapFetch(): void {
   const { prototype } = Response;
-  const { clone } = prototype;
+  const { clone, text } = prototype;
   const statusOf = unhooked(prototype, "status");
   const bodyOf = unhooked(prototype, "body");
   const replies = new WeakMap<Response, TappedReply>();
@@ -22,12 +27,16 @@ export function tapFetch(): void {
     const reply = TappedReply.from(response.url, statusOf(response), (name) => response.headers.get(name));
     if (!reply) return undefined;
     replies.set(response, reply);
-    setTimeout(() => reply.isTaken || readCopy(response, reply).catch(() => {}));
+    const unreadTimer = setTimeout(() => readCopy(response, reply).catch(() => {}));
+    reply.stopCopy = () => clearTimeout(unreadTimer);
     return reply;
   }
 
   async function readCopy(response: Response, reply: TappedReply): Promise<void> {
-    const reader = bodyOf(clone.call(response))?.getReader();
+    const copy = clone.call(response);
+    // A short body needs no way to cancel it, and is read faster at one go.
+    if (reply.isShort) return reply.text(await text.call(copy));
+    const reader = bodyOf(copy)?.getReader();
     if (!reader) return;
     const collect = reply.collector();
     reply.stopCopy = () => void reader.cancel().catch(() => {});
@@ -64,7 +73,7 @@ export function tapFetch(): void {
     const provider = typeof url === "string" && providerForUrl(url);
     if (!provider) return undefined;
     const { headers = request?.headers, body } = (init ?? {}) as RequestInit;
-    const clues = quietly(() => cluesOf(provider, [...new Headers(headers)], body));
+    const clues = quietly(() => cluesOf(provider, headerListOf(headers), body));
     return alongside(fetching, (response) => {
       const reply = replyOf(response);
       if (reply && clues) reply.clues = clues;

@@ -5,6 +5,8 @@ import type { Fields, Provider } from "../../providers/provider";
 import { providerForUrl } from "../../providers/registry";
 import { BODY_EVENT, type RequestClues, type TappedBody } from "./protocol";
 
+const SHORT_BODY_BYTES = 256 * 1024;
+
 const { now } = Date;
 const installedAt = now();
 
@@ -36,6 +38,10 @@ export class TappedReply {
     const provider = providerForUrl(url);
     if (!provider || isEventStream(header("content-type"))) return undefined;
     return new TappedReply(provider, { url, status, length: header("content-length") ?? undefined });
+  }
+
+  get isShort(): boolean {
+    return Number(this.head.length) <= SHORT_BODY_BYTES;
   }
 
   /** From here on the page's own reading serves us, and only its choices keep the connection open. */

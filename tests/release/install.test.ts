@@ -1,0 +1,91 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { unzipSync } from "fflate";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { version } from "../../package.json";
+import { BROWSER_NAMES, findOrInstallBrowser } from "../../sandbox/browser/find-browser";
+import { launch } from "../../sandbox/browser/launch";
+import { builtPath } from "../../sandbox/browser/manifest";
+import { call } from "../../sandbox/browser/page-calls";
+import { startSandbox } from "../../sandbox/sandbox";
+import { APIS } from "../../sandbox/simulators/apis";
+import { zipFolder } from "../../scripts/zip";
+import { cleanUp, startRelay, temporaryFolder } from "../relay/relay-process";
+
+// Packages come from npm's cache, which installing this project has filled.
+const { QUOTA_WATCH_DIST, NODE_ENV, ...inherited } = process.env;
+const env = { ...inherited, npm_config_offline: "true", TZ: "America/Los_Angeles" };
+const run = (cwd, command, ...args) =>
+  execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe", shell: process.platform === "win32" });
+
+const releaseZip = (folder, kind) => readFileSync(join(folder, `dist/release/quota-watch-${version}-${kind}.zip`));
+const isSameZip = (bytes, name) => Buffer.from(bytes).equals(zipFolder(builtPath(name)));
+
+let clone = "";
+
+beforeAll(() => {
+  clone = temporaryFolder();
+  const files = run(".", "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0");
+  for (const path of files.filter(existsSync)) cpSync(path, join(clone, path));
+  run(clone, "git", "init");
+  run(clone, "git", "add", ".");
+  run(
+    clone,
+    "git",
+    "-c",
+    "user.name=Test",
+    "-c",
+    "user.email=test@example.com",
+    "commit",
+    "--no-gpg-sign",
+    "-m",
+    "Test",
+  );
+  run(clone, "npm", "run", "package");
+});
+
+afterAll(cleanUp);
+
+test.each(BROWSER_NAMES)("the zip for %s is the same from another folder and time zone", (name) => {
+  expect(isSameZip(releaseZip(clone, name), name)).toBe(true);
+});
+
+test("the source archive builds the same add-on", () => {
+  const folder = temporaryFolder();
+  for (const [path, bytes] of Object.entries(unzipSync(releaseZip(clone, "source")))) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), bytes);
+  }
+  run(folder, "npm", "ci");
+  expect(isSameZip(zipFolder(join(folder, "dist/firefox")), "firefox")).toBe(true);
+});
+
+test.each([
+  ["a tarball", () => join(clone, run(clone, "npm", "pack").trim().split("\n").at(-1))],
+  ["a git URL", () => `git+${pathToFileURL(clone)}`],
+])("installed from %s, the command names a working extension and runs the relay", async (_, source) => {
+  const project = temporaryFolder();
+  writeFileSync(join(project, "package.json"), "{}");
+  run(project, "npm", "install", source());
+  const name = BROWSER_NAMES.find(findOrInstallBrowser);
+  const extensionDir = run(project, "npx", "--no", "quota-watch", "path", name).trim();
+  expect(extensionDir).toContain(join("node_modules", "quota-watch", "dist", name));
+
+  const sandbox = await startSandbox();
+  const session = await launch(name, sandbox, { extensionDir });
+  try {
+    const command = join(project, "node_modules/quota-watch/dist/cli/quota-watch.js");
+    const relay = await startRelay(sandbox.origins, { command });
+    const account = sandbox.scout.createAccount();
+    const request = account.request();
+    await call(await session.openSite(await sandbox.localSite()), request);
+    await fetch(request.url.replace(APIS.scout.origin, `${relay.origin}/scout`), request);
+    await session.extension.send({ type: "pair", link: relay.link });
+    await expect.poll(() => session.extension.accountOf(account)).toMatchObject({ calls: 2, spent: { reported: 2 } });
+  } finally {
+    await session.close();
+    await sandbox.close();
+  }
+});
