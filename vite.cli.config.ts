@@ -11,6 +11,7 @@ export default defineConfig({
   build: {
     ssr: "src/relay/cli.ts",
     target: "node20",
+    license: { fileName: "THIRD-PARTY.md" },
     outDir,
     emptyOutDir: true,
     rolldownOptions: { output: { entryFileNames: FILE_NAME, postBanner: "#!/usr/bin/env node" } },

@@ -31,6 +31,8 @@ export const commonLaunchOptions = ({ executablePath, profileDir, headless, env 
   headless,
   env: { ...process.env, ...env },
   defaultViewport: null,
+  // Watching the network would slow every request, and nothing here needs it.
+  networkEnabled: false,
   timeout: 120_000,
   handleSIGINT: false,
 });

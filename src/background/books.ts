@@ -5,6 +5,9 @@ import type { DatabaseStorage } from "./database-storage";
 
 type Task<Result> = (ledger: Ledger) => Result | Promise<Result>;
 
+/** Keeps the booking of a reply out of the way of passing it on to the page, and lets steps close together share a write. */
+const GATHER_MS = 15;
+
 /** The one way to the ledger. Tasks run in the order given, each after the ledger has loaded; a failed load is tried again. */
 export class Books {
   runId = "";
@@ -14,6 +17,7 @@ export class Books {
   readonly store: Store;
   readonly #ledger: Ledger;
   readonly #run: Promise<BrowserRun>;
+  readonly #gathered: Task<unknown>[] = [];
   #isLoaded = false;
 
   constructor(storage: DatabaseStorage, run: Promise<BrowserRun>) {
@@ -40,6 +44,7 @@ export class Books {
   }
 
   read<Result>(task: Task<Result>): Promise<Result> {
+    this.#runGathered();
     return this.store.run(async () => {
       if (!this.#isLoaded) await this.#load();
       return task(this.#ledger);
@@ -50,11 +55,21 @@ export class Books {
     return this.read(task).finally(this.onChange);
   }
 
+  /** For a change that nobody waits for. */
   changeLater(task: Task<unknown>): void {
-    this.change(task).then(
-      () => (this.lostChange = undefined),
-      (error: unknown) => (this.lostChange = error),
-    );
+    if (this.#gathered.push(task) === 1) setTimeout(() => this.#runGathered(), GATHER_MS);
+  }
+
+  #runGathered(): void {
+    const tasks = this.#gathered.splice(0);
+    if (tasks.length === 0) return;
+    const noteLoss = (error: unknown) => {
+      this.lostChange = error;
+    };
+    this.change(async (ledger) => {
+      this.lostChange = undefined;
+      for (const task of tasks) await (async () => task(ledger))().catch(noteLoss);
+    }).catch(noteLoss);
   }
 
   async #load(): Promise<void> {

@@ -47,7 +47,7 @@ export class Publisher {
   readonly #wakeup = new Wakeup("publish", () => this.publish());
   #gathering: ReturnType<typeof setTimeout> | undefined;
   #savedText: string | undefined;
-  #retriedAt = 0;
+  #storedAt = 0;
 
   constructor(
     private readonly books: Books,
@@ -62,13 +62,13 @@ export class Publisher {
     clearTimeout(this.#gathering);
     this.#gathering = undefined;
     const { books } = this;
-    await this.#retryFailedWrite();
-    // Asked first, so that from the snapshot on nothing is awaited, and reports go out in the order of their making.
     const [siteAccess, notificationsBlocked] = await Promise.all([
       browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions }),
       this.notifications.areBlocked(),
     ]);
     const { figures, alerts, nextAt } = await books.read(takeSnapshot).catch(unreadable);
+    // First, so that the dashboard finds in storage what the report says, and no crash can repeat an alert.
+    await this.#store();
 
     const failure = books.store.failure ?? books.lostChange;
     if (failure && figures.problems.every(({ kind }) => kind === "damaged"))
@@ -83,16 +83,13 @@ export class Publisher {
     return report;
   }
 
-  async #retryFailedWrite(): Promise<void> {
-    if (!this.books.store.failure || Math.abs(Date.now() - this.#retriedAt) < STORAGE_RETRY_MS) return;
-    this.#retriedAt = Date.now();
+  async #store(): Promise<void> {
+    if (this.books.store.failure && Math.abs(Date.now() - this.#storedAt) < STORAGE_RETRY_MS) return;
+    this.#storedAt = Date.now();
     await this.books.store.save().catch(() => {});
   }
 
   async #announce(alerts: readonly Alert[]): Promise<void> {
-    if (alerts.length === 0) return;
-    // That an alert was given is stored first, so that no crash can repeat it.
-    await this.books.store.save().catch(() => {});
     for (const alert of alerts) await this.notifications.alert(alert);
   }
 

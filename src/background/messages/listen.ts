@@ -1,10 +1,12 @@
 import * as v from "valibot";
 import browser, { type Runtime } from "webextension-polyfill";
 import type { BrowserCapture } from "../../capture/browser-capture";
-import { type Failure, type Message, MessageSchema } from "../../core/messages";
+import { type Failure, type Message, MessageSchema, type MessageType } from "../../core/messages";
 import { UserError } from "../../core/user-error";
 import { problemOf } from "../problems";
 import type { Handlers } from "./handler";
+
+const CHANGE_NOTHING: MessageType[] = ["report", "export", "export-file"];
 
 function readMessage(message: unknown): Message {
   const { success, output, issues } = v.safeParse(MessageSchema, message, { abortEarly: true });
@@ -19,7 +21,7 @@ export function listenForMessages(handlers: Handlers, capture: BrowserCapture, s
     const message = readMessage(given);
     const handle = handlers[message.type] as (message: Message) => Promise<object | undefined>;
     const reply = await handle(message);
-    if (message.type !== "report") await settle();
+    if (!CHANGE_NOTHING.includes(message.type)) await settle();
     return reply ?? { ok: true };
   }
 
