@@ -1,12 +1,12 @@
 import { seededRandom, simulateUse, type UsePattern } from "../sandbox/simulated-use";
 import { fitForecast } from "../src/core/forecast/forecast";
 import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/core/time";
+import { median } from "./rows";
 
 const PERIOD_DAYS = 30;
 const NEVER_DAYS = 400;
 
 const total = (quarters: Float64Array) => quarters.reduce((sum, credits) => sum + credits, 0);
-const median = (values: number[]) => values.sort((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
 
 /** 7 to 35 days of history, and a balance of 1 to 14 days' mean spend, as it turns out to be. */
 function trial(pattern: UsePattern, seed: number) {

@@ -1,16 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { Agent, request } from "undici";
 import { cleanUp, startRelay, startServer } from "../tests/relay/relay-process";
+import { added, interleave, median, type Row, spread } from "./rows";
 
-export interface Row {
-  measure: string;
-  ours: string;
-  beside: string;
-  target: string;
-  met: boolean;
-}
+export type { Row };
 
 type Relay = Awaited<ReturnType<typeof startRelay>>;
 
@@ -22,11 +16,6 @@ const LOAD_SECONDS = 60;
 const replyOf = (bytes: number) =>
   Buffer.from(JSON.stringify({ data: { html: "x".repeat(bytes) }, credits_used: 1, credits_remaining: 500 }));
 
-const quantile = (values: number[], share: number) =>
-  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] ?? Number.NaN;
-const spread = (ms: number[]) =>
-  `${quantile(ms, 0.5).toFixed(2)} ms (${quantile(ms, 0.25).toFixed(2)} to ${quantile(ms, 0.75).toFixed(2)})`;
-
 async function timeCall(dispatcher: Agent, base: string, bytes: number) {
   const start = performance.now();
   const options = { method: "POST", headers: { "x-api-key": "wsg_live_bench" }, body: "{}", dispatcher };
@@ -37,17 +26,12 @@ async function timeCall(dispatcher: Agent, base: string, bytes: number) {
   return { firstByteMs, totalMs: performance.now() - start };
 }
 
-/** Alternates the two, after a fifth as many rounds to warm up. */
-async function interleave(rounds: number, timeDirect: () => Promise<number>, timeRelayed: () => Promise<number>) {
-  const direct: number[] = [];
-  const added: number[] = [];
-  for (let round = -rounds / 5; round < rounds; round++) {
-    const [directMs, relayedMs] = [await timeDirect(), await timeRelayed()];
-    if (round < 0) continue;
-    direct.push(directMs);
-    added.push(relayedMs - directMs);
-  }
-  return { ours: `+${spread(added)}`, beside: `direct: ${spread(direct)}`, addedMs: quantile(added, 0.5) };
+async function compare(rounds: number, direct: () => Promise<number>, relayed: () => Promise<number>) {
+  // Node's compiler needs many calls to warm up.
+  await interleave(rounds / 5, { direct, relayed });
+  const ms = await interleave(rounds, { direct, relayed });
+  const addedMs = added(ms.relayed, ms.direct);
+  return { ours: `+${spread(addedMs)}`, beside: `direct: ${spread(ms.direct)}`, addedMs: median(addedMs) };
 }
 
 const memoryMb = ({ child }: Relay) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024;
@@ -106,8 +90,8 @@ export async function benchRelay(): Promise<Row[]> {
     const baseOf = ({ origin }: Relay) => `${origin}/webscrape`;
     const whole = (base: string) => async () => (await timeCall(agent, base, SMALL_BYTES)).totalMs;
     const firstByte = (base: string) => async () => (await timeCall(agent, base, LARGE_BYTES)).firstByteMs;
-    const { addedMs: smallMs, ...small } = await interleave(3_000, whole(upstream.origin), whole(baseOf(relay)));
-    const { addedMs: largeMs, ...large } = await interleave(50, firstByte(upstream.origin), async () => {
+    const { addedMs: smallMs, ...small } = await compare(3_000, whole(upstream.origin), whole(baseOf(relay)));
+    const { addedMs: largeMs, ...large } = await compare(50, firstByte(upstream.origin), async () => {
       const ms = await firstByte(baseOf(relay))();
       // Waits for this reply to be parsed, which would otherwise be timed as part of the next call.
       await relay.page();
@@ -123,5 +107,3 @@ export async function benchRelay(): Promise<Row[]> {
     await cleanUp();
   }
 }
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) console.table(await benchRelay());

@@ -1,0 +1,44 @@
+import { BROWSER_NAMES } from "../sandbox/browser/find-browser";
+import { builtPath } from "../sandbox/browser/manifest";
+import { zipFolder } from "../scripts/zip";
+import { benchBackground } from "./background";
+import { benchDashboard } from "./dashboard";
+import { benchFirefoxDelay } from "./firefox-delay";
+import { benchGrowth } from "./growth";
+import { benchPageCost } from "./page-cost";
+import { benchRelay } from "./relay";
+import type { Row } from "./rows";
+
+const MAX_ZIP_KB = 120;
+
+const zipSizes = async (): Promise<Row[]> =>
+  BROWSER_NAMES.map((name) => {
+    const kb = zipFolder(builtPath(name)).length / 1000;
+    const measure = `Zipped extension (${name})`;
+    return { measure, ours: `${kb.toFixed(0)} kB`, beside: "", target: `${MAX_ZIP_KB} kB`, met: kb <= MAX_ZIP_KB };
+  });
+
+const GROUPS: Record<string, () => Promise<Row[]>> = {
+  page: benchPageCost,
+  firefox: benchFirefoxDelay,
+  background: async () => [...(await benchBackground("chrome")), ...(await benchBackground("firefox"))],
+  dashboard: benchDashboard,
+  growth: benchGrowth,
+  relay: benchRelay,
+  size: zipSizes,
+};
+
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !Object.hasOwn(GROUPS, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(GROUPS).join(", ")}.`);
+  process.exit(1);
+}
+
+for (const [name, run] of Object.entries(GROUPS)) {
+  if (asked.length > 0 && !asked.includes(name)) continue;
+  console.log(`\n${name}\n\n| Measure | Quota Watch | Beside | Target | Met |\n|---|---|---|---|---|`);
+  for (const { measure, ours, beside, target, met } of await run()) {
+    console.log(`| ${measure} | ${ours} | ${beside} | ${target} | ${met ? "yes" : "**no**"} |`);
+  }
+}

@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { BrowserName } from "../sandbox/browser/find-browser";
+import type { Session } from "../sandbox/browser/launch";
+import { callInTurn } from "../sandbox/browser/page-calls";
+import { FULL_HISTORY, sampleAccounts, sampleBackup } from "../sandbox/sample-history";
+import type { Sandbox } from "../sandbox/sandbox";
+import { restoreByFile } from "./dashboard-timers";
+import { notificationDelay } from "./notification-delay";
+import { interleave, median, type Row, spread } from "./rows";
+import { backgroundProcess, onStage } from "./stage";
+
+const CALLS_PER_ROUND = 250;
+const SETTLE_MS = 1_000;
+
+async function unrelatedSite(session: Session): Promise<Row> {
+  const blank = await session.extension.blankPage();
+  await sleep(SETTLE_MS);
+  await session.extension.stopBackground();
+  let [scripts, wakeUps] = [0, 0];
+  for (let visit = 0; visit < 10; visit++) {
+    const page = await session.openSite(`https://news-${visit}.test/`);
+    await page.evaluate("Promise.all(Array.from({ length: 20 }, (_, story) => fetch('/' + story))).then(() => {})");
+    if (await page.evaluate('Symbol.for("quota-watch") in window')) scripts++;
+    await page.close();
+    wakeUps += (await blank.evaluate(
+      'chrome.runtime.getContexts({ contextTypes: ["BACKGROUND"] }).then(({ length }) => length)',
+    )) as number;
+  }
+  const ours = `${scripts} scripts, ${wakeUps} wake-ups`;
+  return { measure: "10 sites that call no API", ours, beside: "", target: "none", met: scripts + wakeUps === 0 };
+}
+
+/** CPU time of the extension's process, for calls on an account that the history belongs to. */
+async function timePerCall(sessions: Record<"empty" | "full", Session>, sandbox: Sandbox): Promise<Row> {
+  const { key } = sampleAccounts[1];
+  async function timerFor(session: Session) {
+    const page = await session.openSite(await sandbox.localSite());
+    const { cpuMs } = backgroundProcess(session);
+    let balance = 1_000_000;
+    return async () => {
+      const account = sandbox.webscrape.createAccount({ key, balance });
+      const before = cpuMs();
+      await callInTurn(page, Array(CALLS_PER_ROUND).fill(account.request()));
+      await sleep(SETTLE_MS);
+      balance = account.balance;
+      return (cpuMs() - before) / CALLS_PER_ROUND;
+    };
+  }
+  const ms = await interleave(9, { empty: await timerFor(sessions.empty), full: await timerFor(sessions.full) });
+  const ratio = median(ms.full) / median(ms.empty);
+  return {
+    measure: "background time per call, full history",
+    ours: `${spread(ms.full)}, ${ratio.toFixed(2)} times`,
+    beside: `empty history: ${spread(ms.empty)}`,
+    target: "1.2 times",
+    met: ratio <= 1.2,
+  };
+}
+
+export const benchBackground = (name: BrowserName) =>
+  onStage(async ({ sandbox, withExtension }) => {
+    const sessions = { empty: await withExtension(name), full: await withExtension(name) };
+    await restoreByFile(sessions.full.extension, await sampleBackup(Date.now(), FULL_HISTORY));
+    const rows = [
+      await unrelatedSite(sessions.empty),
+      await timePerCall(sessions, sandbox),
+      ...(await notificationDelay(sessions.full, sandbox)),
+    ];
+    return rows.map((row) => ({ ...row, measure: `${name === "chrome" ? "Chrome" : "Firefox"}: ${row.measure}` }));
+  });

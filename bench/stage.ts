@@ -1,0 +1,53 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import type { BrowserName } from "../sandbox/browser/find-browser";
+import { launch, launchPlain, type PlainSession, type Session } from "../sandbox/browser/launch";
+import { type Sandbox, startSandbox } from "../sandbox/sandbox";
+
+export interface Stage {
+  sandbox: Sandbox;
+  withExtension(name: BrowserName): Promise<Session>;
+  plain(name: BrowserName): Promise<PlainSession>;
+}
+
+/** Closes the sandbox and every browser afterwards. */
+export async function onStage<Result>(play: (stage: Stage) => Promise<Result>): Promise<Result> {
+  const sandbox = await startSandbox();
+  const sessions: PlainSession[] = [];
+  try {
+    return await play({
+      sandbox,
+      async withExtension(name) {
+        const session = await launch(name, sandbox);
+        sessions.push(session);
+        // The welcome page would keep waking the background.
+        await session.extension.send({ type: "refresh" });
+        const kept = await session.extension.blankPage();
+        for (const page of await session.browser.pages()) if (page !== kept) await page.close();
+        return session;
+      },
+      async plain(name) {
+        const session = await launchPlain(name, sandbox);
+        sessions.push(session);
+        return session;
+      },
+    });
+  } finally {
+    for (const session of sessions) await session.close();
+    await sandbox.close();
+  }
+}
+
+/** The operating system's account of the process that runs the background. Linux only. */
+export function backgroundProcess({ browser }: Session) {
+  const listing = execFileSync("ps", ["-ww", "-o", "pid,comm,args", "-g", String(browser.process()?.pid)]);
+  const pid = /^\s*(\d+) .*(?:WebExtensions|--extension-process)/m.exec(listing.toString())?.[1];
+  const read = (file: string) => readFileSync(`/proc/${pid}/${file}`, "utf8");
+  return {
+    cpuMs() {
+      const [user = 0, system = 0] = read("stat").split(") ")[1]?.split(" ").slice(11, 13).map(Number) ?? [];
+      return (user + system) * 10;
+    },
+    peakMemoryMb: () => Number(/VmHWM:\s*(\d+)/.exec(read("status"))?.[1]) / 1024,
+  };
+}
