@@ -6,13 +6,13 @@ import type { Report, Status } from "../core/report/report";
 const NAME = "Quota Watch";
 const GREY = "#5f6368";
 const COLOURS = { ok: GREY, warning: "#9a6700", throttled: "#bc4c00", blocked: "#cf222e" };
-/** Colour never carries the meaning alone. */
+/** Colour never carries the meaning alone. Firefox cuts off a fourth letter. */
 const TEXTS: Partial<Record<Status["kind"] | Status["level"], string>> = {
   low: "low",
   "running-out": "low",
   overage: "$",
-  throttled: "wait",
-  blocked: "stop",
+  throttled: "lim",
+  blocked: "×",
 };
 
 function badgeOf({ accounts, problems, settings, siteAccess }: Report) {

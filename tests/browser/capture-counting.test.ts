@@ -41,7 +41,9 @@ inEachBrowser("counting", (world) => {
     expect(replies.map(({ status }) => status)).toEqual([200, 200, 200]);
     expect(serpex.requests).toHaveLength(1);
     await settle(world, page);
-    await expectAccount(world, account, { calls: 1, unpricedCalls: 0, spent: spent(1) });
+    await expect
+      .poll(() => accountsOf(world, "serpex"))
+      .toMatchObject([{ calls: 1, unpricedCalls: 0, spent: spent(1) }]);
   });
 
   test.each(["/health", "/v10/scrape", "/docs/v1/scrape"])("%s, outside the API's base, is no call", async (path) => {

@@ -46,7 +46,7 @@ inEachBrowser("control", (world) => {
     await call(await openLocalPage(world), account.request());
     await expect
       .poll(() => world.extension.badge())
-      .toMatchObject({ text: "wait", title: expect.stringMatching(/Serpex/) });
+      .toMatchObject({ text: "lim", title: expect.stringMatching(/Serpex/) });
     await expect.poll(() => world.extension.notifications()).toHaveLength(1);
     const [{ id, title, message }] = await world.extension.notifications();
     const [incident] = (await world.extension.accountOf(account)).incidents;

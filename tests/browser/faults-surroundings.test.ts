@@ -103,7 +103,7 @@ inEachBrowser("faults", (world) => {
     world.sandbox.webscrape.script({ status: 429, json: {}, headers: { "retry-after": "60" } });
     await call(page, account.request());
     await expectPopupToSay(world, /Notifications are blocked/);
-    expect((await world.extension.badge()).text).toBe("wait");
+    expect((await world.extension.badge()).text).toBe("lim");
     expect(await world.extension.sendRaw({ type: "test-notification" })).toEqual({ error: expect.any(String) });
     await world.extension.stopBackground();
   });
