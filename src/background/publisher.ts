@@ -58,6 +58,12 @@ export class Publisher {
     this.#gathering ??= setTimeout(() => this.publish(), GATHER_MS);
   };
 
+  /** Many calls in one turn, as from a relay's backlog, still make one report. */
+  atOnce = () => {
+    clearTimeout(this.#gathering);
+    this.#gathering = setTimeout(() => this.publish());
+  };
+
   async publish(): Promise<Report> {
     clearTimeout(this.#gathering);
     this.#gathering = undefined;

@@ -32,7 +32,7 @@ export function startBackground(captureFor: (books: Books, recorder: CallRecorde
   const relay = new RelayLink(books);
 
   books.onChange = publisher.soon;
-  books.onNewIncident = () => void publisher.publish();
+  books.onNewIncident = publisher.atOnce;
   recorder.onKeyWanted = (ledger, { keyId }, key) => tracker.keep(ledger, keyId, key);
 
   async function changeSettings(change: (ledger: Ledger) => unknown): Promise<void> {
