@@ -19,10 +19,12 @@ const zipSizes = async (): Promise<Row[]> =>
   });
 
 const GROUPS: Record<string, () => Promise<Row[]>> = {
-  page: benchPageCost,
-  firefox: benchFirefoxDelay,
-  background: async () => [...(await benchBackground("chrome")), ...(await benchBackground("firefox"))],
-  dashboard: benchDashboard,
+  "tap-chrome": benchPageCost,
+  "filter-firefox": benchFirefoxDelay,
+  "background-chrome": () => benchBackground("chrome"),
+  "background-firefox": () => benchBackground("firefox"),
+  "pages-chrome": () => benchDashboard("chrome"),
+  "pages-firefox": () => benchDashboard("firefox"),
   growth: benchGrowth,
   relay: benchRelay,
   size: zipSizes,

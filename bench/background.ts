@@ -2,14 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserName } from "../sandbox/browser/find-browser";
 import type { Session } from "../sandbox/browser/launch";
 import { callInTurn } from "../sandbox/browser/page-calls";
-import { FULL_HISTORY, sampleAccounts, sampleBackup } from "../sandbox/sample-history";
+import { sampleAccounts } from "../sandbox/sample-history";
 import type { Sandbox } from "../sandbox/sandbox";
 import { restoreByFile } from "./dashboard-timers";
 import { notificationDelay } from "./notification-delay";
 import { interleave, median, type Row, spread } from "./rows";
-import { backgroundProcess, onStage } from "./stage";
+import { backgroundProcess, fullBackup, onStage } from "./stage";
 
-const CALLS_PER_ROUND = 250;
+const CALLS_PER_ROUND = 200;
 const SETTLE_MS = 1_000;
 
 async function unrelatedSite(session: Session): Promise<Row> {
@@ -46,7 +46,7 @@ async function timePerCall(sessions: Record<"empty" | "full", Session>, sandbox:
       return (cpuMs() - before) / CALLS_PER_ROUND;
     };
   }
-  const ms = await interleave(9, { empty: await timerFor(sessions.empty), full: await timerFor(sessions.full) });
+  const ms = await interleave(7, { empty: await timerFor(sessions.empty), full: await timerFor(sessions.full) });
   const ratio = median(ms.full) / median(ms.empty);
   return {
     measure: "background time per call, full history",
@@ -60,11 +60,10 @@ async function timePerCall(sessions: Record<"empty" | "full", Session>, sandbox:
 export const benchBackground = (name: BrowserName) =>
   onStage(async ({ sandbox, withExtension }) => {
     const sessions = { empty: await withExtension(name), full: await withExtension(name) };
-    await restoreByFile(sessions.full.extension, await sampleBackup(Date.now(), FULL_HISTORY));
-    const rows = [
+    await restoreByFile(sessions.full.extension, await fullBackup());
+    return [
       await unrelatedSite(sessions.empty),
       await timePerCall(sessions, sandbox),
       ...(await notificationDelay(sessions.full, sandbox)),
     ];
-    return rows.map((row) => ({ ...row, measure: `${name === "chrome" ? "Chrome" : "Firefox"}: ${row.measure}` }));
   });

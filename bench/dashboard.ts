@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { BROWSER_NAMES, type BrowserName } from "../sandbox/browser/find-browser";
-import { launch, type Session } from "../sandbox/browser/launch";
-import { FULL_HISTORY, sampleBackup } from "../sandbox/sample-history";
-import { startSandbox } from "../sandbox/sandbox";
+import type { BrowserName } from "../sandbox/browser/find-browser";
+import type { Session } from "../sandbox/browser/launch";
 import { restoreByFile, timeChange, timeOpening, timeScrolling, waitForText } from "./dashboard-timers";
-import type { Row } from "./relay";
+import { interleave, median, type Row, spread } from "./rows";
+import { fullBackup, onStage } from "./stage";
 
 const OPENINGS = 11;
 const CHANGE_ROUNDS = 5;
@@ -14,27 +12,18 @@ const CHANGE_TARGET_MS = 100;
 const SMOOTH_FRAME_MS = 25;
 const SETTLE_MS = 500;
 
-const quantile = (values: number[], share: number) =>
-  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] ?? Number.NaN;
-const median = (ms: number[]) => quantile(ms, 0.5);
-const spread = (ms: number[]) =>
-  `${median(ms).toFixed(0)} ms (${quantile(ms, 0.25).toFixed(0)} to ${quantile(ms, 0.75).toFixed(0)})`;
-
-/** Alternates the page with an empty one, with the background asleep before each. The first round is not counted. */
+/** Alternates the page with an empty one, with the background asleep before each. */
 async function opening({ extension }: Session, measure: string, path: string, figures: string, times: number) {
-  const [emptyMs, oursMs]: [number[], number[]] = [[], []];
   const time = async (path: string, selector: string) => {
     await extension.report();
     await extension.stopBackground();
     await sleep(SETTLE_MS);
     return timeOpening(await extension.blankPage(), path, selector);
   };
-  for (let round = -1; round < OPENINGS; round++) {
-    const [empty, ours] = [await time("blank.html", "body"), await time(path, figures)];
-    if (round < 0) continue;
-    emptyMs.push(empty);
-    oursMs.push(ours);
-  }
+  const { emptyMs, oursMs } = await interleave(OPENINGS, {
+    emptyMs: () => time("blank.html", "body"),
+    oursMs: () => time(path, figures),
+  });
   const ratio = median(oursMs) / median(emptyMs);
   const ours = `${spread(oursMs)}, ${ratio.toFixed(2)} times`;
   return { measure, ours, beside: `empty page: ${spread(emptyMs)}`, target: `${times} times`, met: ratio <= times };
@@ -75,7 +64,7 @@ async function interaction({ extension }: Session): Promise<Row[]> {
     }
     const [slowest = "", slowestMs = []] = [...timesMs].sort((a, b) => median(b[1]) - median(a[1]))[0] ?? [];
     rows.push({
-      measure: `Dashboard: slowest change of range or filter in ${view}`,
+      measure: `dashboard, slowest change of range or filter in ${view}`,
       ours: `${spread(slowestMs)} for ${slowest}`,
       beside: `all changes: ${spread([...timesMs.values()].flat())}`,
       target: `under ${CHANGE_TARGET_MS} ms`,
@@ -85,7 +74,7 @@ async function interaction({ extension }: Session): Promise<Row[]> {
   const [stillMs, scrollingMs] = [await timeScrolling(page, 0), await timeScrolling(page, 120)];
   const smoothShare = scrollingMs.filter((ms) => ms < SMOOTH_FRAME_MS).length / scrollingMs.length;
   rows.push({
-    measure: "Dashboard: a frame while the log scrolls 120 px in each",
+    measure: "dashboard, a frame while the log scrolls 120 px in each",
     ours: `${spread(scrollingMs)}, ${(100 * smoothShare).toFixed(0)}% on time`,
     beside: `at rest: ${spread(stillMs)}`,
     target: "95% on time at 60 Hz",
@@ -95,38 +84,16 @@ async function interaction({ extension }: Session): Promise<Row[]> {
   return rows;
 }
 
-export async function benchIn(session: Session): Promise<Row[]> {
-  const { action, options_ui } = session.extension.manifest;
-  // The welcome page would keep waking the background.
-  const opener = await session.extension.blankPage();
-  for (const page of await session.browser.pages()) if (page !== opener) await page.close();
-  return [
-    await opening(session, "Popup: open to figures", action.default_popup, ".figure", 1.5),
-    await opening(session, "Dashboard: open to the accounts' figures", options_ui.page, ".figure", 3),
-    await opening(session, "Dashboard: open to the totals and charts", options_ui.page, ".tiles", 3),
-    ...(await interaction(session)),
-  ];
-}
-
-/** With 100,000 calls and 400 days of totals. Times are medians, with the middle half in brackets. */
-export async function benchDashboard(browsers: readonly BrowserName[] = BROWSER_NAMES): Promise<Row[]> {
-  const backup = await sampleBackup(Date.now(), FULL_HISTORY);
-  const sandbox = await startSandbox();
-  const rows: Row[] = [];
-  try {
-    for (const name of browsers) {
-      const session = await launch(name, sandbox);
-      try {
-        await restoreByFile(session.extension, backup);
-        for (const row of await benchIn(session)) rows.push({ ...row, measure: `${row.measure} (${name})` });
-      } finally {
-        await session.close();
-      }
-    }
-  } finally {
-    await sandbox.close();
-  }
-  return rows;
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) console.table(await benchDashboard());
+/** With 100,000 calls and 400 days of totals. */
+export const benchDashboard = (name: BrowserName) =>
+  onStage(async ({ withExtension }) => {
+    const session = await withExtension(name);
+    await restoreByFile(session.extension, await fullBackup());
+    const { action, options_ui } = session.extension.manifest;
+    return [
+      await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.5),
+      await opening(session, "dashboard, open to the accounts' figures", options_ui.page, ".figure", 3),
+      await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".tiles", 3),
+      ...(await interaction(session)),
+    ];
+  });

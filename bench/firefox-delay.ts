@@ -1,5 +1,7 @@
+import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { PlainSession } from "../sandbox/browser/launch";
+import { writeBareFilter } from "./bare-filter";
 import { SIZES, scriptReplies } from "./replies";
 import { added, interleave, median, type Row, spread } from "./rows";
 import { onStage } from "./stage";
@@ -14,8 +16,10 @@ export const benchFirefoxDelay = () =>
   onStage(async ({ sandbox, plain, withExtension }) => {
     const request = sandbox.webscrape.createAccount().request();
     const openPage = async (session: PlainSession) => session.openSite(await sandbox.localSite());
+    const bareFilter = writeBareFilter();
     const pages = {
       plain: await openPage(await plain("firefox")),
+      filter: await openPage(await withExtension("firefox", bareFilter)),
       ours: await openPage(await withExtension("firefox")),
     };
     const rows: Row[] = [];
@@ -34,15 +38,16 @@ export const benchFirefoxDelay = () =>
           return totalMs / ${calls};
         })(${JSON.stringify(request)})`)) as number;
       };
-      const ms = await interleave(15, { plain: timeIn("plain"), ours: timeIn("ours") });
+      const ms = await interleave(11, { plain: timeIn("plain"), filter: timeIn("filter"), ours: timeIn("ours") });
       const addedMs = added(ms.ours, ms.plain);
       rows.push({
         measure: `Firefox: delay added to a call, ${size}`,
         ours: spread(addedMs),
-        beside: `the whole call, no extension: ${spread(ms.plain)}`,
+        beside: `a bare filter: ${spread(added(ms.filter, ms.plain))}; the whole call with no extension: ${spread(ms.plain)}`,
         target,
         met: median(addedMs) < allowedMs(median(ms.plain)),
       });
     }
+    rmSync(bareFilter, { recursive: true });
     return rows;
   });

@@ -4,8 +4,6 @@ import { Agent, request } from "undici";
 import { cleanUp, startRelay, startServer } from "../tests/relay/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 
-export type { Row };
-
 type Relay = Awaited<ReturnType<typeof startRelay>>;
 
 const SMALL_BYTES = 2_000;

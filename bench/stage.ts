@@ -2,11 +2,20 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { BrowserName } from "../sandbox/browser/find-browser";
 import { launch, launchPlain, type PlainSession, type Session } from "../sandbox/browser/launch";
+import { FULL_HISTORY, sampleBackup } from "../sandbox/sample-history";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox";
+
+let full: Promise<string> | undefined;
+
+/** Made once, since that takes a while. */
+export function fullBackup(): Promise<string> {
+  full ??= sampleBackup(Date.now(), FULL_HISTORY);
+  return full;
+}
 
 export interface Stage {
   sandbox: Sandbox;
-  withExtension(name: BrowserName): Promise<Session>;
+  withExtension(name: BrowserName, extensionDir?: string): Promise<Session>;
   plain(name: BrowserName): Promise<PlainSession>;
 }
 
@@ -17,8 +26,8 @@ export async function onStage<Result>(play: (stage: Stage) => Promise<Result>): 
   try {
     return await play({
       sandbox,
-      async withExtension(name) {
-        const session = await launch(name, sandbox);
+      async withExtension(name, extensionDir) {
+        const session = await launch(name, sandbox, { extensionDir });
         sessions.push(session);
         // The welcome page would keep waking the background.
         await session.extension.send({ type: "refresh" });

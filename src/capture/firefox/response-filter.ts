@@ -7,6 +7,8 @@ import { MAX_BODY_BYTES } from "../../providers/fields";
  */
 const PACE_CHECK_MS = 3_000;
 const MIN_BYTES_PER_CHECK = 16_384;
+/** Our parsing waits about as long as the page's takes, so that the two do not compete for the processor. */
+const PAGE_BYTES_PER_MS = 50_000;
 
 /** Hands each chunk on to the page at once, and gives the whole text afterwards. */
 export function copyBody(requestId: string, onText: (text: string) => void): void {
@@ -34,11 +36,12 @@ export function copyBody(requestId: string, onText: (text: string) => void): voi
     size += data.byteLength;
     if (size > MAX_BODY_BYTES) letGo();
   };
-  filter.onstop = async () => {
+  filter.onstop = () => {
     // First, since the page's request hangs until this is done.
     filter.close();
     clearInterval(paceCheck);
     // A reply that CORS keeps from the page comes with no body, and so stays unread.
-    if (chunks.length > 0) onText(await new Blob(chunks).text());
+    if (chunks.length === 0) return;
+    setTimeout(async () => onText(await new Blob(chunks).text()), size / PAGE_BYTES_PER_MS);
   };
 }
