@@ -1,5 +1,5 @@
 import browser from "webextension-polyfill";
-import { accountTitle } from "../core/report/account-label";
+import { accountTitle } from "../core/report/account-identity";
 import { severityOf } from "../core/report/account-report";
 import type { Report, Status } from "../core/report/report";
 

@@ -4,48 +4,12 @@ import { parseKey } from "../../core/input/parse-pasted";
 import { MAX_KEY_ACCOUNTS } from "../../core/ledger/accounts";
 import type { Ledger } from "../../core/ledger/ledger";
 import { isFresh, quietAt, readingDueAt } from "../../core/ledger/reading-schedule";
-import { recordUsage } from "../../core/ledger/readings";
-import type { Tracking } from "../../core/records/account";
 import { UserError } from "../../core/user-error";
-import { type KnownProvider, PROVIDERS, type ProviderId, providerById } from "../../providers/registry";
+import { type ProviderId, providerById } from "../../providers/registry";
 import type { Books } from "../books";
 import { Wakeup } from "../wakeup";
-import { readUsage, type UsageReading } from "./read-usage";
-
-const trackedKeys = ({ accounts }: Ledger) =>
-  accounts
-    .all()
-    .flatMap((account) =>
-      account.keys.flatMap(({ id, tracking }) => (tracking?.active ? { account, id, tracking } : [])),
-    );
-
-/** The whole key is stored for exactly as long as it is tracked. */
-function setTracking(ledger: Ledger, keyId: string, tracking: Tracking | undefined): void {
-  const [account, key] = [ledger.accounts.ofKey(keyId), ledger.accounts.key(keyId)];
-  if (!tracking?.active) ledger.store.delete("secrets", keyId);
-  if (!account || !key) return;
-  key.tracking = tracking;
-  ledger.accounts.save(account);
-}
-
-async function book(ledger: Ledger, keyId: string, { status, reply, error }: UsageReading): Promise<void> {
-  const key = ledger.accounts.key(keyId);
-  // It may have been stopped or erased while the reading was under way.
-  if (!key?.tracking?.active) return;
-  key.worked ||= reply !== undefined;
-  const failures = error ? key.tracking.failures + 1 : 0;
-  setTracking(ledger, keyId, { active: status !== 401, triedAt: ledger.now(), failures, error });
-  if (reply) await recordUsage(ledger, keyId, reply.facts, reply.span);
-}
-
-/** A key is sent only to its own provider, even when it is pasted into the wrong box. */
-function refuseForeignKey(ledger: Ledger, provider: KnownProvider, key: string): void {
-  const looksForeign = (other: KnownProvider) => key.startsWith(other.keyPrefix) && !key.startsWith(provider.keyPrefix);
-  const isKnownAs = ({ id }: KnownProvider) => ledger.accounts.key(keyIdOf(id, key))?.worked;
-  if (!isKnownAs(provider) && PROVIDERS.some((other) => looksForeign(other) || isKnownAs(other))) {
-    throw new UserError(`That looks like another provider's key, so it was not sent to ${provider.name}.`);
-  }
-}
+import { readUsage } from "./read-usage";
+import { bookReading, refuseForeignKey, setTracking, trackedKeys } from "./tracked-keys";
 
 /** Keeps the balances of tracked keys fresh. Each key has at most one reading under way, and waits for no other. */
 export class Tracker {
@@ -71,7 +35,7 @@ export class Tracker {
     await this.books.change((ledger) => {
       ledger.accounts.admit(providerId, keyId, keyHintOf(key), ledger.now());
       this.keep(ledger, keyId, key);
-      return book(ledger, keyId, reading);
+      return bookReading(ledger, keyId, reading);
     });
   }
 
@@ -143,6 +107,6 @@ export class Tracker {
       account && secret
         ? await readUsage(providerById(account.provider), secret.value)
         : { status: 401, error: "The stored key was lost. Paste it again." };
-    await this.books.change((ledger) => book(ledger, keyId, reading));
+    await this.books.change((ledger) => bookReading(ledger, keyId, reading));
   }
 }

@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger";
 import type { Account } from "../records/account";
-import { accountTitle } from "../report/account-label";
+import { accountTitle } from "../report/account-identity";
 import type { AccountReport } from "../report/report";
 import {
   isOverBudget,

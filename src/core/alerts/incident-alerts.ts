@@ -3,7 +3,7 @@ import { isThrottle } from "../call/outcome";
 import type { Ledger } from "../ledger/ledger";
 import type { Account } from "../records/account";
 import type { Incident } from "../records/incident";
-import { accountTitle } from "../report/account-label";
+import { accountTitle } from "../report/account-identity";
 import { formatWait } from "../report/format";
 import { incidentReport, retryAtOf } from "../report/incident-report";
 import type { AccountReport } from "../report/report";

@@ -1,7 +1,7 @@
 import { type CsvCell, toCsv } from "../csv";
 import type { Ledger } from "../ledger/ledger";
 import type { Account } from "../records/account";
-import { accountLabel } from "../report/account-label";
+import { accountLabel } from "../report/account-identity";
 import { localDate, toIso } from "../time";
 import { roundCredits } from "../totals/columns";
 import { emptySums, type Sums, sumTotals } from "../totals/sum-totals";

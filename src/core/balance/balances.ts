@@ -1,11 +1,12 @@
 import { providerById } from "../../providers/registry";
-import { type Accounts, canHaveBalance } from "../ledger/accounts";
+import type { Accounts } from "../ledger/accounts";
 import { steadyTime } from "../ledger/steady-clock";
 import type { Store } from "../ledger/store";
 import type { Account } from "../records/account";
 import type { Mark } from "../records/balance";
 import type { Call } from "../records/call";
 import type { Profile } from "../records/profile";
+import { canHaveBalance } from "../report/account-identity";
 import { nextReset } from "../report/period";
 import { loadEntries } from "./entries";
 import { MarkBook } from "./mark-book";

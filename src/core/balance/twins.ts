@@ -1,6 +1,7 @@
-import { type Accounts, canHaveBalance } from "../ledger/accounts";
+import type { Accounts } from "../ledger/accounts";
 import type { Account } from "../records/account";
 import type { Mark } from "../records/balance";
+import { canHaveBalance } from "../report/account-identity";
 import { MINUTE_MS } from "../time";
 import type { MarkBook } from "./mark-book";
 

@@ -1,8 +1,8 @@
 import { providerById } from "../../providers/registry";
 import type { Account } from "../records/account";
+import { canHaveBalance } from "../report/account-identity";
 import { mayHaveHardCap, planById } from "../report/period";
 import { UserError } from "../user-error";
-import { canHaveBalance } from "./accounts";
 import type { Ledger } from "./ledger";
 import { ofKey } from "./storage";
 

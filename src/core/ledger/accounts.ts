@@ -9,9 +9,6 @@ export const MAX_KEY_ACCOUNTS = 200;
 const SHARED_KINDS = ["signed-in", "rejected", "other"] as const;
 const kindOf = (keyId: string) => SHARED_KINDS.find((kind) => keyId.split(":")[1] === kind) ?? "key";
 
-/** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */
-export const canHaveBalance = ({ kind }: Account) => kind === "key" || kind === "signed-in";
-
 /** Which key belongs to which account. An account's id is that of one of its keys. */
 export class Accounts {
   readonly #store: Store;

@@ -2,7 +2,7 @@ import { providerById } from "../../providers/registry";
 import { isSuccess } from "../call/outcome";
 import type { Account } from "../records/account";
 import type { Call } from "../records/call";
-import { canHaveBalance } from "./accounts";
+import { canHaveBalance } from "../report/account-identity";
 
 /** Caps change with the plan, up or down, so the latest word stands. `at` is on the steady clock. */
 function learnCaps(account: Account, { rateLimit, refusal, provider }: Call, at: number): void {

@@ -6,7 +6,7 @@ import { RECENT_MS } from "../ledger/recent-calls";
 import type { Account } from "../records/account";
 import { MINUTE_MS, SECOND_MS, toIso } from "../time";
 import { creditsOf } from "../totals/sum-totals";
-import { accountLabel, keyHintsOf } from "./account-label";
+import { accountLabel, keyHintsOf } from "./account-identity";
 import { dailySpend, periodSpend, spendHistory, tallySpend } from "./account-spend";
 import { overageUsdOf, projectBill } from "./bill";
 import { standingIncidents } from "./blocking";

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { historyStart, RANGE_NAMES, type Range } from "../../core/insights/range";
-import { accountTitle } from "../../core/report/account-label";
+import { accountTitle } from "../../core/report/account-identity";
 import type { AccountReport } from "../../core/report/report";
 import { localDate } from "../../core/time";
 import { setQuery, type ViewProps } from "./route";

@@ -1,4 +1,4 @@
-import { accountTitle } from "../../core/report/account-label";
+import { accountTitle } from "../../core/report/account-identity";
 import { formatCredits } from "../../core/report/format";
 import type { AccountReport } from "../../core/report/report";
 import { providerById } from "../../providers/registry";

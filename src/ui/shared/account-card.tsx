@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
+import { canHaveBalance } from "../../core/report/account-identity";
 import { formatCredits } from "../../core/report/format";
 import type { AccountReport } from "../../core/report/report";
 import { creditsOf } from "../../core/totals/sum-totals";
 import { providerById } from "../../providers/registry";
 import {
   activeIncident,
-  canHaveBalance,
   describeOutlook,
   describeRetry,
   describeRuns,

@@ -6,9 +6,6 @@ import { providerById } from "../../providers/registry";
 export const periodName = (account: AccountReport) =>
   providerById(account.provider).plans ? "this month" : "in 30 days";
 
-/** The shared accounts for rejected and surplus keys have none. */
-export const canHaveBalance = ({ kind }: AccountReport) => kind === "key" || kind === "signed-in";
-
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);
 

@@ -3,7 +3,7 @@ import { isFailure } from "../../../core/call/outcome";
 import { COST_WORDS, describeStatus } from "../../../core/insights/call-words";
 import { accountsByKeyId } from "../../../core/insights/history";
 import type { Call } from "../../../core/records/call";
-import { accountTitle } from "../../../core/report/account-label";
+import { accountTitle } from "../../../core/report/account-identity";
 import { formatCredits } from "../../../core/report/format";
 import type { AccountReport } from "../../../core/report/report";
 import { formatSecond } from "../../shared/dates";

@@ -4,7 +4,7 @@ import { keyIdsOf } from "../../../core/insights/history";
 import { findWaste, type Waste } from "../../../core/insights/waste";
 import type { Call } from "../../../core/records/call";
 import type { Incident } from "../../../core/records/incident";
-import { accountTitle } from "../../../core/report/account-label";
+import { accountTitle } from "../../../core/report/account-identity";
 import { formatCredits, formatWait, plural } from "../../../core/report/format";
 import { incidentReport } from "../../../core/report/incident-report";
 import type { AccountReport, IncidentReport } from "../../../core/report/report";

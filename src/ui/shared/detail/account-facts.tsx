@@ -1,3 +1,4 @@
+import { canHaveBalance } from "../../../core/report/account-identity";
 import { describeRunOut, formatCredits, formatDay, formatUsd, plural } from "../../../core/report/format";
 import { planById } from "../../../core/report/period";
 import type { AccountReport } from "../../../core/report/report";
@@ -5,7 +6,6 @@ import { creditsOf } from "../../../core/totals/sum-totals";
 import { providerById } from "../../../providers/registry";
 import {
   activeIncident,
-  canHaveBalance,
   describeFullGauge,
   describeOutlook,
   describeReset,

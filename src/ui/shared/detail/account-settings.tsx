@@ -1,8 +1,7 @@
 import { useState } from "preact/hooks";
 import type { MessageOf } from "../../../core/messages";
-import { accountTitle } from "../../../core/report/account-label";
+import { accountTitle, canHaveBalance } from "../../../core/report/account-identity";
 import type { AccountReport } from "../../../core/report/report";
-import { canHaveBalance } from "../account-words";
 import { ActionButton } from "../action-button";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";

@@ -1,6 +1,6 @@
+import { canHaveBalance } from "../../../core/report/account-identity";
 import type { AccountReport } from "../../../core/report/report";
 import { providerById } from "../../../providers/registry";
-import { canHaveBalance } from "../account-words";
 import { ActionButton } from "../action-button";
 import { Field, Form, Switch } from "../controls";
 import { PlanChooser } from "../plan-chooser";

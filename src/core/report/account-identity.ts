@@ -17,3 +17,6 @@ export function accountLabel(account: Account): string {
 
 export const accountTitle = ({ provider, label }: { provider: Account["provider"]; label: string }) =>
   `${providerById(provider).name} ${label}`;
+
+/** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */
+export const canHaveBalance = ({ kind }: Pick<Account, "kind">) => kind === "key" || kind === "signed-in";
