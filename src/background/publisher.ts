@@ -96,7 +96,8 @@ export class Publisher {
   }
 
   async #announce(alerts: readonly Alert[]): Promise<void> {
-    for (const alert of alerts) await this.notifications.alert(alert);
+    // The next report says that notifications are blocked.
+    for (const alert of alerts) if (!(await this.notifications.alert(alert))) this.soon();
   }
 
   async #save(report: Report, text: string): Promise<void> {

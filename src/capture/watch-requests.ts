@@ -1,11 +1,8 @@
 import { concatBytes } from "@noble/hashes/utils.js";
 import browser, { type WebRequest } from "webextension-polyfill";
 import { apiBase, PROVIDERS } from "../providers/registry";
-import { BoundedMap } from "./bounded-map";
 import { type BrowserCapture, headerListOf, type RequestEvent } from "./browser-capture";
 import type { CallRecorder } from "./call-recorder";
-
-const MAX_UNSENT_BODIES = 10_000;
 
 /** Errors, in either browser's words, that come before the provider could have had the request. */
 const NEVER_SENT = new RegExp(
@@ -27,7 +24,6 @@ export function watchRequests(recorder: CallRecorder, capture: BrowserCapture): 
   const { webRequest, runtime } = browser;
   const filter = { urls: PROVIDERS.map((provider) => `${apiBase(provider)}/*`) };
   const ownOrigin = runtime.getURL("").slice(0, -1);
-  const bodies = new BoundedMap<string, Uint8Array | undefined>(MAX_UNSENT_BODIES);
 
   /** Preflights and our own balance readings are no calls. */
   const forCalls =
@@ -39,18 +35,14 @@ export function watchRequests(recorder: CallRecorder, capture: BrowserCapture): 
   webRequest.onBeforeRequest.addListener(
     forCalls((event) => {
       capture.onRequest?.(event);
-      bodies.set(event.requestId, bodyOf(event));
+      recorder.begun(event, bodyOf(event));
     }),
     filter,
     ["requestBody"],
   );
 
   webRequest.onSendHeaders.addListener(
-    forCalls((event) => {
-      const request = { headers: headerListOf(event.requestHeaders), body: bodies.get(event.requestId) };
-      bodies.delete(event.requestId);
-      recorder.sent(event, capture.callerOf(event), request);
-    }),
+    forCalls((event) => recorder.sent(event, capture.callerOf(event), headerListOf(event.requestHeaders))),
     filter,
     ["requestHeaders"],
   );
@@ -76,11 +68,7 @@ export function watchRequests(recorder: CallRecorder, capture: BrowserCapture): 
   );
 
   webRequest.onErrorOccurred.addListener(
-    forCalls((event) => {
-      bodies.delete(event.requestId);
-      if (NEVER_SENT.test(event.error)) recorder.neverSent(event);
-      else recorder.abandoned(event);
-    }),
+    forCalls((event) => recorder.failed(event, !NEVER_SENT.test(event.error))),
     filter,
   );
 }

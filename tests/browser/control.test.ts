@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { call, callInTurn, inEachBrowser } from "./support";
 import { accountsOf, expectAccount, introduceSite, openLocalPage, settle, spent, times } from "./support/capture";
@@ -73,6 +74,19 @@ inEachBrowser("control", (world) => {
     await expectAccount(world, account, { status: { level: "throttled" } });
     await settle(world, page);
     expect(await world.extension.notifications()).toEqual([]);
+  });
+
+  test("an open dashboard lets the background sleep", async () => {
+    const dashboard = await world.extension.openDashboard("#/welcome");
+    await expect.poll(() => dashboard.evaluate(() => document.body.textContent)).toContain("test notification");
+    const backgrounds = 'chrome.runtime.getContexts({ contextTypes: ["BACKGROUND"] })';
+    // Tried again, since the page does ask at its opening and at each quarter hour.
+    const afterAWhile = async () => {
+      await world.extension.stopBackground();
+      await sleep(4_000);
+      return dashboard.evaluate(`${backgrounds}.then(({ length }) => length)`);
+    };
+    await expect.poll(afterAWhile, { timeout: 30_000 }).toBe(0);
   });
 
   test("a site that calls no API gets no script", async () => {

@@ -1,6 +1,6 @@
 import { formatCredits, formatDay } from "../../core/report/format";
 import { type Report, SAVED_REPORT_KEY } from "../../core/report/report";
-import { DAY_MS, SECOND_MS } from "../../core/time";
+import { DAY_MS, quarterOf, SECOND_MS } from "../../core/time";
 import { send, wordsOf } from "./send";
 
 export interface Live {
@@ -16,8 +16,19 @@ const HEAD_START_MS = 400;
 let report: Report | undefined;
 let failure: string | undefined;
 let redraw = () => {};
+let askedAt = 0;
+
+/**
+ * The background saves a new report after each change, so a page asks only for what time alone alters: pressure, and
+ * days and months, which turn on a quarter hour. Otherwise an open page would keep the background awake.
+ */
+function mayBeOutdated(): boolean {
+  const isUnderPressure = report?.accounts.some(({ pressure }) => Object.values(pressure).some(({ used }) => used > 0));
+  return isUnderPressure || failure !== undefined || quarterOf(askedAt) !== quarterOf(Date.now());
+}
 
 export async function refreshReport(): Promise<void> {
+  askedAt = Date.now();
   try {
     report = await send({ type: "report" });
     failure = undefined;
@@ -56,7 +67,7 @@ export async function followReport(draw: (live: Live) => void, pollEverySeconds:
   let seconds = 0;
   setInterval(() => {
     if (document.hidden) return;
-    if (++seconds % pollEverySeconds === 0) poll();
+    if (++seconds % pollEverySeconds === 0 && mayBeOutdated()) poll();
     redraw();
   }, SECOND_MS);
   document.addEventListener("visibilitychange", () => document.hidden || poll());

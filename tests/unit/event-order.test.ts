@@ -1,0 +1,52 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { CallRecorder } from "../../src/capture/call-recorder";
+import { PATIENCE_MS } from "../../src/capture/request-steps";
+import { Books, WEBSCRAPE } from "./support/books";
+
+const CALLER = { url: new URL("https://shop.test"), isPrivate: false, cookieStore: "default" };
+
+const ordersOf = (names) =>
+  names.length < 2
+    ? [names]
+    : names.flatMap((first) => ordersOf(names.filter((name) => name !== first)).map((rest) => [first, ...rest]));
+
+/** The accounts after one stealth scrape's events have come in this order, each dealt with before the next. */
+async function accountsAfter(names, waitMs = 0) {
+  const books = await Books.open();
+  const recorder = new CallRecorder({ runId: "run", changeLater: books.run });
+  const event = { requestId: "1", method: "POST", url: "https://api.webscrape.ai/v1/scrape", timeStamp: books.now };
+  const events = {
+    begun: () => recorder.begun(event, new TextEncoder().encode('{"stealth":true}')),
+    sent: () => recorder.sent(event, CALLER, [["x-api-key", WEBSCRAPE.key]]),
+    answered: () => recorder.answered({ ...event, statusCode: 200 }, () => CALLER),
+    cached: () => recorder.servedFromCache(event),
+    aborted: () => recorder.failed(event, true),
+    offline: () => recorder.failed(event, false),
+  };
+  for (const name of names) {
+    events[name]();
+    await books.reports();
+  }
+  vi.advanceTimersByTime(waitMs);
+  return (await books.reports()).filter(({ calls }) => calls > 0);
+}
+
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
+test.each([
+  [["begun", "sent", "answered"], [{ keyHints: ["bbbb"], calls: 1, spent: { estimated: 3 } }]],
+  [["begun", "sent", "answered", "aborted"], [{ keyHints: ["bbbb"], calls: 1, spent: { estimated: 3 } }]],
+  [["begun", "sent", "aborted"], [{ unpricedCalls: 1, pressure: { inFlight: { used: 0 } } }]],
+  [["begun", "sent", "answered", "cached"], []],
+  [["begun", "sent", "offline"], []],
+])("%j gives the same in any order", async (names, accounts) => {
+  for (const order of ordersOf(names)) expect(await accountsAfter(order), order.join()).toMatchObject(accounts);
+});
+
+test.each([
+  [["sent", "answered"], { kind: "key" }],
+  [["answered"], { kind: "other" }],
+])("%j alone still counts, after a wait", async (names, account) => {
+  expect(await accountsAfter(names, PATIENCE_MS)).toMatchObject([{ ...account, calls: 1 }]);
+});
