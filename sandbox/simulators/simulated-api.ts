@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Received, Reply, Responder } from "../servers/exchange";
 import { type AccountOptions, SimulatedAccount } from "./account";
 import { APIS, type ProviderId } from "./apis";
@@ -9,6 +10,9 @@ import { webscrape } from "./webscrape";
 const SIMULATORS: Record<ProviderId, Simulator> = { scout, webscrape, serpex };
 /** Keeps memory flat under a benchmark's load. */
 const MAX_KEPT_REQUESTS = 20_000;
+
+/** No real API answers within the few milliseconds that Chrome needs to put the tap on a new site's page. */
+const FIRST_REPLY_MS = 200;
 
 /** It exposes no header, so a page cannot read `Retry-After` or `X-RateLimit-*`. */
 const corsHeaders = ({ headers }: Received): Reply["headers"] => ({
@@ -34,6 +38,7 @@ export class SimulatedApi {
   preflights = 0;
   #accounts: { account: SimulatedAccount; respond: ReturnType<Simulator["serve"]> }[] = [];
   #scripted: (Reply | Responder)[] = [];
+  readonly #firstReplies = new Map<string, Promise<void>>();
 
   constructor(
     readonly provider: ProviderId,
@@ -58,6 +63,7 @@ export class SimulatedApi {
     this.preflights = 0;
     this.#accounts = [];
     this.#scripted = [];
+    this.#firstReplies.clear();
   }
 
   /** The provider's own answer. A scripted reply can call this to hold or alter a real one. */
@@ -77,9 +83,15 @@ export class SimulatedApi {
   }
 
   readonly respond: Responder = async (request) => {
-    const reply = await this.#replyTo(request);
+    const [reply] = await Promise.all([this.#replyTo(request), this.#firstReplyTo(request)]);
     return (reply.cors ?? this.cors) ? { ...reply, headers: { ...corsHeaders(request), ...reply.headers } } : reply;
   };
+
+  #firstReplyTo({ method, headers: { origin } }: Received): Promise<void> | undefined {
+    if (method === "OPTIONS" || !origin?.endsWith(".test")) return undefined;
+    if (!this.#firstReplies.has(origin)) this.#firstReplies.set(origin, sleep(FIRST_REPLY_MS));
+    return this.#firstReplies.get(origin);
+  }
 
   #replyTo(request: Received): Reply | Promise<Reply> {
     if (request.method === "OPTIONS") {
