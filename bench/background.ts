@@ -32,7 +32,7 @@ async function unrelatedSite(session: Session): Promise<Row> {
 
 /** CPU time of the extension's process, for calls on an account that the history belongs to. */
 async function timePerCall(sessions: Record<"empty" | "full", Session>, sandbox: Sandbox): Promise<Row> {
-  const { key } = sampleAccounts[1];
+  const { key } = sampleAccounts(Date.now())[1];
   async function timerFor(session: Session) {
     const page = await session.openSite(await sandbox.localSite());
     const { cpuMs } = backgroundProcess(session);

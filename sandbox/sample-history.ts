@@ -37,12 +37,13 @@ function scoutBalance(now: number): number {
     .reduce((left, { credits }) => left - credits, BUILDER_CREDITS);
 }
 
-/** The accounts as the usual sample leaves them. Scout's balance depends on the day of the month. */
-export const sampleAccounts = [
-  { provider: "scout", key: KEYS.scout, plan: "builder", balance: scoutBalance(Date.now()) },
-  { provider: "webscrape", key: KEYS.webscrape, balance: FINAL_BALANCES.webscrape },
-  { provider: "serpex", key: KEYS.serpex, balance: FINAL_BALANCES.serpex },
-] as const;
+/** The accounts as the usual sample up to `now` leaves them. */
+export const sampleAccounts = (now: number) =>
+  [
+    { provider: "scout", key: KEYS.scout, plan: "builder", balance: scoutBalance(now) },
+    { provider: "webscrape", key: KEYS.webscrape, balance: FINAL_BALANCES.webscrape },
+    { provider: "serpex", key: KEYS.serpex, balance: FINAL_BALANCES.serpex },
+  ] as const;
 
 const REPLIES: Record<ProviderId, (event: SampleEvent) => Fields> = {
   scout: ({ credits }) => ({ credits }),

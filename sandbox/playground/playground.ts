@@ -29,8 +29,8 @@ const SECTIONS = [extensionSection, ...PROVIDERS.map(trafficSection), alertSecti
 const asset = (name: string) => readFileSync(new URL(name, import.meta.url), "utf8");
 
 /** Live calls carry on from the balances at which the sample history ends. */
-function continueSample(sandbox: Sandbox, provider: ProviderId) {
-  const sample = sampleAccounts.find((account) => account.provider === provider);
+function continueSample(sandbox: Sandbox, provider: ProviderId, now: number) {
+  const sample = sampleAccounts(now).find((account) => account.provider === provider);
   return sandbox[provider].createAccount({ ...PLAYGROUND_TERMS[provider], ...sample });
 }
 
@@ -59,16 +59,17 @@ function serve(stage: Stage): string {
 
 /** Restores the sample history and opens the playground's page. */
 export async function openPlayground(sandbox: Sandbox, { extension, browser, openSite }: Session) {
-  await extension.send({ type: "restore", text: await sampleBackup(Date.now()) });
+  const now = Date.now();
+  await extension.send({ type: "restore", text: await sampleBackup(now) });
   let relay: ReturnType<typeof startRelay> | undefined;
 
   const stage: Stage = {
     sandbox,
     extension,
     accounts: {
-      scout: continueSample(sandbox, "scout"),
-      webscrape: continueSample(sandbox, "webscrape"),
-      serpex: continueSample(sandbox, "serpex"),
+      scout: continueSample(sandbox, "scout", now),
+      webscrape: continueSample(sandbox, "webscrape", now),
+      serpex: continueSample(sandbox, "serpex", now),
     },
     async fromPage(...requests) {
       const open = (await browser.pages()).find((page) => page.url().startsWith(origin));

@@ -103,7 +103,7 @@ describe("the sample history", () => {
     await books.restore(text);
     const reports = await books.reports();
     expect(books.alerts).toEqual([]);
-    for (const account of sampleAccounts) {
+    for (const account of sampleAccounts(books.now)) {
       const { status, forecast, remaining, spent } = await books.report(account);
       expect([status.level, forecast !== null]).toEqual(["ok", true]);
       if (account.provider !== "scout")
@@ -118,7 +118,7 @@ describe("the sample history", () => {
   test("costs a call no more reading than an empty history does", async () => {
     const books = await Books.open(now + 10 * MINUTE_MS);
     await books.restore(text);
-    const [, { key, balance }] = sampleAccounts;
+    const [, { key, balance }] = sampleAccounts(Date.now());
     await (await books.restart()).reports();
     books.storage.rowsRead = 0;
     await books.spend({ ...WEBSCRAPE, key }, 1, balance - 1);
