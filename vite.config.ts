@@ -3,9 +3,13 @@ import { type CrxPlugin, crx, type ManifestV3Export } from "@crxjs/vite-plugin";
 import { defineConfig, type Plugin } from "vite";
 import manifest from "./manifest.json" with { type: "json" };
 import packageJson from "./package.json" with { type: "json" };
-import { BUILT_IN_PROVIDERS } from "./src/providers/built-in";
+import { SHIPPED } from "./src/providers/shipped";
 
-const connectSources = [...BUILT_IN_PROVIDERS.map(({ origin }) => origin), "http://127.0.0.1:*"].join(" ");
+const connectSources = [
+  ...SHIPPED.builtIn.map(({ origin }) => origin),
+  ...SHIPPED.presets.map(({ base }) => new URL(base).origin),
+  "http://127.0.0.1:*",
+].join(" ");
 
 const shared = {
   ...manifest,

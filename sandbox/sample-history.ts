@@ -1,12 +1,12 @@
 import { utcMonthStart } from "../src/engine/basics/time";
-import { withBody, withHead } from "../src/engine/calls/finish-call";
 import { keyIdOf } from "../src/engine/calls/key-id";
-import { startCall } from "../src/engine/calls/start-call";
 import { Engine } from "../src/engine/engine";
 import { writeBackup } from "../src/protocol/backup";
-import { BUILT_IN_PROVIDERS } from "../src/providers/built-in";
+import { withBody, withHead } from "../src/protocol/http/finish-call";
+import { startCall } from "../src/protocol/http/start-call";
 import type { Fields, Provider } from "../src/providers/provider";
 import { apiBase, keyHintOf } from "../src/providers/requests";
+import { SHIPPED } from "../src/providers/shipped";
 import { MemoryStorage } from "./memory-storage";
 import { isScript } from "./sample-history-cast";
 import {
@@ -50,17 +50,17 @@ const REPLIES: Record<ProviderId, (event: SampleEvent) => Fields> = {
 
 function callOf(event: Extract<SampleEvent, { kind: "call" }>, id: string) {
   const { at, provider, habit, subject, refusal } = event;
-  const descriptor = BUILT_IN_PROVIDERS.find((each) => each.id === provider) as Provider;
+  const descriptor = SHIPPED.builtIn.find((each) => each.id === provider) as Provider;
   const request = {
     id,
     at,
     method: "POST",
     url: apiBase(descriptor) + habit.path,
-    headers: [[descriptor.keyHeaders[0], KEYS[provider]] as const],
+    headers: [[descriptor.keyPlaces[0]?.header ?? "", KEYS[provider]] as const],
     body: new TextEncoder().encode(JSON.stringify({ ...habit.options, subject })),
     site: habit.site,
   };
-  const sent = startCall([descriptor], request, "sample");
+  const sent = startCall(descriptor, request, "sample");
   if (!sent) throw new Error(`${request.url} is no API call`);
   const headers = [...(refusal?.headers ?? []), ["x-request-id", `req_${at.toString(36)}`] as const];
   if (provider === "serpex") headers.push(["x-ratelimit-limit", "5"]);
@@ -78,7 +78,7 @@ export async function sampleEngine(now: number, size = USUAL_SIZE, storage = new
   let clock = events[0]?.at ?? now;
   let ids = 0;
   const newId = () => `sample-${++ids}`;
-  const engine = new Engine({ storage, providers: BUILT_IN_PROVIDERS, version: "sample", now: () => clock, newId });
+  const engine = new Engine({ storage, shipped: SHIPPED, version: "sample", now: () => clock, newId });
   const gap = sampleGap(now);
   const firstOfScout = events.find(({ provider }) => provider === "scout");
 

@@ -1,8 +1,8 @@
 import { HOUR_MS } from "../../src/engine/basics/time";
-import { withBody, withHead } from "../../src/engine/calls/finish-call";
-import { startCall } from "../../src/engine/calls/start-call";
 import { Engine } from "../../src/engine/engine";
 import { writeBackup } from "../../src/protocol/backup";
+import { withBody, withHead } from "../../src/protocol/http/finish-call";
+import { startCall } from "../../src/protocol/http/start-call";
 import { webscrape } from "../../src/providers/webscrape";
 import { MemoryStorage } from "../memory-storage";
 import type { SimulatedAccount } from "../simulators/account";
@@ -21,7 +21,7 @@ export async function weekOldAccount({ sandbox, extension }: Stage, balance: num
   const newId = () => crypto.randomUUID();
   const engine = new Engine({
     storage: new MemoryStorage(),
-    providers: [webscrape],
+    shipped: { builtIn: [webscrape], presets: [] },
     version: "",
     now: () => at,
     newId,
@@ -29,7 +29,7 @@ export async function weekOldAccount({ sandbox, extension }: Stage, balance: num
   for (let hoursAgo = HOURS; hoursAgo > 0; hoursAgo--) {
     at = now - hoursAgo * HOUR_MS;
     const sent = startCall(
-      [webscrape],
+      webscrape,
       { id: newId(), at, url, method, headers: Object.entries(headers), site: "cron.test" },
       "",
     );

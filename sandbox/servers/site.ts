@@ -12,7 +12,8 @@ const DEFAULT_ROUTES: Routes = {
   "/favicon.ico": { status: 204 },
 };
 
-export function serveSite(routes: Routes = {}): Responder {
+export function serveSite(routes: Routes | Responder = {}): Responder {
+  if (typeof routes === "function") return routes;
   return async (request) => {
     const path = request.url.pathname;
     const route = routes[path] ?? DEFAULT_ROUTES[path] ?? { status: 404 };

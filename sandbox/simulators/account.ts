@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { APIS, type ApiRequest, apiRequest, CHEAPEST_CALL, type ProviderId } from "./apis";
+import { APIS, type ApiId, type ApiRequest, apiRequest, CHEAPEST_CALL } from "./apis";
 
 const SCOUT_PLANS = {
   free: { credits: 1_500, overageUsdPer1000: null },
@@ -28,6 +28,8 @@ export interface Terms {
   payloadBytes: number;
   /** The steps, pages or rows of a job. It does one at each poll. */
   jobSteps: number;
+  /** The presets that say when credits renew. */
+  renewsAt?: string;
 }
 
 export interface AccountOptions extends Partial<Terms> {
@@ -64,7 +66,7 @@ let keysMade = 0;
 let queriesMade = 0;
 
 /** No two end alike, so that a key's last four characters name its account in a report. */
-const newKey = (provider: ProviderId) =>
+const newKey = (provider: ApiId) =>
   `${APIS[provider].keyPrefix}sandbox${randomUUID().slice(0, 8)}${(++keysMade).toString(36).padStart(4, "0")}`;
 
 /** One customer of a provider: a balance and its limits, shared by any number of keys. */
@@ -80,7 +82,7 @@ export class SimulatedAccount {
   readonly #changes: { at: number; credits: number }[] = [];
 
   constructor(
-    readonly provider: ProviderId,
+    readonly provider: ApiId,
     { key, balance, ...terms }: AccountOptions,
     readonly now: () => number,
   ) {
@@ -110,7 +112,7 @@ export class SimulatedAccount {
     return key;
   }
 
-  /** The request for an endpoint, or else for a fresh one-credit call. */
+  /** The request for an endpoint, or else for a fresh one of the cheapest. */
   request(path?: string, body?: object, key = this.key): ApiRequest {
     if (path !== undefined) return apiRequest(this.provider, key, path, body);
     return apiRequest(this.provider, key, ...CHEAPEST_CALL[this.provider](`query ${++queriesMade}`));

@@ -1,13 +1,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Received, Reply, Responder } from "../servers/exchange";
 import { type AccountOptions, SimulatedAccount } from "./account";
-import { APIS, type ProviderId } from "./apis";
+import { acme } from "./acme";
+import { APIS, type ApiId } from "./apis";
+import { firecrawl } from "./firecrawl";
 import { scout } from "./scout";
+import { scrapingbee } from "./scrapingbee";
+import { serpapi } from "./serpapi";
 import { serpex } from "./serpex";
 import { optionsOf, type Simulator } from "./simulator";
+import { tavily } from "./tavily";
 import { webscrape } from "./webscrape";
 
-const SIMULATORS: Record<ProviderId, Simulator> = { scout, webscrape, serpex };
+const SIMULATORS: Record<ApiId, Simulator> = {
+  scout,
+  webscrape,
+  serpex,
+  firecrawl,
+  tavily,
+  serpapi,
+  scrapingbee,
+  acme,
+};
 /** Keeps memory flat under a benchmark's load. */
 const MAX_KEPT_REQUESTS = 20_000;
 
@@ -41,7 +55,7 @@ export class SimulatedApi {
   readonly #firstReplies = new Map<string, Promise<void>>();
 
   constructor(
-    readonly provider: ProviderId,
+    readonly provider: ApiId,
     readonly now: () => number = Date.now,
   ) {}
 

@@ -19,6 +19,8 @@ export const bearerOf = ({ headers }: Received) => headers.authorization?.match(
 
 export const apiKeyOf = ({ headers }: Received) => headers["x-api-key"]?.toString();
 
+export const queryKeyOf = ({ url }: Received) => url.searchParams.get("api_key") ?? undefined;
+
 export const isTrue = (option: unknown) => option === true || option === "true";
 
 export const listOf = (option: unknown): string[] => (option === undefined ? [] : [option].flat().map(String));

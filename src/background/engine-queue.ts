@@ -1,6 +1,5 @@
 import type { Host, Task } from "../capture/host";
 import type { Engine } from "../engine/engine";
-import type { Provider } from "../providers/provider";
 
 /** Keeps the recording of a reply out of the way of passing it on to the page, and lets steps close together share a turn. */
 const GATHER_MS = 15;
@@ -20,7 +19,6 @@ export class EngineQueue implements Host {
 
   constructor(
     private readonly engine: Engine,
-    readonly providers: readonly Provider[],
     /** Gives the id of this run of the browser. */
     private readonly prepare: Task<string>,
   ) {}

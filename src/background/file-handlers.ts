@@ -3,7 +3,9 @@ import type { Engine } from "../engine/engine";
 import { readBackup, writeBackup } from "../protocol/backup";
 import { totalsCsv } from "../protocol/csv";
 import { refuseOversized } from "../protocol/stored-format";
+import type { Provider } from "../providers/provider";
 import { type Database, leaveFile, takeFile } from "../storage/database";
+import { textOf } from "../storage/text-of";
 import type { EngineQueue } from "./engine-queue";
 import type { Handlers } from "./messages";
 
@@ -23,20 +25,17 @@ function fitForMessage(text: string): string {
   throw new UserError(`A message carries at most ${MAX_MESSAGE_TEXT / 1e6} MB. Use the buttons in Settings instead.`);
 }
 
-/** Unlike `Blob.text`, it heeds a byte order mark in both browsers, and so reads a file saved again as UTF-16. */
-function textOf(file: Blob): Promise<string> {
-  const reader = new FileReader();
-  return new Promise((resolve, reject) => {
-    reader.onload = () => resolve(reader.result as string);
-    reader.onerror = () => reject(reader.error);
-    reader.readAsText(file);
-  });
-}
-
-export function fileHandlers(queue: EngineQueue, database: () => Promise<Database>) {
+export function fileHandlers(
+  queue: EngineQueue,
+  builtIn: readonly Provider[],
+  onRestored: () => Promise<void>,
+  database: () => Promise<Database>,
+) {
   async function restore(text: string) {
-    const backup = await readBackup(text, queue.providers);
-    return queue.change((engine) => engine.restore(backup));
+    const backup = await readBackup(text, builtIn);
+    const restored = await queue.change((engine) => engine.restore(backup));
+    await onRestored();
+    return restored;
   }
   return {
     export: async ({ format }) => ({ text: fitForMessage(await queue.read(FORMATS[format].write)) }),

@@ -5,7 +5,8 @@ import { UserError } from "../engine/basics/words";
 import { Engine } from "../engine/engine";
 import { routeHash } from "../protocol/report";
 import { type EventMessage, eventOf } from "../protocol/user-events";
-import { BUILT_IN_PROVIDERS as providers } from "../providers/built-in";
+import { entryOf } from "../providers/added";
+import { SHIPPED } from "../providers/shipped";
 import { DatabaseStorage } from "./database-storage";
 import { EngineQueue } from "./engine-queue";
 import { fileHandlers } from "./file-handlers";
@@ -23,10 +24,10 @@ const run = findBrowserRun();
 const storage = new DatabaseStorage(() => engine.reload());
 const vault = new Vault(storage.database);
 const { version } = browser.runtime.getManifest();
-const engine = new Engine({ storage, providers, version, now: Date.now, newId: () => crypto.randomUUID() });
-const queue = new EngineQueue(engine, providers, async () => {
+const engine = new Engine({ storage, shipped: SHIPPED, version, now: Date.now, newId: () => crypto.randomUUID() });
+const queue = new EngineQueue(engine, async () => {
   const [database, known] = await Promise.all([storage.database(), run]);
-  await startUp(database, known, { engine, providers, now: Date.now(), seal: vault.seal });
+  await startUp(database, known, { engine, providers: SHIPPED.builtIn, now: Date.now(), seal: vault.seal });
   return known.id;
 });
 const notifications = new Notifications();
@@ -35,6 +36,7 @@ const tracker = new Tracker(queue, vault);
 const relay = new RelayLink(queue, vault);
 const capture = watchRequests(
   queue,
+  SHIPPED.builtIn,
   location.protocol === "moz-extension:" ? firefoxKind() : chromeKind(),
   tracker.keep,
 );
@@ -52,7 +54,7 @@ const apply = (message: EventMessage) => queue.change(() => engine.apply(eventOf
 const changeSettings = (message: EventMessage) => apply(message).then(applySettings);
 
 const handlers: Handlers = {
-  ...fileHandlers(queue, storage.database),
+  ...fileHandlers(queue, SHIPPED.builtIn, applySettings, storage.database),
   report: () => publisher.publish(),
   "set-plan": apply,
   "set-balance": apply,
@@ -65,6 +67,17 @@ const handlers: Handlers = {
   "dismiss-set-aside": apply,
   "update-settings": changeSettings,
   "ignore-site": changeSettings,
+  "enable-provider": changeSettings,
+  "add-provider": changeSettings,
+  "edit-provider": changeSettings,
+  "remove-provider": changeSettings,
+  "add-address": changeSettings,
+  "remove-address": changeSettings,
+  async definition({ provider }) {
+    const { addition } = entryOf((await queue.read(() => engine.watching())).added, provider) ?? {};
+    if (typeof addition !== "object") throw new UserError("There is no such definition.");
+    return { definition: addition };
+  },
   async erase(message) {
     await relay.unpair();
     await changeSettings(message);

@@ -19,7 +19,7 @@ type Handler<Type extends MessageType> = (
 
 export type Handlers = { [Type in MessageType]: Handler<Type> };
 
-const CHANGE_NOTHING: MessageType[] = ["report", "export", "export-file"];
+const CHANGE_NOTHING: MessageType[] = ["report", "definition", "export", "export-file"];
 
 function readMessage(message: unknown): Message {
   const { success, output, issues } = v.safeParse(MessageSchema, message, { abortEarly: true });

@@ -4,6 +4,7 @@ import { SECOND_MS, toIso } from "../engine/basics/time";
 import type { Engine } from "../engine/engine";
 import type { Alerts } from "../engine/report/alerts";
 import { type Report, SAVED_REPORT_KEY } from "../protocol/report";
+import type { Provider } from "../providers/provider";
 import { showBadge } from "./badge";
 import type { EngineQueue } from "./engine-queue";
 import type { Notifications } from "./notifications";
@@ -18,11 +19,13 @@ const STORAGE_RETRY_MS = 5_000;
 interface Snapshot {
   figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "generatedAt">;
   alerts: Alerts;
+  providers: readonly Provider[];
 }
 
 async function takeSnapshot(engine: Engine): Promise<Snapshot> {
   const { figures, alerts } = await engine.report();
-  const { tappedOrigins, relay } = (await engine.watching()).host;
+  const { host, providers } = await engine.watching();
+  const { tappedOrigins, relay } = host;
   const { unseen } = figures.setAside;
   return {
     figures: {
@@ -32,6 +35,7 @@ async function takeSnapshot(engine: Engine): Promise<Snapshot> {
       problems: unseen > 0 ? [setAsideProblem(unseen)] : [],
     },
     alerts,
+    providers,
   };
 }
 
@@ -39,6 +43,7 @@ const unreadable = (error: unknown): Snapshot => ({
   figures: {
     accounts: [],
     providers: [],
+    presets: [],
     settings: defaultSettings(),
     setAside: { count: 0, unseen: 0 },
     history: { source: "", revision: 0, callChanges: [], gaps: [] },
@@ -47,6 +52,7 @@ const unreadable = (error: unknown): Snapshot => ({
     problems: [problemOf(error)],
   },
   alerts: { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY },
+  providers: [],
 });
 
 /** Makes the one report, and from it the saved copy, the badge and the notifications. */
@@ -105,9 +111,9 @@ export class Publisher {
   async #publish(): Promise<Report> {
     const { queue, notifications } = this;
     const access = browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions });
-    const { figures, alerts } = await queue.read(takeSnapshot).catch(unreadable);
+    const { figures, alerts, providers } = await queue.read(takeSnapshot).catch(unreadable);
     // First, since each moment lets more calls through.
-    await stopPages(queue.providers, figures.accounts).catch((error) => figures.problems.push(problemOf(error)));
+    await stopPages(providers, figures.accounts).catch((error) => figures.problems.push(problemOf(error)));
     await this.#announce(alerts);
     // Before the report, so that the dashboard finds in storage what it says.
     const [siteAccess, notificationsBlocked] = await Promise.all([access, notifications.areBlocked(), this.#store()]);

@@ -24,11 +24,13 @@ function whyRefused({ name, readRefusal }: Provider, status: number, fields: Par
 
 /** Asks the provider's free endpoint. The key goes nowhere else: a redirect is a failure. */
 export async function readUsage(provider: Provider, key: string): Promise<UsageReading> {
-  const [keyHeader] = provider.keyHeaders;
+  const { header, query } = provider.keyPlaces[0] ?? {};
+  const url = new URL(`${apiBase(provider)}${provider.usage?.path}`);
+  if (query) url.searchParams.set(query, key);
   const from = Date.now();
   try {
-    const response = await fetch(`${apiBase(provider)}${provider.usage?.path}`, {
-      headers: { [keyHeader]: keyHeader === "authorization" ? `Bearer ${key}` : key },
+    const response = await fetch(url, {
+      headers: header ? { [header]: header === "authorization" ? `Bearer ${key}` : key } : {},
       redirect: "error",
       credentials: "omit",
       cache: "no-store",
@@ -38,7 +40,7 @@ export async function readUsage(provider: Provider, key: string): Promise<UsageR
     const span = { from, to: Math.max(from, Date.now()) };
     const fields = readFields(await response.text(), provider.fields);
     if (!response.ok) return { status, error: whyRefused(provider, status, fields) };
-    const facts = provider.readBody(fields);
+    const facts = provider.readBody(fields, `GET ${provider.usage?.path}`);
     const error = facts.balance === undefined ? `${provider.name} gave no balance.` : undefined;
     return {
       status,

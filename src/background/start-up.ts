@@ -1,5 +1,6 @@
 import browser from "webextension-polyfill";
 import { type Format1Table, type Migration, migrateProfile } from "../protocol/format-1/profile";
+import { SAVED_REPORT_KEY } from "../protocol/report";
 import { clearStores, type Database, FILES, FORMAT_1_PREFIX } from "../storage/database";
 
 export interface BrowserRun {
@@ -25,7 +26,6 @@ async function takeInFormat1(database: Database, migration: Migration): Promise<
   if (rows.every((table) => table.length === 0)) return;
   const tables = Object.fromEntries(names.map((name, index) => [name.slice(FORMAT_1_PREFIX.length), rows[index]]));
   await migrateProfile(tables as Record<Format1Table, unknown[]>, migration);
-  await browser.storage.local.remove("report");
   await clearStores(database, names);
 }
 
@@ -34,6 +34,8 @@ export async function startUp(database: Database, run: BrowserRun, migration: Mi
   await takeInFormat1(database, migration);
   if (!run.isNew) return;
   await migration.engine.apply({ type: "started" });
+  const stored = Object.keys(await browser.storage.local.get());
+  await browser.storage.local.remove(stored.filter((key) => key.startsWith("report") && key !== SAVED_REPORT_KEY));
   // A closed page never came back for these.
   await clearStores(database, [FILES]);
 }

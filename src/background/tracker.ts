@@ -18,6 +18,9 @@ const trackedKeys = async (engine: Engine) => (await engine.watching()).tracking
 
 const trackingOf = async (engine: Engine, keyId: string) => (await trackedKeys(engine)).find(({ id }) => id === keyId);
 
+const providerOf = async (engine: Engine, keyId: string) =>
+  (await engine.watching()).providers.find(({ id, isOff }) => !isOff && keyId.startsWith(`${id}:`));
+
 async function accountOf(engine: Engine, keyId: string) {
   const { figures } = await engine.report();
   return figures.accounts.find(({ keys }) => keys.some(({ id }) => id === keyId));
@@ -45,8 +48,12 @@ export class Tracker {
   ) {}
 
   async track(providerId: string, pasted: string): Promise<{ account: string }> {
-    const provider = this.queue.providers.find(({ id }) => id === providerId);
-    if (!provider) throw new UserError("There is no such provider.");
+    const provider = await this.queue.read((engine) => providerOf(engine, `${providerId}:`));
+    if (!provider) throw new UserError("There is no such provider, or it is switched off.");
+    if (provider.kind === "defined")
+      throw new UserError(
+        `A key is sent only to the providers that ship. ${provider.name}'s balance comes from its replies, or can be typed.`,
+      );
     if (!provider.usage) throw new UserError(`${provider.name}'s API gives no balance. Type it in instead.`);
     const key = parseKey(pasted);
     const keyId = keyIdOf(providerId, key);
@@ -109,15 +116,14 @@ export class Tracker {
     await Promise.allSettled(readings);
   }
 
-  #providerOf = (keyId: string) => this.queue.providers.find(({ id }) => keyId.startsWith(`${id}:`));
-
   /** A key is sent only to its own provider, even when it is pasted into the wrong box. */
   async #refuseUnfit(engine: Engine, provider: Provider, key: string): Promise<void> {
-    const { hasWorked, hasRoomForKey } = await engine.watching();
+    const { hasWorked, hasRoomForKey, providers } = await engine.watching();
     const isKnownTo = ({ id }: Provider) => hasWorked(keyIdOf(id, key));
-    const looksForeign = ({ keyPrefix }: Provider) => key.startsWith(keyPrefix) && !key.startsWith(provider.keyPrefix);
+    const hasPrefixOf = ({ keyPrefix }: Provider) => keyPrefix !== "" && key.startsWith(keyPrefix);
+    const looksForeign = (other: Provider) => hasPrefixOf(other) && !hasPrefixOf(provider);
     if (isKnownTo(provider)) return;
-    if (this.queue.providers.some((other) => looksForeign(other) || isKnownTo(other))) {
+    if (providers.some((other) => looksForeign(other) || isKnownTo(other))) {
       throw new UserError(`That looks like another provider's key, so it was not sent to ${provider.name}.`);
     }
     if (!hasRoomForKey()) throw new UserError(`There are ${MAX_KEYS} accounts already. Delete one first.`);
@@ -125,7 +131,7 @@ export class Tracker {
 
   /** When a reading that is due may go. How long it has waited is stored, since the background may sleep meanwhile. */
   async #slotAt(engine: Engine, tracking: Tracking, now: number): Promise<number> {
-    const account = this.#providerOf(tracking.id)?.usage?.takesSlot && (await accountOf(engine, tracking.id));
+    const account = (await providerOf(engine, tracking.id))?.usage?.takesSlot && (await accountOf(engine, tracking.id));
     const wantedAt = Math.min(tracking.wantedAt ?? now, now);
     const at = account ? quietAt(account, wantedAt, now) : now;
     if (at > now && wantedAt !== tracking.wantedAt) {
@@ -147,7 +153,8 @@ export class Tracker {
 
   async #readOnce(keyId: string): Promise<void> {
     const secret = (await this.queue.read((engine) => trackingOf(engine, keyId)))?.secret;
-    const [provider, key] = [this.#providerOf(keyId), secret && (await this.vault.open(secret))];
+    const provider = await this.queue.read((engine) => providerOf(engine, keyId));
+    const key = secret && (await this.vault.open(secret));
     const reading = provider && key ? await readUsage(provider, key) : KEY_LOST;
     await this.queue.change((engine) => takeReading(engine, keyId, reading));
   }

@@ -1,6 +1,6 @@
-import { withBody } from "../engine/calls/finish-call";
 import { saltedHash } from "../engine/calls/key-id";
 import type { Call } from "../engine/records/call";
+import { withBody } from "../protocol/http/finish-call";
 import type { Provider } from "../providers/provider";
 import { headerValue, providerForUrl } from "../providers/requests";
 import type { TappedBody } from "./page/protocol";
@@ -32,9 +32,12 @@ const addressOf = (salt: string, origin: string | undefined, url: string, status
 
 const agree = (ours: unknown, theirs: unknown) => ours === undefined || theirs === undefined || ours === theirs;
 
-function belongTogether({ awaiting, requestId, keyHint, sentLength, endedAt = 0 }: Call, body: Candidate): boolean {
+function belongTogether(call: Call, body: Candidate): boolean {
+  const { awaiting, requestId, keyHint, sentLength, endedAt = 0 } = call;
   if (awaiting?.address !== body.address || !agree(awaiting.tabId, body.tabId)) return false;
-  if (requestId && body.requestId) return requestId === body.requestId;
+  // The user's own server may put an id of its own in the header.
+  if (requestId && body.requestId && (requestId === body.requestId || !call.address))
+    return requestId === body.requestId;
   return (
     agree(keyHint || undefined, body.keyHint) &&
     agree(sentLength, body.sentLength) &&
@@ -51,8 +54,6 @@ function belongTogether({ awaiting, requestId, keyHint, sentLength, endedAt = 0 
 export class BodyMatcher {
   #early: Candidate[] = [];
 
-  constructor(private readonly providers: readonly Provider[]) {}
-
   /** Gives the call with its body if that came first, and otherwise with what its body must match. */
   expectBody(salt: string, call: Call, event: HeadersEvent, origin: string | undefined): Call {
     const awaiting = {
@@ -68,11 +69,17 @@ export class BodyMatcher {
   }
 
   /** Gives each body whose call is among these. The others wait a while for theirs. */
-  match(salt: string, calls: readonly Call[], bodies: readonly TappedBody[], sender: Sender) {
+  match(
+    salt: string,
+    providers: readonly Provider[],
+    calls: readonly Call[],
+    bodies: readonly TappedBody[],
+    sender: Sender,
+  ) {
     const receivedAt = Date.now();
     const waiting = calls.filter(({ awaiting }) => awaiting);
     const matches = bodies.flatMap(({ url, ...tapped }) => {
-      const provider = providerForUrl(this.providers, url);
+      const provider = providerForUrl(providers, url);
       if (!provider) return [];
       const body: Candidate = {
         ...tapped,

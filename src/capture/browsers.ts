@@ -23,11 +23,31 @@ export function chromeKind(): BrowserKind {
   };
 }
 
+/**
+ * Firefox wakes the background only for the listeners that it had as it last started. So after a change, the background
+ * is started once more as soon as it has been put to sleep.
+ */
+function firefoxBases(): BrowserKind["basesAtStart"] {
+  const RESTART_MS = 30;
+  let hasChanged = false;
+  browser.runtime.onSuspend.addListener(() => {
+    if (hasChanged) browser.alarms.create("restart", { when: Date.now() + RESTART_MS });
+  });
+  return {
+    read: () => localStorage.getItem("bases")?.match(/\S+/g) ?? [],
+    write(bases) {
+      hasChanged = true;
+      localStorage.setItem("bases", bases.join(" "));
+    },
+  };
+}
+
 export function firefoxKind(): BrowserKind {
   // By way of the origin, which also finds the site behind a `blob:` URL. A sandboxed frame's request names none.
   const originOf = ({ originUrl }: RequestEvent) => URL.parse(originUrl ?? "")?.origin ?? "null";
   return {
     headerOptions: ["responseHeaders"],
+    basesAtStart: firefoxBases(),
     originOf,
     frameOf: ({ frameId }) => ({ frameIds: [frameId] }),
     callerOf: (event) => ({

@@ -1,12 +1,13 @@
 import type { WebRequest } from "webextension-polyfill";
 import { isWatched } from "../engine/basics/settings";
-import { withBody, withHead, withNoReply } from "../engine/calls/finish-call";
-import { isInFlight } from "../engine/calls/outcome";
-import { startCall } from "../engine/calls/start-call";
+import { isInFlight, isSuccess, withNoReply } from "../engine/calls/outcome";
 import type { Engine } from "../engine/engine";
 import type { Call } from "../engine/records/call";
+import { withBody, withHead } from "../protocol/http/finish-call";
+import { readOptions, startCall } from "../protocol/http/start-call";
+import { isGuardsWord, REFUSED_HEADER } from "../protocol/relay";
 import type { Provider } from "../providers/provider";
-import { credentialOf, type HeaderList, providerForUrl } from "../providers/requests";
+import { credentialOf, type HeaderList, headerValue, providerForUrl } from "../providers/requests";
 import { BodyMatcher, type Sender, withoutFragment } from "./body-matcher";
 import { BoundedMap } from "./bounded-map";
 import type { Host } from "./host";
@@ -29,7 +30,7 @@ const timeOf = ({ timeStamp }: RequestEvent) => Math.floor(timeStamp);
 /** Turns the events of a request into one call. */
 export class CallRecorder {
   readonly #steps: RequestSteps;
-  readonly #matcher: BodyMatcher;
+  readonly #matcher = new BodyMatcher();
   readonly #unsentBodies = new BoundedMap<string, Uint8Array | undefined>(MAX_OPEN_REQUESTS);
   readonly #skipped = new BoundedMap<string, true>(MAX_OPEN_REQUESTS);
 
@@ -39,7 +40,6 @@ export class CallRecorder {
     private readonly keepKey: KeyKeeper,
   ) {
     this.#steps = new RequestSteps(host);
-    this.#matcher = new BodyMatcher(host.providers);
   }
 
   begun({ requestId }: RequestEvent, body: Uint8Array | undefined): void {
@@ -54,10 +54,13 @@ export class CallRecorder {
       const watching = await engine.watching();
       // After a redirect the same request is sent again.
       const call = known ? undefined : this.#start(watching, event, await caller, headers, provider);
+      const body = this.#unsentBodies.get(event.requestId);
       this.#unsentBodies.delete(event.requestId);
       if (!call) return;
       await this.#record(engine, call);
-      const key = watching.wantsKey(call.keyId) && credentialOf(provider, headers);
+      if (!watching.wantsKey(call.keyId)) return;
+      const options = readOptions(new URL(event.url).searchParams, body && new TextDecoder().decode(body));
+      const key = credentialOf(provider.keyPlaces, headers, options);
       if (key) await this.keepKey(engine, provider, key);
     });
   }
@@ -73,6 +76,7 @@ export class CallRecorder {
         this.#start(watching, event, await this.kind.callerOf(event), [], provider);
       if (!call || call.status === NOT_MODIFIED) return;
       const head = { status: event.statusCode, headers: headerListOf(event.responseHeaders), at: timeOf(event) };
+      if (call.address && headerValue(head.headers, REFUSED_HEADER)) return this.#drop(engine, call);
       const answered = withHead(provider, call, head);
       await this.#record(engine, this.#matcher.expectBody(watching.salt, answered, event, this.kind.originOf(event)));
     });
@@ -80,11 +84,12 @@ export class CallRecorder {
 
   read(bodies: readonly TappedBody[], sender: Sender): void {
     this.host.changeLater(async (engine) => {
-      const { salt, recentCalls } = await engine.watching();
-      for (const { id, provider, fields } of this.#matcher.match(salt, recentCalls(), bodies, sender)) {
+      const { salt, providers, recentCalls } = await engine.watching();
+      for (const { id, provider, fields } of this.#matcher.match(salt, providers, recentCalls(), bodies, sender)) {
         // Recording one body can change another call, such as the start of its job.
         const call = await engine.call(id);
-        if (call) await this.#record(engine, withBody(provider, call, fields));
+        const isRelays = call?.address && !isSuccess(call.status) && Object.values(fields).some(isGuardsWord);
+        if (call) await (isRelays ? this.#drop(engine, call) : this.#record(engine, withBody(provider, call, fields)));
       }
     });
   }
@@ -92,7 +97,7 @@ export class CallRecorder {
   /** A copy that the provider was asked about, and confirmed, is still a call. */
   servedFromCache(event: RequestEvent): void {
     this.#step(event, "ended", isAnswered, async (engine, call) => {
-      if (call && call.status !== NOT_MODIFIED) await engine.apply({ type: "never-sent", callId: call.id });
+      if (call && call.status !== NOT_MODIFIED) await this.#drop(engine, call);
     });
   }
 
@@ -100,10 +105,13 @@ export class CallRecorder {
     this.#step(event, "ended", isKnown, async (engine, call) => {
       this.#unsentBodies.delete(event.requestId);
       if (!call || !isInFlight(call)) return;
-      if (ending === "never-sent") await engine.apply({ type: ending, callId: call.id });
+      if (ending === "never-sent") await this.#drop(engine, call);
       else await this.#record(engine, withNoReply(call, timeOf(event), ending));
     });
   }
+
+  /** It never reached the provider. That is so too where the relay's guard, behind the user's own server, refused it. */
+  #drop = (engine: Engine, { id }: Call) => engine.apply({ type: "never-sent", callId: id });
 
   async #record(engine: Engine, call: Call): Promise<void> {
     await engine.apply({ type: "call", call });
@@ -117,13 +125,14 @@ export class CallRecorder {
     isReady: Step["isReady"],
     record: (engine: Engine, call: Call | undefined, provider: Provider) => unknown,
   ): void {
-    const provider = providerForUrl(this.host.providers, url);
-    if (!provider) return;
     const isSkipped = () => this.#skipped.has(requestId);
     this.#steps.add(requestId, {
       stage,
       isReady: (call) => isSkipped() || isReady(call),
-      record: (engine, call) => isSkipped() || record(engine, call, provider),
+      async record(engine, call) {
+        const provider = !isSkipped() && providerForUrl((await engine.watching()).providers, url);
+        if (provider) await record(engine, call, provider);
+      },
     });
   }
 
@@ -149,6 +158,6 @@ export class CallRecorder {
       site: caller.isPrivate ? null : host,
       ownSiteStore: provider.ownHosts.includes(hostname) ? caller.cookieStore : undefined,
     };
-    return startCall([provider], request, salt);
+    return startCall(provider, request, salt);
   }
 }

@@ -1,11 +1,9 @@
 import type { Engine } from "../engine/engine";
-import type { Provider } from "../providers/provider";
 
 export type Task<Result> = (engine: Engine) => Result | Promise<Result>;
 
 /** What capture needs of the background. Tasks run one at a time, in the order given. */
 export interface Host {
-  readonly providers: readonly Provider[];
   /** Request ids are unique only within one run of the browser. Known by the time that a task runs. */
   readonly runId: string;
   read<Result>(task: Task<Result>): Promise<Result>;

@@ -23,6 +23,8 @@ export interface Caller {
 /** All that differs between the browsers. */
 export interface BrowserKind {
   headerOptions: WebRequest.OnHeadersReceivedOptions[];
+  /** Where the added bases can be read at once, as the background starts. */
+  basesAtStart?: { read(): string[]; write(bases: string[]): void };
   /** As a message from the same frame would name it. */
   originOf(event: RequestEvent): string | undefined;
   callerOf(event: RequestEvent): Caller | Promise<Caller>;

@@ -1,10 +1,12 @@
 import { concatBytes } from "@noble/hashes/utils.js";
 import browser, { type Runtime, type WebRequest } from "webextension-polyfill";
-import { apiBase } from "../providers/requests";
+import type { Provider } from "../providers/provider";
+import { addedWatchesOf, watchesOf } from "../providers/watches";
 import { CallRecorder, type KeyKeeper } from "./call-recorder";
 import type { Host } from "./host";
 import { readPageMessage } from "./read-page-message";
 import type { BrowserKind, RequestEvent } from "./request-events";
+import { type Attach, RequestFilter } from "./request-filter";
 import { TapScripts } from "./tap-scripts";
 
 /** Errors, in either browser's words, that come before the provider could have had the request. */
@@ -28,57 +30,62 @@ function bodyOf({ requestBody }: WebRequest.OnBeforeRequestDetailsType): Uint8Ar
   return concatBytes(...parts.map(({ bytes }) => new Uint8Array(bytes as ArrayBuffer)));
 }
 
+interface Events {
+  onBeforeRequest: WebRequest.OnBeforeRequestDetailsType;
+  onSendHeaders: WebRequest.OnSendHeadersDetailsType;
+  onHeadersReceived: WebRequest.OnHeadersReceivedDetailsType;
+  onResponseStarted: WebRequest.OnResponseStartedDetailsType;
+  onErrorOccurred: WebRequest.OnErrorOccurredDetailsType;
+}
+
 export type Capture = ReturnType<typeof watchRequests>;
 
 /**
  * `webRequest` alone says that a call happened, and its filter keeps the background asleep for every other request.
  * It shows no body, so a script in the calling page reads that.
  */
-export function watchRequests(host: Host, kind: BrowserKind, keepKey: KeyKeeper) {
+export function watchRequests(host: Host, builtIn: readonly Provider[], kind: BrowserKind, keepKey: KeyKeeper) {
   const { webRequest, runtime } = browser;
   const recorder = new CallRecorder(host, kind, keepKey);
   const scripts = new TapScripts(host, kind);
-  const filter = { urls: host.providers.map((provider) => `${apiBase(provider)}/*`) };
   const ownOrigin = runtime.getURL("").slice(0, -1);
 
   /** Preflights and our own readings are no calls. Only Firefox says `incognito`, and its store forbids keeping those. */
-  const forCalls =
-    <Event extends RequestEvent>(listener: (event: Event) => unknown) =>
-    (event: Event): undefined => {
-      const isOurs = (event.initiator ?? event.originUrl)?.startsWith(ownOrigin);
-      if (event.method !== "OPTIONS" && !event.incognito && !isOurs) listener(event);
+  const isCall = ({ method, incognito, initiator, originUrl }: RequestEvent) =>
+    method !== "OPTIONS" && !incognito && !(initiator ?? originUrl)?.startsWith(ownOrigin);
+
+  const on =
+    <Name extends keyof Events>(
+      name: Name,
+      options: string[] | undefined,
+      take: (event: Events[Name]) => unknown,
+    ): Attach =>
+    (filter, pass) => {
+      const source = webRequest[name] as { addListener(...args: unknown[]): void; removeListener(each: unknown): void };
+      const listener = (event: Events[Name]) => void (isCall(event) && pass(name, event, () => take(event)));
+      source.addListener(listener, filter, ...(options ? [options] : []));
+      return () => source.removeListener(listener);
     };
 
-  webRequest.onBeforeRequest.addListener(
-    forCalls((event) => {
+  const filter = new RequestFilter(builtIn.flatMap(watchesOf), kind, [
+    on("onBeforeRequest", ["requestBody"], (event) => {
       void scripts.onRequest(event);
       recorder.begun(event, bodyOf(event));
     }),
-    filter,
-    ["requestBody"],
-  );
-  webRequest.onSendHeaders.addListener(
-    forCalls((event) => recorder.sent(event, event.requestHeaders)),
-    filter,
-    ["requestHeaders"],
-  );
-  webRequest.onHeadersReceived.addListener(
-    forCalls((event) => recorder.answered(event)),
-    filter,
-    kind.headerOptions,
-  );
-  webRequest.onResponseStarted.addListener(
-    forCalls((event) => event.fromCache && recorder.servedFromCache(event)),
-    filter,
-  );
-  webRequest.onErrorOccurred.addListener(
-    forCalls((event) => recorder.failed(event, endingOf(event.error))),
-    filter,
-  );
+    on("onSendHeaders", ["requestHeaders"], (event) => recorder.sent(event, event.requestHeaders)),
+    on("onHeadersReceived", kind.headerOptions, (event) => recorder.answered(event)),
+    on("onResponseStarted", undefined, (event) => event.fromCache && recorder.servedFromCache(event)),
+    on("onErrorOccurred", undefined, (event) => recorder.failed(event, endingOf(event.error))),
+  ]);
 
   return {
-    /** After the browser or the extension has started, and after a change of settings. */
-    applySettings: () => scripts.register(),
+    /** After the browser or the extension has started, and after a change of settings or providers. */
+    async applySettings(): Promise<void> {
+      const { providers } = await host.read((engine) => engine.watching());
+      const hasChanged = await filter.set(addedWatchesOf(providers));
+      await scripts.register();
+      if (hasChanged) await scripts.tellOpenPages();
+    },
     /** Gives false for a message that no page may send. */
     takePageMessage(message: unknown, { origin, tab }: Runtime.MessageSender & { origin?: string }): boolean {
       const bodies = readPageMessage(message);

@@ -1,7 +1,10 @@
-import type { Provider, ProviderInfo } from "../providers/provider";
+import { type Added, providersOf, type Shipped } from "../providers/added";
+import { infoOf, type Provider } from "../providers/provider";
 import { groupBy } from "./basics/lists";
 import type { Settings } from "./basics/settings";
 import { MINUTE_MS, minuteOf } from "./basics/time";
+import { type AddingEvent, changeAdded, learnProviders } from "./changes/adding";
+import { countAddressCallsOnce } from "./changes/addresses";
 import { ageOut, closeLastRun, MAX_CALLS, noteRunning } from "./changes/ageing";
 import { retrySetAside, sortOutUnreadable } from "./changes/aside";
 import { keepFactsInThePast } from "./changes/clock";
@@ -12,7 +15,7 @@ import { daysOf } from "./derive/balances";
 import { Caches, noteRevision } from "./derive/caches";
 import { judgeSharing } from "./derive/sharing";
 import type { Call } from "./records/call";
-import { type Context, firstRecentDay, knownKeys, recentDaysStart } from "./records/context";
+import { type Context, firstRecentDay, knownKeys, noteStale, recentDaysStart } from "./records/context";
 import type { Note, Said } from "./records/key";
 import { cursorOf, newProfile, PROFILE_ID, type Profile } from "./records/profile";
 import { EVERY_ROW, type Range, type Storage, TABLES, TIME_FIELDS } from "./records/storage";
@@ -24,7 +27,7 @@ import type { Figures } from "./report/report";
 
 export interface Surroundings {
   storage: Storage;
-  providers: readonly Provider[];
+  shipped: Shipped;
   /** Of the host. Another release makes the caches again, and retries what was set aside. */
   version: string;
   now(): number;
@@ -49,6 +52,7 @@ export type Event =
   | { type: "keep-separate" | "delete-account"; account: string }
   | { type: "update-settings"; changes: Partial<Omit<Settings, "ignoredSites">> }
   | { type: "ignore-site"; site: string; ignored: boolean }
+  | AddingEvent
   | { type: "update-host"; changes: Partial<Profile["host"]> }
   | { type: "told"; notes: Note[] }
   /** `started` is for a host that has been off, and `tidy` for any quiet moment. */
@@ -56,11 +60,6 @@ export type Event =
 
 /** Enough for the last two minutes to be summed up again, each with the rate window before it. */
 const RECENT_MINUTES = 3;
-
-function infoOf(provider: Provider): ProviderInfo {
-  const { id, name, origin, basePath, accountUrl, rateWindowMs, plans, usage, advice, clients } = provider;
-  return { id, name, origin, basePath, accountUrl, rateWindowMs, plans, usage, advice, clients };
-}
 
 /**
  * Events go in, and a report comes out.
@@ -71,14 +70,13 @@ function infoOf(provider: Provider): ProviderInfo {
  */
 export class Engine {
   readonly #surroundings: Surroundings;
-  readonly #providers: ReadonlyMap<string, Provider>;
+  #known: { added?: Added; providers: ReadonlyMap<string, Provider> } = { providers: new Map() };
   readonly #store: Store;
   readonly #caches = new Caches();
   #mustReload = false;
 
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
-    this.#providers = new Map(surroundings.providers.map((provider) => [provider.id, provider]));
     this.#store = new Store(surroundings.storage);
   }
 
@@ -92,7 +90,8 @@ export class Engine {
       const { settings, setAsideSeen, source, revision, callChanges } = this.#store.profile;
       const figures = {
         accounts: accounts.map(({ report }) => report),
-        providers: this.#surroundings.providers.map(infoOf),
+        providers: [...context.providers.values()].map(infoOf),
+        presets: context.shipped.presets.map(({ id, name }) => ({ id, name })),
         settings,
         setAside: { count: setAside, unseen: Math.max(0, setAside - setAsideSeen) },
         history: { source, revision, callChanges, gaps: gapsOf(context) },
@@ -114,12 +113,12 @@ export class Engine {
   restore(facts: Facts): Promise<Restored> {
     return this.#run(async (context) => {
       const restored = await restoreFacts(context, facts);
-      if (facts.aside.length > 0) await retrySetAside(context);
+      if (facts.aside.length > 0 || facts.added) await retrySetAside(context);
       await this.#derive(context);
       if (restored.added.days + restored.added.calls + restored.added.balances === 0) return restored;
       // Two computers' balances may have taken turns longer ago than the recent days reach.
       for (const [provider, keys] of groupBy(knownKeys(context), (key) => key.provider)) {
-        if (keys.length < 2 || this.#providers.get(provider)?.plans) continue;
+        if (keys.length < 2 || context.providers.get(provider)?.plans) continue;
         judgeSharing(context, keys, await daysOf(context, keys, 0), recentDaysStart(context.now));
       }
       this.#caches.forget();
@@ -149,6 +148,8 @@ export class Engine {
       const { settings, salt, host, source, journalCursors } = store.profile;
       return {
         ...{ settings, salt, host, source },
+        added: store.added,
+        providers: [...context.providers.values()],
         cursorOf: (journal: string | undefined) => cursorOf({ journalCursors }, journal),
         unwrittenCalls: store.unwrittenCount("calls"),
         recentCalls: () => store.inMemory("calls"),
@@ -177,6 +178,7 @@ export class Engine {
       case "never-sent":
         return intake.replaceFact(context, "calls", await store.get("calls", event.callId), undefined);
       case "journal-page":
+        await learnProviders(context, event.page.providers ?? []);
         return intake.takeJournalPage(context, event.page);
       case "reading": {
         const lateMs = await keepFactsInThePast(context);
@@ -229,6 +231,8 @@ export class Engine {
         await store.clear();
         this.#caches.forget();
         return this.#load(context);
+      default:
+        return changeAdded(context, event);
     }
   }
 
@@ -241,7 +245,7 @@ export class Engine {
 
   async #derive(context: Context): Promise<void> {
     const { store } = context;
-    const derivedBy = [this.#surroundings.version, ...this.#providers.keys()].join(" ");
+    const derivedBy = [this.#surroundings.version, ...context.shipped.builtIn.map(({ id }) => id)].join(" ");
     do {
       sortOutUnreadable(context);
       if (store.profile.derivedBy !== derivedBy) {
@@ -250,7 +254,9 @@ export class Engine {
         sortOutUnreadable(context);
         store.changeProfile({ derivedBy });
       }
+      const undecided = await countAddressCallsOnce(context);
       await this.#caches.update(context);
+      for (const call of undecided) noteStale(store, call, call.startedAt);
     } while (store.unreadable.length > 0);
   }
 
@@ -265,14 +271,26 @@ export class Engine {
     if (!store.peek("profile", PROFILE_ID)) store.put("profile", newProfile(newId, now));
   }
 
+  #providers(): ReadonlyMap<string, Provider> {
+    const { added } = this.#store;
+    if (added !== this.#known.added) {
+      const providers = providersOf(this.#surroundings.shipped, added);
+      this.#known = { added, providers: new Map(providers.map((provider) => [provider.id, provider])) };
+    }
+    return this.#known.providers;
+  }
+
   #run<Result>(task: (context: Context) => Result | Promise<Result>): Promise<Result> {
     const store = this.#store;
     return store.run(async () => {
+      const { shipped, now, newId } = this.#surroundings;
+      const providers = () => this.#providers();
       const context = {
-        store,
-        providers: this.#providers,
-        now: this.#surroundings.now(),
-        newId: this.#surroundings.newId,
+        ...{ store, shipped, newId },
+        now: now(),
+        get providers() {
+          return providers();
+        },
       };
       if (this.#mustReload) {
         store.forget();

@@ -1,10 +1,11 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../engine/basics/time";
 import { describeRunOut, formatCredits, formatUsd, formatWait, plural } from "../engine/basics/words";
-import type { AccountReport, Remaining, Status } from "../engine/report/report";
+import { perWindow } from "../engine/report/incident-words";
+import type { AccountReport, HeaderLimitReport, Remaining, Status } from "../engine/report/report";
 
 // The words for an account's figures, which the pages and the command share.
 
-export const periodName = ({ resetsAt }: AccountReport) => (resetsAt ? "this month" : "in 30 days");
+export const periodName = ({ period }: AccountReport) => (period === "month" ? "this month" : "in 30 days");
 
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);
@@ -72,5 +73,10 @@ export function describeOutlook({ forecast, runsOutAt, resetsAt, remaining }: Ac
 
 export const describeRuns = ({ left, limit }: { left: number; limit: number }) =>
   `${formatCredits(left)} of ${plural(limit, "run")} left`;
+
+export function describeHeaderLimit({ limit, left, windowMs }: HeaderLimitReport): string {
+  const allowed = `${plural(limit, "call")}${windowMs ? ` ${perWindow(windowMs)}` : ""}`;
+  return left === null ? allowed : `${formatCredits(left)} left of ${allowed}`;
+}
 
 export const usdOf = (credits: number, usdPer1000: number) => formatUsd((credits * usdPer1000) / 1_000);

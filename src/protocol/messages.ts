@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { ALERT_KINDS } from "../engine/basics/settings";
 import type { Restored } from "../engine/changes/restore";
+import type { Definition } from "../providers/definition";
 import type { Report } from "./report";
 
 const message = <Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
@@ -50,6 +51,15 @@ export const MessageSchema = v.variant("type", [
     alertsOff: v.optional(v.array(v.picklist(ALERT_KINDS))),
   }),
   message("ignore-site", { site: v.string(), ignored: v.boolean() }),
+  /** For a preset, or for a definition that was removed or came from a relay. */
+  message("enable-provider", { provider: v.string() }),
+  /** `definition` is an object, or the text of a file. */
+  message("add-provider", { definition: v.unknown() }),
+  message("edit-provider", { definition: v.unknown() }),
+  message("remove-provider", { provider: v.string() }),
+  message("definition", { provider: v.string() }),
+  message("add-address", { provider: v.string(), base: v.string() }),
+  message("remove-address", { base: v.string() }),
   message("erase", {}),
   message("dismiss-set-aside", {}),
   message("test-notification", {}),
@@ -70,6 +80,7 @@ interface Replies {
   report: Report;
   /** The account that the key belongs to. */
   track: { account: string };
+  definition: { definition: Definition };
   export: { text: string };
   "export-file": { fileId: string };
   restore: Restored;

@@ -1,4 +1,6 @@
+import * as v from "valibot";
 import { UserError } from "../engine/basics/words";
+import { BaseSchema, type Definition, readDefinition } from "../providers/definition";
 import { MAX_SCRIPT_NAME_LENGTH } from "./relay";
 
 const MAX_PASTED_LENGTH = 2_000;
@@ -38,6 +40,22 @@ export function parseSite(typed: string): string {
   if (text && !text.includes("://") && [...text].length <= MAX_SCRIPT_NAME_LENGTH)
     return text.toLowerCase().replace(/\s+/g, " ");
   throw new UserError("That is neither a site nor a script's name. Type one such as example.com.");
+}
+
+export function parseBase(pasted: string): string {
+  refuseLong(pasted, "an address");
+  const { success, output, issues } = v.safeParse(BaseSchema, unwrap(pasted), {
+    abortEarly: true,
+    abortPipeEarly: true,
+  });
+  if (success) return output;
+  throw new UserError(`"base" ${issues[0].message}.`);
+}
+
+export function parseDefinition(given: unknown): Definition {
+  const read = readDefinition(given);
+  if ("fault" in read) throw new UserError(read.fault);
+  return read.definition;
 }
 
 /** The link may come with the rest of the line that the relay printed. */

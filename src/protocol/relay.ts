@@ -35,6 +35,8 @@ export const JournalPageSchema = v.object({
   more: v.boolean(),
   /** `Call` records, whose ids are unique across journals. Each is checked alone, so a bad one spoils no other. */
   calls: v.array(v.unknown()),
+  /** The presets, by id, and the definitions that those calls need. */
+  providers: v.optional(v.array(v.unknown())),
 });
 export type JournalPage = v.InferOutput<typeof JournalPageSchema>;
 
@@ -54,6 +56,11 @@ export const BudgetSchema = v.object({
 
 export const BudgetsSchema = v.object({ source: Text, budgets: v.array(BudgetSchema) });
 export type Budgets = v.InferOutput<typeof BudgetsSchema>;
+
+/** How a refusal by the guard is told from a provider's: by this header, and by the words that its message begins with. */
+export const REFUSED_HEADER = "x-quota-watch-refused";
+export const REFUSED_WORDS = "Quota Watch refused this call";
+export const isGuardsWord = (field: unknown) => String(field).startsWith(REFUSED_WORDS);
 
 export const DEFAULT_RELAY_PORT = 47_821;
 

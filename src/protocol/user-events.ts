@@ -4,7 +4,7 @@ import type { Event } from "../engine/engine";
 import type { Said } from "../engine/records/key";
 import type { MessageOf } from "./messages";
 import { parseFigure } from "./parse-figure";
-import { parseSite } from "./parse-pasted";
+import { parseBase, parseDefinition, parseSite } from "./parse-pasted";
 
 const MAX_NAME_LENGTH = 60;
 const MINUTES_IN_DAY = 1_440;
@@ -23,6 +23,12 @@ export type EventMessage = MessageOf<
   | "update-settings"
   | "ignore-site"
   | "dismiss-set-aside"
+  | "enable-provider"
+  | "add-provider"
+  | "edit-provider"
+  | "remove-provider"
+  | "add-address"
+  | "remove-address"
   | "erase"
 >;
 
@@ -70,6 +76,16 @@ export function eventOf(message: EventMessage, now: number): Event {
       return { type: message.type, changes: settingsChanges(message) };
     case "ignore-site":
       return { ...message, site: parseSite(message.site) };
+    case "add-provider":
+    case "edit-provider":
+      return {
+        type: "add-provider",
+        addition: parseDefinition(message.definition),
+        isEdit: message.type === "edit-provider",
+      };
+    case "add-address":
+    case "remove-address":
+      return { ...message, base: parseBase(message.base) };
     default:
       return message;
   }

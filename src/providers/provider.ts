@@ -39,6 +39,8 @@ export interface BodyFacts {
   balance?: number;
   requestId?: string;
   organizationId?: string;
+  /** When the credits next renew. */
+  renewsAt?: number;
   /** `credits` is the whole cost so far, which may grow while the job is `pending`. */
   job?: { ids: string[]; credits?: number; estimated?: boolean; pending?: boolean };
   runs?: { used: number; limit: number; pagesPerRun?: number; schedules?: number; schedulesAllowed?: boolean };
@@ -47,6 +49,8 @@ export interface BodyFacts {
 export interface Refusal {
   cause: Cause;
   limit?: number;
+  /** In which `limit` counts, if that is not the provider's usual window. */
+  windowMs?: number;
   waitMs?: number;
   /** The provider's own words, where they may be kept. */
   message?: string;
@@ -56,8 +60,10 @@ export interface Reply {
   status: number;
   /** Empty when the body was not read, or was not JSON. */
   fields: Fields;
-  /** The limit that the rate-limit headers named. */
+  /** The limit on the rate that the headers named. */
   headerLimit?: number;
+  /** What the headers alone make of a 429. */
+  header?: Refusal;
   /** The wait that the headers asked for. */
   headerWaitMs?: number;
 }
@@ -73,17 +79,30 @@ export interface Plan {
   overageUsdPer1000: number | null;
 }
 
+/** Where a request may carry its key. It names one of these. */
+export interface KeyPlace {
+  header?: string;
+  query?: string;
+  body?: string;
+}
+
 export interface Provider {
   id: string;
   name: string;
+  /** Absent for one that is built in. */
+  kind?: "preset" | "defined";
+  /** It is not watched, and only names the calls of its history or of a relay. */
+  isOff?: boolean;
   origin: string;
   basePath: string;
+  /** The user's own addresses, each of which stands for the API's base. */
+  addresses?: readonly string[];
   /** The provider's own sites, which may call with a sign-in instead of a key. */
   ownHosts: readonly string[];
-  accountUrl: string;
+  accountUrl?: string;
   /** The first is the one that balance readings send. */
-  keyHeaders: readonly ["authorization" | "x-api-key", ...("authorization" | "x-api-key")[]];
-  /** Tells a key from a sign-in token on the provider's own sites. */
+  keyPlaces: readonly KeyPlace[];
+  /** Tells a key from a sign-in token. Empty if keys have none. */
   keyPrefix: string;
   requestIdHeader?: string;
   rateWindowMs: number;
@@ -96,12 +115,20 @@ export interface Provider {
   costIsAmbiguous?: true;
   /** Plans whose credits renew on the 1st, UTC. */
   plans?: readonly Plan[];
-  /** The free call that gives the balance, and how far behind that balance can be. */
-  usage?: { path: string; lagMs: number; takesSlot: boolean };
+  /** Calls may go on at a balance of 0, at a charge. */
+  mayPassZero?: boolean;
+  /** How far behind a balance can be. */
+  balanceLagMs: number;
+  /** The free call by which a tracked key's balance is read. */
+  usage?: { path: string; takesSlot: boolean };
   endpoints: readonly Endpoint[];
+  /** A request to any other path is no call. */
+  onlyEndpoints?: boolean;
   /** Every JSON path that `readBody` and `readRefusal` look at. Nothing else leaves a body. */
   fields: readonly string[];
-  readBody(fields: Fields): BodyFacts;
+  /** `endpoint` is the name of the one that was called. */
+  readBody(fields: Fields, endpoint?: string): BodyFacts;
+  readHeaders?(header: (name: string) => string | undefined, endpoint: string): Pick<BodyFacts, "credits" | "balance">;
   /** Undefined leaves the reply to the rules that all providers share. */
   readRefusal(reply: Reply): Refusal | undefined;
   /** An error in its own shape, which its SDKs can read: for want of credits, or else of a place in its rate. */
@@ -112,7 +139,11 @@ export interface Provider {
 }
 
 /** The part of a descriptor that is plain data, and so can travel in a report. */
-export type ProviderInfo = Pick<
-  Provider,
-  "id" | "name" | "origin" | "basePath" | "accountUrl" | "rateWindowMs" | "plans" | "usage" | "advice" | "clients"
->;
+const INFO = [
+  ...(["id", "name", "kind", "isOff", "origin", "basePath", "addresses", "accountUrl"] as const),
+  ...(["rateWindowMs", "plans", "mayPassZero", "usage", "advice", "clients"] as const),
+] as const;
+export type ProviderInfo = Pick<Provider, (typeof INFO)[number]>;
+
+export const infoOf = (provider: Provider) =>
+  Object.fromEntries(INFO.map((name) => [name, provider[name]])) as ProviderInfo;

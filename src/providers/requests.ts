@@ -1,19 +1,30 @@
-import type { Endpoint, Options, Provider } from "./provider";
+import type { Endpoint, KeyPlace, Options, Provider } from "./provider";
 
 export type HeaderList = ReadonlyArray<readonly [name: string, value: string]>;
 
 export const apiBase = ({ origin, basePath }: Pick<Provider, "origin" | "basePath">) => origin + basePath;
 
-/** The provider whose API base holds this URL. */
+type Based = Pick<Provider, "origin" | "basePath" | "addresses">;
+
+export const basesOf = (provider: Based) => [apiBase(provider), ...(provider.addresses ?? [])];
+
+/** By whole path segments. */
+export const isUnder = (base: string, url: string) => url.startsWith(base) && "/?#".includes(url.charAt(base.length));
+
+/** The watched provider whose API base, or one of whose own addresses, holds this URL. */
 export const providerForUrl = (providers: readonly Provider[], url: string) =>
-  providers.find((provider) => url.startsWith(`${apiBase(provider)}/`));
+  providers.find((provider) => !provider.isOff && basesOf(provider).some((base) => isUnder(base, url)));
 
 export const headerValue = (headers: HeaderList, lowerCaseName: string) =>
   headers.find(([name]) => name.toLowerCase() === lowerCaseName)?.[1].trim();
 
 /** The key or sign-in token that a request carries. */
-export function credentialOf(provider: Provider, headers: HeaderList): string | undefined {
-  return provider.keyHeaders.map((name) => headerValue(headers, name)?.replace(/^bearer(\s+|$)/i, "")).find(Boolean);
+export function credentialOf(places: readonly KeyPlace[], headers: HeaderList, options: Options = {}) {
+  const credentials = places.map(({ header, query, body }) => {
+    const given = header ? headerValue(headers, header) : [options[query ?? body ?? ""]].flat().at(-1);
+    return typeof given === "string" ? given.trim().replace(/^bearer(\s+|$)/i, "") : undefined;
+  });
+  return credentials.find(Boolean);
 }
 
 export const keyHintOf = (key: string) => key.slice(-4);
@@ -29,27 +40,27 @@ interface Route {
 
 const compiled = /* @__PURE__ */ new WeakMap<Provider, Route[]>();
 
-/** A route's methods and path, as parts of a regular expression. */
-export function routePatternOf({ route }: Endpoint) {
-  const [methods = "", pathPattern = ""] = route.split(" ");
-  return { methods, pathPattern, path: pathPattern.replaceAll("*", ".*").replaceAll("{id}", "([^/?]+)") };
-}
-
 function compile(endpoint: Endpoint): Route {
-  const { methods, pathPattern, path } = routePatternOf(endpoint);
+  const [methods = "", pathPattern = ""] = endpoint.route.split(" ");
+  const path = pathPattern
+    .replace(/\/$/, "")
+    .replaceAll(".", "\\.")
+    .replaceAll("*", ".*")
+    .replace(/\{\w+\}/g, "([^/?]+)");
   return { endpoint, pathPattern, matcher: new RegExp(`^(?:${methods}) ${path}/?$`, "i") };
 }
 
 /** The path below an API's base, however it was spelt, so that no spelling that a server takes can escape its price. */
-export function pathBelowBase({ origin, basePath }: Provider, url: URL): string | undefined {
+export function pathBelowBase(base: string, url: URL): string | undefined {
   const unescaped = url.pathname.replace(/%(2[d-f]|3\d|[46][1-9a-f]|[57][\da]|5f)/gi, (code) =>
     decodeURIComponent(code),
   );
-  const { pathname } =
-    unescaped === url.pathname && !unescaped.includes("//") ? url : new URL(origin + unescaped.replace(/\/+/g, "/"));
-  return url.origin === origin && pathname.toLowerCase().startsWith(`${basePath}/`)
-    ? pathname.slice(basePath.length)
-    : undefined;
+  const { origin, pathname } =
+    unescaped === url.pathname && !unescaped.includes("//")
+      ? url
+      : new URL(url.origin + unescaped.replace(/\/+/g, "/"));
+  const spelt = origin + pathname;
+  return isUnder(base.toLowerCase(), spelt.toLowerCase()) ? spelt.slice(base.length) : undefined;
 }
 
 /** `name` is safe to keep: it holds the route's pattern, never the path itself. */

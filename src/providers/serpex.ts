@@ -14,13 +14,14 @@ export const serpex: Provider = {
   basePath: "/api",
   ownHosts: ["app.serpex.dev", "serpex.dev"],
   accountUrl: "https://app.serpex.dev",
-  keyHeaders: ["authorization", "x-api-key"],
+  keyPlaces: [{ header: "authorization" }, { header: "x-api-key" }],
   keyPrefix: "sk_",
   rateWindowMs: 1_000,
   headersGiveRate: true,
   serverErrorsAreFree: true,
   // Documented as "about a minute"; the margin keeps a slow update from looking like a top-up.
-  usage: { path: "/usage", lagMs: 90_000, takesSlot: true },
+  balanceLagMs: 90_000,
+  usage: { path: "/usage", takesSlot: true },
   endpoints: [
     {
       route: "GET|POST /search",

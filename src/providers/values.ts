@@ -23,6 +23,13 @@ export function asBalance(value: unknown): number | undefined {
 
 export const asText = (value: unknown) => (typeof value === "string" ? value : undefined);
 
+/** An ISO date or time, which is UTC unless it says otherwise. */
+export function asInstant(value: unknown): number | undefined {
+  const [, date, time = "T00:00", zone = "Z"] =
+    /^(2\d{3}-\d\d-\d\d)(T[\d:.]+)?(Z|[+-]\d\d:\d\d)?$/.exec(asText(value) ?? "") ?? [];
+  return Date.parse(date + time + zone) || undefined;
+}
+
 /** Narrow on purpose: an id is kept, so it must not be able to carry a URL or a sentence. */
 export function asId(value: unknown): string | undefined {
   const text = typeof value === "number" ? String(value) : asText(value);

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { version } from "../../package.json";
 import { UserError } from "../engine/basics/words";
 import { DEFAULT_RELAY_PORT } from "../protocol/relay";
-import { BUILT_IN_PROVIDERS as providers } from "../providers/built-in";
+import { SHIPPED } from "../providers/shipped";
 import type { RelayOptions, RelayReport } from "./base/control";
 import { LOOPBACK } from "./base/http-server";
 import { type Command, helpFor, parseCommand } from "./command-line";
@@ -27,7 +27,7 @@ function extensionFolder(browser: string): string {
 async function serve(options: RelayOptions, lock: Lock): Promise<void> {
   // A closed pipe, as after `| head`, must not take the scripts' calls down with it.
   for (const output of [process.stdout, process.stderr]) output.on("error", () => {});
-  await (await import("./server/start-relay")).startRelay(providers, options, lock);
+  await (await import("./server/start-relay")).startRelay(SHIPPED, options, lock);
 }
 
 /** For a run, which is told why it failed, or else nothing. Another run's relay may have come first. */
@@ -50,7 +50,7 @@ async function reportOf(folder: string): Promise<RelayReport> {
   if ("holder" in claim) return new RunningRelay(folder, claim.holder).ask("report", null);
   const { RelayFigures } = await import("./figures/relay-figures");
   return usingFolder(folder, async () => {
-    const figures = new RelayFigures(folder, providers);
+    const figures = new RelayFigures(folder, SHIPPED);
     const { report } = await figures
       .seedCaps()
       .then(() => figures.report())
@@ -63,13 +63,13 @@ async function reportOf(folder: string): Promise<RelayReport> {
 async function perform(command: Command): Promise<unknown> {
   switch (command.type) {
     case "help":
-      return console.log(helpFor(providers));
+      return console.log(helpFor(SHIPPED));
     case "version":
       return console.log(version);
     case "path":
       return console.log(extensionFolder(command.browser));
     case "run":
-      return (await import("./run/run")).run(providers, command.options);
+      return (await import("./run/run")).run(command.providers, command.options);
     case "relay": {
       const claim = await claimFolder(command.options.dataFolder);
       if ("holder" in claim) throw busyFolder(command.options.dataFolder);
@@ -103,7 +103,7 @@ async function perform(command: Command): Promise<unknown> {
 
 const args = process.argv.slice(2);
 const main = async () =>
-  args[0] === BACKGROUND_RELAY && process.send ? serveInBackground() : perform(parseCommand(args, providers));
+  args[0] === BACKGROUND_RELAY && process.send ? serveInBackground() : perform(parseCommand(args, SHIPPED));
 
 main().catch((error) => {
   console.error(error instanceof UserError ? `quota-watch: ${error.message}` : error);

@@ -4,10 +4,14 @@ import { parseArgs } from "node:util";
 import { UserError } from "../engine/basics/words";
 import { parseFigure } from "../protocol/parse-figure";
 import { DEFAULT_RELAY_PORT } from "../protocol/relay";
+import { NOTHING_ADDED, providersOf, type Shipped } from "../providers/added";
+import { define } from "../providers/define";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";
 import type { RelayOptions } from "./base/control";
 import { messageOf } from "./base/errors";
+import { readFile } from "./folder/data-folder";
+import { readProviderOptions, withProviderOptions } from "./folder/provider-options";
 import type { RunOptions } from "./run/run";
 import type { Question } from "./status";
 
@@ -15,17 +19,17 @@ export type Command =
   | { type: "help" | "version" }
   | { type: "path"; browser: string }
   | { type: "relay"; options: RelayOptions }
-  | { type: "run"; options: RunOptions }
+  | { type: "run"; providers: Provider[]; options: RunOptions }
   | { type: "link" | "stop"; dataFolder: string }
   | { type: "status"; dataFolder: string; asJson: boolean }
   | { type: "check"; dataFolder: string; question: Question };
 
 const LAST_PORT = 65_535;
 
-const idsOf = (providers: readonly Provider[]) => providers.map(({ id }) => id).join(", ");
+const idsOf = (providers: readonly { id: string }[]) => providers.map(({ id }) => id).join(", ");
 
-export const helpFor = (providers: readonly Provider[]) => `Usage:
-  quota-watch run [options] -- COMMAND…   Run a command, and count its calls to ${idsOf(providers)}
+export const helpFor = ({ builtIn, presets }: Shipped) => `Usage:
+  quota-watch run [options] -- COMMAND…   Run a command, and count its calls to ${idsOf(builtIn)}
   quota-watch status [--json]             Show what is left, what was spent, and what is blocking
   quota-watch check PROVIDER [--need N] [--key ENDING]
                                           Exit 0 for go, 1 if refused, capped or short of N credits, 3 if the balance is unknown
@@ -39,6 +43,8 @@ Options of run and relay:
   --max-credits N              For run: refuse its paid calls past N credits, for each provider
   --cap PROVIDER=N/day         Or N/month. Refuse paid calls past that; it is saved, until PROVIDER=none
   --pace                       Make calls wait their turn, so that they are not throttled
+  --provider PRESET|FILE       Also watch ${idsOf(presets)}, or the API that a JSON file
+                               defines; it is saved, until ID=none
   --plan PROVIDER=PLAN         The plan of that provider's accounts; it is saved
   --webhook URL                Post each alert there, as JSON
   --port N                     The relay's port on 127.0.0.1; 0 picks a free one (default: ${DEFAULT_RELAY_PORT})
@@ -54,14 +60,14 @@ const text = { type: "string" } as const;
 const texts = { type: "string", multiple: true } as const;
 const OPTIONS = {
   ...{ data: text, port: text, webhook: text, upstream: texts, plan: texts, name: text, need: text, key: text },
-  ...{ cap: texts, "max-credits": text },
+  ...{ provider: texts, cap: texts, "max-credits": text },
   pace: { type: "boolean" },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "v" },
 } as const;
 
-const RELAY_OPTIONS = ["data", "port", "webhook", "upstream", "plan", "cap", "pace"];
+const RELAY_OPTIONS = ["data", "port", "webhook", "upstream", "provider", "plan", "cap", "pace"];
 const OPTIONS_OF: Record<string, string[]> = {
   run: [...RELAY_OPTIONS, "name", "max-credits"],
   status: ["data", "json"],
@@ -138,7 +144,7 @@ function splitOffCommand(args: string[]): [own: string[], command: string[]] {
   return [args.slice(0, second.index), args.slice(second.index + Number(second.kind === "option-terminator"))];
 }
 
-export function parseCommand(args: string[], providers: readonly Provider[]): Command {
+export function parseCommand(args: string[], shipped: Shipped): Command {
   const [own, command] = splitOffCommand(args);
   const { values, positionals } = readArguments(own);
   const [type = "", ...rest] = positionals;
@@ -158,16 +164,21 @@ export function parseCommand(args: string[], providers: readonly Provider[]): Co
     if (browser === "chrome" || browser === "firefox") return { type, browser };
     throw misuse("path takes chrome or firefox.");
   }
+  if (type !== "check" && rest.length > 0) throw misuse(`${type} takes only options, not "${rest[0]}".`);
+  if (type === "status") return { type, dataFolder, asJson: values.json === true };
+  if (type === "link" || type === "stop") return { type, dataFolder };
+
+  const asked = readProviderOptions(shipped, values.provider ?? []);
+  const saved = readFile(dataFolder, "settings.json")?.added ?? NOTHING_ADDED;
+  const providers = providersOf(shipped, withProviderOptions(shipped, saved, asked));
   if (type === "check") {
     const provider = findProvider(providers, rest.join(" "));
     if (!provider) throw misuse(`check takes one of: ${idsOf(providers)}.`);
     const need = values.need === undefined ? undefined : readCredits(values.need, "--need 500");
     return { type, dataFolder, question: { provider, need, keyEnding: values.key && keyHintOf(values.key) } };
   }
-  if (rest.length > 0) throw misuse(`${type} takes only options, not "${rest[0]}".`);
-  if (type === "status") return { type, dataFolder, asJson: values.json === true };
-  if (type === "link" || type === "stop") return { type, dataFolder };
 
+  const presets = shipped.presets.map((preset) => define(preset, "preset"));
   const byProvider = <Value>(
     option: "upstream" | "plan" | "cap",
     form: string,
@@ -175,9 +186,11 @@ export function parseCommand(args: string[], providers: readonly Provider[]): Co
   ) =>
     (values[option] ?? []).map((given) => {
       const [, name = "", value = ""] = /^(.*?)=(.*)$/s.exec(given) ?? [];
-      const provider = findProvider(providers, name);
+      const provider = findProvider(option === "upstream" ? [...providers, ...presets] : providers, name);
       if (provider) return [provider.id, read(value, provider)] as const;
-      throw misuse(`--${option} takes PROVIDER=${form}, where PROVIDER is one of ${idsOf(providers)}.`);
+      throw misuse(
+        `--${option} takes PROVIDER=${form}, where PROVIDER is one of ${idsOf(providers)}. --provider adds others.`,
+      );
     });
   const caps = byProvider("cap", `N/day, as in ${providers[0]?.id}=1000/day`, readCap);
   const options = {
@@ -189,10 +202,15 @@ export function parseCommand(args: string[], providers: readonly Provider[]): Co
     caps: caps.flatMap(([, cap]) => cap ?? []),
     uncapped: caps.flatMap(([provider, cap]) => (cap ? [] : provider)),
     pace: values.pace === true,
+    ...asked,
   };
   if (type === "relay") return { type, options };
   if (!command[0]) throw misuse("run takes a command, as in: quota-watch run -- python job.py");
   const max = values["max-credits"];
   const maxCredits = max === undefined ? undefined : readCredits(max, "--max-credits 500");
-  return { type: "run", options: { ...options, command, name: values.name, maxCredits } };
+  return {
+    type: "run",
+    providers: providers.filter(({ isOff }) => !isOff),
+    options: { ...options, command, name: values.name, maxCredits },
+  };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { ALERT_KINDS } from "../../src/engine/basics/settings";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/engine/basics/time";
-import { withNoReply } from "../../src/engine/calls/finish-call";
+import { withNoReply } from "../../src/engine/calls/outcome";
 import { incidentsOf } from "../../src/engine/derive/incidents";
 import { BODY_WAIT_MS } from "../../src/engine/report/alerts";
 import { bodied, Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";

@@ -1,7 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { CallRecorder } from "../../src/capture/call-recorder";
 import { PATIENCE_MS } from "../../src/capture/request-steps";
-import { BUILT_IN_PROVIDERS } from "../../src/providers/built-in";
 import { Host, WEBSCRAPE } from "./support/host";
 
 const CALLER = { url: new URL("https://shop.test"), isPrivate: false, cookieStore: "default" };
@@ -17,7 +16,7 @@ async function accountsAfter(names, waitMs = 0) {
   const host = await Host.open();
   let queue = Promise.resolve();
   const changeLater = (task) => (queue = queue.then(() => task(host.engine)));
-  const recorder = new CallRecorder({ runId: "run", providers: BUILT_IN_PROVIDERS, changeLater }, BROWSER);
+  const recorder = new CallRecorder({ runId: "run", changeLater }, BROWSER);
   const event = { requestId: "1", method: "POST", url: "https://api.webscrape.ai/v1/scrape", timeStamp: host.now };
   const events = {
     begun: () => recorder.begun(event, new TextEncoder().encode('{"stealth":true}')),

@@ -25,7 +25,7 @@ test.each(["chrome", "firefox"])("%s's manifest asks for nothing new", (name) =>
     host_permissions: ["http://*/*", "https://*/*"],
     content_security_policy: {
       extension_pages:
-        "default-src 'self'; connect-src https://core.usescout.sh https://api.webscrape.ai https://api.serpex.dev http://127.0.0.1:*",
+        "default-src 'self'; connect-src https://core.usescout.sh https://api.webscrape.ai https://api.serpex.dev https://api.firecrawl.dev https://api.tavily.com https://serpapi.com https://app.scrapingbee.com http://127.0.0.1:*",
     },
   });
 });

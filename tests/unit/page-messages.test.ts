@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { BodyMatcher } from "../../src/capture/body-matcher";
 import { readPageMessage } from "../../src/capture/read-page-message";
-import { withBody } from "../../src/engine/calls/finish-call";
+import { withBody } from "../../src/protocol/http/finish-call";
 import { BUILT_IN_PROVIDERS } from "../../src/providers/built-in";
 import { Host, headed, providerById, SCOUT, WEBSCRAPE } from "./support/host";
 
@@ -11,7 +11,7 @@ const urlOf = ({ provider, path }) => providerById(provider).origin + providerBy
 
 async function openPage() {
   const host = await Host.open();
-  const matcher = new BodyMatcher(BUILT_IN_PROVIDERS);
+  const matcher = new BodyMatcher();
   return {
     host,
     async headers(call, request, status = 200) {
@@ -24,7 +24,7 @@ async function openPage() {
       const body = { url: urlOf(request), status: 200, after: 0, before: host.now, ...tapped };
       const bodies = readPageMessage({ type: "bodies", bodies: [JSON.stringify(body)] }) ?? [];
       const { recentCalls } = await host.engine.watching();
-      for (const { id, provider, fields } of matcher.match("salt", recentCalls(), bodies, sender)) {
+      for (const { id, provider, fields } of matcher.match("salt", BUILT_IN_PROVIDERS, recentCalls(), bodies, sender)) {
         await host.update({ id }, (call) => withBody(provider, call, fields));
       }
     },

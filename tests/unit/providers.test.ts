@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
-import { maskMessage } from "../../src/engine/calls/finish-call";
-import { startCall } from "../../src/engine/calls/start-call";
 import { CallSchema } from "../../src/engine/records/call";
+import { maskMessage } from "../../src/protocol/http/finish-call";
+import { startCall } from "../../src/protocol/http/start-call";
 import { finished, Host, providerById, SCOUT, SERPEX, START, sent, WEBSCRAPE } from "./support/host";
 
 const at = (base, route, options = {}) => ({
@@ -52,7 +52,7 @@ describe("the price list", () => {
     ["GET", "https://api.serpex.dev.example.com/api/search"],
   ])("%s %s is no call", (method, url) => {
     expect(
-      startCall([providerById("serpex")], { id: "1", method, url, headers: [], at: START, site: null }, "salt"),
+      startCall(providerById("serpex"), { id: "1", method, url, headers: [], at: START, site: null }, "salt"),
     ).toBeUndefined();
   });
 });

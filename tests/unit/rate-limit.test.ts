@@ -1,7 +1,13 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readRateLimit } from "../../src/engine/calls/rate-limit";
+import { readRateLimits } from "../../src/protocol/http/rate-limit";
+
+function readRateLimit(headers, now) {
+  const { quotas, retryAfterSeconds } = readRateLimits(headers, now);
+  const { limit = null, remaining = null, resetInSeconds = null, windowSeconds = null } = quotas[0] ?? {};
+  return { limit, remaining, resetInSeconds, windowSeconds, retryAfterSeconds };
+}
 
 const cases = readFileSync(new URL("../fixtures/header-cases.jsonl", import.meta.url), "utf8")
   .trim()

@@ -4,7 +4,7 @@ import { whichToUpdate } from "../../src/protocol/relay";
 import { finished, Host, keyId, paid, providerById, SCOUT, SERPEX, START } from "./support/host";
 
 test("a relayed call of an unknown provider is counted as set aside, and taken in once the provider is known", async () => {
-  const host = await Host.open(START, { providers: [providerById("scout")] });
+  const host = await Host.open(START, { shipped: { builtIn: [providerById("scout")], presets: [] } });
   await host.relay(SERPEX, paid(SERPEX, 3));
   expect(await host.figures()).toMatchObject({ accounts: [], setAside: { count: 1, unseen: 1 } });
   await host.send({ type: "dismiss-set-aside" });

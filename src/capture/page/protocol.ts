@@ -5,6 +5,13 @@ export const BODY_EVENT = "quota-watch:body";
 export const MAX_BODY_EVENT_LENGTH = 64_000;
 export const MAX_BODIES_PER_MESSAGE = 200;
 
+/** The key in `storage.local` of the `Watch`es that the user has added. */
+export const WATCHES_KEY = "watches";
+/** The tap asks the lookup script with an origin, and is answered with its `Watch`es as JSON, if it has any. */
+export const ASK_EVENT = "quota-watch:ask";
+export const ANSWER_EVENT = "quota-watch:answer";
+export const WATCHES_CHANGED_EVENT = "quota-watch:changed";
+
 /** What is known of a request, to tell it from others to the same URL. */
 export interface RequestClues {
   /** The reply came after this instant: when the request was made, or else when the tap came to the page. */

@@ -1,7 +1,8 @@
 import type { HeaderList } from "../../providers/requests";
+import { findWatch } from "./find-watch";
 import { alongside, hookGetter, hookMethod, quietly, unhooked } from "./hooks";
 import { replyOfStream, tapStream } from "./tap-streams";
-import { cluesOf, providerOf, TappedReply } from "./tapped-reply";
+import { cluesOf, TappedReply } from "./tapped-reply";
 
 /** Several times cheaper than by way of `new Headers`. */
 const headerListOf = (headers: HeadersInit = []): HeaderList =>
@@ -69,10 +70,10 @@ export function tapFetch(): void {
   hookMethod(window, "fetch", (_, fetching: Promise<Response>, [input, init]) => {
     const request = input instanceof Request ? input : undefined;
     const url = request?.url ?? (input instanceof URL ? input.href : input);
-    const provider = typeof url === "string" && providerOf(url);
-    if (!provider) return undefined;
+    const watch = typeof url === "string" && findWatch(url);
+    if (!watch) return undefined;
     const { headers = request?.headers, body } = (init ?? {}) as RequestInit;
-    const clues = quietly(() => cluesOf(provider, headerListOf(headers), body));
+    const clues = quietly(() => cluesOf(watch, headerListOf(headers), body));
     return alongside(fetching, (response) => {
       const reply = replyOf(response);
       if (reply && clues) reply.clues = clues;

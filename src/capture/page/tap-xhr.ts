@@ -1,10 +1,11 @@
-import type { Provider } from "../../providers/provider";
+import type { Watch } from "../../providers/watches";
+import { findWatch } from "./find-watch";
 import { hookGetter, hookMethod, quietly, unhooked } from "./hooks";
 import type { RequestClues } from "./protocol";
-import { cluesOf, providerOf, TappedReply } from "./tapped-reply";
+import { cluesOf, TappedReply } from "./tapped-reply";
 
 interface Opened {
-  provider: Provider;
+  watch: Watch;
   headers: [string, string][];
   clues?: RequestClues;
 }
@@ -35,9 +36,9 @@ export function tapXhr(): void {
   hookMethod(prototype, "open", (xhr: XMLHttpRequest, _, [, url]) => {
     finished.delete(xhr);
     opened.delete(xhr);
-    const provider = providerOf(String(url));
-    if (!provider) return;
-    opened.set(xhr, { provider, headers: [] });
+    const watch = findWatch(String(url));
+    if (!watch) return;
+    opened.set(xhr, { watch, headers: [] });
     xhr.addEventListener("readystatechange", onStateChange);
   });
   hookMethod(prototype, "setRequestHeader", (xhr: XMLHttpRequest, _, [name, value]) => {
@@ -45,7 +46,7 @@ export function tapXhr(): void {
   });
   hookMethod(prototype, "send", (xhr: XMLHttpRequest, _, [body]) => {
     const request = opened.get(xhr);
-    if (request) request.clues = cluesOf(request.provider, request.headers, body);
+    if (request) request.clues = cluesOf(request.watch, request.headers, body);
   });
   for (const name of ["status", "response", "responseText"]) hookGetter(prototype, name, readOnce);
 }

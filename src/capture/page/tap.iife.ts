@@ -1,3 +1,4 @@
+import { followWatches } from "./find-watch";
 import { canHook, quietly } from "./hooks";
 import { tapFetch } from "./tap-fetch";
 import { tapXhr } from "./tap-xhr";
@@ -7,6 +8,7 @@ quietly(() => {
   const mark = Symbol.for("quota-watch");
   if (mark in window || !canHook()) return;
   Object.defineProperty(window, mark, {});
+  followWatches();
   quietly(tapFetch);
   quietly(tapXhr);
 });

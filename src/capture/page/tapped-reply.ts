@@ -1,7 +1,8 @@
-import { BUILT_IN_PROVIDERS } from "../../providers/built-in";
 import { MAX_BODY_BYTES, pickFields, readFields } from "../../providers/fields";
-import type { Fields, Provider } from "../../providers/provider";
-import { credentialOf, type HeaderList, isEventStream, keyHintOf, providerForUrl } from "../../providers/requests";
+import type { Fields } from "../../providers/provider";
+import { credentialOf, type HeaderList, isEventStream, keyHintOf } from "../../providers/requests";
+import type { Watch } from "../../providers/watches";
+import { findWatch } from "./find-watch";
 import { BODY_EVENT, type RequestClues, type TappedBody } from "./protocol";
 
 const SHORT_BODY_BYTES = 256 * 1024;
@@ -9,10 +10,8 @@ const SHORT_BODY_BYTES = 256 * 1024;
 const { now } = Date;
 const installedAt = now();
 
-export const providerOf = (url: string) => providerForUrl(BUILT_IN_PROVIDERS, url);
-
-export function cluesOf(provider: Provider, headers: HeaderList, body: unknown): RequestClues {
-  const key = credentialOf(provider, headers);
+export function cluesOf({ keyPlaces }: Watch, headers: HeaderList, body: unknown): RequestClues {
+  const key = credentialOf(keyPlaces, headers);
   return {
     after: now(),
     keyHint: key && keyHintOf(key),
@@ -30,15 +29,15 @@ export class TappedReply {
   stopCopy: (() => void) | undefined;
 
   private constructor(
-    private readonly provider: Provider,
+    private readonly watch: Watch,
     private readonly head: Pick<TappedBody, "url" | "status" | "length">,
   ) {}
 
   /** Undefined unless it is an API's reply with a body worth reading. Only headers that CORS always shows are asked for. */
   static from(url: string, status: number, header: (name: string) => string | null): TappedReply | undefined {
-    const provider = providerOf(url);
-    if (!provider || isEventStream(header("content-type"))) return undefined;
-    return new TappedReply(provider, { url, status, length: header("content-length") ?? undefined });
+    const watch = findWatch(url);
+    if (!watch || isEventStream(header("content-type"))) return undefined;
+    return new TappedReply(watch, { url, status, length: header("content-length") ?? undefined });
   }
 
   get isShort(): boolean {
@@ -51,10 +50,10 @@ export class TappedReply {
     this.stopCopy?.();
   }
 
-  json = (value: unknown) => this.#passOn(() => pickFields(value, this.provider.fields));
+  json = (value: unknown) => this.#passOn(() => pickFields(value, this.watch.fields));
 
   text = (text: string) => {
-    if (text.length <= MAX_BODY_BYTES) this.#passOn(() => readFields(text, this.provider.fields));
+    if (text.length <= MAX_BODY_BYTES) this.#passOn(() => readFields(text, this.watch.fields));
   };
 
   bytes = (bytes: BufferSource) => {

@@ -2,7 +2,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 
 const SHORT_HASH_LENGTH = 16;
-const SHARED_KINDS = ["signed-in", "rejected", "other"] as const;
+const SHARED_KINDS = ["signed-in", "address", "rejected", "other"] as const;
 
 export type KeyKind = (typeof SHARED_KINDS)[number] | "key";
 
@@ -12,6 +12,8 @@ export const keyIdOf = (provider: string, key: string) => `${provider}:${bytesTo
 export const sharedKeyId = (provider: string, kind: "rejected" | "other") => `${provider}:${kind}`;
 
 export const signedInKeyId = (provider: string, cookieStore: string) => `${provider}:signed-in:${cookieStore}`;
+
+export const addressKeyId = (provider: string, base: string) => `${provider}:address:${base}`;
 
 export const kindOf = (keyId: string): KeyKind => SHARED_KINDS.find((kind) => keyId.split(":")[1] === kind) ?? "key";
 

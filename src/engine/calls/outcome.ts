@@ -26,3 +26,10 @@ export const isFurtherOn = (call: Call, other: Call) => progressOf(call) > progr
 
 export const isCuredByWaiting = (cause: string | undefined) =>
   ["rate", "concurrency", "overloaded", "throttled"].includes(cause ?? "");
+
+/** The call after it was sent and got no reply. The provider may still bill it, so it stays unpriced. */
+export function withNoReply(call: Call, at: number, how: "lost" | "cancelled"): Call {
+  return { ...call, endedAt: Math.max(at, call.startedAt), lost: how === "lost" || undefined };
+}
+
+export const isBadKey = ({ refusal }: Call) => refusal?.cause === "bad-key";

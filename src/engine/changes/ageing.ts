@@ -1,7 +1,6 @@
 import { groupBy, highest, lowest } from "../basics/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS, QUARTER_MS, quarterOf, quarterStart, type Span, utcDayOf } from "../basics/time";
-import { withNoReply } from "../calls/finish-call";
-import { isInFlight } from "../calls/outcome";
+import { isInFlight, withNoReply } from "../calls/outcome";
 import { emptySums, KEPT_DAYS, type Sums, sumTotals, totalOf } from "../derive/totals";
 import type { Call, Reading } from "../records/call";
 import type { Context } from "../records/context";

@@ -2,7 +2,7 @@ import { highest, lowest } from "../basics/lists";
 import { DAY_MS, MINUTE_MS, SECOND_MS, utcDayOf } from "../basics/time";
 import type { Call, Sighting } from "../records/call";
 import { type Context, noteStale } from "../records/context";
-import type { Key } from "../records/key";
+import { type Key, LATEST_WORDS } from "../records/key";
 import { replaceFact } from "./intake";
 
 /**
@@ -45,10 +45,7 @@ function moveKey(key: Key, move: Move): Key {
     firstSeenAt: move(key.firstSeenAt),
     lastSeenAt: move(key.lastSeenAt),
     lastCallAt: key.lastCallAt && move(key.lastCallAt),
-    rateCap: dated(key.rateCap),
-    concurrencyCap: dated(key.concurrencyCap),
-    runs: dated(key.runs),
-    runTerms: dated(key.runTerms),
+    ...Object.fromEntries(LATEST_WORDS.map((name) => [name, dated(key[name])])),
     plans: key.plans.map(dated),
     typed: key.typed.map(dated),
     told: Object.fromEntries(told),

@@ -3,7 +3,7 @@ import type { BodyFacts, Provider } from "../../providers/provider";
 import { covers, isIgnored } from "../basics/settings";
 import type { Span } from "../basics/time";
 import { kindOf, sharedKeyId } from "../calls/key-id";
-import { isFurtherOn } from "../calls/outcome";
+import { isBadKey, isFurtherOn } from "../calls/outcome";
 import { isRejected } from "../derive/accounts";
 import { type Call, CallSchema, type Reading } from "../records/call";
 import { type Context, noteStale } from "../records/context";
@@ -47,11 +47,11 @@ export function learn(store: Store, learned: Key): void {
   store.put("keys", withLearned(store.peek("keys", learned.id) ?? learned, learned));
 }
 
-type Told = Pick<Call, "keyId" | "keyHint" | "startedAt" | "endedAt" | "organizationId" | "runs">;
+type Told = Pick<Call, "keyId" | "keyHint" | "startedAt" | "endedAt" | "organizationId" | "renewsAt" | "runs">;
 
 function learnedFrom(
   provider: string,
-  { keyId, keyHint, startedAt, endedAt: at = startedAt, organizationId, runs }: Told,
+  { keyId, keyHint, startedAt, endedAt: at = startedAt, organizationId, renewsAt, runs }: Told,
 ): Key {
   const { used = 0, limit = 0, ...terms } = runs ?? {};
   return {
@@ -59,23 +59,24 @@ function learnedFrom(
     hint: kindOf(keyId) === "key" ? keyHint : "",
     lastSeenAt: at,
     organization: organizationId === undefined ? undefined : { at, id: organizationId },
+    renewal: renewsAt === undefined ? undefined : { at, renewsAt },
     runs: runs && { at, used, limit },
     runTerms: Object.values(terms).some((term) => term !== undefined) ? { at, ...terms } : undefined,
   };
 }
 
 export function learnedFromCall(provider: Provider, call: Call): Key {
-  const { refusal, rateLimit, status, startedAt, endedAt: at = startedAt } = call;
+  const { refusal, rateLimit, inFlightLimit, quota, status, startedAt, endedAt: at = startedAt } = call;
   const capFor = (cause: string, windowMs?: number) =>
     refusal?.cause === cause && refusal.limit !== undefined ? { at, limit: refusal.limit, windowMs } : undefined;
-  const headerCap = rateLimit?.windowMs ? { at, limit: rateLimit.limit, windowMs: rateLimit.windowMs } : undefined;
   return {
     ...learnedFrom(provider.id, call),
     lastCallAt: startedAt,
-    worked: status !== undefined && status !== 401,
-    refused: status === 401,
-    rateCap: capFor("rate", provider.rateWindowMs) ?? headerCap,
-    concurrencyCap: capFor("concurrency"),
+    worked: status !== undefined && !isBadKey(call),
+    refused: isBadKey(call),
+    rateCap: capFor("rate", refusal?.windowMs ?? provider.rateWindowMs) ?? (rateLimit && { at, ...rateLimit }),
+    concurrencyCap: capFor("concurrency") ?? (inFlightLimit && { at, ...inFlightLimit }),
+    quota: quota && { at, ...quota },
   };
 }
 
@@ -83,14 +84,15 @@ export const hasRoomForKey = (store: Store) =>
   store.inMemory("keys").filter(({ id, worked }) => worked && kindOf(id) === "key").length < MAX_KEYS;
 
 /** A call goes under its own key, unless it has none, or keys have grown too many to keep apart. */
-function keyIdFor(store: Store, { keyId, signedInKeyId, provider, status }: Call): string {
+function keyIdFor(store: Store, call: Call): string {
+  const { keyId, signedInKeyId, provider } = call;
   const key = store.peek("keys", keyId);
   const kind = kindOf(keyId);
   if (signedInKeyId && !(key && kind === "key")) return signedInKeyId;
-  if (kind === "other" && status === 401) return sharedKeyId(provider, "rejected");
+  if (kind === "other" && isBadKey(call)) return sharedKeyId(provider, "rejected");
   if (kind !== "key" || key?.worked) return keyId;
   const keys = store.inMemory("keys");
-  if (status === 401)
+  if (isBadKey(call))
     return key?.refused || keys.filter(isRejected).length < MAX_REJECTED_KEYS
       ? keyId
       : sharedKeyId(provider, "rejected");
@@ -152,12 +154,14 @@ export function setAside({ store, now, newId }: Context, table: string, record: 
 }
 
 /** Calls as a relay wrote them. Its own fields are left out, so that none can pass for the browser's. */
-const RelayedCallSchema = v.omit(CallSchema, ["source", "signedInKeyId", "awaiting"]);
+const RelayedCallSchema = v.omit(CallSchema, ["source", "signedInKeyId", "address", "replaces", "awaiting"]);
 
 export interface JournalEntries {
   journal: string;
   cursor: number;
   calls: unknown[];
+  /** The presets and definitions that those calls need. */
+  providers?: unknown[];
 }
 
 function wasUnwatched({ profile }: Store, { site, startedAt }: Call): boolean {

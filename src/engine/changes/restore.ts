@@ -10,6 +10,7 @@ import { type Key, type Said, withLearned } from "../records/key";
 import { withCursor } from "../records/profile";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
+import { restoreAdded } from "./adding";
 import { addFrozen, dayIdOf, firstKeptDay, spanOf } from "./ageing";
 import { replaceFact, setAside, storeCall } from "./intake";
 
@@ -19,7 +20,8 @@ import { replaceFact, setAside, storeCall } from "./intake";
  */
 
 /** What was unset here, and came from the backup. */
-export type Filled = keyof Said | "plan" | "merge" | "ignoredSites" | "alertsOff" | "readEveryMinutes";
+export type Filled =
+  keyof Said | "plan" | "merge" | "ignoredSites" | "alertsOff" | "readEveryMinutes" | "providers" | "addresses";
 
 export interface Restored {
   added: { keys: number; calls: number; balances: number; days: number };
@@ -36,6 +38,7 @@ export async function gatherFacts({ store }: Context): Promise<Facts> {
     readings: await store.read("readings", EVERY_ROW),
     calls: await store.read("calls", EVERY_ROW),
     aside: await store.read("aside", EVERY_ROW),
+    added: store.added,
   };
 }
 
@@ -209,9 +212,10 @@ function restoreProfile({ store }: Context, facts: Facts, isFirstHistory: boolea
 }
 
 export async function restoreFacts(context: Context, facts: Facts): Promise<Restored> {
-  const { store, providers } = context;
+  const { store } = context;
   const added = { keys: 0, calls: 0, balances: 0, days: 0 };
-  const filled = new Set<Filled>();
+  const filled = new Set<Filled>(facts.added && restoreAdded(context, facts.added));
+  const { providers } = context;
   const readable = <T extends "keys" | "days" | "calls" | "readings">(table: T) =>
     (facts[table] as { provider: string }[]).filter(
       (row) => providers.has(row.provider) || void setAside(context, table, row),

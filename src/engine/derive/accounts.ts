@@ -20,7 +20,7 @@ export type Pool = [Account, ...Account[]];
 export const isRejected = ({ id, refused, worked }: Key) => kindOf(id) === "key" && !!refused && !worked;
 
 /** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */
-export const canHaveBalance = ({ kind }: { kind: KeyKind }) => kind === "key" || kind === "signed-in";
+export const canHaveBalance = ({ kind }: { kind: KeyKind }) => kind !== "rejected" && kind !== "other";
 
 export const keysOf = (accounts: readonly Account[]) => accounts.flatMap(({ keys }) => keys);
 
@@ -53,8 +53,8 @@ function join(
 function toAccount(keys: Key[]): Account[] {
   const [first, ...others] = keys;
   if (!first) return [];
-  const kind =
-    kindOf(first.id) === "signed-in" && others.some(({ id }) => kindOf(id) === "key") ? "key" : kindOf(first.id);
+  const ownKind = kindOf(first.id);
+  const kind = ownKind !== "rejected" && others.some(({ id }) => kindOf(id) === "key") ? "key" : ownKind;
   // The stand-in for rejected keys is first seen when something is said of it, which is no call.
   const dated = keys.filter(({ lastCallAt }) => kind !== "rejected" || lastCallAt);
   if (dated.length === 0) return [];
@@ -137,6 +137,7 @@ export function accountLabel(account: Account): string {
     const [first = "", ...others] = keyHintsOf(account);
     return `…${first}${others.length > 0 ? ` +${others.length}` : ""}`;
   }
+  if (account.kind === "address") return account.id.replace(/^.*?\/\//, "");
   const store = /container-(\d+)$|(private)$/.exec(account.id);
   return SHARED_LABELS[account.kind] + (store ? ` (${store[2] ?? `container ${store[1]}`})` : "");
 }

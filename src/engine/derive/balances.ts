@@ -53,7 +53,7 @@ function followPrepaid(
         );
   for (let day = nextDay(firstDay); Number.isFinite(day); day = nextDay(day + 1)) {
     const balances = (rows.get(day) ?? []).flatMap((row) => BALANCES.unpack(row.balances)).concat(typed.get(day) ?? []);
-    const result = followDay(day, closing, { charges: chargesIn(rows.get(day)), balances }, provider.usage?.lagMs ?? 0);
+    const result = followDay(day, closing, { charges: chargesIn(rows.get(day)), balances }, provider.balanceLagMs);
     closing = result.closing;
     followed.push({ day, ...result });
   }

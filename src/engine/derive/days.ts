@@ -98,7 +98,7 @@ export class Days {
       this.#minutes.set(id, { quarter, summaries });
       const endsAt = (quarter + 1) * QUARTER_MS;
       // A lagging balance of the next quarter reaches back into this one.
-      return condense(summaries.flat(), endsAt, [...cutAt, endsAt - (provider.usage?.lagMs ?? 0)]);
+      return condense(summaries.flat(), endsAt, [...cutAt, endsAt - provider.balanceLagMs]);
     });
   }
 }

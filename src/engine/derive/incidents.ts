@@ -31,6 +31,7 @@ export function refusalOf(call: Call): Refusals | undefined {
     listPrice: listPrice === "free" ? 0 : listPrice,
     retryAt,
     limit: refusal?.limit,
+    windowMs: refusal?.windowMs,
     balance: call.balance,
     message: refusal?.message,
     requestIds: call.requestId ? [call.requestId] : [],
@@ -54,6 +55,7 @@ function joined<Run extends Refusals>(first: Run, next: Run): Run {
     listPrice: later.listPrice,
     retryAt: later.retryAt ?? ((earlier.retryAt ?? 0) >= later.lastAt ? earlier.retryAt : undefined),
     limit: later.limit ?? earlier.limit,
+    windowMs: later.windowMs ?? earlier.windowMs,
     balance: later.balance ?? earlier.balance,
     message: later.message ?? earlier.message,
     requestIds:

@@ -54,7 +54,7 @@ function chargesOf(call: Call): Charge[] {
 function balancesOf(provider: Provider, fact: Reading & Partial<Call>): Balance {
   const { startedAt: from, endedAt: to, balance: credits, status = 200, job } = fact;
   // A refusal for want of credits is made on the live balance.
-  const lagMs = isSuccess(status) ? (provider.usage?.lagMs ?? 0) : 0;
+  const lagMs = isSuccess(status) ? provider.balanceLagMs : 0;
   return { quarter: quarterOf(from), from, to, credits, lagMs, own: job || lagMs ? 0 : (fact.credits ?? 0) };
 }
 

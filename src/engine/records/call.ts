@@ -14,6 +14,14 @@ const JOB_COST = { credits: v.optional(Amount), estimated: Flag, pending: Flag }
 /** What one reply said of a job's whole cost so far, and when its call began and ended. */
 const SightingSchema = v.object({ from: Instant, to: Instant, ...JOB_COST });
 
+/** A limit that a reply's headers named. */
+export const HeaderLimitSchema = v.object({
+  limit: Amount,
+  remaining: v.optional(Amount),
+  windowMs: v.optional(Amount),
+  resetAt: v.optional(Instant),
+});
+
 /** One request to a provider, with all that is kept of it. */
 export const CallSchema = v.object({
   id: Text,
@@ -29,6 +37,12 @@ export const CallSchema = v.object({
   /** The method and path pattern, or `other`. */
   endpoint: Text,
   fingerprint: v.optional(Text),
+  /** The user's own address that a page sent it to. */
+  address: v.optional(Text),
+  /** Of its options, to find one call in both a page and a relay. */
+  digest: v.optional(Text),
+  /** On a relay's call: the page's record of it, which it has replaced. */
+  replaces: v.optional(Text),
   slots: Amount,
   takesRun: Flag,
   listPrice: v.optional(v.union([Amount, v.literal("free")])),
@@ -50,10 +64,15 @@ export const CallSchema = v.object({
   organizationId: v.optional(Text),
   balance: v.optional(Amount),
   runs: v.optional(RunQuotaSchema),
-  /** From the rate-limit headers. */
-  rateLimit: v.optional(v.object({ limit: Amount, remaining: v.optional(Amount), windowMs: v.optional(Amount) })),
+  renewsAt: v.optional(Instant),
+  rateLimit: v.optional(HeaderLimitSchema),
+  inFlightLimit: v.optional(HeaderLimitSchema),
+  /** On the calls of a day or more. */
+  quota: v.optional(HeaderLimitSchema),
   retryAt: v.optional(Instant),
-  refusal: v.optional(v.object({ cause: CauseName, limit: v.optional(Amount), message: v.optional(Text) })),
+  refusal: v.optional(
+    v.object({ cause: CauseName, limit: v.optional(Amount), windowMs: v.optional(Amount), message: v.optional(Text) }),
+  ),
   job: v.optional(
     v.object({
       kind: Text,
@@ -67,7 +86,7 @@ export const CallSchema = v.object({
 
   // The rest lives only until a page's call is complete.
 
-  /** The signed-in account to use unless `keyId` turns out to be a known key. */
+  /** The signed-in account, or the address's, to use unless `keyId` turns out to be a known key. */
   signedInKeyId: v.optional(Text),
   /** Of the request's body, in characters. It helps to tell which call a reply from the page tap belongs to. */
   sentLength: v.optional(Amount),
@@ -92,6 +111,7 @@ export const JobSchema = v.object({
   sightings: v.array(SightingSchema),
 });
 
+export type HeaderLimit = v.InferOutput<typeof HeaderLimitSchema>;
 export type Call = v.InferOutput<typeof CallSchema>;
 export type Reading = v.InferOutput<typeof ReadingSchema>;
 export type Job = v.InferOutput<typeof JobSchema>;

@@ -1,3 +1,4 @@
+import type { Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
 import { DAY_MS, minuteOf, quarterOf, utcDayOf } from "../basics/time";
 import type { Store } from "./store";
@@ -5,7 +6,9 @@ import type { Store } from "./store";
 /** What one event or report has to work with. The time stands still within it. */
 export interface Context {
   store: Store;
-  providers: ReadonlyMap<string, Provider>;
+  shipped: Shipped;
+  /** Those built in and those added, as they are at each moment. */
+  readonly providers: ReadonlyMap<string, Provider>;
   now: number;
   newId(): string;
 }
@@ -16,7 +19,7 @@ export const RECENT_DAYS = 35;
 export const firstRecentDay = (now: number) => utcDayOf(now) - RECENT_DAYS;
 export const recentDaysStart = (now: number) => firstRecentDay(now) * DAY_MS;
 
-/** The keys of the providers that the engine was handed. */
+/** The keys of the providers that are known. */
 export const knownKeys = ({ store, providers }: Context) =>
   store.inMemory("keys").filter(({ provider }) => providers.has(provider));
 

@@ -46,6 +46,7 @@ export const RefusalsSchema = v.object({
   listPrice: v.optional(Amount),
   retryAt: v.optional(Instant),
   limit: v.optional(Amount),
+  windowMs: v.optional(Amount),
   balance: v.optional(Amount),
   message: v.optional(Text),
   /** The first few, for the provider's support. */

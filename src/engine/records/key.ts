@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { RunQuotaSchema } from "./call";
+import { HeaderLimitSchema, RunQuotaSchema } from "./call";
 import { Amount, Flag, Instant, Signed, Text } from "./scalars";
 
-const CapSchema = v.object({ at: Instant, limit: Amount, windowMs: v.optional(Amount) });
+const CapSchema = v.object({ at: Instant, ...HeaderLimitSchema.entries });
 
 /** What the user said of an account. Absent is unset, which a restore may fill. */
 export const SaidSchema = v.object({
@@ -49,13 +49,15 @@ export const KeySchema = v.object({
   /** The latest instant of any of its facts. */
   lastSeenAt: Instant,
   lastCallAt: v.optional(Instant),
-  /** It has had an answer other than 401. */
+  /** It has had an answer that did not refuse the key itself. */
   worked: Flag,
-  /** It has had a 401. */
+  /** It has had one that did. */
   refused: Flag,
   organization: v.optional(v.object({ at: Instant, id: Text })),
   rateCap: v.optional(CapSchema),
   concurrencyCap: v.optional(CapSchema),
+  quota: v.optional(CapSchema),
+  renewal: v.optional(v.object({ at: Instant, renewsAt: Instant })),
   runs: v.optional(v.object({ at: Instant, used: Amount, limit: Amount })),
   /** Apart from `runs`, since a refusal names only those. */
   runTerms: v.optional(v.object({ at: Instant, ...v.omit(RunQuotaSchema, ["used", "limit"]).entries })),
@@ -110,6 +112,9 @@ export function newKey(provider: string, id: string, at: number): Key {
   };
 }
 
+/** Of each of these, a key keeps only what the provider said last. */
+export const LATEST_WORDS = ["rateCap", "concurrencyCap", "quota", "renewal", "runs", "runTerms"] as const;
+
 /** Ties are settled by content, so that the order of coming settles nothing. */
 function inTimeOrder<Word extends { at: number }>(a: Word | undefined, b: Word | undefined): (Word | undefined)[] {
   if (!a || !b) return [a ?? b, a ?? b];
@@ -128,10 +133,7 @@ export function withLearned(key: Key, other: Key): Key {
     refused: key.refused || other.refused || undefined,
     // A sign-in can switch organizations, and must not join them.
     organization: inTimeOrder(key.organization, other.organization)[0],
-    rateCap: inTimeOrder(key.rateCap, other.rateCap)[1],
-    concurrencyCap: inTimeOrder(key.concurrencyCap, other.concurrencyCap)[1],
-    runs: inTimeOrder(key.runs, other.runs)[1],
-    runTerms: inTimeOrder(key.runTerms, other.runTerms)[1],
+    ...Object.fromEntries(LATEST_WORDS.map((name) => [name, inTimeOrder<{ at: number }>(key[name], other[name])[1]])),
   };
 }
 

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { AddedSchema } from "../../providers/added";
 import { ALERT_KINDS, defaultSettings } from "../basics/settings";
 import { Amount, Instant, SpanSchema, Text } from "./scalars";
 
@@ -44,6 +45,11 @@ export const ProfileSchema = v.object({
     relay: v.optional(v.object({ origin: Text, code: Text, error: v.optional(Text) })),
   }),
 });
+
+export const ADDED_ID = "added";
+
+/** In the same table, but apart, since the profile is written with each change. */
+export const AddedRowSchema = v.object({ id: v.literal(ADDED_ID), ...AddedSchema.entries });
 
 export type Profile = v.InferOutput<typeof ProfileSchema>;
 

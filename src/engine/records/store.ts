@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { PROFILE_ID, type Profile } from "./profile";
+import { type Added, NOTHING_ADDED } from "../../providers/added";
+import { ADDED_ID, PROFILE_ID, type Profile } from "./profile";
 import { type Changes, EVERY_ROW, isInRange, type Range, type Storage, StorageError, type Table } from "./storage";
 import { type Row, SCHEMAS } from "./tables";
 
@@ -93,6 +94,10 @@ export class Store {
 
   get profile(): Profile {
     return this.peek("profile", PROFILE_ID) as Profile;
+  }
+
+  get added(): Added {
+    return (this.peek("profile", ADDED_ID) as Added | undefined) ?? NOTHING_ADDED;
   }
 
   changeProfile = (changes: Partial<Profile>) => this.put("profile", { ...this.profile, ...changes });

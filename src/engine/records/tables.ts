@@ -1,9 +1,10 @@
 import * as v from "valibot";
+import { AddedSchema } from "../../providers/added";
 import { BalanceDaySchema, PoolSchema } from "./balance";
 import { CallSchema, JobSchema, ReadingSchema } from "./call";
 import { DaySchema } from "./day";
 import { KeySchema, TrackingSchema } from "./key";
-import { ProfileSchema } from "./profile";
+import { AddedRowSchema, ProfileSchema } from "./profile";
 import { Amount, Instant, Text } from "./scalars";
 import type { Table } from "./storage";
 
@@ -14,7 +15,7 @@ const AsideSchema = v.object({ id: v.string(), table: Text, json: v.string(), at
 const StaleSchema = v.object({ id: Text, provider: Text, keyId: Text, quarter: Amount, minutes: v.array(Amount) });
 
 export const SCHEMAS = {
-  profile: ProfileSchema,
+  profile: v.variant("id", [ProfileSchema, AddedRowSchema]),
   keys: KeySchema,
   tracking: TrackingSchema,
   calls: CallSchema,
@@ -37,6 +38,7 @@ export const FactsSchema = v.object({
   readings: v.array(ReadingSchema),
   calls: v.array(v.omit(CallSchema, ["fingerprint", "signedInKeyId", "sentLength", "awaiting"])),
   aside: v.array(AsideSchema),
+  added: v.optional(AddedSchema),
 });
 
 export type Facts = v.InferOutput<typeof FactsSchema>;

@@ -24,7 +24,7 @@ import type { Context } from "../records/context";
 import { type Day, SIGNS } from "../records/day";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
 import { incidentReport } from "./incident-words";
-import { newestByCause, pressureOf, runsOf, type Seen } from "./limits";
+import { headerLimitsOf, newestByCause, pressureOf, renewalOf, runsOf, type Seen } from "./limits";
 import type { AccountReport, Remaining } from "./report";
 import { dailySpend, periodSpend, type Spending, spendHistory, withLikelyElsewhere } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
@@ -92,9 +92,12 @@ function detailsOf({ store, now }: Context, account: Account, provider: Provider
 }
 
 /** Where credits renew, nothing of an earlier month says what is left. */
-function leftOf({ store, now }: Context, provider: Provider, [holder]: Pool, planId: string | null): Left | undefined {
+function leftOf({ store }: Context, seen: Seen, [holder]: Pool, planId: string | null): Left | undefined {
+  const { provider, now } = seen;
   const left = store.peek("pools", holder.id)?.left;
-  if (!provider.plans) return left && isDisproved(left) ? undefined : left;
+  const renewsAt = renewalOf(seen) ?? Number.POSITIVE_INFINITY;
+  const hasLapsed = renewsAt <= now && (left?.seenAt ?? 0) < renewsAt;
+  if (!provider.plans) return left && !isDisproved(left) && !hasLapsed ? left : undefined;
   const [from, credits] = [periodStart(provider, now), planById(provider, planId)?.credits];
   if (left && periodStart(provider, left.movedAt) === from) return left;
   return credits === undefined
@@ -142,7 +145,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   const provider = context.providers.get(account.provider) as Provider;
   const details = detailsOf(context, account, provider, pool);
   const plan = planById(provider, details.plan);
-  const [from, resetsAt] = [periodStart(provider, now), nextReset(provider, now)];
+  const from = periodStart(provider, now);
 
   const spendingOf = (accounts: Account[]): Spending => ({
     days: keysOf(accounts).flatMap(({ id }) => recent.days.get(id) ?? []),
@@ -161,7 +164,8 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
       : totalOf(shared.days, [], from);
 
   const seen: Seen = { account, provider, signs: own.days.flatMap(({ signs }) => SIGNS.unpack(signs)), now };
-  const left = leftOf(context, provider, pool, details.plan);
+  const left = leftOf(context, seen, pool, details.plan);
+  const resetsAt = [nextReset(provider, now), renewalOf(seen)].find((at = 0) => at > now);
   const incidents = incidentsOf(own.days);
   const newest = newestByCause(seen, incidents, left);
   const standing = newest.filter(({ until }) => until > now).map(({ incident }) => incident);
@@ -191,6 +195,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
   const figures: Standing["figures"] = {
     ...details,
+    period: provider.plans ? "month" : "30d",
     periodStart: toIso(from),
     ...period,
     elsewhereInexact:
@@ -208,6 +213,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
     bill: plan ? projectBill(provider.plans ?? [], { plan, ...month }) : null,
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),
+    headerLimits: headerLimitsOf(seen),
     // Spend from before the watch is spread evenly, and says nothing of how busy a usual hour is.
     runaway: runawayPace(historySince(history, Math.min(now, shared.firstSeenAt)), now),
     incidents: incidents.slice(0, MAX_INCIDENTS).map((incident) => incidentReport(incident, provider, details.plan)),

@@ -1,7 +1,7 @@
 import type { Cause, ProviderInfo } from "../../providers/provider";
 import { mayHaveHardCap, nextReset } from "../basics/plans";
-import { MINUTE_MS, SECOND_MS, toIso } from "../basics/time";
-import { formatCredits, plural } from "../basics/words";
+import { HOUR_MS, MINUTE_MS, SECOND_MS, toIso } from "../basics/time";
+import { formatCredits, formatWait, plural } from "../basics/words";
 import { isCuredByWaiting } from "../calls/outcome";
 import type { Incident } from "../derive/incidents";
 import type { IncidentReport } from "./report";
@@ -28,30 +28,36 @@ const WORDS: Record<Cause, { headline: string; advice: string }> = {
   },
 };
 
-export const rateWindowName = ({ rateWindowMs }: ProviderInfo) => (rateWindowMs === MINUTE_MS ? "minute" : "second");
+const WINDOW_NAMES: Record<number, string> = { [SECOND_MS]: "a second", [MINUTE_MS]: "a minute", [HOUR_MS]: "an hour" };
+
+export const perWindow = (windowMs: number) => WINDOW_NAMES[windowMs] ?? `in ${formatWait(windowMs)}`;
 
 interface Refused {
   cause: Cause;
   limit?: number;
+  windowMs?: number;
   /** Of the refused call. */
   slots: number;
   /** What the refusal said was left. */
   balance?: number;
 }
 
-function allowance(provider: ProviderInfo, { cause, limit }: Refused): string {
+function allowance(provider: ProviderInfo, { cause, limit, windowMs = provider.rateWindowMs }: Refused): string {
   if (limit === undefined) return "";
   if (cause === "throttled") return `: the limit is ${formatCredits(limit)}`;
-  const per = cause === "rate" ? ` a ${rateWindowName(provider)}` : cause === "run-quota" ? " in 30 days" : "";
+  const per = cause === "rate" ? ` ${perWindow(windowMs)}` : cause === "run-quota" ? " in 30 days" : "";
   return `: your plan allows ${formatCredits(limit)}${per}`;
 }
 
-function fittingPace(provider: ProviderInfo, { cause, limit, slots }: Refused): string | null {
+function fittingPace(
+  provider: ProviderInfo,
+  { cause, limit, slots, windowMs = provider.rateWindowMs }: Refused,
+): string | null {
   if (!limit) return null;
   if (cause === "concurrency") return `${plural(limit, "call")} at a time would have fitted.`;
   const callsPerWindow = Math.floor(limit / Math.max(1, slots));
   if (cause !== "rate" || callsPerWindow === 0) return null;
-  const gapMs = Math.ceil(provider.rateWindowMs / callsPerWindow);
+  const gapMs = Math.ceil(windowMs / callsPerWindow);
   const gap = gapMs < SECOND_MS ? `${gapMs} ms` : `${Math.ceil(gapMs / 100) / 10} s`;
   return `One ${slots > 1 ? "such " : ""}call every ${gap} would have fitted.`;
 }

@@ -9,7 +9,7 @@ import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
 import { SIGN, type Sign, SUCCESS } from "../records/day";
-import { type Cap, planChoicesOf } from "../records/key";
+import { type Cap, type Key, type LATEST_WORDS, planChoicesOf } from "../records/key";
 import { retryAtOf } from "./incident-words";
 import type { AccountReport, Pressure } from "./report";
 
@@ -27,10 +27,44 @@ const LONGEST_FLIGHT_MS = 5 * MINUTE_MS;
 const latest = <Word extends { at: number }>(words: (Word | undefined)[]) =>
   words.reduce((last, word) => (word && word.at >= (last?.at ?? 0) ? word : last), undefined);
 
-function standingCap({ account, signs, now }: Seen, name: "rateCap" | "concurrencyCap", kind: number): Cap | undefined {
-  const cap = canHaveBalance(account) ? latest(account.keys.map((key) => key[name])) : undefined;
-  if (!cap || cap.at < recentDaysStart(now)) return undefined;
-  return signs.some((sign) => sign.kind === kind && sign.at > cap.at && sign.value > cap.limit) ? undefined : cap;
+/** The provider's latest word on something, unless that is too old to go by. */
+function latestWord<Name extends (typeof LATEST_WORDS)[number]>({ account, now }: Seen, name: Name): Key[Name] {
+  const word = canHaveBalance(account)
+    ? latest<NonNullable<Key[Name]>>(account.keys.map((key) => key[name] ?? undefined))
+    : undefined;
+  return word && word.at >= recentDaysStart(now) ? word : undefined;
+}
+
+function standingCap(seen: Seen, name: "rateCap" | "concurrencyCap", kind: number): Cap | undefined {
+  const cap = latestWord(seen, name);
+  // More calls in the provider's usual window say nothing against a limit on a shorter one.
+  if (!cap || (name === "rateCap" && (cap.windowMs ?? 0) < seen.provider.rateWindowMs)) return cap;
+  return seen.signs.some((sign) => sign.kind === kind && sign.at > cap.at && sign.value > cap.limit) ? undefined : cap;
+}
+
+/** The limits from headers that the pressure has no place for. A count holds only until its reset. */
+export function headerLimitsOf(seen: Seen): AccountReport["headerLimits"] {
+  const caps = { rate: latestWord(seen, "rateCap"), quota: latestWord(seen, "quota") };
+  return (["rate", "quota"] as const).flatMap((kind) => {
+    const cap = caps[kind];
+    if (!cap || cap.windowMs === SECOND_MS || cap.windowMs === MINUTE_MS) return [];
+    const { limit, remaining, windowMs = null, at, resetAt = at + (windowMs ?? MINUTE_MS) } = cap;
+    const left = resetAt > seen.now ? (remaining ?? null) : null;
+    return {
+      kind,
+      limit,
+      windowMs,
+      left,
+      resetsAt: left !== null && cap.resetAt ? toIso(resetAt) : null,
+      asOf: toIso(at),
+    };
+  });
+}
+
+/** When the provider last said that credits would renew. That may have passed since. */
+export function renewalOf(seen: Seen): number | undefined {
+  const renewal = latestWord(seen, "renewal");
+  return renewal && renewal.renewsAt > renewal.at ? renewal.renewsAt : undefined;
 }
 
 /** `calls` are the account's latest. The provider's own count wins over them, since it includes calls made elsewhere. */
@@ -58,9 +92,10 @@ export function pressureOf(seen: Seen, calls: readonly Call[]): Pressure {
   };
 }
 
-export function runsOf({ account, signs, now }: Seen): AccountReport["runs"] {
-  const runs = canHaveBalance(account) ? latest(account.keys.map((key) => key.runs)) : undefined;
-  if (!runs || runs.at < recentDaysStart(now)) return null;
+export function runsOf(seen: Seen): AccountReport["runs"] {
+  const { account, signs } = seen;
+  const runs = latestWord(seen, "runs");
+  if (!runs) return null;
   const { at: _, ...terms } = latest(account.keys.map(({ runTerms }) => runTerms)) ?? { at: 0 };
   // A run that began before the last count is in it already.
   const used = runs.used + signs.filter(({ kind, at }) => kind === SIGN.runStarted && at > runs.at).length;
@@ -116,7 +151,8 @@ function standsUntil(seen: Seen, incident: Incident, left: Left | undefined): nu
       : Math.max(lastAt + LINGER_MS, hasPassed ? 0 : (retryAt ?? lastAt + PASSING_MS));
   }
   if (hasPassed || isLifted(seen, incident, left)) return 0;
-  return retryAt ?? Math.min(lastAt + lastingMs, nextReset(provider, lastAt) ?? Number.POSITIVE_INFINITY);
+  const resetAt = nextReset(provider, lastAt) ?? renewalOf(seen) ?? 0;
+  return retryAt ?? Math.min(lastAt + lastingMs, resetAt > lastAt ? resetAt : Number.POSITIVE_INFINITY);
 }
 
 /** Each cause's newest incident, worst first, with the instant until which it stands in the account's way. */

@@ -11,6 +11,7 @@ export interface Figures {
   /** The account in most trouble comes first. Hidden ones are here too. */
   accounts: AccountReport[];
   providers: ProviderInfo[];
+  presets: { id: string; name: string }[];
   settings: Settings;
   /** Records that could not be read, and how many of them the user has not been shown. */
   setAside: { count: number; unseen: number };
@@ -32,7 +33,7 @@ export interface AccountReport {
   kind: KeyKind;
   /** The user's name for it. */
   name: string | null;
-  /** Its name, or else `…a1b2`, "Signed in", "Rejected keys" or "Other keys". Shown beside the provider's name. */
+  /** Its name, or else `…a1b2`, an own address, "Signed in", "Rejected keys" or "Other keys". Shown beside the provider's name. */
   label: string;
   keyHints: string[];
   keys: KeyReport[];
@@ -42,6 +43,7 @@ export interface AccountReport {
 
   /** `calls`, `unpricedCalls` and `spent` cover the time from here on. */
   periodStart: string;
+  period: "month" | "30d";
   calls: number;
   unpricedCalls: number;
   spent: { reported: number; estimated: number; elsewhere: number };
@@ -68,6 +70,7 @@ export interface AccountReport {
   bill: Bill | null;
   runs: (RunQuota & { left: number; asOf: string }) | null;
   pressure: Pressure;
+  headerLimits: HeaderLimitReport[];
   runaway: { lastHourCredits: number; usualHourCredits: number | null } | null;
   /** The newest 20 of the last 35 days, newest first. */
   incidents: IncidentReport[];
@@ -125,6 +128,16 @@ export interface Pressure {
   inFlight: { used: number; cap: number | null };
   minute: { used: number; cap: number | null };
   second: { used: number; cap: number | null };
+}
+
+/** A limit on calls, not on credits. A `quota` is one for a day or more. */
+export interface HeaderLimitReport {
+  kind: "rate" | "quota";
+  limit: number;
+  windowMs: number | null;
+  left: number | null;
+  resetsAt: string | null;
+  asOf: string;
 }
 
 /** The account's one line: the worst thing that is true of it now. */

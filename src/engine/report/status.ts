@@ -46,7 +46,11 @@ const renewalAdvice = ({ figures }: Standing) =>
 
 /** Only the provider's own zero, where nothing goes past it, says that calls will be refused. */
 const willBeRefused = ({ figures: { remaining, plan, bill }, provider }: Standing) =>
-  remaining?.credits === 0 && remaining.source !== "estimated" && !bill && (!provider.plans || plan !== null);
+  remaining?.credits === 0 &&
+  remaining.source !== "estimated" &&
+  !bill &&
+  !provider.mayPassZero &&
+  (!provider.plans || plan !== null);
 
 /** One wording for each warning, shared by the popup's status line and the notifications. */
 export const WARNINGS = {

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import type { Figures } from "../../engine/report/report";
 import { BudgetSchema } from "../../protocol/relay";
+import { AddedSchema, type Addition } from "../../providers/added";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
 export const CONTROL_PATH = "/control/";
@@ -12,6 +13,7 @@ export const SettingsSchema = v.object({
   plans: v.record(v.string(), v.string()),
   caps: v.array(CapSchema),
   budgets: v.record(v.string(), v.array(BudgetSchema)),
+  added: v.optional(AddedSchema),
 });
 export type Settings = v.InferOutput<typeof SettingsSchema>;
 
@@ -55,6 +57,9 @@ export interface RelayOptions {
   /** The providers whose caps are to go. */
   uncapped: string[];
   pace: boolean;
+  additions: Addition[];
+  /** The added providers that are no longer to be watched. */
+  removals: string[];
 }
 
 export interface RelayReport extends Figures {
@@ -77,7 +82,7 @@ export interface RunSummary {
 
 export interface Control {
   report(nothing: null): Promise<RelayReport>;
-  /** Applies a run's plans, caps and pacing, and refuses any other option that differs. Gives the options in force. */
+  /** Applies a run's providers, plans, caps and pacing, and refuses any other option that differs. Gives the options in force. */
   join(options: RelayOptions): Promise<RelayOptions>;
   "end-run"(id: string): Promise<RunSummary>;
   stop(nothing: null): Promise<null>;

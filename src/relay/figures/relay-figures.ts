@@ -9,7 +9,7 @@ import { creditsOf, totalOf } from "../../engine/derive/totals";
 import { Engine } from "../../engine/engine";
 import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
-import type { Provider } from "../../providers/provider";
+import type { Shipped } from "../../providers/added";
 import type { RelayReport } from "../base/control";
 import { messageOf } from "../base/errors";
 import { type Identity, identityOf } from "../folder/data-folder";
@@ -40,9 +40,9 @@ export class RelayFigures {
   #cursor = 0;
   #lastTask: Promise<unknown> = Promise.resolve();
 
-  constructor(folder: string, providers: readonly Provider[]) {
+  constructor(folder: string, shipped: Shipped) {
     this.identity = identityOf(folder);
-    this.settings = new SavedSettings(folder);
+    this.settings = new SavedSettings(folder, shipped);
     this.tally = new Tally(new LineFile(join(folder, "guard.jsonl")), Date.now);
     this.caps = new Caps(this.tally, () => this.settings.current, Date.now);
     this.journal = new Journal(join(folder, "journal"));
@@ -53,7 +53,7 @@ export class RelayFigures {
     } catch (error) {
       throw this.#unusable(error);
     }
-    this.#engine = new Engine({ storage: this.#storage, providers, version, now: Date.now, newId: randomUUID });
+    this.#engine = new Engine({ storage: this.#storage, shipped, version, now: Date.now, newId: randomUUID });
   }
 
   get isBehind(): boolean {
@@ -117,6 +117,7 @@ export class RelayFigures {
     const journal = this.identity.journalId;
     // Under a flood there is always more, so this takes what there was when it began.
     const last = this.journal.lastNumber;
+    await engine.apply({ type: "take-providers", providers: this.settings.added.providers });
     this.#cursor = (await engine.watching()).cursorOf(journal);
     while (this.#cursor < last && this.isBehind) {
       const page = await this.journal.read(this.#cursor);

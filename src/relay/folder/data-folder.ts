@@ -21,7 +21,7 @@ const FILES = {
   },
   "settings.json": {
     schema: SettingsSchema,
-    remedy: "Delete it, and give --cap and --plan again.",
+    remedy: "Delete it, and give --provider, --cap and --plan again.",
   },
   /** Of the latest relay. It counts only while that holds the lock. */
   "running.json": {

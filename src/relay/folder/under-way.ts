@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as v from "valibot";
-import { withNoReply } from "../../engine/calls/finish-call";
+import { withNoReply } from "../../engine/calls/outcome";
 import { type Call, CallSchema } from "../../engine/records/call";
 import type { Journal } from "./journal";
 import { LineFile } from "./line-file";

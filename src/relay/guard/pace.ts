@@ -14,6 +14,9 @@ const PAUSE_MS = SECOND_MS;
 
 type Limit = "rate" | "in flight";
 
+/** A longer window is no pace that a waiting call could keep. */
+const LONGEST_WINDOW_MS = MINUTE_MS;
+
 export interface Clocks {
   now(): number;
   /** For waits, since it never steps. */
@@ -29,6 +32,12 @@ export class Pace {
   #pausedUntil = 0;
   /** While no limit is known, one more call may be in flight for each that has been answered. */
   #answered = 0;
+  /** For a limit whose window is not named: the slots that its last reply left, less those taken since, until its reset. */
+  #room: { slots: number; resetAt: number } | undefined;
+  /** The slots of all calls so far, and of those that had ended as each one in flight began. */
+  #begun = 0;
+  #ended = 0;
+  readonly #endedBefore = new Map<string, { before: number; slots: number }>();
 
   constructor(
     private readonly account: string,
@@ -48,7 +57,8 @@ export class Pace {
 
   /** How long until a call fits. Infinity until another has been sent, or has ended. */
   waitMs({ slots, listPrice }: Call): number {
-    const { inFlightAdvice, headersGiveRate } = this.provider;
+    const { inFlightAdvice } = this.provider;
+    const headersGiveRate = this.#headersGiveRate;
     const rate = this.#allowed("rate");
     // Polls and cancels wait only where they take from a known rate.
     if (slots === 0 || (listPrice === "free" && rate === undefined && !headersGiveRate)) return 0;
@@ -58,7 +68,10 @@ export class Pace {
 
     const recent = this.#recent();
     let excess = rate === undefined ? 0 : sum(recent, (each) => each.slots) + slots - rate;
-    let fitsAt = 0;
+    const room = rate === undefined && this.#room && this.#room.slots < slots ? this.#room : undefined;
+    // After the reset one call goes alone, to learn the new count.
+    if (room && this.#inFlight.size > 0) return Number.POSITIVE_INFINITY;
+    let fitsAt = room?.resetAt ?? 0;
     for (const { slots: taken, sentAt = Number.POSITIVE_INFINITY } of recent) {
       if (excess <= 0) break;
       excess -= taken;
@@ -70,7 +83,10 @@ export class Pace {
   begin({ id, slots, listPrice }: Call): void {
     if (slots === 0) return;
     this.#window.push({ id, slots });
-    if (listPrice === "free" && !this.provider.headersGiveRate) return;
+    this.#begun += slots;
+    this.#endedBefore.set(id, { before: this.#ended, slots });
+    if (this.#room) this.#room.slots -= slots;
+    if (listPrice === "free" && !this.#headersGiveRate) return;
     const used = { rate: sum(this.#recent(), (each) => each.slots), "in flight": this.#inFlight.size + 1 };
     const tried = Object.entries(used).filter(
       ([limit, value]) => value > (this.#known(limit as Limit)?.value ?? value),
@@ -87,9 +103,17 @@ export class Pace {
   forget(id: string): void {
     this.#window = this.#window.filter((each) => each.id !== id);
     this.#inFlight.delete(id);
+    this.#takeOff(id);
   }
 
-  end({ id, status, refusal, rateLimit, retryAt, endedAt = 0 }: Call): void {
+  end({ id, status, refusal, rateLimit, inFlightLimit, retryAt, endedAt = 0 }: Call): void {
+    const overlapping = this.#takeOff(id);
+    const { remaining, resetAt = Number.POSITIVE_INFINITY, windowMs = Number.POSITIVE_INFINITY } = rateLimit ?? {};
+    if (remaining !== undefined && resetAt - endedAt <= LONGEST_WINDOW_MS + SECOND_MS)
+      this.#room = { slots: remaining - overlapping, resetAt: this.clocks.steadyNow() + resetAt - endedAt };
+    else if (status !== undefined) this.#room = undefined;
+    if (inFlightLimit?.limit) this.#learn("in flight", inFlightLimit.limit);
+
     const tried = this.#inFlight.get(id) ?? {};
     this.#inFlight.delete(id);
     if (status === 429) this.forget(id);
@@ -100,12 +124,14 @@ export class Pace {
       this.#pausedUntil = Math.max(this.#pausedUntil, this.clocks.steadyNow() + pauseMs);
     }
 
-    if (cause === "rate" && limit) this.#learn("rate", limit);
-    else if (cause === "concurrency" && limit) this.#learn("in flight", limit);
+    if (rateLimit?.limit && windowMs <= LONGEST_WINDOW_MS) {
+      this.#learn("window", windowMs);
+      this.#learn("rate", cause === "rate" && limit ? limit : rateLimit.limit);
+    } else if (cause === "rate" && limit && !refusal?.windowMs) this.#learn("rate", limit);
+    // With no limit named, the other calls in flight are the most that can have been let in.
+    if (cause === "concurrency") this.#learn("in flight", limit || Math.max(1, this.#inFlight.size));
     else if (cause === "overloaded" && this.provider.inFlightAdvice)
       this.#learn("in flight", this.provider.inFlightAdvice.least);
-    else if (rateLimit?.limit && rateLimit.windowMs === this.provider.rateWindowMs)
-      this.#learn("rate", rateLimit.limit);
     else if (isSuccess(status)) {
       // It keeps its age, so the next call tries one more again.
       for (const [name, value] of Object.entries(tried))
@@ -113,8 +139,20 @@ export class Pace {
     }
   }
 
+  /** Gives the slots of the other calls that were under way at some time with it, which its reply may not have counted. */
+  #takeOff(id: string): number {
+    const { before = this.#ended, slots = 0 } = this.#endedBefore.get(id) ?? {};
+    this.#endedBefore.delete(id);
+    this.#ended += slots;
+    return this.#begun - before - slots;
+  }
+
+  get #headersGiveRate(): boolean {
+    return this.provider.headersGiveRate ?? this.#known("window") !== undefined;
+  }
+
   get #windowMs(): number {
-    const { rateWindowMs } = this.provider;
+    const rateWindowMs = this.#known("window")?.value ?? this.provider.rateWindowMs;
     return rateWindowMs + Math.min(rateWindowMs * MARGIN_SHARE, LONGEST_MARGIN_MS);
   }
 
@@ -124,15 +162,15 @@ export class Pace {
     return this.#window;
   }
 
-  #known = (limit: Limit) => this.tally.note(`${this.account} ${limit}`);
+  #known = (limit: Limit | "window") => this.tally.note(`${this.account} ${limit}`);
 
   #allowed(limit: Limit): number | undefined {
     const known = this.#known(limit);
     const isDue = known && Math.abs(this.clocks.now() - known.at) > RETRY_LIMIT_AFTER_MS;
-    return known && known.value + Number(isDue && !(limit === "rate" && this.provider.headersGiveRate));
+    return known && known.value + Number(isDue && !(limit === "rate" && this.#headersGiveRate));
   }
 
-  #learn(limit: Limit, value: number, at = this.clocks.now()): void {
+  #learn(limit: Limit | "window", value: number, at = this.clocks.now()): void {
     const known = this.#known(limit);
     if (known?.value !== value || Math.abs(at - known.at) > MINUTE_MS)
       this.tally.setNote(`${this.account} ${limit}`, value, at);

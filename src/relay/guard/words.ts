@@ -1,4 +1,5 @@
 import { formatCredits, formatWait, plural } from "../../engine/basics/words";
+import { REFUSED_WORDS } from "../../protocol/relay";
 import type { CapReport, Guarded, Waits } from "../base/control";
 import { codeOf } from "../base/errors";
 import type { Refusal } from "./guard";
@@ -30,7 +31,7 @@ function whyRefused(refusal: Refusal): string {
   return `${describeCap(cap)}, and the call may cost ${formatCredits(price)}. It lifts ${LIFTS[cap.per]}`;
 }
 
-export const describeRefusal = (refusal: Refusal) => `Quota Watch refused this call: ${whyRefused(refusal)}.`;
+export const describeRefusal = (refusal: Refusal) => `${REFUSED_WORDS}: ${whyRefused(refusal)}.`;
 
 function describeWaits({ calls, totalMs, longestMs }: Waits): string {
   const seconds = (ms: number) => `${(ms / 1_000).toFixed(1)} s`;

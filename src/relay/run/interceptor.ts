@@ -4,6 +4,7 @@ import { request as httpsRequest } from "node:https";
 import { connect, type Socket } from "node:net";
 import { createServer as createTlsServer } from "node:tls";
 import type { Provider } from "../../providers/provider";
+import { apiBase, pathBelowBase } from "../../providers/requests";
 import { messageOf } from "../base/errors";
 import type { Target } from "../base/forward";
 import { httpServer, joinSockets, LOOPBACK, listen } from "../base/http-server";
@@ -37,6 +38,10 @@ async function connectTo(url: URL): Promise<Socket> {
   throw new Error(`The proxy answered ${statusCode}`);
 }
 
+/** A run stands in for HTTPS hosts by their names. */
+export const canIntercept = ({ origin }: Provider) =>
+  origin.startsWith("https:") && !/^[\d.]+$|^\[/.test(new URL(origin).hostname);
+
 export type Interceptor = Awaited<ReturnType<typeof intercept>>;
 
 /**
@@ -47,15 +52,21 @@ export async function intercept(
   providers: readonly Provider[],
   targetFor: (provider: Provider, path: string) => Promise<Target>,
 ) {
-  const hosts = providers.map(({ origin }) => new URL(origin).hostname);
-  const providerAt = (url: URL | null) => providers.find(({ origin }) => origin === url?.origin);
-  const { certificate, server: credentials } = await createAuthority(hosts);
+  const origins = providers.map(({ origin }) => new URL(origin));
+  const hosts = origins.map(({ hostname, port }) => `${hostname}:${port || 443}`);
+  /** Two APIs can share an origin. A path that is neither's still goes to that origin, uncounted. */
+  const providerAt = (url: URL | null, path = "/") =>
+    providers.find((provider) => url && pathBelowBase(apiBase(provider), new URL(url.origin + path)) !== undefined) ??
+    providers.find(({ origin }) => origin === url?.origin);
+  const { certificate, server: credentials } = await createAuthority([
+    ...new Set(origins.map(({ hostname }) => hostname)),
+  ]);
   // Most of a start's time would go into loading this, and some commands never need it.
   const forwarding = () => import("../base/forward");
 
   async function pass(request: IncomingMessage, response: ServerResponse, url: URL, path: string): Promise<void> {
     try {
-      const provider = providerAt(url);
+      const provider = providerAt(url, path);
       const target = provider
         ? await targetFor(provider, path)
         : { name: url.host, origin: url.origin, path, proxy: ownProxyFor(url) };

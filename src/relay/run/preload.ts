@@ -9,14 +9,7 @@ const [port, ...hosts] = process.env.QUOTA_WATCH_INTERCEPT?.split(" ") ?? [];
 /** One that is tunnelled already needs no help. One with certificates of its own, or that speaks only HTTP/2, would fail. */
 function isWatched({ host = "", port: asked, socket, ca, secureContext, ALPNProtocols }: ConnectionOptions): boolean {
   const speaksHttp1 = !Array.isArray(ALPNProtocols) || ALPNProtocols.map(String).includes("http/1.1");
-  return (
-    hosts.includes(String(host).toLowerCase()) &&
-    Number(asked) === 443 &&
-    !socket &&
-    !ca &&
-    !secureContext &&
-    speaksHttp1
-  );
+  return hosts.includes(`${host}:${asked}`.toLowerCase()) && !socket && !ca && !secureContext && speaksHttp1;
 }
 
 tls.connect = new Proxy(tls.connect, {

@@ -6,7 +6,7 @@ import { type RelayOptions, RUN_HEADER, type RunTag } from "../base/control";
 import { messageOf } from "../base/errors";
 import { type Ending, nameOf, runChild } from "./child";
 import { withEnvironment } from "./environment";
-import { intercept, ownProxyFor } from "./interceptor";
+import { canIntercept, intercept, ownProxyFor } from "./interceptor";
 import { SharedRelay } from "./shared-relay";
 import { summaryLines } from "./summary";
 
@@ -19,7 +19,7 @@ export interface RunOptions extends RelayOptions {
 /** Straight to the descriptor, since opening `process.stderr` would change the mode of a pipe that the command shares. */
 function say(lines: string[]): void {
   try {
-    writeSync(2, lines.map((line) => `quota-watch: ${line}\n`).join(""));
+    if (lines.length > 0) writeSync(2, lines.map((line) => `quota-watch: ${line}\n`).join(""));
   } catch {
     // Nobody is reading, and the command's status must still be passed on.
   }
@@ -40,8 +40,8 @@ export async function run(
   const shared = new SharedRelay(options);
   // A proxy that cannot be used is an error now, and not at the first call.
   ownProxyFor(new URL("https://any.invalid"));
-  const [interceptor] = await Promise.all([
-    intercept(providers, async (provider, path) => {
+  const [interceptor, relay] = await Promise.all([
+    intercept(providers.filter(canIntercept), async (provider, path) => {
       const { origin, token } = await shared.get();
       const proxy = ownProxyFor(new URL(shared.upstreamOf(provider)));
       const header = Buffer.from(JSON.stringify({ ...tag, token, proxy } satisfies RunTag)).toString("base64url");
@@ -56,12 +56,21 @@ export async function run(
     shared.get(),
   ]);
 
+  say(
+    providers
+      .filter((provider) => !canIntercept(provider))
+      .map(
+        ({ id, name, basePath }) =>
+          `${name} is not HTTPS by a host's name, so its calls are counted and capped only with the base URL ${relay.origin}/${id}${basePath}`,
+      ),
+  );
+
   const ending = await withEnvironment(interceptor, (env) => runChild(command, env));
 
   async function summary(): Promise<string[]> {
-    const relay = await shared.current();
-    if (!relay) return ["The relay has ended, so there is no summary. See quota-watch status."];
-    return summaryLines(await relay.ask("end-run", tag.id), shared.count === 1);
+    const current = await shared.current();
+    if (!current) return ["The relay has ended, so there is no summary. See quota-watch status."];
+    return summaryLines(await current.ask("end-run", tag.id), shared.count === 1);
   }
   say(ending.failure ? [ending.failure] : await summary().catch((error) => [messageOf(error)]));
   endAs(ending);

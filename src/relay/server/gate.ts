@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { finished } from "node:stream/promises";
+import { REFUSED_HEADER } from "../../protocol/relay";
 import { MAX_BODY_BYTES } from "../../providers/fields";
 import type { Provider } from "../../providers/provider";
 import type { RunTag } from "../base/control";
@@ -20,7 +21,7 @@ type Listener = (provider: Provider, run: RunTag | undefined, refusal: Refusal |
 
 function refuse(response: ServerResponse, provider: Provider, refusal: Refusal): void {
   const isPace = refusal.reason === "pace";
-  response.setHeader("x-quota-watch-refused", isPace ? "pace" : "cap");
+  response.setHeader(REFUSED_HEADER, isPace ? "pace" : "cap");
   if (isPace) response.setHeader("retry-after", Math.ceil(refusal.retryInMs / 1_000));
   // SDKs retry a 429, and stop at a 402.
   sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusal(refusal), isPace));

@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { MINUTE_MS } from "../../engine/basics/time";
 import { type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
+import { type Addition, idOf } from "../../providers/added";
 import { sendError, sendJson } from "../base/reply";
-import type { Identity } from "../folder/data-folder";
+import type { RelayFigures } from "../figures/relay-figures";
 import type { Journal } from "../folder/journal";
 import type { Recorder } from "./recorder";
 
@@ -22,7 +23,12 @@ function nextCall(journal: Journal, response: ServerResponse, waitMs: number): P
 }
 
 /** The server's side of `protocol/relay.ts`. */
-export function journalEndpoint({ journalId }: Identity, journal: Journal, recorder: Recorder) {
+export function journalEndpoint({ identity: { journalId }, journal, settings }: RelayFigures, recorder: Recorder) {
+  function additionsFor(calls: unknown[]): Addition[] {
+    const ids = new Set(calls.map((call) => Object(call).provider));
+    return settings.added.providers.flatMap(({ addition }) => (ids.has(idOf(addition)) ? addition : []));
+  }
+
   return async (request: IncomingMessage, response: ServerResponse) => {
     if (request.method !== "GET") return sendError(response, 405, "the journal can only be read.");
 
@@ -30,7 +36,7 @@ export function journalEndpoint({ journalId }: Identity, journal: Journal, recor
     const protocol = RELAY_PROTOCOL;
     if (Number(query.get("protocol") ?? 1) !== protocol) return sendJson(response, 409, { protocol });
     const send = (page: Omit<JournalPage, "journal">) =>
-      sendJson(response, 200, { protocol, journal: journalId, ...page });
+      sendJson(response, 200, { protocol, journal: journalId, ...page, providers: additionsFor(page.calls) });
     await recorder.settled();
     if (query.get("journal") !== journalId) return send({ cursor: 0, more: journal.hasAfter(0), calls: [] });
 

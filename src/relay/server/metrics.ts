@@ -4,7 +4,7 @@ import { SECOND_MS } from "../../engine/basics/time";
 import { totalOf } from "../../engine/derive/totals";
 import { firstRecentDay } from "../../engine/records/context";
 import type { AccountReport } from "../../engine/report/report";
-import { CAUSES, type Provider } from "../../providers/provider";
+import { CAUSES } from "../../providers/provider";
 import type { Guarded } from "../base/control";
 import type { RelayFigures } from "../figures/relay-figures";
 
@@ -19,11 +19,7 @@ function labelsOf(holder: AccountReport, accounts: AccountReport[]) {
 }
 
 /** The engine's figures for Prometheus. Counters begin at 0 with the relay, and rise by what each day's totals have gained. */
-export async function createMetrics(
-  figures: RelayFigures,
-  providers: readonly Provider[],
-  guarded: readonly Guarded[],
-) {
+export async function createMetrics(figures: RelayFigures, guarded: readonly Guarded[]) {
   const registry = new Registry();
   const named = (name: string, help: string, ...labelNames: string[]) => ({
     name: `quota_watch_${name}`,
@@ -70,11 +66,6 @@ export async function createMetrics(
 
   await count();
   registry.resetMetrics();
-  // A series that first appeared with a value would have that value missed by `increase`.
-  for (const { id: provider } of providers) {
-    for (const counter of [calls, credits]) counter.inc({ provider }, 0);
-    for (const cause of CAUSES) refusals.inc({ provider, cause }, 0);
-  }
 
   async function scrape(): Promise<string> {
     const { accounts, caps } = (await figures.report()).report;
@@ -85,7 +76,10 @@ export async function createMetrics(
       capLimit.set(labels, credits);
       capSpent.set(labels, spent);
     }
-    for (const { id: provider } of providers) {
+    for (const { id: provider } of figures.settings.providers) {
+      // A series that first appeared with a value would have that value missed by `increase`.
+      for (const counter of [calls, credits]) counter.inc({ provider }, 0);
+      for (const cause of CAUSES) refusals.inc({ provider, cause }, 0);
       const own = guarded.find((each) => each.provider === provider);
       for (const reason of ["cap", "pace"] as const) stopped.inc({ provider, reason }, own?.refused[reason] ?? 0);
       waited.inc({ provider }, (own?.waits?.totalMs ?? 0) / SECOND_MS);

@@ -15,7 +15,7 @@ export interface OwnRoutes {
   /** The pairing code, for the extension and Prometheus; and the token, for this user's commands. */
   code: string;
   token: string;
-  providerIds: string[];
+  providerIds(): string[];
   control: Control;
   serveJournal(request: IncomingMessage, response: ServerResponse): Promise<void>;
   metrics(): Promise<{ text: string; contentType: string }>;
@@ -35,7 +35,7 @@ export async function serveOwn(
   if (path === "/") return response.writeHead(200, { "content-type": "text/plain; charset=utf-8" }).end(HOME_PAGE);
   if (path.startsWith(CONTROL_PATH) && bears(routes.token)) return serveControl(request, response, routes.control);
   if (![JOURNAL_PATH, BUDGETS_PATH, "/metrics"].includes(path)) {
-    return sendError(response, 404, `a path must begin with /${routes.providerIds.join("/, /")}/.`);
+    return sendError(response, 404, `a path must begin with /${routes.providerIds().join("/, /")}/.`);
   }
 
   // Only an extension's origin gets this far. It needs CORS when the user has narrowed its site access.

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { withBody, withHead, withNoReply } from "../../engine/calls/finish-call";
-import { startCall } from "../../engine/calls/start-call";
+import { withNoReply } from "../../engine/calls/outcome";
 import type { Call } from "../../engine/records/call";
+import { withBody, withHead } from "../../protocol/http/finish-call";
+import { startCall } from "../../protocol/http/start-call";
 import { MAX_SCRIPT_NAME_LENGTH, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../protocol/relay";
 import type { Provider } from "../../providers/provider";
 import { type HeaderList, headerValue, isEventStream } from "../../providers/requests";
@@ -64,6 +65,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
       headers,
       at: Date.now(),
       site: scriptName(headers, run),
+      isRelayed: true,
     };
     const requestBody = copyRequest(request);
     const reader = new FieldReader(provider.fields);
@@ -73,7 +75,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
     let pricing: Promise<Call | undefined> | undefined;
     /** The call with its listed price. Asking for it ends the copy of the request's body. */
     function priced() {
-      pricing ??= requestBody().then((body) => startCall([provider], { ...sent, body }, salt));
+      pricing ??= requestBody().then((body) => startCall(provider, { ...sent, body }, salt));
       return pricing;
     }
 
@@ -94,7 +96,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
         // Time spent waiting for the guard is not the provider's.
         sent.at = Date.now();
         try {
-          const call = startCall([provider], sent, salt);
+          const call = startCall(provider, sent, salt);
           if (call) onSend({ ...call, journal: journalId });
         } catch (error) {
           onFault(error);

@@ -11,10 +11,12 @@ export interface Route {
 
 /** The path only picks a provider. It is never resolved as a URL, so nothing in it can name another host. */
 export function createRouter(providers: readonly Provider[], upstreams: Record<string, string>) {
-  const targets = providers.map((provider) => {
-    const origin = upstreams[provider.id] ?? provider.origin;
-    return { provider, origin, proxy: proxyFor(new URL(origin), process.env) };
-  });
+  const targets = providers
+    .filter(({ isOff }) => !isOff)
+    .map((provider) => {
+      const origin = upstreams[provider.id] ?? provider.origin;
+      return { provider, origin, proxy: proxyFor(new URL(origin), process.env) };
+    });
   return (url: string): Route | undefined => {
     const [, id, rest = ""] = /^\/([^/?]+)\/*(.*)$/.exec(url) ?? [];
     const target = targets.find(({ provider }) => provider.id === id);

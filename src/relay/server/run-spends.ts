@@ -1,5 +1,5 @@
 import { groupBy, roundCredits, sum } from "../../engine/basics/lists";
-import { isThrottle, isUnpriced } from "../../engine/calls/outcome";
+import { isBadKey, isThrottle, isUnpriced } from "../../engine/calls/outcome";
 import type { Engine } from "../../engine/engine";
 import type { Call } from "../../engine/records/call";
 import type { Guarded, RunSummary } from "../base/control";
@@ -50,7 +50,7 @@ export class RunSpends {
 
   add(runId: string, call: Call): void {
     const spend = this.of(runId);
-    if (call.status !== 401) spend.keyIds.add(call.keyId);
+    if (!isBadKey(call)) spend.keyIds.add(call.keyId);
     if (call.job?.role === "start") spend.jobStarts.push(call);
     else spend.totals = addedUp([...spend.totals, totalsOf(call)]);
   }

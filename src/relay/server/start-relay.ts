@@ -5,7 +5,7 @@ import { UserError } from "../../engine/basics/words";
 import { isThrottle } from "../../engine/calls/outcome";
 import { canHaveBalance } from "../../engine/derive/accounts";
 import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
-import type { Provider } from "../../providers/provider";
+import type { Shipped } from "../../providers/added";
 import { type Control, type Guarded, type RelayOptions, type RelayReport, RUN_HEADER } from "../base/control";
 import { codeOf } from "../base/errors";
 import { httpServer, LOOPBACK, listen } from "../base/http-server";
@@ -35,11 +35,16 @@ const listenOn = (server: Server, port: number) =>
   });
 
 /** Builds the relay's parts, and serves until a signal or `quota-watch stop` ends the process. */
-export async function startRelay(providers: readonly Provider[], options: RelayOptions, lock: Lock): Promise<void> {
+export async function startRelay(shipped: Shipped, options: RelayOptions, lock: Lock): Promise<void> {
   const { dataFolder } = options;
-  const routeOf = createRouter(providers, options.upstreams);
-  const figures = await usingFolder(dataFolder, () => new RelayFigures(dataFolder, providers));
+  const figures = await usingFolder(dataFolder, () => new RelayFigures(dataFolder, shipped));
   const { identity, journal, underWay, problems, settings } = figures;
+  let routeOf = createRouter(settings.providers, options.upstreams);
+  function applyOptions(asked: RelayOptions): void {
+    settings.apply(asked);
+    routeOf = createRouter(settings.providers, options.upstreams);
+  }
+  const watched = () => settings.providers.filter(({ isOff }) => !isOff);
   const token = newSecret();
   const spends = new RunSpends();
 
@@ -68,7 +73,7 @@ export async function startRelay(providers: readonly Provider[], options: RelayO
       sharers.flatMap(({ id, keys, sharesBalanceWith }) => keys.map((key) => [key.id, sharesBalanceWith ?? id])),
     );
   });
-  const metrics = await createMetrics(figures, providers, guarded);
+  const metrics = await createMetrics(figures, guarded);
   await figures.seedCaps();
   const recorder = createRecorder(identity, {
     onSend(call) {
@@ -104,11 +109,15 @@ export async function startRelay(providers: readonly Provider[], options: RelayO
   const control: Control = {
     report,
     async join(asked) {
-      refuseOtherOptions({ ...options, port }, asked);
-      await usingFolder(dataFolder, () => settings.apply(asked));
+      // A provider that the relay did not have yet may bring its upstream.
+      const isNew = ([id]: [string, string]) => !watched().some((provider) => provider.id === id);
+      const upstreams = { ...Object.fromEntries(Object.entries(asked.upstreams).filter(isNew)), ...options.upstreams };
+      refuseOtherOptions({ ...options, port, upstreams }, asked);
+      options.upstreams = upstreams;
+      await usingFolder(dataFolder, () => applyOptions(asked));
       guard.isPacing ||= asked.pace;
       guard.advance();
-      return { ...options, port, pace: guard.isPacing, plans: {}, caps: [], uncapped: [] };
+      return { ...options, port, pace: guard.isPacing, plans: {}, caps: [], uncapped: [], additions: [], removals: [] };
     },
     async "end-run"(id) {
       const latest = await report();
@@ -122,8 +131,8 @@ export async function startRelay(providers: readonly Provider[], options: RelayO
 
   const ownRoutes: OwnRoutes = {
     ...{ code: identity.code, token, control },
-    providerIds: providers.map(({ id }) => id),
-    serveJournal: journalEndpoint(identity, journal, recorder),
+    providerIds: () => watched().map(({ id }) => id),
+    serveJournal: journalEndpoint(figures, recorder),
     metrics: async () => ({ text: await recorder.settled().then(metrics.scrape), contentType: metrics.contentType }),
     setBudgets(budgets) {
       settings.setBudgets(budgets);
@@ -151,7 +160,7 @@ export async function startRelay(providers: readonly Provider[], options: RelayO
   });
   const port = await listenOn(server, options.port ?? DEFAULT_RELAY_PORT);
   await usingFolder(dataFolder, () => {
-    settings.apply(options);
+    applyOptions(options);
     journal.prune();
     writeFile(dataFolder, "running.json", { port, pid: process.pid, token });
   });
@@ -170,5 +179,5 @@ export async function startRelay(providers: readonly Provider[], options: RelayO
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, stop);
   lock.announceRelay();
   alerter.soon();
-  console.log(welcome(providers, `http://${LOOPBACK}:${port}`, identity.code, dataFolder, settings.current));
+  console.log(welcome(watched(), `http://${LOOPBACK}:${port}`, identity.code, dataFolder, settings.current));
 }

@@ -1,10 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { plural } from "../../engine/basics/words";
 import { formatAge } from "../../protocol/account-words";
-import { apiBase } from "../../providers/requests";
+import { basesOf } from "../../providers/requests";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";
 import { linkTo } from "../shared/links";
+import { useWatchedProviders } from "../shared/providers";
 import { Panel } from "./parts/panel";
 import type { ViewProps } from "./parts/route";
 import { describeRelay } from "./settings/scripts";
@@ -59,7 +60,16 @@ function Checks({ report }: ViewProps) {
 const REASONS = {
   "A script or a server made it.":
     "No browser sees those. Pair the relay for each call, or track a key to see the balance fall.",
-  "The page asked its own server, which called the API.": "Only a call from the browser straight to the API shows.",
+  "The page asked its own server, which called the API.": (
+    <>
+      Add that server’s address under <a {...linkTo("settings", { section: "addresses" })}>Your own addresses</a>.
+    </>
+  ),
+  "It went to an API that is not listed above.": (
+    <>
+      Switch it on or describe it under <a {...linkTo("settings", { section: "providers" })}>Other APIs</a>.
+    </>
+  ),
   "It was in a private window.":
     location.protocol === "moz-extension:"
       ? "Mozilla forbids an add-on to keep anything from a private window, so those calls are not counted."
@@ -71,7 +81,7 @@ const REASONS = {
 };
 
 export function Status(props: ViewProps) {
-  const lastCalls = props.report.providers.map((provider) => {
+  const lastCalls = useWatchedProviders().map((provider) => {
     const times = props.report.accounts.flatMap(
       (account) => (account.provider === provider.id && account.lastCallAt) || [],
     );
@@ -79,7 +89,8 @@ export function Status(props: ViewProps) {
     return [
       provider.name,
       <>
-        <code>{apiBase(provider)}</code> · {last ? `last call ${formatAge(last, props.now)}` : "no call seen yet"}
+        <code>{basesOf(provider).join(", ")}</code> ·{" "}
+        {last ? `last call ${formatAge(last, props.now)}` : "no call seen yet"}
       </>,
     ];
   });

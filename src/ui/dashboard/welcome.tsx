@@ -7,7 +7,9 @@ import type { ViewProps } from "./parts/route";
 import { TestNotification } from "./parts/test-notification";
 
 const providerNames = ({ providers }: ViewProps["report"]) =>
-  new Intl.ListFormat("en-GB", { type: "disjunction" }).format(providers.map(({ name }) => name));
+  new Intl.ListFormat("en-GB", { type: "disjunction" }).format(
+    providers.flatMap(({ name, isOff }) => (isOff ? [] : name)),
+  );
 
 const Step = ({ title, done, children }: { title: string; done?: boolean; children: ComponentChildren }) => (
   <li class={done ? "card panel done" : "card panel"}>
@@ -58,6 +60,7 @@ export function Welcome({ report, now }: ViewProps) {
         <a class="button primary" {...linkTo("overview")}>
           Go to the overview
         </a>
+        <a {...linkTo("settings", { section: "providers" })}>Watch another API, or your own server</a>
       </div>
     </>
   );

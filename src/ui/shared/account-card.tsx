@@ -5,6 +5,7 @@ import { creditsOf } from "../../engine/derive/totals";
 import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,
+  describeHeaderLimit,
   describeOutlook,
   describeRetry,
   describeRuns,
@@ -81,7 +82,9 @@ function StatusLine({ account, now }: Props) {
   const headline = isOut ? `Paid calls ${incident ? "are" : "will be"} refused` : status.headline;
   const outlook = describeOutlook(account, now);
   const showsAdvice = ["incident", "empty", "stopped"].includes(status.kind);
-  const aside = status.kind === "low" && account.runsOutAt ? outlook : runs && describeRuns(runs);
+  const quota = account.headerLimits.find(({ kind, left }) => kind === "quota" && left !== null);
+  const allowed = runs ? describeRuns(runs) : quota && describeHeaderLimit(quota);
+  const aside = status.kind === "low" && account.runsOutAt ? outlook : allowed;
   return (
     <div class="status">
       <Icon name={iconOf(account)} />
@@ -138,7 +141,9 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
       <p class="meta">
         <span>{sourceLine({ account, now })}</span> <span>{spendLine(account)}</span>
       </p>
-      {(!lacksBalance || account.status.level !== "ok") && <StatusLine account={account} now={now} />}
+      {(!lacksBalance || account.status.level !== "ok" || account.headerLimits.length > 0) && (
+        <StatusLine account={account} now={now} />
+      )}
       {account.stoppedUntil && (
         <div class="row choices">
           <ActionButton action={() => send({ type: "update-account", account: account.id, resumeToday: true })}>
@@ -149,8 +154,8 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
       {open && provider.plans && !account.plan && canHaveBalance(account) && (
         <PlanChooser account={account} prompt="Which plan are you on?" />
       )}
-      {open && lacksBalance && provider.usage && account.status.level === "ok" && (
-        <p class="step">Track a key to see what is left</p>
+      {open && lacksBalance && !provider.plans && account.status.level === "ok" && (
+        <p class="step">{provider.usage && !provider.isOff ? "Track a key" : "Type the balance"} to see what is left</p>
       )}
       {open && remaining?.atMost && account.status.level === "ok" && (
         <p class="step">Type the balance to see what is left</p>

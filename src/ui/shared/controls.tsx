@@ -13,11 +13,12 @@ interface FormProps {
   button: string;
   /** Without it, what `submit` gives is shown. */
   done?: string;
+  cancel?: () => void;
   children: ComponentChildren;
 }
 
 /** After a success its fields show what is stored again. After a refusal they keep what was typed. */
-export function Form({ submit, button, done, children }: FormProps) {
+export function Form({ submit, button, done, cancel, children }: FormProps) {
   const { run, busy, outcome } = useAction();
   async function submitForm(form: HTMLFormElement) {
     const field = (name: string) => form.elements.namedItem(name) as HTMLInputElement;
@@ -41,6 +42,11 @@ export function Form({ submit, button, done, children }: FormProps) {
       <button type="submit" aria-disabled={busy}>
         {button}
       </button>
+      {cancel && (
+        <button type="button" onClick={cancel}>
+          Cancel
+        </button>
+      )}
       {outcome}
     </form>
   );

@@ -1,5 +1,5 @@
 import { linkTo } from "./links";
-import { useProviders } from "./providers";
+import { useWatchedProviders } from "./providers";
 
 export const Waiting = () => (
   <section class="card waiting">
@@ -7,13 +7,16 @@ export const Waiting = () => (
     <h2>Waiting for the first call</h2>
     <p class="muted">Credits and throttles show here as soon as a page in this browser calls one of these APIs.</p>
     <ul>
-      {useProviders().map(({ id, name }) => (
+      {useWatchedProviders().map(({ id, name }) => (
         <li key={id}>{name}</li>
       ))}
     </ul>
     <p class="muted">
       Calling from scripts? <a {...linkTo("settings", { section: "keys" })}>Track a key</a> or{" "}
       <a {...linkTo("settings", { section: "scripts" })}>pair the relay</a>.
+    </p>
+    <p class="muted">
+      <a {...linkTo("settings", { section: "providers" })}>Watch another API, or your own server</a>
     </p>
   </section>
 );

@@ -1,18 +1,21 @@
 import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
+import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
 import { UserError } from "../../../src/engine/basics/words";
-import { withBody, withHead } from "../../../src/engine/calls/finish-call";
 import { keyIdOf } from "../../../src/engine/calls/key-id";
-import { startCall } from "../../../src/engine/calls/start-call";
 import { creditsOf } from "../../../src/engine/derive/totals";
 import { Engine } from "../../../src/engine/engine";
 import { POINTS } from "../../../src/engine/records/balance";
 import { readBackup, writeBackup } from "../../../src/protocol/backup";
 import { totalsCsv } from "../../../src/protocol/csv";
+import { withBody, withHead } from "../../../src/protocol/http/finish-call";
+import { startCall } from "../../../src/protocol/http/start-call";
 import { eventOf } from "../../../src/protocol/user-events";
+import { providersOf } from "../../../src/providers/added";
 import { BUILT_IN_PROVIDERS } from "../../../src/providers/built-in";
 import { pickFields, readFields } from "../../../src/providers/fields";
-import { apiBase, keyHintOf } from "../../../src/providers/requests";
+import { apiBase, keyHintOf, providerForUrl } from "../../../src/providers/requests";
+import { SHIPPED } from "../../../src/providers/shipped";
 import { breakDown } from "../../../src/ui/dashboard/insights/breakdown";
 import { filterCalls } from "../../../src/ui/dashboard/insights/call-filter";
 import { keyIdsOf } from "../../../src/ui/dashboard/insights/history";
@@ -26,7 +29,15 @@ export const SCOUT = { provider: "scout", key: "sk_scout_aaaa", path: "/search" 
 export const WEBSCRAPE = { provider: "webscrape", key: "wsg_live_bbbb", path: "/scrape" };
 export const SERPEX = { provider: "serpex", key: "sk_serpex_cccc", path: "/search" };
 
-export const providerById = (id) => BUILT_IN_PROVIDERS.find((provider) => provider.id === id);
+const everyProvider = providersOf(SHIPPED, {
+  providers: [...SHIPPED.presets.map(({ id }) => id), ACME_DEFINITION].map((addition) => ({
+    addition,
+    isWatched: true,
+  })),
+  addresses: [],
+});
+
+export const providerById = (id) => everyProvider.find((provider) => provider.id === id);
 
 const PAID_REPLIES = {
   scout: (credits) => ({ credits }),
@@ -41,14 +52,18 @@ export const keyId = ({ provider, key }) => keyIdOf(provider, key);
 let ids = 0;
 
 /** The call for a request as `fetch` takes it. */
-export function sentAs({ url, method, headers, body }, at, site) {
+export function sentAs({ url, method, headers, body }, at, site, provider = providerForUrl(everyProvider, url)) {
   const request = { id: `call-${++ids}`, method, url, headers: Object.entries(headers), at, site };
-  return startCall(BUILT_IN_PROVIDERS, { ...request, body: body && new TextEncoder().encode(body) }, "salt");
+  return startCall(
+    provider,
+    { ...request, isRelayed: site === "nightly", body: body && new TextEncoder().encode(body) },
+    "salt",
+  );
 }
 
 export function sent({ provider, key, path, method = "POST", options = {}, site = "shop.test" }, at = START) {
   const url = apiBase(providerById(provider)) + path;
-  const headers = { [providerById(provider).keyHeaders[0]]: key };
+  const headers = { [providerById(provider).keyPlaces[0].header]: key };
   return sentAs({ url, method, headers, body: method === "GET" ? undefined : JSON.stringify(options) }, at, site);
 }
 
@@ -85,7 +100,7 @@ export class Host {
   /** As after the background slept: nothing is left but what was stored. */
   async restart() {
     await this.engine?.save();
-    const surroundings = { storage: this.storage, providers: BUILT_IN_PROVIDERS, version: "test" };
+    const surroundings = { storage: this.storage, shipped: SHIPPED, version: "test" };
     this.engine = new Engine({ ...surroundings, now: () => this.now, newId: () => `id-${++ids}`, ...this.options });
     return this;
   }
@@ -151,7 +166,11 @@ export class Host {
   /** A tracked key's usage reply. */
   reading(request, json, span) {
     const provider = providerById(request.provider);
-    return this.usage(request, provider.readBody(pickFields(json, provider.fields)), span);
+    return this.usage(
+      request,
+      provider.readBody(pickFields(json, provider.fields), `GET ${provider.usage.path}`),
+      span,
+    );
   }
 
   read(request, balance, organizationId?) {
@@ -215,7 +234,7 @@ export class Host {
     const { calls } = await this.stored();
     return {
       of: (account) => {
-        const range = resolveRange({ range: account.resetsAt ? "month" : "30d" }, this.now);
+        const range = resolveRange({ range: account.period }, this.now);
         const { series, lines } = summarize(history, [account], range, this.now);
         const credits = (all) => sumOf(all, (sums) => (sums ? creditsOf(sums) : 0));
         const own = rows.filter((row) => row[1] === account.provider && row[2] === account.label);

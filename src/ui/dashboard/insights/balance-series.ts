@@ -26,7 +26,7 @@ function forecastEnd({ forecast, runsOutAt, resetsAt }: AccountReport, spanMs: n
 }
 
 function pastPoints(history: History, account: AccountReport, buckets: Span[], now: number): BalancePoint[] {
-  const renews = account.resetsAt !== null;
+  const renews = account.period === "month";
   const holderId = account.sharesBalanceWith ?? account.id;
   const points = history.balances.flatMap((day) => (day.keyId === holderId ? POINTS.unpack(day.points) : []));
   let next = 0;

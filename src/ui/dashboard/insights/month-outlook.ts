@@ -6,8 +6,9 @@ export function monthOutlook(account: AccountReport, now: number): string | unde
   if (!forecast || !remaining?.credits) return undefined;
   const today = new Date(now);
   const monthEnd = resetsAt ? Date.parse(resetsAt) : new Date(today.getFullYear(), today.getMonth() + 1).getTime();
+  const span = resetsAt && account.period !== "month" ? "until the reset" : "the month";
   const isBeforeEnd = (at: string | null) => at !== null && Date.parse(at) < monthEnd;
-  if (isBeforeEnd(runsOutAt)) return `${isBeforeEnd(forecast.latestAt) ? "Will not" : "Unlikely to"} last the month`;
-  const verdict = isBeforeEnd(forecast.earliestAt) ? "May only just last the month" : "Should last the month";
+  if (isBeforeEnd(runsOutAt)) return `${isBeforeEnd(forecast.latestAt) ? "Will not" : "Unlikely to"} last ${span}`;
+  const verdict = `${isBeforeEnd(forecast.earliestAt) ? "May only just" : "Should"} last ${span}`;
   return remaining.atMost ? `${verdict}, if all spend was seen` : verdict;
 }

@@ -1,7 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { accountTitle, formatCredits } from "../../../engine/basics/words";
 import { canHaveBalance } from "../../../engine/derive/accounts";
-import { rateWindowName } from "../../../engine/report/incident-words";
 import type { AccountReport } from "../../../engine/report/report";
 import { linkTo } from "../../shared/links";
 import { useProvider } from "../../shared/providers";
@@ -59,7 +58,7 @@ function Balance({ account, history, summary, range, now }: Props) {
 /** Balances and limits belong to one account each, and are never added up. */
 export function AccountCharts(props: Props) {
   const { account, history, summary, now } = props;
-  const per = rateWindowName(useProvider(account));
+  const per = useProvider(account).rateWindowMs < 60_000 ? "second" : "minute";
   const limit = account.pressure[per].cap;
   // A fall in the balance tells of spend while nothing was watching, but not of its rate.
   const series = summary.buckets.map((bucket, index) => {

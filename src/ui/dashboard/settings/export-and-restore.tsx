@@ -1,13 +1,12 @@
-import { useRef } from "preact/hooks";
 import { plural } from "../../../engine/basics/words";
 import type { Filled } from "../../../engine/changes/restore";
 import { refuseOversized } from "../../../protocol/stored-format";
 import { leaveFile, takeFile } from "../../../storage/database";
 import { ActionButton } from "../../shared/action-button";
 import { send } from "../../shared/send";
-import { useAction } from "../../shared/use-action";
 import { database } from "../data/database";
 import { download } from "../parts/download";
+import { FileButton } from "../parts/file-button";
 import { Panel } from "../parts/panel";
 
 async function exportFile(format: "csv" | "backup"): Promise<void> {
@@ -32,6 +31,8 @@ const FILLED_WORDS: Record<Filled, string> = {
   keepNextKey: "a key to keep",
   merge: "a merge",
   ignoredSites: "ignored sites",
+  providers: "other APIs",
+  addresses: "own addresses",
   alertsOff: "alert switches",
   readEveryMinutes: "the minutes between readings",
 };
@@ -54,8 +55,6 @@ async function restoreFile(file: File): Promise<string> {
 }
 
 export function ExportAndRestore() {
-  const picker = useRef<HTMLInputElement>(null);
-  const { run, busy, outcome } = useAction();
   return (
     <Panel title="Export and restore" id="data">
       <div class="row item">
@@ -68,22 +67,7 @@ export function ExportAndRestore() {
       </div>
       <div class="row item">
         <p>Merges a backup with what is here. Nothing is counted twice.</p>
-        <button type="button" aria-disabled={busy} onClick={() => busy || picker.current?.click()}>
-          {busy ? "Restoring…" : "Restore a backup…"}
-        </button>
-        <input
-          ref={picker}
-          type="file"
-          accept=".json,application/json"
-          hidden
-          onChange={({ currentTarget }) => {
-            const file = currentTarget.files?.[0];
-            // Emptied, so that choosing the same file again is a change too.
-            currentTarget.value = "";
-            if (file) run(() => restoreFile(file));
-          }}
-        />
-        {outcome}
+        <FileButton label="Restore a backup…" busyLabel="Restoring…" take={restoreFile} />
       </div>
     </Panel>
   );

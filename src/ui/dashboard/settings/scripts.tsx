@@ -55,7 +55,7 @@ export function Scripts({ report: { relay, providers } }: ViewProps) {
         </div>
       )}
       {relay?.connected ? (
-        <BaseUrls origin={relay.origin} providers={providers} />
+        <BaseUrls origin={relay.origin} providers={providers.filter(({ kind }) => !kind)} />
       ) : (
         <Form button="Pair" done="Paired." submit={({ text }) => send({ type: "pair", link: text("link") })}>
           <Field label="Pairing link" name="link" placeholder="http://127.0.0.1:…/#…" />

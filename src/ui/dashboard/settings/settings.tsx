@@ -10,6 +10,7 @@ import { Panel } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
 import { TestNotification } from "../parts/test-notification";
 import { ExportAndRestore } from "./export-and-restore";
+import { OtherApis, OwnAddresses } from "./providers";
 import { Scripts } from "./scripts";
 
 const ALERT_WORDS: Record<AlertKind, string> = {
@@ -106,6 +107,8 @@ export function Settings(props: ViewProps) {
       <Alerts {...props} />
       <Keys {...props} />
       <Scripts {...props} />
+      <OtherApis {...props} />
+      <OwnAddresses />
       <Watching {...props} />
       <ExportAndRestore />
       <Panel title="Erase" id="erase">

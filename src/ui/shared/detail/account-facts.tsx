@@ -6,6 +6,7 @@ import type { AccountReport } from "../../../engine/report/report";
 import {
   activeIncident,
   describeFullGauge,
+  describeHeaderLimit,
   describeOutlook,
   describeReset,
   describeRuns,
@@ -128,7 +129,11 @@ function Load({ used, cap }: { used: number; cap: number | null }) {
   );
 }
 
-export function LimitFacts({ account: { pressure, runs }, now }: Props) {
+export function LimitFacts({ account: { pressure, runs, headerLimits }, now }: Props) {
+  const named = headerLimits.map((each) => [
+    each.kind === "rate" ? "Rate limit" : "Quota",
+    describeHeaderLimit(each) + (each.resetsAt ? `, resets ${describeReset(each.resetsAt, now)}` : ""),
+  ]);
   return (
     <section>
       <h3>Limits</h3>
@@ -137,6 +142,7 @@ export function LimitFacts({ account: { pressure, runs }, now }: Props) {
           "In flight": <Load {...pressure.inFlight} />,
           "This minute": <Load {...pressure.minute} />,
           "This second": <Load {...pressure.second} />,
+          ...Object.fromEntries(named),
           "Runs in 30 days": runs && `${describeRuns(runs)}, ${formatAge(runs.asOf, now)}`,
           "Pages per run": runs?.pagesPerRun !== undefined && `up to ${formatCredits(runs.pagesPerRun)}`,
           Schedules: runs?.schedulesAllowed === false ? "not in your plan" : runs?.schedules,

@@ -94,7 +94,7 @@ function TypedBalances({ account: { id, typedBalances } }: { account: AccountRep
 
 /** The steps that make a balance known, and keep it so. */
 export function BalanceSource({ account }: { account: AccountReport }) {
-  const { name, plans, usage, accountUrl } = useProvider(account);
+  const { name, plans, usage, accountUrl, isOff } = useProvider(account);
   if (!canHaveBalance(account)) return null;
   const plan = planById({ plans }, account.plan);
   return (
@@ -109,7 +109,7 @@ export function BalanceSource({ account }: { account: AccountReport }) {
           Paid by the year, at {formatUsd(plan.yearlyPlanMonthlyUsd)} a month
         </Switch>
       )}
-      {usage ? (
+      {usage && !isOff ? (
         <Tracking account={account} />
       ) : (
         <>
@@ -121,11 +121,15 @@ export function BalanceSource({ account }: { account: AccountReport }) {
             <Field label="Credits left now" name="credits" />
           </Form>
           <p class="hint">
-            The API gives no balance. Read it off{" "}
-            <a href={accountUrl} target="_blank" rel="noreferrer">
-              {name}’s site
-            </a>
-            .
+            Read it off{" "}
+            {accountUrl ? (
+              <a href={accountUrl} target="_blank" rel="noreferrer">
+                {name}’s site
+              </a>
+            ) : (
+              `${name}’s site`
+            )}
+            , where the API gives none.
           </p>
         </>
       )}

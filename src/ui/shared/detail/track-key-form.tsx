@@ -2,12 +2,12 @@ import { accountTitle } from "../../../engine/basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import { Field, Form } from "../controls";
 import { linkTo } from "../links";
-import { useProviders } from "../providers";
+import { ProviderChoice, useWatchedProviders } from "../providers";
 import { send } from "../send";
 
 /** Without an account, it asks for the provider. */
 export function TrackKeyForm({ account }: { account?: AccountReport }) {
-  const trackable = useProviders().filter(({ usage }) => usage);
+  const trackable = useWatchedProviders().filter(({ usage }) => usage);
 
   async function track(provider: string, key: string) {
     const { account: ownerId } = await send({ type: "track", provider, key });
@@ -24,18 +24,7 @@ export function TrackKeyForm({ account }: { account?: AccountReport }) {
   return (
     <>
       <Form button="Track" submit={({ text }) => track(account?.provider ?? text("provider"), text("key"))}>
-        {!account && (
-          <label class="field narrow">
-            Provider
-            <select name="provider">
-              {trackable.map(({ id, name }) => (
-                <option key={id} value={id}>
-                  {name}
-                </option>
-              ))}
-            </select>
-          </label>
-        )}
+        {!account && <ProviderChoice providers={trackable} />}
         <Field label="API key" name="key" secret />
       </Form>
       <p class="hint">Readings are free. The key stays in this browser, and is sent only to its own provider.</p>

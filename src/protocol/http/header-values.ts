@@ -1,4 +1,5 @@
-import { DAY_MS, SECOND_MS } from "../basics/time";
+import { sum } from "../../engine/basics/lists";
+import { DAY_MS, SECOND_MS } from "../../engine/basics/time";
 
 /** A time further off than this, either way, is a server's bug. */
 const FURTHEST_SECONDS = (366 * DAY_MS) / SECOND_MS;
@@ -48,9 +49,18 @@ function secondsUntil(at: number | null, serverNowMs: number): number | null {
 export const parseRetryAfter = (text: string, serverNowMs: number) =>
   asSeconds(parseDecimal(text)) ?? secondsUntil(parseDate(text), serverNowMs);
 
-/** Servers send a delay, epoch seconds, epoch milliseconds or a date under the same name. */
+const UNIT_SECONDS: Record<string, number> = { h: 3_600, m: 60, s: 1, ms: 0.001 };
+
+/** Such as `6m0s` or `120ms`. */
+function parseDuration(text: string): number | null {
+  if (!/^(\d+(\.\d+)?(h|ms|m|s)){1,4}$/.test(text)) return null;
+  const parts = [...text.matchAll(/([\d.]+)([a-z]+)/g)];
+  return asSeconds(sum(parts, ([, count, unit = ""]) => Number(count) * (UNIT_SECONDS[unit] ?? 0)));
+}
+
+/** Servers send a delay, a duration, epoch seconds, epoch milliseconds or a date under the same name. */
 export function parseReset(text: string, serverNowMs: number): number | null {
   const number = parseDecimal(text);
-  if (number === null || number < FIRST_EPOCH_SECOND) return parseRetryAfter(text, serverNowMs);
+  if (number === null || number < FIRST_EPOCH_SECOND) return parseRetryAfter(text, serverNowMs) ?? parseDuration(text);
   return secondsUntil(number < FIRST_EPOCH_MS ? number * SECOND_MS : number, serverNowMs);
 }

@@ -7,6 +7,21 @@ export const Providers = createContext<ProviderInfo[]>([]);
 
 export const useProviders = () => useContext(Providers);
 
+export const useWatchedProviders = () => useProviders().filter(({ isOff }) => !isOff);
+
 /** A report holds accounts only of its own providers. */
 export const useProvider = ({ provider }: { provider: string }) =>
   useProviders().find(({ id }) => id === provider) as ProviderInfo;
+
+export const ProviderChoice = ({ providers }: { providers: ProviderInfo[] }) => (
+  <label class="field narrow">
+    Provider
+    <select name="provider">
+      {providers.map(({ id, name }) => (
+        <option key={id} value={id}>
+          {name}
+        </option>
+      ))}
+    </select>
+  </label>
+);

@@ -1,0 +1,34 @@
+import { BUILT_IN_PROVIDERS } from "../../providers/built-in";
+import { isUnder } from "../../providers/requests";
+import { type Watch, watchesOf } from "../../providers/watches";
+import { ANSWER_EVENT, ASK_EVENT, WATCHES_CHANGED_EVENT } from "./protocol";
+
+const MAX_ORIGINS = 1_000;
+
+const builtIn = BUILT_IN_PROVIDERS.flatMap(watchesOf);
+const added = new Map<string, Watch[]>();
+
+export const followWatches = () => addEventListener(WATCHES_CHANGED_EVENT, () => added.clear());
+
+/** Events cross between the worlds at once, so the answer is here when the question returns. */
+function addedAt(origin: string): Watch[] {
+  const known = added.get(origin);
+  if (known) return known;
+  if (added.size >= MAX_ORIGINS) added.clear();
+  let found: Watch[] = [];
+  const take = (event: Event) => {
+    found = JSON.parse((event as CustomEvent<string>).detail);
+  };
+  addEventListener(ANSWER_EVENT, take);
+  dispatchEvent(new CustomEvent(ASK_EVENT, { detail: origin }));
+  removeEventListener(ANSWER_EVENT, take);
+  added.set(origin, found);
+  return found;
+}
+
+/** The URL may be relative to the page. */
+export function findWatch(given: string): Watch | undefined {
+  const known = builtIn.find(({ base }) => isUnder(base, given));
+  const url = known ? null : URL.parse(given, document.baseURI);
+  return url ? addedAt(url.origin).find(({ base }) => isUnder(base, url.href)) : known;
+}

@@ -1,0 +1,152 @@
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../../engine/basics/time";
+import { isSuccess } from "../../engine/calls/outcome";
+import type { Call, HeaderLimit } from "../../engine/records/call";
+import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../../providers/provider";
+import { type HeaderList, headerValue } from "../../providers/requests";
+import { asId } from "../../providers/values";
+import { type Quota, readRateLimits } from "./rate-limit";
+
+const ACCEPTED = 202;
+const LONGEST_WAIT_MS = 366 * DAY_MS;
+const USUAL_CAUSES: Record<number, Cause> = { 401: "bad-key", 402: "out-of-credits" };
+const MAX_MESSAGE_LENGTH = 200;
+
+const PRIVATE_PARTS = [
+  // Quoted text. A quote may be left open where the text was cut, and an apostrophe inside a word is no quote.
+  /"[^"]*"?|`[^`]*`?|[“„][^”“]*[”“]?|«[^»]*»?|(?<!\w)['‘].*?(?:['’](?!\w)|$)/gs,
+  // URLs, and bare hosts and addresses with whatever clings to them.
+  /\S*(?::\/\/|%2f|[a-z0-9-]\.[a-z]{2,}|\d+\.\d+\.\d+\.\d+|\?\w+=)\S*/gi,
+  // Keys: what follows `Bearer`, a short prefix and a token, or any long run that has a digit.
+  /(?<=bearer )\S+|\b[a-z]{2,3}_[\w-]{8,}|(?=[\w-]*\d)[\w-]{16,}/gi,
+];
+
+/** A provider's error text may quote the query, the target or the key. */
+export function maskMessage(message: string, keyHint: string): string {
+  const masked = PRIVATE_PARTS.reduce((text, part) => text.replace(part, "…"), message);
+  const words = masked.split(/\s+/).map((word) => (keyHint && word.includes(keyHint) ? "…" : word));
+  return words.join(" ").trim().slice(0, MAX_MESSAGE_LENGTH);
+}
+
+/** One that was billed is the target's answer, passed on. */
+function refusalOf(provider: Provider, reply: Reply, billed: number | undefined): Refusal | undefined {
+  if (reply.status < 400 || billed) return undefined;
+  const cause = reply.status >= 500 ? "server-error" : USUAL_CAUSES[reply.status];
+  return provider.readRefusal(reply) ?? (reply.status === 429 ? reply.header : cause && { cause });
+}
+
+/** Limits on the rate, on the calls in flight, and on those of a day or more. The tightest of each. */
+function limitsOf(
+  provider: Provider,
+  quotas: Quota[],
+  at: number,
+): Pick<Call, "rateLimit" | "inFlightLimit" | "quota"> {
+  const limits = quotas.flatMap(({ limit, remaining, resetInSeconds, windowSeconds, isAtOnce }) => {
+    const windowMs = windowSeconds ? windowSeconds * SECOND_MS : provider.headersGiveRate && provider.rateWindowMs;
+    const resetAt = resetInSeconds === null ? undefined : Math.ceil(at + resetInSeconds * SECOND_MS);
+    const isLong = windowMs ? windowMs >= DAY_MS : (resetAt ?? at) - at > HOUR_MS;
+    const name = isAtOnce ? "inFlightLimit" : isLong ? "quota" : "rateLimit";
+    return limit === null ? [] : [[name, { limit, remaining: remaining ?? undefined, windowMs, resetAt }] as const];
+  });
+  return Object.fromEntries(limits.reverse());
+}
+
+/** A limit with room left did not refuse the call. One in tokens may have. */
+function refusalByHeaders({ rateLimit, inFlightLimit, quota }: Call): Refusal {
+  const isSpent = (each: HeaderLimit | undefined): each is HeaderLimit => each !== undefined && !each.remaining;
+  if (quota?.remaining === 0) return { cause: "out-of-credits" };
+  if (isSpent(inFlightLimit)) return { cause: "concurrency", limit: inFlightLimit.limit };
+  if (!isSpent(rateLimit)) return { cause: "throttled" };
+  return { cause: rateLimit.windowMs ? "rate" : "throttled", limit: rateLimit.limit, windowMs: rateLimit.windowMs };
+}
+
+const replyOf = (call: Call, status: number, fields: Fields): Reply => ({
+  status,
+  fields,
+  headerLimit: call.rateLimit?.limit,
+  header: status === 429 ? refusalByHeaders(call) : undefined,
+  headerWaitMs: call.retryAt && call.retryAt - (call.endedAt ?? 0),
+});
+
+const takesCost = ({ job, listPrice, ignoresCost }: Call) => !job && listPrice !== "free" && !ignoresCost;
+
+function costByPriceList(provider: Provider, call: Call, status: number): Pick<Call, "credits" | "costBasis"> {
+  if (call.listPrice === "free") return { credits: 0, costBasis: "free" };
+  if (!isSuccess(status)) {
+    const isFree = status < 500 || provider.serverErrorsAreFree;
+    return { credits: 0, costBasis: isFree ? "failed" : "unpriced" };
+  }
+  return { credits: call.listPrice ?? 0, costBasis: call.listPrice === undefined ? "unpriced" : "price-list" };
+}
+
+/** The call once its status and headers have come, priced from them or else from the list. */
+export function withHead(
+  provider: Provider,
+  call: Call,
+  { status, headers, at }: { status: number; headers: HeaderList; at: number },
+): Call {
+  const endedAt = Math.max(at, call.startedAt);
+  const { quotas, retryAfterSeconds } = readRateLimits(headers, endedAt);
+  const { credits, balance } = provider.readHeaders?.((name) => headerValue(headers, name), call.endpoint) ?? {};
+  const answered: Call = {
+    ...call,
+    ...costByPriceList(provider, call, status),
+    ...(credits !== undefined && takesCost(call) && { credits, costBasis: "reported" }),
+    // After a redirect it has another reply's.
+    ...{ rateLimit: undefined, inFlightLimit: undefined, quota: undefined, retryAt: undefined },
+    ...limitsOf(provider, quotas, endedAt),
+    ...{ status, endedAt, balance },
+    requestId: provider.requestIdHeader && asId(headerValue(headers, provider.requestIdHeader)),
+  };
+  const refusal = refusalOf(provider, replyOf(answered, status, {}), credits);
+  const [tightest] = quotas;
+  const waitSeconds =
+    retryAfterSeconds ?? (status === 429 && tightest?.remaining === 0 ? tightest.resetInSeconds : null);
+  return {
+    ...answered,
+    retryAt: refusal && waitSeconds !== null ? endedAt + waitSeconds * SECOND_MS : undefined,
+    refusal: refusal && { cause: refusal.cause, limit: refusal.limit, windowMs: refusal.windowMs },
+  };
+}
+
+/** The call with what its body adds. A reported cost replaces the estimate. */
+export function withBody(provider: Provider, call: Call, fields: Fields): Call {
+  const { status, endedAt } = call;
+  if (status === undefined || endedAt === undefined) return call;
+  const facts = provider.readBody(fields, call.endpoint);
+  const refusal = refusalOf(provider, replyOf(call, status, fields), call.credits);
+  const next: Call = {
+    ...call,
+    awaiting: undefined,
+    sentLength: undefined,
+    body: Object.keys(fields).length > 0 ? "read" : "unreadable",
+    // The user's own server may put an id of its own in the header.
+    requestId: call.address ? (facts.requestId ?? call.requestId) : (call.requestId ?? facts.requestId),
+    organizationId: facts.organizationId,
+    balance: facts.balance ?? call.balance,
+    renewsAt: facts.renewsAt,
+    // A paid call's data is scraped from the web, and could hold anything under these names.
+    runs: call.listPrice === "free" || refusal ? facts.runs : undefined,
+    refusal: refusal && {
+      cause: refusal.cause,
+      limit: refusal.limit,
+      windowMs: refusal.windowMs,
+      message: refusal.message && maskMessage(refusal.message, call.keyHint),
+    },
+  };
+  if (refusal?.waitMs !== undefined && refusal.waitMs <= LONGEST_WAIT_MS) next.retryAt = endedAt + refusal.waitMs;
+
+  if (call.job) return facts.job && isSuccess(status) ? withJobCost(next, call.job, facts.job) : next;
+  if (facts.credits === undefined || !takesCost(call)) return next;
+  return { ...next, credits: facts.credits, costBasis: "reported" };
+}
+
+function withJobCost(call: Call, known: NonNullable<Call["job"]>, told: NonNullable<BodyFacts["job"]>): Call {
+  const { credits, estimated } = told;
+  const ids = [...new Set([...known.ids, ...told.ids])];
+  // With no id to poll by, the call did its work at once.
+  const pending = call.status === ACCEPTED || (ids.length > 0 && told.pending === true);
+  const job = { ...known, ids, credits, estimated, pending };
+  if (credits === undefined) return { ...call, job };
+  if (known.role === "follow") return { ...call, job, costBasis: "job" };
+  return { ...call, job, credits, costBasis: estimated ? "price-list" : "reported" };
+}

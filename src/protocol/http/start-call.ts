@@ -1,0 +1,113 @@
+import { addressKeyId, keyIdOf, saltedHash, sharedKeyId, signedInKeyId } from "../../engine/calls/key-id";
+import type { Call } from "../../engine/records/call";
+import { parseJson } from "../../providers/fields";
+import type { Options, Provider } from "../../providers/provider";
+import {
+  apiBase,
+  basesOf,
+  credentialOf,
+  type HeaderList,
+  headerValue,
+  keyHintOf,
+  matchEndpoint,
+  pathBelowBase,
+} from "../../providers/requests";
+import { asCost, asIds } from "../../providers/values";
+
+export interface Request {
+  id: string;
+  method: string;
+  /** As the provider sees it, with its real origin. */
+  url: string;
+  headers: HeaderList;
+  /** Absent when there is none, or it could not be seen. */
+  body?: Uint8Array;
+  at: number;
+  site: string | null;
+  /** The cookie store, for a call from one of the provider's own sites. */
+  ownSiteStore?: string;
+  isRelayed?: boolean;
+}
+
+const DIGESTED_LENGTH = 200;
+
+export function readOptions(query: URLSearchParams, body: string | undefined): Options {
+  const fromQuery = [...new Set(query.keys())].map((name) => {
+    const values = query.getAll(name);
+    return [name, values.length > 1 ? values : values[0]];
+  });
+  const fromBody = body && parseJson(body);
+  return { ...Object.fromEntries(fromQuery), ...(typeof fromBody === "object" ? fromBody : {}) };
+}
+
+/**
+ * The same for a request and for its copy that a server sends on, however that spells or orders it. There are only 4,096,
+ * so that it cannot give away what was asked.
+ */
+function digestOf({ keyPlaces }: Provider, options: Options): string {
+  const asked = Object.entries(options).filter(
+    ([name]) => !keyPlaces.some(({ query, body }) => name === (query ?? body)),
+  );
+  // Nested values are left out, since they could be of any size and depth.
+  const plain = (value: unknown) => (typeof value === "object" ? "" : String(value).slice(0, DIGESTED_LENGTH));
+  const lines = asked.map(
+    ([name, value]) => `${name}=${(Array.isArray(value) ? value.slice(0, DIGESTED_LENGTH) : [value]).map(plain)}`,
+  );
+  return saltedHash("", lines.sort().join("\n")).slice(0, 3);
+}
+
+/** Whose call it is unless its credential turns out to be a key that is known: that may be only a sign-in token. */
+function standInFor(provider: Provider, request: Request, address: string | undefined, key: string | undefined) {
+  if (address) {
+    const isSignIn = key && headerValue(request.headers, "authorization")?.endsWith(key);
+    const isKey = key && (provider.keyPrefix ? key.startsWith(provider.keyPrefix) : !isSignIn);
+    return isKey ? undefined : addressKeyId(provider.id, address);
+  }
+  const mayBeSignedIn = request.ownSiteStore !== undefined && !key?.startsWith(provider.keyPrefix);
+  return mayBeSignedIn ? signedInKeyId(provider.id, request.ownSiteStore ?? "") : undefined;
+}
+
+/** A call that is on its way, and so far unpriced. Undefined for a preflight, or a URL that is not the API's. */
+export function startCall(provider: Provider, request: Request, salt: string): Call | undefined {
+  const url = new URL(request.url);
+  const [found] = basesOf(provider).flatMap((base) => {
+    const path = pathBelowBase(base, url);
+    return path === undefined ? [] : { path, address: base === apiBase(provider) ? undefined : base };
+  });
+  if (!found || request.method === "OPTIONS") return undefined;
+
+  const { path, address } = found;
+  const bodyText = request.body && new TextDecoder().decode(request.body);
+  const options = readOptions(url.searchParams, bodyText);
+  const match = matchEndpoint(provider, request.method, path, options);
+  if (!match && provider.onlyEndpoints) return undefined;
+  const { price, slots, job, takesRun } = match?.endpoint ?? {};
+  const key = credentialOf(provider.keyPlaces, request.headers, options);
+  const standIn = standInFor(provider, request, address, key);
+  // A POST whose body was not seen cannot be told from a different one.
+  const comparable = request.body !== undefined || request.method === "GET";
+
+  return {
+    id: request.id,
+    provider: provider.id,
+    keyId: key ? keyIdOf(provider.id, key) : sharedKeyId(provider.id, "other"),
+    keyHint: key ? keyHintOf(key) : "",
+    ...(standIn && { signedInKeyId: standIn }),
+    ...(address && { address }),
+    ...((address || request.isRelayed) && { digest: digestOf(provider, options) }),
+    site: request.site,
+    endpoint: match?.name ?? "other",
+    ...(comparable && {
+      fingerprint: saltedHash(salt, `${request.method} ${request.url}`, request.body && [request.body]),
+    }),
+    sentLength: bodyText?.length,
+    slots: slots?.(options) ?? 1,
+    ...(takesRun && { takesRun }),
+    ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
+    listPrice: price === "free" ? price : asCost(price?.(options)),
+    ...(job && { job: { ...job, ids: job.role === "follow" ? asIds(match?.pathId) : [] } }),
+    startedAt: request.at,
+    credits: 0,
+    costBasis: price === "free" ? "free" : "unpriced",
+  };
+}

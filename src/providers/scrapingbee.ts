@@ -1,0 +1,40 @@
+import type { Definition } from "./definition";
+
+const route = "GET|POST|PUT /";
+const extras = ["ai_query", "ai_extract_rules"].map((name) => ({ when: { [name]: true }, price: 5 }));
+
+export const scrapingbee: Definition = {
+  id: "scrapingbee",
+  name: "ScrapingBee",
+  base: "https://app.scrapingbee.com/api/v1",
+  site: "https://app.scrapingbee.com/dashboard",
+  key: [{ query: "api_key" }, { header: "authorization" }],
+  cost: { header: "spb-cost" },
+  usage: "/usage",
+  endpoints: [
+    { route, when: { stealth_proxy: true }, price: 75, extras },
+    { route, when: { premium_proxy: true, render_js: false }, price: 10, extras },
+    { route, when: { premium_proxy: true }, price: 25, extras },
+    { route, when: { render_js: false }, price: 1, extras },
+    { route, price: 5, extras },
+    { route: "GET /google", price: 10, extras: [{ when: { light_request: false }, price: 5 }] },
+    // Only here, since any other reply is the target's own page.
+    {
+      route: "GET /usage",
+      price: 0,
+      balance: { body: "max_api_credit", less: "used_api_credit" },
+      renews: "renewal_subscription_date",
+    },
+  ],
+  error: "message",
+  refusals: [
+    { status: 401, says: "limit reached", cause: "out-of-credits" },
+    { status: 429, cause: "concurrency" },
+  ],
+  serverErrorsAreFree: true,
+  advice: {
+    "out-of-credits": "Renew the plan early, or upgrade. The key itself is fine.",
+    "server-error":
+      "The target page may have failed or blocked the call, which is free. Retry, or try a premium proxy.",
+  },
+};
