@@ -26,8 +26,8 @@ export async function restoreByFile(extension: Extension, backup: string): Promi
   await parts.evaluate((parts) => {
     const { items, files } = new DataTransfer();
     items.add(new File(parts, "backup.json"));
-    Object.assign(document.querySelector("[type=file]") ?? {}, { files });
-    document.querySelector("[type=file]")?.dispatchEvent(new Event("change"));
+    Object.assign(document.querySelector("#data [type=file]") ?? {}, { files });
+    document.querySelector("#data [type=file]")?.dispatchEvent(new Event("change"));
   });
   await waitForText(page, "#data [type=file] + .outcome", /\w/);
   const failure = await page.evaluate(() => document.querySelector("#data .failed")?.textContent);

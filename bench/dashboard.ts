@@ -29,7 +29,7 @@ async function opening({ extension }: Session, measure: string, path: string, fi
   return { measure, ours, beside: `empty page: ${spread(emptyMs)}`, target: `${times} times`, met: ratio <= times };
 }
 
-const WHOLE_LOG = /^[\d,]+ calls?, [\d,.]+ credits?$/;
+const WHOLE_LOG = /^[\d,]+ calls?, .+ credits?$/;
 
 /** Each view's changes go round in a circle. `shows` holds figures that each of them alters. */
 const VIEWS = [

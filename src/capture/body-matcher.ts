@@ -35,9 +35,7 @@ const agree = (ours: unknown, theirs: unknown) => ours === undefined || theirs =
 function belongTogether(call: Call, body: Candidate): boolean {
   const { awaiting, requestId, keyHint, sentLength, endedAt = 0 } = call;
   if (awaiting?.address !== body.address || !agree(awaiting.tabId, body.tabId)) return false;
-  // The user's own server may put an id of its own in the header.
-  if (requestId && body.requestId && (requestId === body.requestId || !call.address))
-    return requestId === body.requestId;
+  if (requestId && body.requestId) return requestId === body.requestId;
   return (
     agree(keyHint || undefined, body.keyHint) &&
     agree(sentLength, body.sentLength) &&

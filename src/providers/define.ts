@@ -68,9 +68,8 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
   const { id, name, base, site, key = { header: "authorization" }, endpoints = [], jobs, requestId } = definition;
   const { origin } = new URL(base);
   const errorPaths = definition.error ? [definition.error] : USUAL_ERROR_PATHS;
-  const paths = [definition, ...endpoints].flatMap((each: Sources) => [
-    ...[each.cost?.body, each.balance?.body, each.balance?.less, each.renews],
-  ]);
+  const distinct = (paths: (string | undefined)[]) => [...new Set(paths)].flatMap((path) => path ?? []);
+  const pathsOf = ({ cost, balance, renews }: Sources) => [cost?.body, balance?.body, balance?.less, renews];
 
   /** An endpoint's own come before the API's. */
   function sourcesFor(endpointName: string | undefined): Sources {
@@ -94,9 +93,14 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
     balanceLagMs: (definition.balanceLagSeconds ?? 0) * 1_000,
     usage: kind === "preset" && definition.usage ? { path: definition.usage, takesSlot: false } : undefined,
     endpoints: endpoints.map(endpointOf),
-    fields: [...new Set([...paths, ...errorPaths, requestId?.body, jobs?.id, jobs?.status])].flatMap(
-      (path) => path ?? [],
-    ),
+    fields: distinct([
+      ...[definition, ...endpoints].flatMap(pathsOf),
+      ...errorPaths,
+      requestId?.body,
+      jobs?.id,
+      jobs?.status,
+    ]),
+    paidFields: distinct([definition, ...endpoints.filter(({ price }) => price !== 0)].flatMap(pathsOf)),
     readHeaders(header, endpointName) {
       const { cost, balance } = sourcesFor(endpointName);
       return {

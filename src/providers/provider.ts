@@ -105,6 +105,8 @@ export interface Provider {
   /** Tells a key from a sign-in token. Empty if keys have none. */
   keyPrefix: string;
   requestIdHeader?: string;
+  /** The body has that id too. */
+  repeatsRequestId?: true;
   rateWindowMs: number;
   /** Its `X-RateLimit-Limit` is documented to count in that window. Otherwise it could be any quota. */
   headersGiveRate?: true;
@@ -126,6 +128,8 @@ export interface Provider {
   onlyEndpoints?: boolean;
   /** Every JSON path that `readBody` and `readRefusal` look at. Nothing else leaves a body. */
   fields: readonly string[];
+  /** Those with the cost and the balance of a paid call. Once a large reply has given them, the rest of it is not read. */
+  paidFields: readonly string[];
   /** `endpoint` is the name of the one that was called. */
   readBody(fields: Fields, endpoint?: string): BodyFacts;
   readHeaders?(header: (name: string) => string | undefined, endpoint: string): Pick<BodyFacts, "credits" | "balance">;

@@ -74,6 +74,7 @@ export const scout: Provider = {
     ...MONITOR_ROUTES.map((route): Endpoint => ({ route, price: "free" })),
   ],
   fields: ["credits", "status", "detail", ...JOB_ID_FIELDS],
+  paidFields: ["credits"],
   readBody(fields) {
     const credits = asCost(fields.credits);
     const ids = asIds(...JOB_ID_FIELDS.map((name) => fields[name]));

@@ -36,6 +36,7 @@ export const serpex: Provider = {
     ...["metadata.credits_used", "id", "credits.balance", "organization_id"],
     ...["error", "error.message", "limit", "retryAfterMs", "remainingCredits"],
   ],
+  paidFields: ["metadata.credits_used"],
   readBody: (fields) => ({
     credits: asCost(fields["metadata.credits_used"]),
     balance: asBalance(fields["credits.balance"] ?? fields.remainingCredits),

@@ -49,6 +49,7 @@ export const webscrape: Provider = {
   keyPlaces: [{ header: "x-api-key" }],
   keyPrefix: "wsg_",
   requestIdHeader: "x-request-id",
+  repeatsRequestId: true,
   rateWindowMs: 60_000,
   serverErrorsAreFree: true,
   balanceLagMs: 0,
@@ -67,6 +68,7 @@ export const webscrape: Provider = {
     ...["data.schedules_count", "data.schedules_allowed"],
     ...["reason", "limit_per_min", "max_concurrent", "used", "limit", "balance"].map((name) => `error.details.${name}`),
   ],
+  paidFields: ["credits_used", "credits_remaining"],
   readBody: (fields) => ({
     credits: asCost(fields.credits_used),
     balance: asBalance(fields.credits_remaining ?? fields["error.details.balance"]),

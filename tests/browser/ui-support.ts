@@ -65,14 +65,18 @@ export async function downloadBy(page, words) {
 }
 
 /** `contents` is text, or a list of bytes. */
-export const chooseFile = (page, contents) =>
-  page.evaluate((contents) => {
-    const files = new DataTransfer();
-    files.items.add(new File([typeof contents === "string" ? contents : Uint8Array.from(contents)], "backup.json"));
-    const input = document.querySelector("input[type=file]");
-    input.files = files.files;
-    input.dispatchEvent(new Event("change"));
-  }, contents);
+export const chooseFile = (page, contents, within = "#data") =>
+  page.evaluate(
+    (contents, within) => {
+      const files = new DataTransfer();
+      files.items.add(new File([typeof contents === "string" ? contents : Uint8Array.from(contents)], "backup.json"));
+      const input = document.querySelector(`${within} input[type=file]`);
+      input.files = files.files;
+      input.dispatchEvent(new Event("change"));
+    },
+    contents,
+    within,
+  );
 
 export async function axeFindings(page) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);

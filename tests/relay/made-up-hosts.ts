@@ -7,7 +7,10 @@ import { COMMAND, cleanUp, cleanUps, runCommand, temporaryFolder } from "./relay
 
 /** `api.serpex.dev` becomes `api.serpex.test`, so that a call which went past a run could reach no provider. */
 export const madeUp = (text) =>
-  Object.values(APIS).reduce((changed, { origin }) => changed.replaceAll(origin, origin.replace(/\w+$/, "test")), text);
+  Object.values(APIS).reduce((changed, { origin }) => {
+    const { host } = new URL(origin);
+    return changed.replaceAll(host, host.replace(/\w+$/, "test"));
+  }, text);
 
 /** Gives the path of a copy of the built command. */
 export function withMadeUpHosts() {

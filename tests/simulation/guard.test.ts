@@ -92,3 +92,10 @@ test("calls behind a burst that filled a minute's limit wait it out, and are not
   world.pass(62_000);
   expect(world.books).toMatchObject({ billed: 100, throttled: 0 });
 });
+
+test("a limit whose window is not named is kept to by what each reply says is left", () => {
+  const world = guardedWorld({ limit: 20, windowMs: 5_000, namesWindow: false });
+  queue(world, 150);
+  world.pass(55_000);
+  expect(world.books).toMatchObject({ billed: 150, throttled: 0 });
+});

@@ -1,11 +1,21 @@
+import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { RateWindow } from "../../sandbox/simulators/rate-window";
+import { define } from "../../src/providers/define";
 import { serpex } from "../../src/providers/serpex";
 import { Caps } from "../../src/relay/guard/caps";
 import { Guard } from "../../src/relay/guard/guard";
 import { Tally } from "../../src/relay/guard/tally";
 
+const acme = define(ACME_DEFINITION, "defined");
+
 /** A guard in made-up time, before a provider with an exact window and its own books. */
-export function guardedWorld({ cap = undefined, limit = Number.POSITIVE_INFINITY, windowMs = 1_000, isPacing = true }) {
+export function guardedWorld({
+  cap = undefined,
+  limit = Number.POSITIVE_INFINITY,
+  windowMs = 1_000,
+  isPacing = true,
+  namesWindow = true,
+}) {
   const books = { billed: 0, throttled: 0, limit };
   const time = { steady: 0, wallOffset: new Date(2027, 0, 5, 9).getTime() };
   const now = () => time.steady + time.wallOffset;
@@ -28,11 +38,15 @@ export function guardedWorld({ cap = undefined, limit = Number.POSITIVE_INFINITY
   }
 
   function send(call, { latencyMs, fate }) {
-    const { waitMs } = window.take(call.slots, books.limit, time.steady);
+    const { waitMs, remaining } = window.take(call.slots, books.limit, time.steady);
     const credits = waitMs > 0 || fate === "fails" ? 0 : call.listPrice;
     books.billed += credits;
     books.throttled += Number(waitMs > 0);
-    const answered = { status: credits ? 200 : 500, rateLimit: { limit: books.limit, windowMs } };
+    const rateLimit = {
+      limit: books.limit,
+      ...(namesWindow ? { windowMs } : { remaining, resetAt: now() + windowMs }),
+    };
+    const answered = { status: credits ? 200 : 500, rateLimit, endedAt: now() };
     const throttled = { status: 429, refusal: { cause: "rate", limit: books.limit } };
     const ending = fate === "is lost" ? {} : { ...(waitMs > 0 ? throttled : answered), credits, costBasis: "reported" };
     replies.push({ at: time.steady + latencyMs, call: { ...call, ...ending } });
@@ -46,7 +60,7 @@ export function guardedWorld({ cap = undefined, limit = Number.POSITIVE_INFINITY
     };
     const outcome = {};
     outcome.takeBack = guard.ask({
-      ...{ call, provider: { ...serpex, rateWindowMs: windowMs }, run: undefined },
+      ...{ call, provider: namesWindow ? { ...serpex, rateWindowMs: windowMs } : acme, run: undefined },
       answer(refusal, waitedMs) {
         Object.assign(outcome, { refusal, waitedMs });
         if (!refusal) send(call, { latencyMs, fate });

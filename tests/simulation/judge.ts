@@ -71,7 +71,7 @@ function judgeBlocking(life, account) {
   if (life.past.mixedClocks) return;
   if (!isRefusedSince && !isEmptySince) assert.notEqual(account.status.level, "blocked", "blocked after a paid call");
   const last = calls.toSorted((a, b) => a.to - b.to).at(-1);
-  const wasJustRefused = last?.status === 402 && last.balance === 0 && life.world.now - last.to < 1_000;
+  const wasJustRefused = [402, 432].includes(last?.status) && last.balance === 0 && life.world.now - last.to < 1_000;
   if (wasJustRefused && balances.at(-1) === last && !account.sharesBalanceWith && !(paidAt > last.at - 1_000)) {
     assert.equal(account.status.level, "blocked", "a refusal with nothing left");
   }

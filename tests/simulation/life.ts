@@ -1,3 +1,4 @@
+import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { bodied, Host, headed, keyId, sentAs } from "../unit/support/host";
 import { KEYS } from "./steps";
 import { monthStart, World } from "./world";
@@ -8,11 +9,14 @@ const BORN_AT = Date.parse("2027-01-27T21:00:00Z");
 const LONGEST_MS = 396 * DAY;
 const LATENCY_MS = 40;
 
+const ADD_ACME = { type: "add-provider", definition: ACME_DEFINITION };
+
 const many = (count, name) => Array.from({ length: count }, (_, index) => `${name}${index}`);
 const PAID = {
   scout: (size, name) => ["/search", { queries: many([1, 3, 40, 600][size], name) }],
   webscrape: (size) => [size > 1 ? "/smartscraper" : "/scrape", { stealth: size % 2 === 1 }],
   serpex: (size, name) => ["/search", { q: name, include_content: size > 1, content_results: size > 2 ? 10 : 5 }],
+  acme: (size, name) => ["/search", { queries: many([1, 2, 5, 20][size], name) }],
 };
 const JOBS = {
   scout: { start: "/task", poll: ({ task_id }) => `/tasks/${task_id}` },
@@ -53,6 +57,7 @@ export class Life {
   static async begin() {
     const life = new Life();
     [life.host, life.other] = [await Host.open(BORN_AT), await Host.open(BORN_AT)];
+    for (const host of [life.host, life.other]) await host.send(ADD_ACME);
     return life;
   }
 
@@ -95,6 +100,8 @@ export class Life {
       this.#wait(LATENCY_MS);
       Object.assign(fact, { to: this.world.now, status: reply.status ?? 200, json: reply.json, lagMs: 0 });
       if (fact.isRead) fact.balance = balanceIn(reply.json);
+      // A header needs no reading of the body.
+      if (reply.headers?.["x-credits-left"]) fact.balance = Number(reply.headers["x-credits-left"]);
       const answered = headed(call, reply, host.now);
       if (by === "script") this.journal.push({ fact, call: { ...bodied(answered, reply), journal: "journal" } });
       else {
@@ -217,8 +224,10 @@ export class Life {
       const isRecent = job && this.world.now - job.start.at < 2 * DAY;
       if (isRecent && monthStart(job.start.at) === monthStart(this.world.now)) await this.#poll(job, polls);
     },
-    balance: ({ key, slipBy }, customer) =>
-      customer.provider === "scout" ? this.#type(key, customer, slipBy) : this.#read(key, customer),
+    balance: ({ key, slipBy }, customer) => {
+      if (customer.provider === "acme") return this.#exchange(key, "page", [["/status/1"]]);
+      return customer.provider === "scout" ? this.#type(key, customer, slipBy) : this.#read(key, customer);
+    },
     "remove slips": async () => {
       for (const fact of this.known) {
         if (!fact.isSlip || this.removed.has(fact)) continue;
@@ -287,6 +296,7 @@ export class Life {
       if (!account) return;
       await this.host.send(everything ? { type: "erase" } : { type: "delete-account", account: account.id });
       if (everything) this.delivered = 0;
+      if (everything) await this.host.send(ADD_ACME);
       const isLost = (fact) => everything || account.keyHints.includes(fact.key.slice(-4));
       for (const fact of [...this.known].filter(isLost)) {
         this.known.delete(fact);

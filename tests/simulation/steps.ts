@@ -7,6 +7,7 @@ export const KEYS = {
   scout: ["sk_life_sa1", "sk_life_sa2", "sk_life_sb3"],
   webscrape: ["wsg_live_wa1", "wsg_live_wa2", "wsg_live_wb3"],
   serpex: ["sk_life_xa1", "sk_life_xa2", "sk_life_xb3"],
+  acme: ["life_key_ca1", "life_key_ca2", "life_key_cb3"],
 };
 
 const upTo = (max) => fc.integer({ min: 1, max });

@@ -5,6 +5,7 @@ const OPENING = {
   scout: [{ plan: "builder" }, { plan: "free" }],
   webscrape: [{ balance: 5_000 }, { balance: 300 }],
   serpex: [{ balance: 4_000 }, { balance: 200 }],
+  acme: [{ balance: 6_000 }, { balance: 250 }],
 };
 const TERMS = { jobSteps: 2, runsPerMonth: 1_000, payloadBytes: 1, lagMs: 60_000 };
 

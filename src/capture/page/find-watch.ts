@@ -1,14 +1,29 @@
 import { BUILT_IN_PROVIDERS } from "../../providers/built-in";
 import { isUnder } from "../../providers/requests";
 import { type Watch, watchesOf } from "../../providers/watches";
+import { quietly } from "./hooks";
 import { ANSWER_EVENT, ASK_EVENT, WATCHES_CHANGED_EVENT } from "./protocol";
 
 const MAX_ORIGINS = 1_000;
 
 const builtIn = BUILT_IN_PROVIDERS.flatMap(watchesOf);
 const added = new Map<string, Watch[]>();
+/** Defined while the lookup script is reading the list. */
+let waiting: (() => void)[] | undefined;
 
-export const followWatches = () => addEventListener(WATCHES_CHANGED_EVENT, () => added.clear());
+export const isLookupPending = () => waiting !== undefined;
+
+/** Does nothing unless one is pending. */
+export const afterLookup = (action: () => void) => void waiting?.push(action);
+
+export function followWatches(): void {
+  addEventListener(WATCHES_CHANGED_EVENT, () => {
+    const actions = waiting ?? [];
+    waiting = undefined;
+    added.clear();
+    for (const action of actions) quietly(action);
+  });
+}
 
 /** Events cross between the worlds at once, so the answer is here when the question returns. */
 function addedAt(origin: string): Watch[] {
@@ -16,9 +31,11 @@ function addedAt(origin: string): Watch[] {
   if (known) return known;
   if (added.size >= MAX_ORIGINS) added.clear();
   let found: Watch[] = [];
-  const take = (event: Event) => {
-    found = JSON.parse((event as CustomEvent<string>).detail);
-  };
+  function take(event: Event): void {
+    const answer: Watch[] | null = JSON.parse((event as CustomEvent<string>).detail);
+    if (answer) found = answer;
+    else waiting ??= [];
+  }
   addEventListener(ANSWER_EVENT, take);
   dispatchEvent(new CustomEvent(ASK_EVENT, { detail: origin }));
   removeEventListener(ANSWER_EVENT, take);

@@ -7,7 +7,7 @@ export const MAX_BODIES_PER_MESSAGE = 200;
 
 /** The key in `storage.local` of the `Watch`es that the user has added. */
 export const WATCHES_KEY = "watches";
-/** The tap asks the lookup script with an origin, and is answered with its `Watch`es as JSON, if it has any. */
+/** The tap asks the lookup script with an origin, and is answered with its `Watch`es as JSON, or `null` for now. */
 export const ASK_EVENT = "quota-watch:ask";
 export const ANSWER_EVENT = "quota-watch:answer";
 export const WATCHES_CHANGED_EVENT = "quota-watch:changed";

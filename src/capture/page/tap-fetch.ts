@@ -4,6 +4,8 @@ import { alongside, hookGetter, hookMethod, quietly, unhooked } from "./hooks";
 import { replyOfStream, tapStream } from "./tap-streams";
 import { cluesOf, TappedReply } from "./tapped-reply";
 
+const SHORT_BODY_BYTES = 256 * 1024;
+
 /** Several times cheaper than by way of `new Headers`. */
 const headerListOf = (headers: HeadersInit = []): HeaderList =>
   Symbol.iterator in headers ? [...(headers as Iterable<[string, string]>)] : Object.entries(headers);
@@ -14,7 +16,7 @@ const headerListOf = (headers: HeadersInit = []): HeaderList =>
  */
 export function tapFetch(): void {
   const { prototype } = Response;
-  const { clone, text } = prototype;
+  const { clone, arrayBuffer } = prototype;
   const statusOf = unhooked(prototype, "status");
   const bodyOf = unhooked(prototype, "body");
   const replies = new WeakMap<Response, TappedReply>();
@@ -27,7 +29,9 @@ export function tapFetch(): void {
     const reply = TappedReply.from(response.url, statusOf(response), (name) => response.headers.get(name));
     if (!reply) return undefined;
     replies.set(response, reply);
-    const unreadTimer = setTimeout(() => readCopy(response, reply).catch(() => {}));
+    const unreadTimer = setTimeout(() =>
+      reply.ifWatched(() => reply.isTaken || readCopy(response, reply).catch(() => {})),
+    );
     reply.stopCopy = () => clearTimeout(unreadTimer);
     return reply;
   }
@@ -35,10 +39,10 @@ export function tapFetch(): void {
   async function readCopy(response: Response, reply: TappedReply): Promise<void> {
     const copy = clone.call(response);
     // A short body needs no way to cancel it, and is read faster at one go.
-    if (reply.isShort) return reply.text(await text.call(copy));
+    if (Number(reply.head.length) <= SHORT_BODY_BYTES) return reply.bytes(await arrayBuffer.call(copy));
     const reader = bodyOf(copy)?.getReader();
     if (!reader) return;
-    const collect = reply.collector();
+    const collect = reply.collector("ours");
     reply.stopCopy = () => void reader.cancel().catch(() => {});
     for (let step = await reader.read(); !reply.isTaken; step = await reader.read()) {
       if (!collect(step)) return reply.stopCopy();
@@ -59,7 +63,7 @@ export function tapFetch(): void {
     const reply = replyOf(response);
     if (!reply || !stream || reply.isPassedOn) return;
     reply.take();
-    tapStream(stream, reply);
+    if (reply.watch) tapStream(stream, reply);
   });
   hookMethod(prototype, "clone", (response: Response, copy: Response) => {
     const reply = replyOf(response);

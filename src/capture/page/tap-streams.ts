@@ -14,7 +14,7 @@ export const replyOfStream = (stream: ReadableStream | null) => (stream ? replie
 export function tapStream(stream: ReadableStream, reply: TappedReply): void {
   if (replies.has(stream)) return;
   replies.set(stream, reply);
-  const collect = reply.collector();
+  const collect = reply.collector("the page's");
   const seeSteps = (source: object, name: string) =>
     hookMethod(source, name, (_, step: Promise<Step>) => alongside(step, collect));
 

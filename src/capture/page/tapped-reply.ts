@@ -1,11 +1,10 @@
-import { MAX_BODY_BYTES, pickFields, readFields } from "../../providers/fields";
+import { MAX_BODY_BYTES, pickFields } from "../../providers/fields";
 import type { Fields } from "../../providers/provider";
-import { credentialOf, type HeaderList, isEventStream, keyHintOf } from "../../providers/requests";
+import { credentialOf, type HeaderList, isEventStream, isUnder, keyHintOf } from "../../providers/requests";
 import type { Watch } from "../../providers/watches";
-import { findWatch } from "./find-watch";
+import { afterLookup, findWatch, isLookupPending } from "./find-watch";
 import { BODY_EVENT, type RequestClues, type TappedBody } from "./protocol";
-
-const SHORT_BODY_BYTES = 256 * 1024;
+import { readBlob, readBytes, readText, type Wanted } from "./read-body";
 
 const { now } = Date;
 const installedAt = now();
@@ -19,7 +18,16 @@ export function cluesOf({ keyPlaces }: Watch, headers: HeaderList, body: unknown
   };
 }
 
-/** One reply from an API. However many ways it is read, it is passed on once. */
+const bytesOf = (source: BufferSource) =>
+  ArrayBuffer.isView(source)
+    ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
+    : new Uint8Array(source);
+
+/**
+ * One reply from an API. However many ways it is read, it is passed on once.
+ *
+ * In a page's first moments it may not be known yet whether its URL is watched. What the page has read is then only held.
+ */
 export class TappedReply {
   clues: RequestClues = { after: installedAt };
   /** The page is reading it, or has. */
@@ -29,19 +37,21 @@ export class TappedReply {
   stopCopy: (() => void) | undefined;
 
   private constructor(
-    private readonly watch: Watch,
-    private readonly head: Pick<TappedBody, "url" | "status" | "length">,
+    public watch: Watch | undefined,
+    readonly head: Pick<TappedBody, "url" | "status" | "length">,
   ) {}
 
-  /** Undefined unless it is an API's reply with a body worth reading. Only headers that CORS always shows are asked for. */
+  /** Undefined unless it may be an API's reply with a body worth reading. Only headers that CORS always shows are asked for. */
   static from(url: string, status: number, header: (name: string) => string | null): TappedReply | undefined {
     const watch = findWatch(url);
-    if (!watch || isEventStream(header("content-type"))) return undefined;
+    if (!(watch || isLookupPending()) || isEventStream(header("content-type"))) return undefined;
     return new TappedReply(watch, { url, status, length: header("content-length") ?? undefined });
   }
 
-  get isShort(): boolean {
-    return Number(this.head.length) <= SHORT_BODY_BYTES;
+  ifWatched(action: (watch: Watch) => unknown): void {
+    this.watch ??= findWatch(this.head.url);
+    if (this.watch) action(this.watch);
+    else afterLookup(() => this.ifWatched(action));
   }
 
   /** From here on the page's own reading serves us, and only its choices keep the connection open. */
@@ -50,43 +60,43 @@ export class TappedReply {
     this.stopCopy?.();
   }
 
-  json = (value: unknown) => this.#passOn(() => pickFields(value, this.watch.fields));
+  json = (value: unknown) => this.#passOn(0, ({ fields }) => pickFields(value, fields));
 
-  text = (text: string) => {
-    if (text.length <= MAX_BODY_BYTES) this.#passOn(() => readFields(text, this.watch.fields));
-  };
+  text = (text: string) => this.#passOn(text.length, (wanted) => readText(text, wanted));
 
-  bytes = (bytes: BufferSource) => {
-    if (bytes.byteLength <= MAX_BODY_BYTES) this.text(new TextDecoder().decode(bytes));
-  };
+  bytes = (bytes: BufferSource) =>
+    this.#passOn(bytes.byteLength, (wanted) => readBytes([bytesOf(bytes)], bytes.byteLength, wanted));
 
-  blob = (blob: Blob) => {
-    if (blob.size > MAX_BODY_BYTES) return;
-    blob
-      .text()
-      .then(this.text)
-      .catch(() => {});
-  };
+  blob = (blob: Blob) => this.#passOn(blob.size, (wanted) => readBlob(blob, wanted));
 
-  /** Takes a body in pieces, each before the page can reuse its buffer. Gives false once it is too large. */
-  collector(): (step: { done?: boolean; value?: BufferSource }) => boolean {
-    const decoder = new TextDecoder();
-    let text = "";
+  /** Takes a body in pieces. The page's own are copied, before it can reuse their buffers. Gives false once it is too large. */
+  collector(whose: "ours" | "the page's"): (step: { done?: boolean; value?: BufferSource }) => boolean {
+    let pieces: Uint8Array[] = [];
     let size = 0;
     return ({ done, value }) => {
       size += value?.byteLength ?? 0;
-      const fits = size <= MAX_BODY_BYTES;
-      text = fits ? text + decoder.decode(value, { stream: !done }) : "";
-      if (done && fits) this.text(text);
-      if (done) text = "";
-      return fits;
+      if (size > MAX_BODY_BYTES) pieces = [];
+      else if (value) pieces.push(whose === "ours" ? bytesOf(value) : bytesOf(value).slice());
+      if (done) this.#passOn(size, (wanted) => readBytes(pieces, size, wanted));
+      if (done) pieces = [];
+      return size <= MAX_BODY_BYTES;
     };
   }
 
-  #passOn(read: () => Fields): void {
-    if (this.isPassedOn) return;
+  #passOn(size: number, read: (wanted: Wanted) => Fields | Promise<Fields>): void {
+    if (this.isPassedOn || size > MAX_BODY_BYTES) return;
     this.isPassedOn = true;
-    const body: TappedBody = { ...this.head, ...this.clues, before: now(), fields: read() };
-    dispatchEvent(new CustomEvent(BODY_EVENT, { detail: JSON.stringify(body) }));
+    const { head } = this;
+    const before = now();
+    const send = (fields: Fields) => {
+      const body: TappedBody = { ...head, ...this.clues, before, fields };
+      dispatchEvent(new CustomEvent(BODY_EVENT, { detail: JSON.stringify(body) }));
+    };
+    this.ifWatched(({ fields, paidFields, freeBases }) => {
+      const isPlain = head.status < 300 && !freeBases.some((base) => isUnder(base, head.url));
+      const found = read({ fields, needed: isPlain ? paidFields : fields });
+      if (found instanceof Promise) found.then(send, () => {});
+      else send(found);
+    });
   }
 }

@@ -16,13 +16,15 @@ const LONGEST_CALL_MS = 5 * MINUTE_MS;
 /** How long a page's record may wait for the body that names its request id. */
 const BODY_WAIT_MS = 2_000;
 
-function isSentOn(page: Call, relayed: Call): boolean {
+const requestIdOf = ({ provider, endpoint, requestId }: Call) => requestId && `${provider} ${endpoint} ${requestId}`;
+
+/** For calls that do not both have a request id. */
+function seemsSentOn(page: Call, relayed: Call): boolean {
   const { endedAt = 0, status } = page;
   // A page that gave up did not wait for the end.
   const lastAt = status === undefined ? relayed.startedAt : (relayed.endedAt ?? 0);
-  if (relayed.endpoint !== page.endpoint || relayed.provider !== page.provider || lastAt > endedAt + CLOCK_SLACK_MS)
-    return false;
-  return page.requestId && relayed.requestId ? page.requestId === relayed.requestId : page.digest === relayed.digest;
+  const isAlike = (["provider", "endpoint", "digest"] as const).every((name) => page[name] === relayed[name]);
+  return isAlike && lastAt <= endedAt + CLOCK_SLACK_MS && !(page.requestId && relayed.requestId);
 }
 
 async function replace(context: Context, page: Call, relayed: Call): Promise<void> {
@@ -51,24 +53,34 @@ export async function countAddressCallsOnce(context: Context): Promise<Call[]> {
   const calls = await store.between("calls", from - LONGEST_CALL_MS, to + LONGEST_CALL_MS);
   calls.sort((a, b) => a.startedAt - b.startedAt);
 
-  const replacedIds = groupBy(calls, ({ replaces }) => replaces);
-  const free = calls.filter(({ journal, replaces }) => journal && !replaces);
+  const relayed = calls.filter(({ journal }) => journal);
+  const byReplaced = groupBy(relayed, ({ replaces }) => replaces);
+  const byRequestId = groupBy(relayed, requestIdOf);
+  const free = new Set(relayed.filter(({ replaces }) => !replaces));
+  function relayedOf(page: Call): Call | undefined {
+    const { id, startedAt, endedAt = 0 } = page;
+    const first = countWhile(relayed, (call) => call.startedAt < startedAt - CLOCK_SLACK_MS);
+    const last = countWhile(relayed, (call) => call.startedAt <= endedAt + CLOCK_SLACK_MS);
+    return (
+      // A backup can bring back one that was replaced.
+      byReplaced.get(id)?.[0] ??
+      (page.requestId ? byRequestId.get(requestIdOf(page))?.find((call) => free.has(call)) : undefined) ??
+      relayed.slice(first, last).find((call) => free.has(call) && seemsSentOn(page, call))
+    );
+  }
+
   const undecided: Call[] = [];
   // The first to end has the fewest to choose from.
   const pages = calls.filter(({ address, endedAt }) => address && endedAt);
   for (const page of pages.sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0))) {
-    const { startedAt, endedAt = 0 } = page;
-    const first = countWhile(free, (call) => call.startedAt < startedAt - CLOCK_SLACK_MS);
-    const last = countWhile(free, (call) => call.startedAt <= endedAt + CLOCK_SLACK_MS);
-    // A backup can bring back one that was replaced.
-    const relayed = replacedIds.get(page.id)?.[0] ?? free.slice(first, last).find((call) => isSentOn(page, call));
-    if (!relayed) continue;
-    if (page.awaiting && relayed.requestId && !page.requestId && Math.abs(now - endedAt) < BODY_WAIT_MS) {
+    const same = relayedOf(page);
+    if (!same) continue;
+    if (page.awaiting && same.requestId && !page.requestId && Math.abs(now - (page.endedAt ?? 0)) < BODY_WAIT_MS) {
       undecided.push(page);
-      continue;
+    } else {
+      free.delete(same);
+      await replace(context, page, same);
     }
-    if (!relayed.replaces) free.splice(free.indexOf(relayed, first), 1);
-    await replace(context, page, relayed);
   }
   return undecided;
 }

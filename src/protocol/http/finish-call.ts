@@ -87,6 +87,8 @@ export function withHead(
   const endedAt = Math.max(at, call.startedAt);
   const { quotas, retryAfterSeconds } = readRateLimits(headers, endedAt);
   const { credits, balance } = provider.readHeaders?.((name) => headerValue(headers, name), call.endpoint) ?? {};
+  // The user's own server may put an id of its own there.
+  const idHeader = call.address && provider.repeatsRequestId ? undefined : provider.requestIdHeader;
   const answered: Call = {
     ...call,
     ...costByPriceList(provider, call, status),
@@ -95,7 +97,7 @@ export function withHead(
     ...{ rateLimit: undefined, inFlightLimit: undefined, quota: undefined, retryAt: undefined },
     ...limitsOf(provider, quotas, endedAt),
     ...{ status, endedAt, balance },
-    requestId: provider.requestIdHeader && asId(headerValue(headers, provider.requestIdHeader)),
+    requestId: idHeader && asId(headerValue(headers, idHeader)),
   };
   const refusal = refusalOf(provider, replyOf(answered, status, {}), credits);
   const [tightest] = quotas;
@@ -119,8 +121,7 @@ export function withBody(provider: Provider, call: Call, fields: Fields): Call {
     awaiting: undefined,
     sentLength: undefined,
     body: Object.keys(fields).length > 0 ? "read" : "unreadable",
-    // The user's own server may put an id of its own in the header.
-    requestId: call.address ? (facts.requestId ?? call.requestId) : (call.requestId ?? facts.requestId),
+    requestId: call.requestId ?? facts.requestId,
     organizationId: facts.organizationId,
     balance: facts.balance ?? call.balance,
     renewsAt: facts.renewsAt,
