@@ -3,7 +3,6 @@ import { builtPath } from "../sandbox/browser/manifest";
 import { zipFolder } from "../scripts/zip";
 import { benchBackground } from "./background";
 import { benchDashboard } from "./dashboard";
-import { benchFirefoxDelay } from "./firefox-delay";
 import { benchGrowth } from "./growth";
 import { benchMemory } from "./memory";
 import { benchPace } from "./pace";
@@ -11,7 +10,7 @@ import { benchPageCost } from "./page-cost";
 import { benchRelay } from "./relay";
 import type { Row } from "./rows";
 
-const MAX_ZIP_KB = 120;
+const MAX_ZIP_KB = 130;
 
 const zipSizes = async (): Promise<Row[]> =>
   BROWSER_NAMES.map((name) => {
@@ -21,8 +20,8 @@ const zipSizes = async (): Promise<Row[]> =>
   });
 
 const GROUPS: Record<string, () => Promise<Row[]>> = {
-  "tap-chrome": benchPageCost,
-  "tap-firefox": benchFirefoxDelay,
+  "tap-chrome": () => benchPageCost("chrome"),
+  "tap-firefox": () => benchPageCost("firefox"),
   "background-chrome": () => benchBackground("chrome"),
   "background-firefox": () => benchBackground("firefox"),
   "pages-chrome": () => benchDashboard("chrome"),

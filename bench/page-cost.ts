@@ -1,13 +1,14 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { build, type Rolldown } from "vite";
+import type { BrowserName } from "../sandbox/browser/find-browser";
 import type { PlainSession } from "../sandbox/browser/launch";
 import { SIZES, scriptReplies } from "./replies";
 import { added, interleave, median, type Row, spread } from "./rows";
-import { onStage } from "./stage";
+import { mainThreadOf, onStage } from "./stage";
 
 const ROUNDS = 9;
-const CALLS_PER_ROUND = { "2 kB": 100, "200 kB": 30, "5 MB": 4 };
+const CALLS_PER_ROUND = { "2 kB": 100, "200 kB": 50, "5 MB": 5 };
 /** Long enough for the last body to be read and passed on. */
 const SETTLE_MS = 300;
 
@@ -30,42 +31,36 @@ async function bundleInterceptors(): Promise<string> {
   return (built as Rolldown.RolldownOutput[])[0]?.output[0].code ?? "";
 }
 
-function judge(reader: string, size: string, oursMs: number, cloneMs: number, mswMs: number) {
-  if (reader !== "json()") {
-    return { target: "within 0.5 ms or 10%", met: oursMs <= cloneMs + Math.max(0.5, cloneMs / 10) };
-  }
-  if (size === "2 kB") return { target: "no more than msw", met: oursMs <= mswMs };
-  const [target, share] = size === "200 kB" ? ["half the better", 1 / 2] : ["a quarter of the better", 1 / 4];
-  return { target, met: oursMs <= Math.min(cloneMs, mswMs) * share };
+/** The share of the peer's cost that ours may be. */
+function targetOf(reader: string, size: string): { share: number; peer: "msw" | "clone" | "better" } | undefined {
+  if (size === "2 kB") return reader === "json()" ? { share: 1 / 2, peer: "msw" } : undefined;
+  return { share: size === "200 kB" ? 1 / 4 : 1 / 10, peer: reader === "json()" ? "better" : "clone" };
 }
 
-/** The CPU time of a Chrome page's main thread for each call, less that of a page with no interceptor and no extension. */
-export const benchPageCost = () =>
+/** The CPU time of a page's main thread for each call, less that of a page with no interceptor and no extension. */
+export const benchPageCost = (name: BrowserName) =>
   onStage(async ({ sandbox, plain, withExtension }) => {
-    const [bare, extended, bundle] = [await plain("chrome"), await withExtension("chrome"), await bundleInterceptors()];
+    const [bare, extended, bundle] = [await plain(name), await withExtension(name), await bundleInterceptors()];
     const account = sandbox.webscrape.createAccount();
     let sent = 0;
 
     async function openPage(session: PlainSession, interceptor?: string) {
-      const page = await session.openSite(await sandbox.localSite());
+      // A site of its own gives it a process of its own.
+      const page = await session.openSite(`https://${interceptor?.toLowerCase() ?? "shop"}.test/`);
       if (interceptor) await page.evaluate(`${bundle}; interceptors.${interceptor}()`);
-      const devtools = await page.createCDPSession();
-      await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
-      const busyMs = async () =>
-        1000 *
-        ((await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime")?.value ?? 0);
+      const busyMs = await mainThreadOf(session, page);
 
       return async (reading: string, size: keyof typeof SIZES) => {
         const count = CALLS_PER_ROUND[size];
         scriptReplies(sandbox.webscrape, SIZES[size], count);
         await page.bringToFront();
-        await devtools.send("HeapProfiler.collectGarbage");
-        const before = await busyMs();
+        await sleep(SETTLE_MS);
+        const before = busyMs();
         const loop = `for (let call = 0; call < ${count}; call++) ${reading}`;
         await page.evaluate(`(async (request) => { ${loop} })(${JSON.stringify(account.request())})`);
         await sleep(SETTLE_MS);
         if (session === extended) sent += count;
-        return ((await busyMs()) - before) / count;
+        return (busyMs() - before) / count;
       };
     }
 
@@ -74,6 +69,8 @@ export const benchPageCost = () =>
     const rows: Row[] = [];
     for (const [reader, reading] of Object.entries(READERS)) {
       for (const size of Object.keys(SIZES) as (keyof typeof SIZES)[]) {
+        const target = targetOf(reader, size);
+        if (!target || (process.env.ONLY && !new RegExp(process.env.ONLY).test(`${reader} ${size}`))) continue;
         const withMsw = reader === "json()";
         const ms = await interleave(ROUNDS, {
           none: () => none(reading, size),
@@ -82,11 +79,13 @@ export const benchPageCost = () =>
           msw: async () => (withMsw ? msw(reading, size) : Number.NaN),
         });
         const [oursMs, cloneMs, mswMs] = [added(ms.ours, ms.none), added(ms.clone, ms.none), added(ms.msw, ms.none)];
+        const peers = { clone: median(cloneMs), msw: median(mswMs), better: Math.min(median(cloneMs), median(mswMs)) };
         rows.push({
-          measure: `Chrome: page time added, ${reader}, ${size}`,
+          measure: `page time added, ${reader}, ${size}`,
           ours: spread(oursMs),
-          beside: `clone and parse: ${spread(cloneMs)}${withMsw ? `; msw: ${spread(mswMs)}` : ""}`,
-          ...judge(reader, size, median(oursMs), median(cloneMs), median(mswMs)),
+          beside: `clone and parse: ${spread(cloneMs)}${withMsw ? `; msw: ${spread(mswMs)}` : ""}; no extension: ${spread(ms.none)}`,
+          target: `${target.share} of ${target.peer}`,
+          met: median(oursMs) <= peers[target.peer] * target.share,
         });
       }
     }

@@ -12,7 +12,7 @@ function bodyOf(bytes: number): Buffer {
     const html = `<p class="item-${id}">Café “${id.toString(36)}” costs €${id % 97}.</p>\n`.repeat(2 + (id % 9));
     items.push({ id, url: `https://example.com/items/${id}`, tags: ["new", `lot ${id % 13}`], price: id / 7, html });
   }
-  return Buffer.from(JSON.stringify({ status: "completed", data: { items }, credits_used: 1 }));
+  return Buffer.from(JSON.stringify({ status: "completed", data: { items }, credits_used: 1, credits_remaining: 900 }));
 }
 
 /** The next calls get a ready-made reply, so that the server's own work stays out of the figures. */

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import type { Page } from "puppeteer-core";
 import type { BrowserName } from "../sandbox/browser/find-browser";
 import { launch, launchPlain, type PlainSession, type Session } from "../sandbox/browser/launch";
 import { FULL_HISTORY, sampleBackup } from "../sandbox/sample-history";
@@ -45,6 +46,21 @@ export async function onStage<Result>(play: (stage: Stage) => Promise<Result>): 
     for (const session of sessions) await session.close();
     await sandbox.close();
   }
+}
+
+/** The CPU time of a page's main thread, which is found as the one that a busy loop in the page occupies. Linux only. */
+export async function mainThreadOf({ browser }: PlainSession, page: Page): Promise<() => number> {
+  const pids =
+    execFileSync("ps", ["-o", "pid=", "-g", String(browser.process()?.pid)])
+      .toString()
+      .match(/\d+/g) ?? [];
+  const cpuMsOf = (pid: string) => Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6;
+  const whileRunning = (pid: string) => (existsSync(`/proc/${pid}`) ? cpuMsOf(pid) : 0);
+  const before = pids.map(whileRunning);
+  await page.evaluate("for (const end = Date.now() + 1500; Date.now() < end; );");
+  const rises = pids.map((pid, index) => whileRunning(pid) - (before[index] ?? 0));
+  const pid = pids[rises.indexOf(Math.max(...rises))] ?? "";
+  return () => cpuMsOf(pid);
 }
 
 /** The operating system's account of the process that runs the background. Linux only. */

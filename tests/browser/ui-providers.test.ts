@@ -21,6 +21,12 @@ async function type(page, within, fields) {
   }
 }
 
+const choicesIn = (page, name, within = "#providers") =>
+  page.evaluate(
+    (selector) => [...document.querySelector(selector).options].map(({ text }) => text),
+    `${within} [name=${name}]`,
+  );
+
 inEachBrowser("other APIs in Settings", (world) => {
   test("a definition is made from a sample, edited, saved, removed and loaded again", async () => {
     const page = await world.extension.openDashboard("#/settings?section=providers");
@@ -30,7 +36,9 @@ inEachBrowser("other APIs in Settings", (world) => {
       ...{ name: "Acme <b>Search</b>", base: "https://api.serpex.dev", keyPlace: "header", keyName: "X-Acme-Key" },
       sample: 'x-credits-left: 498\n\n{"query":"private words","meta":{"cost":2,"took":31}}',
     });
-    await sees(page, /meta.cost: 2.*header x-credits-left: 498/, "#providers");
+    await expect
+      .poll(() => choicesIn(page, "cost"))
+      .toEqual(["Not in the reply", "meta.cost: 2", "meta.took: 31", "header x-credits-left: 498"]);
     await type(page, "#providers", { cost: '{"body":"meta.cost"}', balance: '{"header":"x-credits-left"}' });
     await press(page, "Save", ".definition");
     await sees(page, /"base" overlaps https:\/\/api.serpex.dev\/api, which is for Serpex/, "#providers");
@@ -65,9 +73,9 @@ inEachBrowser("other APIs in Settings", (world) => {
 
     await page.bringToFront();
     await press(page, "Tavily", "#providers");
-    await sees(page, /Tavily/, "#addresses");
+    await expect.poll(() => choicesIn(page, "provider", "#addresses")).toContain("Tavily");
     await type(page, "#addresses", { provider: "tavily", base: " https://app.test/api/search/ " });
-    await press(page, "Add", "#addresses");
+    await page.evaluate(() => document.querySelector("#addresses form").requestSubmit());
     await sees(page, /https:\/\/app.test\/api\/search stands for Tavily/, "#addresses");
     await screenshot(page, `out/screenshots/other-apis-${world.name}.png`);
     await screenshot(await world.extension.openPopup(), `out/screenshots/defined-popup-${world.name}.png`);
