@@ -4,6 +4,7 @@ import { defineConfig, type Plugin } from "vite";
 import manifest from "./manifest.json" with { type: "json" };
 import packageJson from "./package.json" with { type: "json" };
 import { SHIPPED } from "./src/providers/shipped";
+import { watchesOf } from "./src/providers/watches";
 
 const connectSources = [
   ...SHIPPED.builtIn.map(({ origin }) => origin),
@@ -56,11 +57,14 @@ const dropUnusedChunks: Plugin = {
   },
 };
 
+const COMMON = /engine[/\\]basics|(protocol[/\\]report|page[/\\]protocol|providers[/\\](fields|requests))\.ts/;
+
 export default defineConfig(({ mode }) => {
   const browser = mode === "firefox" ? "firefox" : "chrome";
   return {
     plugins: [crx({ manifest: MANIFESTS[browser] as ManifestV3Export, browser }), hideResources, dropUnusedChunks],
     logLevel: "warn",
+    define: { BUILT_IN_WATCHES: JSON.stringify(SHIPPED.builtIn.flatMap(watchesOf)) },
     build: {
       outDir: join(process.env.QUOTA_WATCH_DIST ?? "dist", browser),
       emptyOutDir: true,
@@ -73,6 +77,8 @@ export default defineConfig(({ mode }) => {
           entryFileNames: "assets/[name].js",
           chunkFileNames: "assets/[name].js",
           assetFileNames: "assets/[name][extname]",
+          // The small helpers that every page needs come as one file.
+          codeSplitting: { groups: [{ name: "common", test: COMMON }] },
         },
       },
     },

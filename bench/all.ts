@@ -8,16 +8,19 @@ import { benchMemory } from "./memory";
 import { benchPace } from "./pace";
 import { benchPageCost } from "./page-cost";
 import { benchRelay } from "./relay";
+import { benchRelayDelay } from "./relay-delay";
 import type { Row } from "./rows";
 
 const MAX_ZIP_KB = 130;
 
-const zipSizes = async (): Promise<Row[]> =>
-  BROWSER_NAMES.map((name) => {
-    const kb = zipFolder(builtPath(name)).length / 1000;
-    const measure = `Zipped extension (${name})`;
-    return { measure, ours: `${kb.toFixed(0)} kB`, beside: "", target: `${MAX_ZIP_KB} kB`, met: kb <= MAX_ZIP_KB };
-  });
+const zipSizes = (): Promise<Row[]> =>
+  Promise.all(
+    BROWSER_NAMES.map(async (name) => {
+      const kb = (await zipFolder(builtPath(name))).length / 1000;
+      const measure = `Zipped extension (${name})`;
+      return { measure, ours: `${kb.toFixed(1)} kB`, beside: "", target: `${MAX_ZIP_KB} kB`, met: kb <= MAX_ZIP_KB };
+    }),
+  );
 
 const GROUPS: Record<string, () => Promise<Row[]>> = {
   "tap-chrome": () => benchPageCost("chrome"),
@@ -28,6 +31,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "pages-firefox": () => benchDashboard("firefox"),
   memory: benchMemory,
   growth: benchGrowth,
+  "relay-delay": benchRelayDelay,
   relay: benchRelay,
   pace: benchPace,
   size: zipSizes,

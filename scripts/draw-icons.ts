@@ -1,6 +1,10 @@
-import { readFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
+import UPNG from "upng-js";
 import { launchPlain } from "../sandbox/browser/launch";
 import { startSandbox } from "../sandbox/sandbox";
+
+/** A palette makes the files a third of the size. */
+const COLOURS = 32;
 
 const svg = await readFile("src/ui/shared/icon.svg", "utf8");
 const sandbox = await startSandbox();
@@ -10,7 +14,11 @@ try {
   await page.setContent(`<body style="margin: 0">${svg}</body>`);
   for (const size of [16, 32, 48, 128]) {
     await page.setViewport({ width: size, height: size });
-    await page.screenshot({ path: `public/icons/icon-${size}.png`, omitBackground: true });
+    const drawn = UPNG.decode(new Uint8Array(await page.screenshot({ omitBackground: true })).buffer);
+    await writeFile(
+      `public/icons/icon-${size}.png`,
+      Buffer.from(UPNG.encode(UPNG.toRGBA8(drawn), size, size, COLOURS)),
+    );
   }
 } finally {
   await session.close();

@@ -1,8 +1,8 @@
 import browser from "webextension-polyfill";
-import { roundCredits } from "../engine/basics/lists";
+import { creditsOf, roundCredits } from "../engine/basics/lists";
 import { localDate, localDayStart, utcDayOf } from "../engine/basics/time";
 import { UserError } from "../engine/basics/words";
-import { creditsOf, totalOf } from "../engine/derive/totals";
+import { totalOf } from "../engine/derive/totals";
 import type { Engine } from "../engine/engine";
 import type { Profile } from "../engine/records/profile";
 import { parsePairingLink } from "../protocol/parse-pasted";

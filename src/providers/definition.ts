@@ -1,13 +1,10 @@
 import * as v from "valibot";
-import { parseJson } from "./fields";
+import { DEFINITION_TOO_LONG, isBodyPath, MAX_DEFINITION_FILE_BYTES, parseJson } from "./fields";
 import { CAUSES } from "./provider";
 
 // The format in which users describe an API, and in which the presets are written. `docs/providers.md` is its reference.
 
 const MAX_DEFINITION_LENGTH = 20_000;
-/** Spaces and line ends, which an editor may add, do not count toward the length. */
-export const MAX_DEFINITION_FILE_BYTES = 200_000;
-export const TOO_LONG = "A definition can have at most 20 kB.";
 const MAX_ENDPOINTS = 100;
 const MAX_LIST_LENGTH = 20;
 const MAX_BASE_LENGTH = 200;
@@ -75,9 +72,6 @@ export const BaseSchema = v.pipe(
   ),
   v.maxLength(MAX_BASE_LENGTH, `can have at most ${MAX_BASE_LENGTH} characters`),
 );
-
-export const isBodyPath = (path: string) =>
-  path.length <= 100 && path.split(".").every((name) => /^(?!\d+$)[^\s[\]*]([^[\]*]*[^\s[\]*])?$/.test(name));
 
 const BodyPath = v.pipe(
   text(100),
@@ -162,7 +156,7 @@ export type Definition = v.InferOutput<typeof DefinitionSchema>;
 export function readDefinition(given: unknown): { definition: Definition } | { fault: string } {
   // Trimming also removes a byte order mark.
   const json = typeof given === "string" ? given.trim() : (JSON.stringify(given) ?? "");
-  if (json.length > MAX_DEFINITION_FILE_BYTES) return { fault: TOO_LONG };
+  if (json.length > MAX_DEFINITION_FILE_BYTES) return { fault: DEFINITION_TOO_LONG };
   const value = parseJson(json);
   if (typeof value !== "object" || !value || Array.isArray(value))
     return { fault: "A definition must be one JSON object, saved as UTF-8. Check its quotes and commas." };
@@ -170,5 +164,7 @@ export function readDefinition(given: unknown): { definition: Definition } | { f
   if (!success) return { fault: `"${v.getDotPath(issues[0])?.slice(0, 80)}" ${issues[0].message}.` };
   if (output.endpoints?.some(({ startsJob, followsJob }) => startsJob ?? followsJob) && !output.jobs)
     return { fault: '"jobs" is missing, and an endpoint starts or follows one.' };
-  return JSON.stringify(output).length > MAX_DEFINITION_LENGTH ? { fault: TOO_LONG } : { definition: output };
+  return JSON.stringify(output).length > MAX_DEFINITION_LENGTH
+    ? { fault: DEFINITION_TOO_LONG }
+    : { definition: output };
 }

@@ -3,6 +3,9 @@ import type { Fields } from "./provider";
 /** A larger body is left unread, and its call estimated. */
 export const MAX_BODY_BYTES = 32 * 1024 * 1024;
 export const MAX_FIELD_LENGTH = 400;
+/** Ten times a definition's own limit, which leaves out the spaces and line ends that an editor may add. */
+export const MAX_DEFINITION_FILE_BYTES = 200_000;
+export const DEFINITION_TOO_LONG = "A definition can have at most 20 kB.";
 
 /** Takes the scalars at exact paths, so that a scraped payload with the same key names is never mistaken for them. */
 export function pickFields(json: unknown, paths: readonly string[]): Fields {
@@ -30,3 +33,7 @@ export function parseJson(text: string): unknown {
 
 /** A body that is cut off or not JSON has no fields. */
 export const readFields = (text: string, paths: readonly string[]) => pickFields(parseJson(text), paths);
+
+/** Names joined by dots. None can lead into a list. */
+export const isBodyPath = (path: string) =>
+  path.length <= 100 && path.split(".").every((name) => /^(?!\d+$)[^\s[\]*]([^[\]*]*[^\s[\]*])?$/.test(name));

@@ -1,6 +1,6 @@
+import { canHaveBalance } from "../engine/basics/key-kinds";
+import { creditsOf } from "../engine/basics/lists";
 import { accountTitle, formatCredits } from "../engine/basics/words";
-import { canHaveBalance } from "../engine/derive/accounts";
-import { creditsOf } from "../engine/derive/totals";
 import type { AccountReport } from "../engine/report/report";
 import {
   activeIncident,

@@ -21,7 +21,7 @@ const run = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe", shell: process.platform === "win32" });
 
 const releaseZip = (folder, kind) => readFileSync(join(folder, `dist/release/quota-watch-${version}-${kind}.zip`));
-const isSameZip = (bytes, name) => Buffer.from(bytes).equals(zipFolder(builtPath(name)));
+const isSameZip = async (bytes, name) => bytes.equals(await zipFolder(builtPath(name)));
 
 let clone = "";
 
@@ -48,18 +48,18 @@ beforeAll(() => {
 
 afterAll(cleanUp);
 
-test.each(BROWSER_NAMES)("the zip for %s is the same from another folder and time zone", (name) => {
-  expect(isSameZip(releaseZip(clone, name), name)).toBe(true);
+test.each(BROWSER_NAMES)("the zip for %s is the same from another folder and time zone", async (name) => {
+  expect(await isSameZip(releaseZip(clone, name), name)).toBe(true);
 });
 
-test("the source archive builds the same add-on", () => {
+test("the source archive builds the same add-on", async () => {
   const folder = temporaryFolder();
   for (const [path, bytes] of Object.entries(unzipSync(releaseZip(clone, "source")))) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), bytes);
   }
   run(folder, "npm", "ci");
-  expect(isSameZip(zipFolder(join(folder, "dist/firefox")), "firefox")).toBe(true);
+  expect(await isSameZip(await zipFolder(join(folder, "dist/firefox")), "firefox")).toBe(true);
 });
 
 test("npm link puts the command of a clone on the PATH", () => {

@@ -5,12 +5,12 @@ import { UserError } from "../../src/engine/basics/words";
 import { readBackup, writeBackup } from "../../src/protocol/backup";
 import { toCsv } from "../../src/protocol/csv";
 import { MAX_BACKUP_BYTES, refuseOversized } from "../../src/protocol/stored-format";
-import { BUILT_IN_PROVIDERS } from "../../src/providers/built-in";
+import { SHIPPED } from "../../src/providers/shipped";
 import { Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 const NOTHING = { added: { keys: 0, calls: 0, balances: 0, days: 0 }, filled: [] };
 
-const read = (text) => readBackup(text, BUILT_IN_PROVIDERS);
+const read = (text) => readBackup(text, SHIPPED.builtIn);
 
 async function usedHost() {
   const host = await Host.open();

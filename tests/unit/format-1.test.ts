@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { migrateProfile } from "../../src/protocol/format-1/profile";
-import { BUILT_IN_PROVIDERS } from "../../src/providers/built-in";
+import { SHIPPED } from "../../src/providers/shipped";
 import { cleanUp, startRelay, startServer, temporaryFolder } from "../relay/relay-process";
 import { Host } from "./support/host";
 
@@ -15,7 +15,7 @@ function migrate(host, folder, change = (_tables) => {}) {
   const tables = Object.fromEntries(dumped.map(([table, { rows }]) => [table, rows]));
   change(tables);
   const seal = async (key) => `sealed ${key}`;
-  return migrateProfile(tables, { engine: host.engine, providers: BUILT_IN_PROVIDERS, now: host.now, seal });
+  return migrateProfile(tables, { engine: host.engine, providers: SHIPPED.builtIn, now: host.now, seal });
 }
 
 const WAYS = {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { creditsOf } from "../../src/engine/basics/lists";
 import { last30DaysStart } from "../../src/engine/basics/plans";
 import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/engine/basics/time";
-import { creditsOf } from "../../src/engine/derive/totals";
-import { FALLS, POINT, POINTS } from "../../src/engine/records/balance";
+import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
 import { balanceSeries } from "../../src/ui/dashboard/insights/balance-series";
 import { breakDown, describeChange, totalOf } from "../../src/ui/dashboard/insights/breakdown";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { BodyMatcher } from "../../src/capture/body-matcher";
 import { readPageMessage } from "../../src/capture/read-page-message";
 import { withBody } from "../../src/protocol/http/finish-call";
-import { BUILT_IN_PROVIDERS } from "../../src/providers/built-in";
+import { SHIPPED } from "../../src/providers/shipped";
 import { Host, headed, providerById, SCOUT, WEBSCRAPE } from "./support/host";
 
 const PAGE = { origin: "https://shop.test", tabId: 7 };
@@ -24,7 +24,7 @@ async function openPage() {
       const body = { url: urlOf(request), status: 200, after: 0, before: host.now, ...tapped };
       const bodies = readPageMessage({ type: "bodies", bodies: [JSON.stringify(body)] }) ?? [];
       const { recentCalls } = await host.engine.watching();
-      for (const { id, provider, fields } of matcher.match("salt", BUILT_IN_PROVIDERS, recentCalls(), bodies, sender)) {
+      for (const { id, provider, fields } of matcher.match("salt", SHIPPED.builtIn, recentCalls(), bodies, sender)) {
         await host.update({ id }, (call) => withBody(provider, call, fields));
       }
     },

@@ -1,12 +1,14 @@
-import { BUILT_IN_PROVIDERS } from "../../providers/built-in";
 import { isUnder } from "../../providers/requests";
-import { type Watch, watchesOf } from "../../providers/watches";
+import type { Watch } from "../../providers/watches";
 import { quietly } from "./hooks";
 import { ANSWER_EVENT, ASK_EVENT, WATCHES_CHANGED_EVENT } from "./protocol";
 
 const MAX_ORIGINS = 1_000;
 
-const builtIn = BUILT_IN_PROVIDERS.flatMap(watchesOf);
+/** Put in by the build, so that a page need not load the providers. */
+declare const BUILT_IN_WATCHES: Watch[];
+
+const builtIn = BUILT_IN_WATCHES;
 const added = new Map<string, Watch[]>();
 /** Defined while the lookup script is reading the list. */
 let waiting: (() => void)[] | undefined;

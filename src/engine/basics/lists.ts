@@ -37,34 +37,5 @@ export const byId = (a: { id: string }, b: { id: string }) => (a.id < b.id ? -1 
 
 export const isSame = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 
-/** Lays records of numbers end to end, which stores and loads many times faster than objects do. */
-export function packing<const Column extends string>(...columns: Column[]) {
-  const width = columns.length;
-  return {
-    width,
-    pack(items: readonly Record<Column, number>[]): number[] {
-      const numbers: number[] = [];
-      for (const item of items) for (const column of columns) numbers.push(item[column]);
-      return numbers;
-    },
-    unpack(numbers: readonly number[]): Record<Column, number>[] {
-      const items: Record<Column, number>[] = [];
-      for (let at = 0; at < numbers.length; ) {
-        const item = {} as Record<Column, number>;
-        for (const column of columns) item[column] = numbers[at++] ?? 0;
-        items.push(item);
-      }
-      return items;
-    },
-    /** The records whose first number passes. */
-    keep(numbers: readonly number[], test: (first: number) => boolean): number[] {
-      const kept: number[] = [];
-      for (let at = 0; at < numbers.length; at += width) {
-        if (test(numbers[at] ?? 0)) for (let column = 0; column < width; column++) kept.push(numbers[at + column] ?? 0);
-      }
-      return kept;
-    },
-  };
-}
-
-export type Unpacked<Packing extends { unpack(numbers: number[]): unknown[] }> = ReturnType<Packing["unpack"]>[number];
+export const creditsOf = (spent: Record<"reported" | "estimated" | "elsewhere", number>) =>
+  roundCredits(spent.reported + spent.estimated + spent.elsewhere);

@@ -51,3 +51,7 @@ export class UserError extends Error {}
 
 export const accountTitle = ({ providerName, label }: { providerName: string; label: string }) =>
   `${providerName} ${label}`;
+
+const WINDOW_NAMES: Record<number, string> = { [SECOND_MS]: "a second", [MINUTE_MS]: "a minute", [HOUR_MS]: "an hour" };
+
+export const perWindow = (windowMs: number) => WINDOW_NAMES[windowMs] ?? `in ${formatWait(windowMs)}`;

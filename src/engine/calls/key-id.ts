@@ -2,20 +2,9 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 
 const SHORT_HASH_LENGTH = 16;
-const SHARED_KINDS = ["signed-in", "address", "rejected", "other"] as const;
-
-export type KeyKind = (typeof SHARED_KINDS)[number] | "key";
 
 /** Unsalted, so that the relay, the browser and a backup all name the same key. */
 export const keyIdOf = (provider: string, key: string) => `${provider}:${bytesToHex(sha256(utf8ToBytes(key)))}`;
-
-export const sharedKeyId = (provider: string, kind: "rejected" | "other") => `${provider}:${kind}`;
-
-export const signedInKeyId = (provider: string, cookieStore: string) => `${provider}:signed-in:${cookieStore}`;
-
-export const addressKeyId = (provider: string, base: string) => `${provider}:address:${base}`;
-
-export const kindOf = (keyId: string): KeyKind => SHARED_KINDS.find((kind) => keyId.split(":")[1] === kind) ?? "key";
 
 /** Recognises a repeat of the same text or bytes, and reveals nothing without the salt. */
 export function saltedHash(salt: string, text: string, bytes: readonly Uint8Array[] = []): string {

@@ -1,6 +1,6 @@
+import { kindOf } from "../basics/key-kinds";
 import { countWhile, groupBy, highest, lowest } from "../basics/lists";
 import { MINUTE_MS } from "../basics/time";
-import { kindOf } from "../calls/key-id";
 import { isBadKey } from "../calls/outcome";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import type { BodyFacts, Provider } from "../../providers/provider";
+import { kindOf, sharedKeyId } from "../basics/key-kinds";
 import { covers, isIgnored } from "../basics/settings";
 import type { Span } from "../basics/time";
-import { kindOf, sharedKeyId } from "../calls/key-id";
 import { isBadKey, isFurtherOn } from "../calls/outcome";
 import { isRejected } from "../derive/accounts";
 import { type Call, CallSchema, type Reading } from "../records/call";

@@ -1,8 +1,8 @@
-import { groupBy, highest, isSame, lowest, roundCredits, sum } from "../basics/lists";
+import { creditsOf, groupBy, highest, isSame, lowest, roundCredits, sum } from "../basics/lists";
 import { defaultSettings } from "../basics/settings";
 import { DAY_MS, type Span, utcDayOf } from "../basics/time";
 import { isFurtherOn } from "../calls/outcome";
-import { creditsOf, totalOf } from "../derive/totals";
+import { totalOf } from "../derive/totals";
 import type { Call, Reading } from "../records/call";
 import { type Context, noteStale } from "../records/context";
 import { type Day, emptyDay } from "../records/day";

@@ -1,15 +1,9 @@
 import type { Provider } from "../../providers/provider";
+import { canHaveBalance } from "../basics/key-kinds";
 import { planById } from "../basics/plans";
 import { covers, type Settings } from "../basics/settings";
 import { formatCredits, UserError } from "../basics/words";
-import {
-  type Account,
-  accountLabel,
-  accountsOf,
-  areOfTwoOrganizations,
-  canHaveBalance,
-  poolsOf,
-} from "../derive/accounts";
+import { type Account, accountLabel, accountsOf, areOfTwoOrganizations, poolsOf } from "../derive/accounts";
 import { daysOf } from "../derive/balances";
 import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
 import { type Context, noteStale } from "../records/context";

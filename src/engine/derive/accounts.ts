@@ -1,5 +1,5 @@
+import { canHaveBalance, type KeyKind, kindOf, sharedKeyId } from "../basics/key-kinds";
 import { byId, groupBy, lowest } from "../basics/lists";
-import { type KeyKind, kindOf, sharedKeyId } from "../calls/key-id";
 import { type Context, knownKeys } from "../records/context";
 import { type Key, newKey, type Said } from "../records/key";
 import { areShared } from "./sharing";
@@ -18,9 +18,6 @@ export interface Account {
 export type Pool = [Account, ...Account[]];
 
 export const isRejected = ({ id, refused, worked }: Key) => kindOf(id) === "key" && !!refused && !worked;
-
-/** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */
-export const canHaveBalance = ({ kind }: { kind: KeyKind }) => kind !== "rejected" && kind !== "other";
 
 export const keysOf = (accounts: readonly Account[]) => accounts.flatMap(({ keys }) => keys);
 

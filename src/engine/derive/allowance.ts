@@ -2,9 +2,10 @@ import type { Provider } from "../../providers/provider";
 import { highest, roundCredits } from "../basics/lists";
 import { planById } from "../basics/plans";
 import type { Span } from "../basics/time";
-import { type Fall, type Left, POINT, type Point } from "../records/balance";
-import type { Charge } from "../records/day";
+import type { Left } from "../records/balance";
 import type { PlanChoice, TypedBalance } from "../records/key";
+import type { Charge } from "../records/packed";
+import { type Fall, POINT, type Point } from "../records/packed";
 import { addPoint } from "./prepaid";
 import { spendCurve } from "./spend-curve";
 

@@ -1,10 +1,11 @@
 import type { Provider } from "../../providers/provider";
 import { byId, groupBy, isSame, lowest } from "../basics/lists";
 import { DAY_MS, utcDayOf, utcMonthStart } from "../basics/time";
-import { type BalanceDay, type Closing, FALLS, type Fall, type Left, POINTS, type Point } from "../records/balance";
+import type { BalanceDay, Closing, Left } from "../records/balance";
 import { type Context, firstRecentDay } from "../records/context";
-import { BALANCES, CHARGES, type Day, dayId } from "../records/day";
+import { type Day, dayId } from "../records/day";
 import { type Key, planChoicesOf, typedBalancesOf } from "../records/key";
+import { BALANCES, CHARGES, FALLS, type Fall, POINTS, type Point } from "../records/packed";
 import { keysOf, type Pool } from "./accounts";
 import { followMonth } from "./allowance";
 import type { ChangedDays } from "./days";

@@ -1,7 +1,8 @@
 import { groupBy } from "../basics/lists";
 import { MINUTE_MS, quarterOf } from "../basics/time";
 import type { Call } from "../records/call";
-import { type Day, type Refusals, SIGN, SIGNS, type Sign } from "../records/day";
+import type { Day, Refusals } from "../records/day";
+import { SIGN, SIGNS, type Sign } from "../records/packed";
 
 const LONGEST_GAP_MS = MINUTE_MS;
 const MAX_REQUEST_IDS = 20;

@@ -1,7 +1,7 @@
 import { lowest, roundCredits } from "../basics/lists";
 import { DAY_MS, quarterOf } from "../basics/time";
-import { type Closing, type Fall, type Left, POINT, type Point, type Taken } from "../records/balance";
-import { BALANCES, type Balance, CHARGES, type Charge } from "../records/day";
+import type { Closing, Left, Taken } from "../records/balance";
+import { BALANCES, type Balance, CHARGES, type Charge, type Fall, POINT, type Point } from "../records/packed";
 import { spendCurve } from "./spend-curve";
 import { takenAfter } from "./summary";
 

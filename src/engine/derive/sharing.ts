@@ -1,8 +1,9 @@
 import { byId, countWhile, groupBy, isSame } from "../basics/lists";
 import { HOUR_MS } from "../basics/time";
 import type { Context } from "../records/context";
-import { BALANCES, type Balance, CHARGES, type Day } from "../records/day";
+import type { Day } from "../records/day";
 import { type Key, type Sharing, typedBalancesOf } from "../records/key";
+import { BALANCES, type Balance, CHARGES } from "../records/packed";
 import { isTakenAfter } from "./prepaid";
 import { type SpendCurve, spendCurve } from "./spend-curve";
 import { takenAfter } from "./summary";

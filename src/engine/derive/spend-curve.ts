@@ -1,5 +1,5 @@
 import { countWhile, roundCredits } from "../basics/lists";
-import type { Charge } from "../records/day";
+import type { Charge } from "../records/packed";
 
 function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "credits" | "open") {
   const sorted = charges.toSorted((a, b) => a[end] - b[end]);

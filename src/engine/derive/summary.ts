@@ -3,8 +3,9 @@ import { byId, countWhile, groupBy, highest, lowest, roundCredits, sum } from ".
 import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../basics/time";
 import { isFailure, isInFlight, isSuccess, isThrottle, isUnpriced } from "../calls/outcome";
 import type { Call, Reading, Sighting } from "../records/call";
-import type { Balance, Cell, Charge, DayContents, Owner, Refusals, Sign } from "../records/day";
-import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/day";
+import type { DayContents, Owner, Refusals } from "../records/day";
+import type { Balance, Cell, Charge, Sign } from "../records/packed";
+import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { joinRefusals, refusalOf } from "./incidents";
 
 /**

@@ -1,7 +1,8 @@
 import { roundCredits } from "../basics/lists";
 import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../basics/time";
-import { type BalanceDay, FALLS, type Fall } from "../records/balance";
-import { CELLS, type Day } from "../records/day";
+import type { BalanceDay } from "../records/balance";
+import type { Day } from "../records/day";
+import { CELLS, FALLS, type Fall } from "../records/packed";
 
 export const KEPT_DAYS = 400;
 
@@ -19,9 +20,6 @@ export interface Sums {
 export function emptySums(): Sums {
   return { calls: 0, failures: 0, throttles: 0, unpriced: 0, reported: 0, estimated: 0, elsewhere: 0, peak: 0 };
 }
-
-export const creditsOf = (sums: Pick<Sums, "reported" | "estimated" | "elsewhere">) =>
-  roundCredits(sums.reported + sums.estimated + sums.elsewhere);
 
 /** Whose spend a line is. Spend elsewhere has none. */
 export interface Origin {

@@ -1,16 +1,8 @@
 import * as v from "valibot";
-import { packing, type Unpacked } from "../basics/lists";
-import { BALANCES, CHARGES } from "./day";
+import { BALANCES, CHARGES, FALLS, POINTS } from "./packed";
 import { Amount, Flag, Instant, packed, Signed, Text } from "./scalars";
 
 // All here is a cache, which the days and the keys give again.
-
-/** Credits spent elsewhere, at some time between two instants. */
-export const FALLS = packing("from", "to", "credits");
-
-/** What was left after the last event of a quarter hour, and the top-ups within it. `kind` is one of `POINT`. */
-export const POINTS = packing("at", "credits", "topUp", "kind");
-export const POINT = { known: 0, atMost: 1, unknown: 2 } as const;
 
 /** What is left, by all the facts up to some instant. */
 const LeftSchema = v.object({
@@ -68,8 +60,6 @@ export const PoolSchema = v.object({
   left: v.optional(LeftSchema),
 });
 
-export type Fall = Unpacked<typeof FALLS>;
-export type Point = Unpacked<typeof POINTS>;
 export type Left = v.InferOutput<typeof LeftSchema>;
 export type Taken = v.InferOutput<typeof TakenSchema>;
 export type Closing = v.InferOutput<typeof ClosingSchema>;

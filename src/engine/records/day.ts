@@ -1,36 +1,7 @@
 import * as v from "valibot";
-import { groupBy, packing, type Unpacked } from "../basics/lists";
+import { groupBy } from "../basics/lists";
+import { BALANCES, CELLS, CHARGES, SIGNS } from "./packed";
 import { Amount, CauseName, Flag, Instant, packed, SpanSchema, Text } from "./scalars";
-
-/** `peak` is the most rate slots that the key asked for in one rate window. Take its maximum, not its sum. */
-export const CELLS = packing("quarter", "calls", "failures", "throttles", "unpriced", "reported", "estimated", "peak");
-
-/**
- * Credits that left the balance at some time between two instants. Of them, `sure` are no estimate.
- * `open` is 1 for calls in flight, whose cost is still to come.
- */
-export const CHARGES = packing("quarter", "from", "to", "credits", "sure", "open");
-
-/** A balance, taken between `from - lagMs` and `to`. It is sure to include `own`, the cost of the call that brought it. */
-export const BALANCES = packing("quarter", "from", "to", "credits", "lagMs", "own");
-
-/** Things seen that can end a block or a cap. `at` is when the first call concerned began. */
-export const SIGNS = packing("quarter", "kind", "at", "value");
-
-export const SIGN = {
-  /** The value is one of `SUCCESS`. */
-  success: 0,
-  /** This many rate slots passed within one rate window. */
-  passedInWindow: 1,
-  passedAtOnce: 2,
-  reply: 3,
-  runStarted: 4,
-  /** The value is its rate slots. */
-  inFlight: 5,
-} as const;
-
-/** A free call, or a free repeat, goes through even while paid ones are refused. */
-export const SUCCESS = { freeEndpoint: 0, freeRepeat: 1, paid: 2 } as const;
 
 /** Refusals for one cause, with no gap over a minute. The details are the latest one's. */
 export const RefusalsSchema = v.object({
@@ -78,10 +49,6 @@ export const DaySchema = v.object({
 
 export type Day = v.InferOutput<typeof DaySchema>;
 export type Refusals = v.InferOutput<typeof RefusalsSchema>;
-export type Cell = Unpacked<typeof CELLS>;
-export type Charge = Unpacked<typeof CHARGES>;
-export type Balance = Unpacked<typeof BALANCES>;
-export type Sign = Unpacked<typeof SIGNS>;
 export type Owner = Pick<Day, "provider" | "keyId" | "source">;
 export type DayContents = Pick<Day, "lines" | "charges" | "balances" | "signs" | "refusals">;
 

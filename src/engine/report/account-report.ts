@@ -1,5 +1,5 @@
 import type { Provider } from "../../providers/provider";
-import { byId, groupBy, highest, lowest } from "../basics/lists";
+import { byId, creditsOf, groupBy, highest, lowest } from "../basics/lists";
 import { mayHaveHardCap, nextReset, overageUsdOf, periodStart, planById, projectBill } from "../basics/plans";
 import { DAY_MS, type Span, toIso, utcOffsetMs } from "../basics/time";
 import {
@@ -14,15 +14,16 @@ import {
 } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { isDisproved } from "../derive/prepaid";
-import { creditsOf, fallsOf, totalOf } from "../derive/totals";
+import { fallsOf, totalOf } from "../derive/totals";
 import { type Forecast, fitForecast } from "../forecast/forecast";
 import { historySince } from "../forecast/history";
 import { runawayPace } from "../forecast/runaway";
 import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { type Day, SIGNS } from "../records/day";
+import type { Day } from "../records/day";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
+import { SIGNS } from "../records/packed";
 import { incidentReport } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, renewalOf, runsOf, type Seen } from "./limits";
 import type { AccountReport, Remaining } from "./report";

@@ -1,7 +1,7 @@
 import type { Cause, ProviderInfo } from "../../providers/provider";
 import { mayHaveHardCap, nextReset } from "../basics/plans";
-import { HOUR_MS, MINUTE_MS, SECOND_MS, toIso } from "../basics/time";
-import { formatCredits, formatWait, plural } from "../basics/words";
+import { SECOND_MS, toIso } from "../basics/time";
+import { formatCredits, perWindow, plural } from "../basics/words";
 import { isCuredByWaiting } from "../calls/outcome";
 import type { Incident } from "../derive/incidents";
 import type { IncidentReport } from "./report";
@@ -27,10 +27,6 @@ const WORDS: Record<Cause, { headline: string; advice: string }> = {
     advice: "They timed out or lost their connection, and may still be billed. Check the network, then the provider.",
   },
 };
-
-const WINDOW_NAMES: Record<number, string> = { [SECOND_MS]: "a second", [MINUTE_MS]: "a minute", [HOUR_MS]: "an hour" };
-
-export const perWindow = (windowMs: number) => WINDOW_NAMES[windowMs] ?? `in ${formatWait(windowMs)}`;
 
 interface Refused {
   cause: Cause;

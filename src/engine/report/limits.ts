@@ -1,15 +1,16 @@
 import type { Cause, Provider } from "../../providers/provider";
+import { canHaveBalance } from "../basics/key-kinds";
 import { highest, sum } from "../basics/lists";
 import { mayHaveHardCap, nextReset } from "../basics/plans";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso } from "../basics/time";
 import { CLOCK_JITTER_MS } from "../changes/clock";
-import { type Account, canHaveBalance } from "../derive/accounts";
+import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";
 import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
-import { SIGN, type Sign, SUCCESS } from "../records/day";
 import { type Cap, type Key, type LATEST_WORDS, planChoicesOf } from "../records/key";
+import { SIGN, type Sign, SUCCESS } from "../records/packed";
 import { retryAtOf } from "./incident-words";
 import type { AccountReport, Pressure } from "./report";
 

@@ -1,8 +1,8 @@
 import type { Cause, ProviderInfo } from "../../providers/provider";
+import type { KeyKind } from "../basics/key-kinds";
 import type { Bill } from "../basics/plans";
 import type { Settings } from "../basics/settings";
 import type { Span } from "../basics/time";
-import type { KeyKind } from "../calls/key-id";
 import type { SpendCurve } from "../forecast/curve";
 import type { RunQuota } from "../records/call";
 

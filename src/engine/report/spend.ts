@@ -1,10 +1,10 @@
-import { lowest, roundCredits, sum } from "../basics/lists";
+import { creditsOf, lowest, roundCredits, sum } from "../basics/lists";
 import { DAY_MS, localDayStart, QUARTER_MS, QUARTERS_PER_DAY, quarterOf, type Span } from "../basics/time";
-import { creditsOf, emptySums, forEachCredit, type Sums, sumTotals, wasWatched } from "../derive/totals";
+import { emptySums, forEachCredit, type Sums, sumTotals, wasWatched } from "../derive/totals";
 import type { SpendHistory } from "../forecast/history";
-import type { Fall } from "../records/balance";
 import { RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
+import type { Fall } from "../records/packed";
 
 const SPARKLINE_DAYS = 14;
 

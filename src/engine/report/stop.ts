@@ -4,7 +4,8 @@ import { localDayStart, quarterOf, toIso } from "../basics/time";
 import { isInFlight } from "../calls/outcome";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { CELLS, type Day } from "../records/day";
+import type { Day } from "../records/day";
+import { CELLS } from "../records/packed";
 import type { AccountReport } from "./report";
 
 type Asked = Pick<AccountReport, "dailyBudget" | "stopAtBudget" | "resumedUntil">;

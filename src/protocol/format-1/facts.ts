@@ -3,19 +3,9 @@ import { defaultSettings } from "../../engine/basics/settings";
 import { QUARTER_MS, quarterOf, utcDayOf } from "../../engine/basics/time";
 import { isFailure, isThrottle } from "../../engine/calls/outcome";
 import type { Call } from "../../engine/records/call";
-import {
-  addTo,
-  BALANCES,
-  CELLS,
-  type Cell,
-  CHARGES,
-  type DayContents,
-  emptyDay,
-  SIGN,
-  SIGNS,
-  SUCCESS,
-} from "../../engine/records/day";
+import { addTo, type DayContents, emptyDay } from "../../engine/records/day";
 import { type Key, newKey } from "../../engine/records/key";
+import { BALANCES, CELLS, type Cell, CHARGES, SIGN, SIGNS, SUCCESS } from "../../engine/records/packed";
 import type { Facts } from "../../engine/records/tables";
 import type { Provider } from "../../providers/provider";
 import type { Format1, Old } from "./records";

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { CallSchema, RunQuotaSchema } from "../../engine/records/call";
-import { CELLS, RefusalsSchema } from "../../engine/records/day";
+import { RefusalsSchema } from "../../engine/records/day";
 import { SaidSchema, TrackingSchema } from "../../engine/records/key";
+import { CELLS } from "../../engine/records/packed";
 import { SettingsSchema } from "../../engine/records/profile";
 import { Amount, Instant, packed, Signed, SpanSchema, Text } from "../../engine/records/scalars";
 

@@ -1,4 +1,5 @@
-import { addressKeyId, keyIdOf, saltedHash, sharedKeyId, signedInKeyId } from "../../engine/calls/key-id";
+import { addressKeyId, sharedKeyId, signedInKeyId } from "../../engine/basics/key-kinds";
+import { keyIdOf, saltedHash } from "../../engine/calls/key-id";
 import type { Call } from "../../engine/records/call";
 import { parseJson } from "../../providers/fields";
 import type { Options, Provider } from "../../providers/provider";

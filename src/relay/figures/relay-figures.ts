@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { version } from "../../../package.json";
-import { groupBy } from "../../engine/basics/lists";
+import { canHaveBalance } from "../../engine/basics/key-kinds";
+import { creditsOf, groupBy } from "../../engine/basics/lists";
 import { localDayStart, toIso, utcDayOf, utcMonthStart } from "../../engine/basics/time";
 import { UserError } from "../../engine/basics/words";
-import { canHaveBalance } from "../../engine/derive/accounts";
-import { creditsOf, totalOf } from "../../engine/derive/totals";
+import { totalOf } from "../../engine/derive/totals";
 import { Engine } from "../../engine/engine";
 import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";

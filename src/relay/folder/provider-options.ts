@@ -9,7 +9,8 @@ import {
   type Shipped,
   withAddition,
 } from "../../providers/added";
-import { MAX_DEFINITION_FILE_BYTES, readDefinition, TOO_LONG } from "../../providers/definition";
+import { readDefinition } from "../../providers/definition";
+import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../providers/fields";
 import type { RelayOptions } from "../base/control";
 import { codeOf } from "../base/errors";
 
@@ -22,7 +23,7 @@ function definitionIn(file: string): Addition {
   } catch (error) {
     throw new UserError(`${file} cannot be read (${codeOf(error)}).`);
   }
-  const read = text === undefined ? { fault: TOO_LONG } : readDefinition(text);
+  const read = text === undefined ? { fault: DEFINITION_TOO_LONG } : readDefinition(text);
   if ("fault" in read) throw new UserError(`${file}: ${read.fault}`);
   return read.definition;
 }

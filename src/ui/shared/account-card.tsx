@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
+import { canHaveBalance } from "../../engine/basics/key-kinds";
+import { creditsOf } from "../../engine/basics/lists";
 import { formatCredits } from "../../engine/basics/words";
-import { canHaveBalance } from "../../engine/derive/accounts";
-import { creditsOf } from "../../engine/derive/totals";
 import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,

@@ -1,18 +1,17 @@
 import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
 import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
+import { creditsOf } from "../../../src/engine/basics/lists";
 import { UserError } from "../../../src/engine/basics/words";
 import { keyIdOf } from "../../../src/engine/calls/key-id";
-import { creditsOf } from "../../../src/engine/derive/totals";
 import { Engine } from "../../../src/engine/engine";
-import { POINTS } from "../../../src/engine/records/balance";
+import { POINTS } from "../../../src/engine/records/packed";
 import { readBackup, writeBackup } from "../../../src/protocol/backup";
 import { totalsCsv } from "../../../src/protocol/csv";
 import { withBody, withHead } from "../../../src/protocol/http/finish-call";
 import { startCall } from "../../../src/protocol/http/start-call";
 import { eventOf } from "../../../src/protocol/user-events";
 import { providersOf } from "../../../src/providers/added";
-import { BUILT_IN_PROVIDERS } from "../../../src/providers/built-in";
 import { pickFields, readFields } from "../../../src/providers/fields";
 import { apiBase, keyHintOf, providerForUrl } from "../../../src/providers/requests";
 import { SHIPPED } from "../../../src/providers/shipped";
@@ -200,7 +199,7 @@ export class Host {
 
   backup = async () => writeBackup(await this.engine.facts(), this.now);
 
-  restore = async (text) => this.engine.restore(await readBackup(text, BUILT_IN_PROVIDERS));
+  restore = async (text) => this.engine.restore(await readBackup(text, SHIPPED.builtIn));
 
   csv = async () => totalsCsv(await this.reports(), await this.engine.history());
 

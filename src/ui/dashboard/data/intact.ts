@@ -1,6 +1,7 @@
-import { type BalanceDay, FALLS, POINTS } from "../../../engine/records/balance";
+import type { BalanceDay } from "../../../engine/records/balance";
 import type { Call } from "../../../engine/records/call";
-import { CELLS, type Day, type Refusals } from "../../../engine/records/day";
+import type { Day, Refusals } from "../../../engine/records/day";
+import { CELLS, FALLS, POINTS } from "../../../engine/records/packed";
 import { CAUSES } from "../../../providers/provider";
 import { COST_WORDS } from "../insights/call-words";
 

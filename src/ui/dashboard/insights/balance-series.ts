@@ -1,6 +1,6 @@
 import { DAY_MS, type Span, utcDayOf, utcMonthStart, utcOffsetMs } from "../../../engine/basics/time";
 import { spendThrough } from "../../../engine/forecast/curve";
-import { POINT, POINTS } from "../../../engine/records/balance";
+import { POINT, POINTS } from "../../../engine/records/packed";
 import type { AccountReport } from "../../../engine/report/report";
 import { type History, wasAccountWatched } from "./history";
 import { bucketsOf, stepOf } from "./range";

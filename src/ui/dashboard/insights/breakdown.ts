@@ -1,5 +1,5 @@
-import { groupBy } from "../../../engine/basics/lists";
-import { creditsOf, emptySums, type Sums } from "../../../engine/derive/totals";
+import { creditsOf, groupBy } from "../../../engine/basics/lists";
+import { emptySums, type Sums } from "../../../engine/derive/totals";
 import type { AccountReport } from "../../../engine/report/report";
 import type { History } from "./history";
 import type { Range } from "./range";

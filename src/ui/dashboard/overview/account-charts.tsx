@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
+import { canHaveBalance } from "../../../engine/basics/key-kinds";
 import { accountTitle, formatCredits } from "../../../engine/basics/words";
-import { canHaveBalance } from "../../../engine/derive/accounts";
 import type { AccountReport } from "../../../engine/report/report";
 import { linkTo } from "../../shared/links";
 import { useProvider } from "../../shared/providers";

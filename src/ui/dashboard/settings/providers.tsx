@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
-import { type Definition, MAX_DEFINITION_FILE_BYTES, TOO_LONG } from "../../../providers/definition";
+import type { Definition } from "../../../providers/definition";
+import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../../providers/fields";
 import type { ProviderInfo } from "../../../providers/provider";
 import { apiBase } from "../../../providers/requests";
 import { textOf } from "../../../storage/text-of";
@@ -24,7 +25,7 @@ async function saveAsJson(provider: string): Promise<void> {
 }
 
 async function load(file: File): Promise<string> {
-  if (file.size > MAX_DEFINITION_FILE_BYTES) throw new Error(TOO_LONG);
+  if (file.size > MAX_DEFINITION_FILE_BYTES) throw new Error(DEFINITION_TOO_LONG);
   await send({ type: "add-provider", definition: await textOf(file) });
   return "It is watched from now on.";
 }

@@ -1,5 +1,4 @@
-import { isBodyPath } from "../../../providers/definition";
-import { MAX_BODY_BYTES, parseJson } from "../../../providers/fields";
+import { isBodyPath, MAX_BODY_BYTES, parseJson } from "../../../providers/fields";
 import { asBalance } from "../../../providers/values";
 
 const MAX_CHOICES = 200;

@@ -1,7 +1,7 @@
+import { canHaveBalance } from "../../../engine/basics/key-kinds";
+import { creditsOf } from "../../../engine/basics/lists";
 import { planById } from "../../../engine/basics/plans";
 import { describeRunOut, formatCredits, formatDay, formatUsd, plural } from "../../../engine/basics/words";
-import { canHaveBalance } from "../../../engine/derive/accounts";
-import { creditsOf } from "../../../engine/derive/totals";
 import type { AccountReport } from "../../../engine/report/report";
 import {
   activeIncident,

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
+import { canHaveBalance } from "../../../engine/basics/key-kinds";
 import { accountTitle } from "../../../engine/basics/words";
-import { canHaveBalance } from "../../../engine/derive/accounts";
 import type { AccountReport } from "../../../engine/report/report";
 import type { MessageOf } from "../../../protocol/messages";
 import { ActionButton } from "../action-button";

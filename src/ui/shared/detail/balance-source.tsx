@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
+import { canHaveBalance } from "../../../engine/basics/key-kinds";
 import { planById } from "../../../engine/basics/plans";
 import { formatCredits, formatUsd } from "../../../engine/basics/words";
-import { canHaveBalance } from "../../../engine/derive/accounts";
 import type { AccountReport } from "../../../engine/report/report";
 import { ActionButton } from "../action-button";
 import { Field, Form, Switch } from "../controls";

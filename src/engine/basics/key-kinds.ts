@@ -1,0 +1,14 @@
+const SHARED_KINDS = ["signed-in", "address", "rejected", "other"] as const;
+
+export type KeyKind = (typeof SHARED_KINDS)[number] | "key";
+
+export const sharedKeyId = (provider: string, kind: "rejected" | "other") => `${provider}:${kind}`;
+
+export const signedInKeyId = (provider: string, cookieStore: string) => `${provider}:signed-in:${cookieStore}`;
+
+export const addressKeyId = (provider: string, base: string) => `${provider}:address:${base}`;
+
+export const kindOf = (keyId: string): KeyKind => SHARED_KINDS.find((kind) => keyId.split(":")[1] === kind) ?? "key";
+
+/** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */
+export const canHaveBalance = ({ kind }: { kind: KeyKind }) => kind !== "rejected" && kind !== "other";
