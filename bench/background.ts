@@ -21,7 +21,7 @@ async function unrelatedSite(session: Session): Promise<Row> {
   for (let visit = 0; visit < 10; visit++) {
     const page = await session.openSite(`https://news-${visit}.test/`);
     await page.evaluate("Promise.all(Array.from({ length: 20 }, (_, story) => fetch('/' + story))).then(() => {})");
-    if (await page.evaluate('Symbol.for("quota-watch") in window')) scripts++;
+    if (await page.evaluate('Symbol.for("quota-watch:bodies") in window')) scripts++;
     await page.close();
     wakeUps += (await blank.evaluate(
       'chrome.runtime.getContexts({ contextTypes: ["BACKGROUND"] }).then(({ length }) => length)',

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import { Amount, Instant, Text } from "../engine/records/scalars";
 import { MAX_FIELD_LENGTH, parseJson } from "../providers/fields";
-import { MAX_BODIES_PER_MESSAGE, MAX_BODY_EVENT_LENGTH, type TappedBody } from "./page/protocol";
+import { MAX_BODIES_LENGTH, MAX_BODIES_PER_MESSAGE, type TappedBody } from "./page/protocol";
 
 const MessageSchema = v.object({
   type: v.literal("bodies"),
-  bodies: v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_BODY_EVENT_LENGTH))), v.maxLength(MAX_BODIES_PER_MESSAGE)),
+  bodies: v.pipe(v.string(), v.maxLength(MAX_BODIES_LENGTH)),
 });
 
 const BodySchema: v.GenericSchema<TappedBody> = v.object({
@@ -25,5 +25,8 @@ const BodySchema: v.GenericSchema<TappedBody> = v.object({
 /** The well-formed bodies in a message from a page, or undefined if it is some other message. */
 export function readPageMessage(message: unknown): TappedBody[] | undefined {
   if (!v.is(MessageSchema, message)) return undefined;
-  return message.bodies.map(parseJson).filter((body) => v.is(BodySchema, body));
+  const bodies = parseJson(message.bodies);
+  return Array.isArray(bodies) && bodies.length <= MAX_BODIES_PER_MESSAGE
+    ? bodies.filter((body) => v.is(BodySchema, body))
+    : [];
 }

@@ -7,12 +7,22 @@ export const MAX_FIELD_LENGTH = 400;
 export const MAX_DEFINITION_FILE_BYTES = 200_000;
 export const DEFINITION_TOO_LONG = "A definition can have at most 20 kB.";
 
+const split = /* @__PURE__ */ new WeakMap<readonly string[], { path: string; names: string[] }[]>();
+
+/** Once for each list, since a page pays for this at each call. */
+function splitPaths(paths: readonly string[]) {
+  const known = split.get(paths) ?? paths.map((path) => ({ path, names: path.split(".") }));
+  split.set(paths, known);
+  return known;
+}
+
 /** Takes the scalars at exact paths, so that a scraped payload with the same key names is never mistaken for them. */
 export function pickFields(json: unknown, paths: readonly string[]): Fields {
   const fields: Record<string, string | number> = {};
-  for (const path of paths) {
+  for (const { path, names } of splitPaths(paths)) {
     let value = json;
-    for (const name of path.split(".")) {
+    for (let depth = 0; depth < names.length && value !== undefined; depth++) {
+      const name = names[depth] ?? "";
       value = typeof value === "object" && value && Object.hasOwn(value, name) ? Reflect.get(value, name) : undefined;
     }
     if (typeof value === "number" && Number.isFinite(value)) fields[path] = value;

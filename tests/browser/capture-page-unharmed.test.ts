@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { BODY_EVENT } from "../../src/capture/page/protocol";
+import { BODIES_EVENT } from "../../src/capture/page/protocol";
 import { gate, inEachBrowser, watchConsole } from "./support";
 import {
   AFTER_THREE_SCRAPES,
@@ -61,7 +61,7 @@ function forge(eventName, url) {
   const fields = { request_id: "req_victim", credits_used: 900, credits_remaining: 1 };
   const body = { url, status: 200, after: 0, before: Date.now(), fields };
   const bodies = [body, { ...body, status: 429 }, { ...body, fields: null }, { type: "erase" }, null, "x".repeat(1e5)];
-  for (const detail of [...bodies, ...bodies.map((each) => JSON.stringify(each))]) {
+  for (const detail of [...bodies, ...bodies.flatMap((each) => [JSON.stringify(each), JSON.stringify([each])])]) {
     dispatchEvent(new CustomEvent(eventName, { detail }));
     postMessage(detail, "*");
   }
@@ -170,7 +170,7 @@ inEachBrowser("the page", (world) => {
     await expectAccount(world, victim, { calls: 1, spent: spent(0, 1) });
 
     const forger = await openLocalPage(world);
-    await forger.evaluate(forge, BODY_EVENT, victim.request().url);
+    await forger.evaluate(forge, BODIES_EVENT, victim.request().url);
     await settle(world, forger);
     await expectAccount(world, victim, { calls: 1, spent: spent(0, 1), remaining: null });
     expect((await world.extension.report()).accounts).toHaveLength(2);

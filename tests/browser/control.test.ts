@@ -7,7 +7,7 @@ import { dumpDatabase, inBackground } from "./support/faults";
 const throttle = (retryAfterMs) => ({ status: 429, json: { error: "Slow down", limit: 5, retryAfterMs } });
 
 inEachBrowser("control", (world) => {
-  const hasTap = async (url) => (await world.openSite(url)).evaluate('Symbol.for("quota-watch") in window');
+  const hasTap = async (url) => (await world.openSite(url)).evaluate('Symbol.for("quota-watch:bodies") in window');
 
   test("two keys that continue one balance get an offer to merge, and nothing counts twice", async () => {
     const account = world.sandbox.webscrape.createAccount({ balance: 100 });
@@ -87,7 +87,7 @@ inEachBrowser("control", (world) => {
     await world.extension.send(messageFor(true));
     const page = await world.openSite("https://shop.test/");
     await call(page, account.request());
-    expect(await page.evaluate('Symbol.for("quota-watch") in window')).toBe(false);
+    expect(await page.evaluate('Symbol.for("quota-watch:bodies") in window')).toBe(false);
 
     await world.extension.send(messageFor(false));
     await call(page, account.request());

@@ -87,7 +87,10 @@ inEachBrowser("other APIs", (world) => {
     const unrelated = await world.openSite("https://news.test/");
     await unrelated.evaluate("fetch('/story').then(() => {})");
     await call(unrelated, { url: `${APIS.acme.origin}/v20/search`, method: "GET", headers: {} });
-    expect([await unrelated.evaluate('Symbol.for("quota-watch") in window'), await isAwake()]).toEqual([false, false]);
+    expect([await unrelated.evaluate('Symbol.for("quota-watch:bodies") in window'), await isAwake()]).toEqual([
+      false,
+      false,
+    ]);
     expect(await world.extension.sendRaw({ type: "track", provider: "acme", key: account.key })).toEqual({
       error: expect.stringMatching(/only to the providers that ship/),
     });

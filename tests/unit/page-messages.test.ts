@@ -22,7 +22,7 @@ async function openPage() {
     },
     async body(request, tapped, sender = PAGE) {
       const body = { url: urlOf(request), status: 200, after: 0, before: host.now, ...tapped };
-      const bodies = readPageMessage({ type: "bodies", bodies: [JSON.stringify(body)] }) ?? [];
+      const bodies = readPageMessage({ type: "bodies", bodies: JSON.stringify([body]) }) ?? [];
       const { recentCalls } = await host.engine.watching();
       for (const { id, provider, fields } of matcher.match("salt", SHIPPED.builtIn, recentCalls(), bodies, sender)) {
         await host.update({ id }, (call) => withBody(provider, call, fields));
@@ -63,7 +63,7 @@ test.each([
 });
 
 test("no message makes the reader throw", () => {
-  const bodies = fc.array(fc.oneof(fc.json(), fc.string(), fc.anything()));
+  const bodies = fc.oneof(fc.json(), fc.string(), fc.anything());
   const message = fc.oneof(fc.anything(), fc.record({ type: fc.constant("bodies"), bodies }));
   fc.assert(
     fc.property(message, (given) => void expect(readPageMessage(given) ?? []).toEqual([])),

@@ -1,8 +1,8 @@
 import type { Fields } from "../../providers/provider";
 
-/** From the tap, in the page's world, to the bridge. Its `detail` is a `TappedBody` as JSON. */
-export const BODY_EVENT = "quota-watch:body";
-export const MAX_BODY_EVENT_LENGTH = 64_000;
+/** From the tap, in the page's world, to the bridge. Its `detail` is a list of `TappedBody`, as JSON. */
+export const BODIES_EVENT = "quota-watch:bodies";
+export const MAX_BODIES_LENGTH = 1_000_000;
 export const MAX_BODIES_PER_MESSAGE = 200;
 
 /** The key in `storage.local` of the `Watch`es that the user has added. */

@@ -5,6 +5,7 @@ import { replyOfStream, tapStream } from "./tap-streams";
 import { cluesOf, TappedReply } from "./tapped-reply";
 
 const SHORT_BODY_BYTES = 256 * 1024;
+const USUAL_TICKS = 3;
 
 /** Several times cheaper than by way of `new Headers`. */
 const headerListOf = (headers: HeadersInit = []): HeaderList =>
@@ -29,17 +30,22 @@ export function tapFetch(): void {
     const reply = TappedReply.from(response.url, statusOf(response), (name) => response.headers.get(name));
     if (!reply) return undefined;
     replies.set(response, reply);
-    const unreadTimer = setTimeout(() =>
-      reply.ifWatched(() => reply.isTaken || readCopy(response, reply).catch(() => {})),
-    );
-    reply.stopCopy = () => clearTimeout(unreadTimer);
+    void copyIfUnread(response, reply).catch(() => {});
     return reply;
+  }
+
+  async function copyIfUnread(response: Response, reply: TappedReply): Promise<void> {
+    // Most pages begin to read within these, and are spared a timer.
+    for (let tick = 0; tick < USUAL_TICKS; tick++) await undefined;
+    if (reply.isTaken || reply.isEventStream) return;
+    const timer = setTimeout(() => reply.ifWatched(() => reply.isTaken || readCopy(response, reply).catch(() => {})));
+    reply.stopCopy = () => clearTimeout(timer);
   }
 
   async function readCopy(response: Response, reply: TappedReply): Promise<void> {
     const copy = clone.call(response);
     // A short body needs no way to cancel it, and is read faster at one go.
-    if (Number(reply.head.length) <= SHORT_BODY_BYTES) return reply.bytes(await arrayBuffer.call(copy));
+    if (Number(reply.length) <= SHORT_BODY_BYTES) return reply.bytes(await arrayBuffer.call(copy));
     const reader = bodyOf(copy)?.getReader();
     if (!reader) return;
     const collect = reply.collector("ours");
@@ -63,7 +69,7 @@ export function tapFetch(): void {
     const reply = replyOf(response);
     if (!reply || !stream || reply.isPassedOn) return;
     reply.take();
-    if (reply.watch) tapStream(stream, reply);
+    if (reply.watch && !reply.isEventStream) tapStream(stream, reply);
   });
   hookMethod(prototype, "clone", (response: Response, copy: Response) => {
     const reply = replyOf(response);

@@ -3,8 +3,9 @@ import type { Fields } from "../../providers/provider";
 import { credentialOf, type HeaderList, isEventStream, isUnder, keyHintOf } from "../../providers/requests";
 import type { Watch } from "../../providers/watches";
 import { afterLookup, findWatch, isLookupPending } from "./find-watch";
-import { BODY_EVENT, type RequestClues, type TappedBody } from "./protocol";
-import { readBlob, readBytes, readText, type Wanted } from "./read-body";
+import { send } from "./outbox";
+import type { RequestClues } from "./protocol";
+import { readBlob, readBytes, readText, SHORT_LENGTH, type Wanted } from "./read-body";
 
 const { now } = Date;
 const installedAt = now();
@@ -38,18 +39,27 @@ export class TappedReply {
 
   private constructor(
     public watch: Watch | undefined,
-    readonly head: Pick<TappedBody, "url" | "status" | "length">,
+    private readonly url: string,
+    private readonly status: number,
+    private readonly header: (name: string) => string | null,
   ) {}
 
-  /** Undefined unless it may be an API's reply with a body worth reading. Only headers that CORS always shows are asked for. */
+  /** Undefined unless it may be an API's reply. Only headers that CORS always shows are asked for. */
   static from(url: string, status: number, header: (name: string) => string | null): TappedReply | undefined {
     const watch = findWatch(url);
-    if (!(watch || isLookupPending()) || isEventStream(header("content-type"))) return undefined;
-    return new TappedReply(watch, { url, status, length: header("content-length") ?? undefined });
+    return watch || isLookupPending() ? new TappedReply(watch, url, status, header) : undefined;
+  }
+
+  get isEventStream(): boolean {
+    return isEventStream(this.header("content-type"));
+  }
+
+  get length(): string | undefined {
+    return this.header("content-length") ?? undefined;
   }
 
   ifWatched(action: (watch: Watch) => unknown): void {
-    this.watch ??= findWatch(this.head.url);
+    this.watch ??= findWatch(this.url);
     if (this.watch) action(this.watch);
     else afterLookup(() => this.ifWatched(action));
   }
@@ -86,17 +96,14 @@ export class TappedReply {
   #passOn(size: number, read: (wanted: Wanted) => Fields | Promise<Fields>): void {
     if (this.isPassedOn || size > MAX_BODY_BYTES) return;
     this.isPassedOn = true;
-    const { head } = this;
+    const { url, status, length, clues } = this;
     const before = now();
-    const send = (fields: Fields) => {
-      const body: TappedBody = { ...head, ...this.clues, before, fields };
-      dispatchEvent(new CustomEvent(BODY_EVENT, { detail: JSON.stringify(body) }));
-    };
+    const sendWith = (fields: Fields) => send({ url, status, length, before, fields, ...clues });
     this.ifWatched(({ fields, paidFields, freeBases }) => {
-      const isPlain = head.status < 300 && !freeBases.some((base) => isUnder(base, head.url));
+      const isPlain = size > SHORT_LENGTH && status < 300 && !freeBases.some((base) => isUnder(base, url));
       const found = read({ fields, needed: isPlain ? paidFields : fields });
-      if (found instanceof Promise) found.then(send, () => {});
-      else send(found);
+      if (found instanceof Promise) found.then(sendWith, () => {});
+      else sendWith(found);
     });
   }
 }

@@ -1,5 +1,5 @@
 import { roundCredits, sum } from "../../engine/basics/lists";
-import { localDate, localDayStart, toIso, utcMonthStart } from "../../engine/basics/time";
+import { localDate, localDayStart, quarterOf, toIso, utcMonthStart } from "../../engine/basics/time";
 import { isSuccess } from "../../engine/calls/outcome";
 import type { Call } from "../../engine/records/call";
 import type { CapReport, RunTag, Settings } from "../base/control";
@@ -10,8 +10,19 @@ const LEAST_UNKNOWN_COST = 1;
 
 export type Run = Pick<RunTag, "id" | "maxCredits">;
 
-export const dayTotal = (owner: string, at: number) => `${localDate(at)} ${owner}`;
-export const monthTotal = (provider: string, at: number) => `${toIso(at).slice(0, 7)} ${provider}`;
+let known = { quarter: Number.NaN, date: "", month: "", midnight: "", nextMonth: "" };
+
+/** Writing dates is most of what a cap would cost a call, and they change only on a quarter hour. */
+function datesAt(at: number) {
+  if (quarterOf(at) !== known.quarter) {
+    const [midnight, nextMonth] = [toIso(localDayStart(at, 1)), toIso(utcMonthStart(at, 1))];
+    known = { quarter: quarterOf(at), date: localDate(at), month: toIso(at).slice(0, 7), midnight, nextMonth };
+  }
+  return known;
+}
+
+export const dayTotal = (owner: string, at: number) => `${datesAt(at).date} ${owner}`;
+export const monthTotal = (provider: string, at: number) => `${datesAt(at).month} ${provider}`;
 const runTotal = (provider: string, { id }: Run) => `${id} ${provider}`;
 
 const endpointOf = ({ provider, endpoint }: Call) => `${provider} ${endpoint}`;
@@ -36,10 +47,10 @@ export class Caps {
       spent: roundCredits(besides + sum(totals, tally.spentIn)),
       held: sum(totals, tally.heldIn),
     });
-    const midnight = () => toIso(localDayStart(now, 1));
+    const { date: today, midnight, nextMonth } = datesAt(now);
     tally.chargeOverdue();
     const saved = caps.filter(isAsked).map((cap): CapReport => {
-      const [total, liftsAt] = cap.per === "day" ? [dayTotal, midnight()] : [monthTotal, toIso(utcMonthStart(now, 1))];
+      const [total, liftsAt] = cap.per === "day" ? [dayTotal, midnight] : [monthTotal, nextMonth];
       return { ...cap, ...on([total(cap.provider, now)]), liftsAt, keyIds: null };
     });
     const shared = Object.values(budgets)
@@ -51,8 +62,8 @@ export class Caps {
           provider,
           per: "budget",
           credits,
-          ...on(totals, date === localDate(now) ? spentBesides : 0),
-          liftsAt: midnight(),
+          ...on(totals, date === today ? spentBesides : 0),
+          liftsAt: midnight,
           keyIds,
         };
       });

@@ -1,4 +1,3 @@
-import { sum } from "../../engine/basics/lists";
 import { MINUTE_MS, SECOND_MS } from "../../engine/basics/time";
 import { isCuredByWaiting, isSuccess } from "../../engine/calls/outcome";
 import type { Call } from "../../engine/records/call";
@@ -26,7 +25,8 @@ export interface Clocks {
 /** The limits of one account, as its replies have taught them, and the calls that count against them. */
 export class Pace {
   /** A call that is still connecting has no time yet. */
-  #window: { id: string; slots: number; sentAt?: number }[] = [];
+  readonly #window: { id: string; slots: number; sentAt?: number }[] = [];
+  #slotsInWindow = 0;
   /** Each with the limits that it tries to go past. */
   readonly #inFlight = new Map<string, Partial<Record<Limit, number>>>();
   #pausedUntil = 0;
@@ -67,7 +67,7 @@ export class Pace {
     if (this.#inFlight.size >= atOnce) return Number.POSITIVE_INFINITY;
 
     const recent = this.#recent();
-    let excess = rate === undefined ? 0 : sum(recent, (each) => each.slots) + slots - rate;
+    let excess = rate === undefined ? 0 : this.#slotsInWindow + slots - rate;
     const room = rate === undefined && this.#room && this.#room.slots < slots ? this.#room : undefined;
     // After the reset one call goes alone, to learn the new count.
     if (room && this.#inFlight.size > 0) return Number.POSITIVE_INFINITY;
@@ -82,12 +82,13 @@ export class Pace {
 
   begin({ id, slots, listPrice }: Call): void {
     if (slots === 0) return;
-    this.#window.push({ id, slots });
+    this.#recent().push({ id, slots });
+    this.#slotsInWindow += slots;
     this.#begun += slots;
     this.#endedBefore.set(id, { before: this.#ended, slots });
     if (this.#room) this.#room.slots -= slots;
     if (listPrice === "free" && !this.#headersGiveRate) return;
-    const used = { rate: sum(this.#recent(), (each) => each.slots), "in flight": this.#inFlight.size + 1 };
+    const used = { rate: this.#slotsInWindow, "in flight": this.#inFlight.size + 1 };
     const tried = Object.entries(used).filter(
       ([limit, value]) => value > (this.#known(limit as Limit)?.value ?? value),
     );
@@ -101,7 +102,8 @@ export class Pace {
 
   /** For a call that the provider never had, or did not count. */
   forget(id: string): void {
-    this.#window = this.#window.filter((each) => each.id !== id);
+    const index = this.#window.findLastIndex((each) => each.id === id);
+    if (index >= 0) this.#slotsInWindow -= this.#window.splice(index, 1)[0]?.slots ?? 0;
     this.#inFlight.delete(id);
     this.#takeOff(id);
   }
@@ -158,7 +160,8 @@ export class Pace {
 
   #recent() {
     const from = this.clocks.steadyNow() - this.#windowMs;
-    while ((this.#window[0]?.sentAt ?? Number.POSITIVE_INFINITY) <= from) this.#window.shift();
+    while ((this.#window[0]?.sentAt ?? Number.POSITIVE_INFINITY) <= from)
+      this.#slotsInWindow -= this.#window.shift()?.slots ?? 0;
     return this.#window;
   }
 

@@ -10,6 +10,8 @@ const MAX_STRING_BYTES = (MAX_FIELD_LENGTH + 1) * LONGEST_CHARACTER;
 /** Far more than any provider's fields come to. */
 const MAX_KEPT_BYTES = 64 * 1024;
 
+const namesIn = new WeakMap<readonly string[], Set<unknown>>();
+
 /**
  * Reads a provider's fields from a JSON body as it passes, in memory that does not grow with the body. It keeps a skeleton,
  * with only the members that a field's path names, no lists and no long strings, and leaves the parsing of that to
@@ -27,7 +29,8 @@ export class FieldReader {
   #skippedDepth: number | undefined;
 
   constructor(private readonly paths: readonly string[]) {
-    this.#names = new Set(paths.flatMap((path) => path.split(".")));
+    this.#names = namesIn.get(paths) ?? new Set(paths.flatMap((path) => path.split(".")));
+    namesIn.set(paths, this.#names);
   }
 
   write(chunk: Buffer): void {

@@ -73,14 +73,18 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
     let reply: ReturnType<typeof copyBody>;
 
     let pricing: Promise<Call | undefined> | undefined;
+    let asked: Call | undefined;
     /** The call with its listed price. Asking for it ends the copy of the request's body. */
     function priced() {
-      pricing ??= requestBody().then((body) => startCall(provider, { ...sent, body }, salt));
+      pricing ??= requestBody().then((body) => {
+        asked = startCall(provider, { ...sent, body }, salt);
+        return asked;
+      });
       return pricing;
     }
 
     async function record(endedAt: number, hasClientLeft: boolean) {
-      const asked = await priced();
+      await priced();
       if (!asked) return;
       const started = { ...asked, startedAt: sent.at };
       const ending = hasClientLeft && endedAt - sent.at < TIMED_OUT_MS ? "cancelled" : "lost";
@@ -96,8 +100,8 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
         // Time spent waiting for the guard is not the provider's.
         sent.at = Date.now();
         try {
-          const call = startCall(provider, sent, salt);
-          if (call) onSend({ ...call, journal: journalId });
+          const call = asked ?? startCall(provider, sent, salt);
+          if (call) onSend({ ...call, startedAt: sent.at, journal: journalId });
         } catch (error) {
           onFault(error);
         }
