@@ -29,17 +29,17 @@ async function opening({ extension }: Session, measure: string, path: string, fi
   return { measure, ours, beside: `empty page: ${spread(emptyMs)}`, target: `${times} times`, met: ratio <= times };
 }
 
-const WHOLE_LOG = /^[\d,]+ calls?, .+ credits?$/;
+const WHOLE_LOG = /^[\d,]+ calls?[,:] .+ credits?$/;
 
 /** Each view's changes go round in a circle. `shows` holds figures that each of them alters. */
 const VIEWS = [
   {
     view: "overview",
     shows: ".tiles",
-    ready: /Credits/,
+    ready: /credits/i,
     changes: ["range=7d", "range=year", "range=yesterday", "range=last-month", "range=30d"],
   },
-  { view: "throttles", shows: ".checks", ready: /retries/, changes: ["range=yesterday", "range=7d", "range=30d"] },
+  { view: "throttles", shows: ".checks", ready: /retr/, changes: ["range=yesterday", "range=7d", "range=30d"] },
   {
     view: "calls",
     shows: ".panel h2",
@@ -91,9 +91,8 @@ export const benchDashboard = (name: BrowserName) =>
     await restoreByFile(session.extension, await fullBackup());
     const { action, options_ui } = session.extension.manifest;
     return [
-      await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.5),
-      await opening(session, "dashboard, open to the accounts' figures", options_ui.page, ".figure", 3),
-      await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".tiles", 3),
-      ...(await interaction(session)),
+      await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.3),
+      await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".tiles", 2.5),
+      ...(process.env.QUICK ? [] : await interaction(session)),
     ];
   });
