@@ -5,8 +5,11 @@ import "./charts/charts.css";
 import "./tables.css";
 import { renderLive } from "../shared/render-live";
 import { Dashboard } from "./dashboard";
-import { database } from "./data/database";
+import { readHistoryAhead } from "./data/use-history";
+import { resolveRange } from "./insights/range";
+import { neededFrom } from "./overview/overview";
+import { readRoute } from "./parts/route";
 
-// Opened now, so that the history can be read as soon as the report is here.
-void database();
+const { view, query } = readRoute();
+if (view === "overview") readHistoryAhead(neededFrom(resolveRange(query, Date.now())), Date.now());
 renderLive(Dashboard, 3);

@@ -16,4 +16,4 @@ export function database(): Promise<Database> {
 export const whenIdle = () => new Promise((resolve) => requestIdleCallback(resolve, { timeout: 200 }));
 
 /** Changes when the stored history has. The report itself changes with the clock too. */
-export const revisionOf = ({ history }: Report) => `${history.source} ${history.revision}`;
+export const revisionOf = ({ history }: Pick<Report, "history">) => `${history.source} ${history.revision}`;

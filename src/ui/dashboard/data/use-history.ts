@@ -17,16 +17,32 @@ interface Chunk extends Omit<History, "gaps"> {
   damaged: boolean;
 }
 
-async function readChunk(chunk: number, revision: string): Promise<Chunk> {
-  const span = IDBKeyRange.bound(chunk * CHUNK_DAYS, (chunk + 1) * CHUNK_DAYS, false, true);
-  const transaction = (await database()).transaction(["days", "balances"]);
-  const [allDays, allBalances]: [Day[], BalanceDay[]] = await Promise.all([
+/** In one transaction, each with the revision that is stored beside it. */
+async function readChunks(oldest: number, newest: number): Promise<Map<number, Chunk>> {
+  const span = IDBKeyRange.bound(oldest * CHUNK_DAYS, (newest + 1) * CHUNK_DAYS, false, true);
+  const transaction = (await database()).transaction(["profile", "days", "balances"]);
+  const [profile, allDays, allBalances]: [Report["history"] | undefined, Day[], BalanceDay[]] = await Promise.all([
+    transaction.objectStore("profile").get("profile"),
     transaction.objectStore("days").index("time").getAll(span),
     transaction.objectStore("balances").index("time").getAll(span),
   ]);
-  const days = allDays.filter(isIntactDay);
-  const balances = allBalances.filter(isIntactBalanceDay);
-  return { days, balances, revision, damaged: days.length + balances.length < allDays.length + allBalances.length };
+  const revision = profile ? revisionOf({ history: profile }) : "";
+  const chunks = new Map<number, Chunk>();
+  for (let chunk = oldest; chunk <= newest; chunk++) {
+    const isOwn = ({ day }: { day: number }) => Math.floor(day / CHUNK_DAYS) === chunk;
+    const [ownDays, ownBalances] = [allDays.filter(isOwn), allBalances.filter(isOwn)];
+    const [days, balances] = [ownDays.filter(isIntactDay), ownBalances.filter(isIntactBalanceDay)];
+    const damaged = days.length + balances.length < ownDays.length + ownBalances.length;
+    chunks.set(chunk, { days, balances, revision, damaged });
+  }
+  return chunks;
+}
+
+let readAhead: Promise<Map<number, Chunk>> | undefined;
+
+/** For the first view, which then need not wait for the report before it asks. */
+export function readHistoryAhead(from: number, now: number): void {
+  readAhead = readChunks(chunkOf(from), chunkOf(now) + 1).catch(() => new Map());
 }
 
 /**
@@ -45,17 +61,21 @@ export function useHistory(from: number, report: Report, now: number) {
   const { error } = useRead<number>(
     async (show, queue) => {
       const stale = (chunks: number[]) => chunks.filter((chunk) => store.chunks.get(chunk)?.revision !== revision);
-      const urgent = stale(wanted);
-      if (urgent.length > 0) {
-        const read = await Promise.all(urgent.map((chunk) => readChunk(chunk, revision)));
-        for (const [index, chunk] of read.entries()) store.chunks.set(urgent[index] ?? 0, chunk);
-        show(++store.changes);
+      async function read(chunks: number[]): Promise<void> {
+        const found = await readChunks(Math.min(...chunks), Math.max(...chunks));
+        // What is stored is at least as new as the report.
+        for (const [chunk, contents] of found) store.chunks.set(chunk, { ...contents, revision });
       }
+      const isDue = stale(wanted).length > 0;
+      for (const [chunk, contents] of (await readAhead) ?? []) store.chunks.set(chunk, contents);
+      readAhead = undefined;
+      if (stale(wanted).length > 0) await read(stale(wanted));
+      if (isDue) show(++store.changes);
       const rest = stale(all).sort((a, b) => Number(store.chunks.has(a)) - Number(store.chunks.has(b)));
       for (const chunk of rest) {
         await whenIdle();
         if (queue.closed || queue.waiting) return;
-        store.chunks.set(chunk, await readChunk(chunk, revision));
+        await read([chunk]);
         // It may be one that a period chosen meanwhile is waiting for.
         if (queue.waiting) show(++store.changes);
       }

@@ -22,7 +22,7 @@ interface Props {
 }
 
 function Balance({ account, history, summary, range, now }: Props) {
-  const { plans } = useProvider(account);
+  const { plans, usage } = useProvider(account);
   const points = useMemo(
     () => balanceSeries(history, account, range, now),
     [summary, account.remaining?.credits, account.runsOutAt],
@@ -46,7 +46,9 @@ function Balance({ account, history, summary, range, now }: Props) {
         <p class="muted">
           No balance is known for this period.{" "}
           {!account.remaining && (
-            <a {...linkTo("accounts", { account: account.id })}>{plans ? "Choose the plan" : "Track a key"}</a>
+            <a {...linkTo("accounts", { account: account.id })}>
+              {plans ? "Choose the plan" : usage ? "Track a key" : "Type the balance"}
+            </a>
           )}
         </p>
       )}

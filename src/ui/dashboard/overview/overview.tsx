@@ -11,7 +11,7 @@ import { Legend } from "../charts/time-chart";
 import { useHistory } from "../data/use-history";
 import { spendByProvider } from "../insights/breakdown";
 import { monthOutlook } from "../insights/month-outlook";
-import { resolveRange, stepOf } from "../insights/range";
+import { type Range, resolveRange, stepOf } from "../insights/range";
 import { Panel, ReadProblem } from "../parts/panel";
 import { chosenAccounts, scopeOf, type ViewProps } from "../parts/route";
 import { Toolbar } from "../parts/toolbar";
@@ -30,12 +30,15 @@ function outlookLine(account: AccountReport, now: number): string | undefined {
   return verdict && account.runsOutAt && !isDateShown ? `${describeOutlook(account, now)}. ${verdict}` : verdict;
 }
 
+/** With the period before, and the start of the month whose allowance the first day draws on. */
+export const neededFrom = (range: Range) => Math.min(range.before.from, utcMonthStart(range.from));
+
 export function Overview(props: ViewProps) {
   const { report, query, now } = props;
   const range = resolveRange(query, now);
   const accounts = chosenAccounts(report, query);
   const shown = accounts.filter(({ hidden }) => !hidden || accounts.length === 1).slice(0, MOST_ACCOUNTS_SHOWN);
-  const { history, error } = useHistory(Math.min(range.before.from, utcMonthStart(range.from)), report, now);
+  const { history, error } = useHistory(neededFrom(range), report, now);
   const labels = JSON.stringify(accounts.map(({ id, label, usdPer1000, plan }) => [id, label, usdPer1000, plan]));
   const spends = useMemo(
     () => history && spendByProvider(history, accounts, range, now),
