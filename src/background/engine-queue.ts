@@ -3,6 +3,7 @@ import type { Engine } from "../engine/engine";
 
 /** Keeps the recording of a reply out of the way of passing it on to the page, and lets steps close together share a turn. */
 const GATHER_MS = 15;
+export const STORAGE_RETRY_MS = 5_000;
 
 /** The one way to the engine. Tasks run in the order given, each after `prepare` has succeeded; a failed one is tried again. */
 export class EngineQueue implements Host {
@@ -14,6 +15,7 @@ export class EngineQueue implements Host {
   lostChange: unknown;
   /** Why the last write failed, until one succeeds. */
   failedWrite: unknown;
+  #failedAt = 0;
   readonly #gathered: Task<unknown>[] = [];
   #lastTask: Promise<unknown> = Promise.resolve();
 
@@ -46,8 +48,15 @@ export class EngineQueue implements Host {
       this.failedWrite = undefined;
     } catch (error) {
       this.failedWrite = error;
+      this.#failedAt = Date.now();
       throw error;
     }
+  }
+
+  /** Storage that has failed is given a rest. The failure is in `failedWrite`. */
+  async saveIfDue(): Promise<void> {
+    if (!this.failedWrite || Math.abs(Date.now() - this.#failedAt) >= STORAGE_RETRY_MS)
+      await this.save().catch(() => {});
   }
 
   #runGathered(): void {
@@ -61,8 +70,7 @@ export class EngineQueue implements Host {
       for (const task of tasks) await (async () => task(engine))().catch(noteLoss);
     })
       .catch(noteLoss)
-      // At once, since the browser can stop the background at any time. The publisher tries a failed write again.
-      .then(() => this.failedWrite ?? this.save())
-      .catch(() => {});
+      // At once, since the browser can stop the background at any time.
+      .then(() => this.saveIfDue());
   }
 }

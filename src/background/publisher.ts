@@ -6,7 +6,7 @@ import type { Alerts } from "../engine/report/alerts";
 import { type Report, SAVED_REPORT_KEY } from "../protocol/report";
 import type { Provider } from "../providers/provider";
 import { showBadge } from "./badge";
-import type { EngineQueue } from "./engine-queue";
+import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
 import type { Notifications } from "./notifications";
 import { stopPages } from "./page-stops";
 import { problemOf, setAsideProblem } from "./problems";
@@ -14,7 +14,9 @@ import { Wakeup } from "./wakeup";
 
 /** Changes gather for this long, so that a busy page costs a few reports a second and not one for each call. */
 const GATHER_MS = 250;
-const STORAGE_RETRY_MS = 5_000;
+/** With very many accounts a report takes long, and must still leave most of the time free. */
+const REST_PER_WORK = 4;
+const LONGEST_REST_MS = 2_000;
 
 interface Snapshot {
   figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "generatedAt">;
@@ -61,7 +63,7 @@ export class Publisher {
   #gathering: ReturnType<typeof setTimeout> | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #savedText: string | undefined;
-  #storedAt = 0;
+  #restMs = GATHER_MS;
   #hurriedAt = 0;
   #isCheckDue = false;
 
@@ -73,7 +75,10 @@ export class Publisher {
 
   /** The wait begins after the report under way, so that reports cannot pile up. */
   soon = () => {
-    this.#gathering ??= setTimeout(() => this.#last.then(() => this.#gathering && this.#tidyAndPublish()), GATHER_MS);
+    this.#gathering ??= setTimeout(
+      () => this.#last.then(() => this.#gathering && this.#tidyAndPublish()),
+      this.#restMs,
+    );
   };
 
   /** A flood of refusals gets the usual pace after its first. */
@@ -111,12 +116,18 @@ export class Publisher {
   async #publish(): Promise<Report> {
     const { queue, notifications } = this;
     const access = browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions });
-    const { figures, alerts, providers } = await queue.read(takeSnapshot).catch(unreadable);
+    const { figures, alerts, providers } = await queue
+      .read((engine) => this.#timed(() => takeSnapshot(engine)))
+      .catch(unreadable);
     // First, since each moment lets more calls through.
     await stopPages(providers, figures.accounts).catch((error) => figures.problems.push(problemOf(error)));
     await this.#announce(alerts);
     // Before the report, so that the dashboard finds in storage what it says.
-    const [siteAccess, notificationsBlocked] = await Promise.all([access, notifications.areBlocked(), this.#store()]);
+    const [siteAccess, notificationsBlocked] = await Promise.all([
+      access,
+      notifications.areBlocked(),
+      queue.saveIfDue(),
+    ]);
 
     const failure = queue.failedWrite ?? queue.lostChange;
     if (failure && figures.problems.every(({ kind }) => kind === "set-aside"))
@@ -131,10 +142,11 @@ export class Publisher {
     return report;
   }
 
-  async #store(): Promise<void> {
-    if (this.queue.failedWrite && Math.abs(Date.now() - this.#storedAt) < STORAGE_RETRY_MS) return;
-    this.#storedAt = Date.now();
-    await this.queue.save().catch(() => {});
+  async #timed(work: () => Promise<Snapshot>): Promise<Snapshot> {
+    const startedAt = performance.now();
+    const snapshot = await work();
+    this.#restMs = Math.min(LONGEST_REST_MS, Math.max(GATHER_MS, (performance.now() - startedAt) * REST_PER_WORK));
+    return snapshot;
   }
 
   /** Only an alert that was shown counts as told. */

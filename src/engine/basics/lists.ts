@@ -32,6 +32,12 @@ export function countWhile<Item>(sorted: readonly Item[], test: (item: Item) => 
   return low;
 }
 
+/** For what follows from a row alone. Rows are never changed in place. */
+export function memoized<Row extends object, Result>(derive: (row: Row) => Result): (row: Row) => Result {
+  const known = new WeakMap<Row, Result>();
+  return (row) => known.get(row) ?? (known.set(row, derive(row)).get(row) as Result);
+}
+
 /** The same in every locale. */
 export const byId = (a: { id: string }, b: { id: string }) => (a.id < b.id ? -1 : Number(a.id > b.id));
 

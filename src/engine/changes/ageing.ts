@@ -1,4 +1,4 @@
-import { groupBy, highest, lowest } from "../basics/lists";
+import { groupBy, highest, lowest, memoized, sum } from "../basics/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS, QUARTER_MS, quarterOf, quarterStart, type Span, utcDayOf } from "../basics/time";
 import { isInFlight, withNoReply } from "../calls/outcome";
 import { emptySums, KEPT_DAYS, type Sums, sumTotals, totalOf } from "../derive/totals";
@@ -61,13 +61,7 @@ async function freezeBefore({ store }: Context, quarter: number): Promise<number
   return calls.length;
 }
 
-const callCounts = new WeakMap<Day, number>();
-
-function hasTooManyCalls(days: readonly Day[], maxCalls: number): boolean {
-  let calls = 0;
-  for (const day of days) calls += callCounts.get(day) ?? callCounts.set(day, totalOf([day]).calls).get(day) ?? 0;
-  return calls > maxCalls * (1 + SPARE_CALLS_SHARE);
-}
+const callsIn = memoized((day: Day) => totalOf([day]).calls);
 
 /** The first quarter hour from which on there are few enough calls. The latest ones may still change, so they all stay. */
 function firstQuarterWithin(days: readonly Day[], maxCalls: number, now: number): number {
@@ -96,7 +90,7 @@ export async function ageOut(context: Context, maxCalls: number, isDue = false):
   const { store, now } = context;
   const believed = believedTime(store.profile, now);
   const kept = store.inMemory("days").filter(({ frozen }) => !frozen);
-  const isOverfull = hasTooManyCalls(kept, maxCalls);
+  const isOverfull = sum(kept, callsIn) > maxCalls * (1 + SPARE_CALLS_SHARE);
   if (believed.jumpedAt !== store.profile.jumpedAt) store.changeProfile({ jumpedAt: believed.jumpedAt });
   if (!isDue && !isOverfull && Math.abs(believed.agedAt - store.profile.agedAt) < AGE_EVERY_MS) return false;
   store.changeProfile(believed);

@@ -33,7 +33,7 @@ export const fallsOf = (days: readonly BalanceDay[], accountId: string): Fall[] 
   days.flatMap(({ keyId, falls }) => (keyId === accountId ? FALLS.unpack(falls) : []));
 
 /** Spreads each fall evenly over the time in which it may have happened, in whole credits. */
-function spread({ from: earliest, to, credits }: Fall, visit: (quarter: number, credits: number) => void): void {
+export function spread({ from: earliest, to, credits }: Fall, visit: (quarter: number, credits: number) => void): void {
   const from = Math.max(earliest, to - KEPT_DAYS * DAY_MS);
   let given = 0;
   for (let quarter = quarterOf(from); quarter < quarterOf(to); quarter++) {
@@ -83,21 +83,6 @@ export function totalOf(days: Iterable<Day>, falls: readonly Fall[] = [], from =
   const sums = emptySums();
   sumTotals(days, falls, () => (at) => (at >= from ? sums : undefined));
   return sums;
-}
-
-/** Credits alone, from every source, for a series too long to hold `Sums` for each quarter hour. */
-export function forEachCredit(
-  days: Iterable<Day>,
-  falls: readonly Fall[],
-  visit: (quarter: number, credits: number) => void,
-): void {
-  for (const { lines } of days) {
-    for (const { cells } of lines) {
-      for (let row = 0; row < cells.length; row += CELLS.width)
-        visit(cells[row] ?? 0, (cells[row + 5] ?? 0) + (cells[row + 6] ?? 0));
-    }
-  }
-  for (const fall of falls) spread(fall, visit);
 }
 
 /** False when nothing was watching for all of a stretch of time, so that finding no spend in it proves nothing. */

@@ -23,7 +23,6 @@ import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
-import { SIGNS } from "../records/packed";
 import { incidentReport } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, renewalOf, runsOf, type Seen } from "./limits";
 import type { AccountReport, Remaining } from "./report";
@@ -164,7 +163,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
       ? { estimated: period.spent.estimated, unpriced: period.unpricedCalls }
       : totalOf(shared.days, [], from);
 
-  const seen: Seen = { account, provider, signs: own.days.flatMap(({ signs }) => SIGNS.unpack(signs)), now };
+  const seen: Seen = { account, provider, days: own.days, now };
   const left = leftOf(context, seen, pool, details.plan);
   const resetsAt = [nextReset(provider, now), renewalOf(seen)].find((at = 0) => at > now);
   const incidents = incidentsOf(own.days);

@@ -1,16 +1,17 @@
 import type { Cause, Provider } from "../../providers/provider";
 import { canHaveBalance } from "../basics/key-kinds";
-import { highest, sum } from "../basics/lists";
+import { groupBy, highest, memoized, sum } from "../basics/lists";
 import { mayHaveHardCap, nextReset } from "../basics/plans";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso } from "../basics/time";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../basics/time";
 import { CLOCK_JITTER_MS } from "../changes/clock";
 import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";
 import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
+import type { Day } from "../records/day";
 import { type Cap, type Key, type LATEST_WORDS, planChoicesOf } from "../records/key";
-import { SIGN, type Sign, SUCCESS } from "../records/packed";
+import { SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { retryAtOf } from "./incident-words";
 import type { AccountReport, Pressure } from "./report";
 
@@ -18,12 +19,34 @@ import type { AccountReport, Pressure } from "./report";
 export interface Seen {
   account: Account;
   provider: Provider;
-  signs: readonly Sign[];
+  days: readonly Day[];
   now: number;
 }
 
 /** A call with no reply by then is taken to be lost, whatever became of its end. */
 const LONGEST_FLIGHT_MS = 5 * MINUTE_MS;
+
+const signsIn = memoized((day: Day) => groupBy(SIGNS.unpack(day.signs), ({ kind }) => kind));
+
+/** The signs of one kind from an instant on. */
+const signsOf = ({ days }: Seen, kind: number, since: number) =>
+  days.flatMap(
+    (day) =>
+      (day.day >= utcDayOf(since) &&
+        signsIn(day)
+          .get(kind)
+          ?.filter(({ at }) => at >= since)) ||
+      [],
+  );
+
+const hasSign = ({ days }: Seen, kind: number, since: number, least = 0) =>
+  days.some(
+    (day) =>
+      day.day >= utcDayOf(since) &&
+      signsIn(day)
+        .get(kind)
+        ?.some(({ at, value }) => at >= since && value >= least),
+  );
 
 const latest = <Word extends { at: number }>(words: (Word | undefined)[]) =>
   words.reduce((last, word) => (word && word.at >= (last?.at ?? 0) ? word : last), undefined);
@@ -40,7 +63,7 @@ function standingCap(seen: Seen, name: "rateCap" | "concurrencyCap", kind: numbe
   const cap = latestWord(seen, name);
   // More calls in the provider's usual window say nothing against a limit on a shorter one.
   if (!cap || (name === "rateCap" && (cap.windowMs ?? 0) < seen.provider.rateWindowMs)) return cap;
-  return seen.signs.some((sign) => sign.kind === kind && sign.at > cap.at && sign.value > cap.limit) ? undefined : cap;
+  return hasSign(seen, kind, cap.at + 1, Math.floor(cap.limit) + 1) ? undefined : cap;
 }
 
 /** The limits from headers that the pressure has no place for. A count holds only until its reset. */
@@ -70,7 +93,7 @@ export function renewalOf(seen: Seen): number | undefined {
 
 /** `calls` are the account's latest. The provider's own count wins over them, since it includes calls made elsewhere. */
 export function pressureOf(seen: Seen, calls: readonly Call[]): Pressure {
-  const { signs, now } = seen;
+  const { now } = seen;
   const rateCap = standingCap(seen, "rateCap", SIGN.passedInWindow);
   function within(windowMs: number) {
     const ours = sum(calls, ({ startedAt, status, slots }) =>
@@ -83,9 +106,7 @@ export function pressureOf(seen: Seen, calls: readonly Call[]): Pressure {
     );
     return { used: Math.max(ours, theirs), cap: rateCap?.windowMs === windowMs ? rateCap.limit : null };
   }
-  const inFlight = signs.filter(
-    ({ kind, at, value }) => kind === SIGN.inFlight && value > 0 && now - at <= LONGEST_FLIGHT_MS,
-  );
+  const inFlight = signsOf(seen, SIGN.inFlight, now - LONGEST_FLIGHT_MS).filter(({ value }) => value > 0);
   return {
     inFlight: { used: inFlight.length, cap: standingCap(seen, "concurrencyCap", SIGN.passedAtOnce)?.limit ?? null },
     minute: within(MINUTE_MS),
@@ -94,12 +115,12 @@ export function pressureOf(seen: Seen, calls: readonly Call[]): Pressure {
 }
 
 export function runsOf(seen: Seen): AccountReport["runs"] {
-  const { account, signs } = seen;
+  const { account } = seen;
   const runs = latestWord(seen, "runs");
   if (!runs) return null;
   const { at: _, ...terms } = latest(account.keys.map(({ runTerms }) => runTerms)) ?? { at: 0 };
   // A run that began before the last count is in it already.
-  const used = runs.used + signs.filter(({ kind, at }) => kind === SIGN.runStarted && at > runs.at).length;
+  const used = runs.used + signsOf(seen, SIGN.runStarted, runs.at + 1).length;
   return { ...terms, used, limit: runs.limit, left: Math.max(0, runs.limit - used), asOf: toIso(runs.at) };
 }
 
@@ -118,13 +139,11 @@ const LINGER_MS = 10_000;
 export const isLasting = (cause: Cause) => cause in LASTING;
 
 /** Whether a call begun at or after an instant went through that this cause would have stopped. */
-export function hasPassedSince({ signs }: Seen, cause: Cause, since: number): boolean {
+export function hasPassedSince(seen: Seen, cause: Cause, since: number): boolean {
   const needed =
     cause === "out-of-credits" ? SUCCESS.paid : cause === "bad-key" ? SUCCESS.freeEndpoint : SUCCESS.freeRepeat;
   const kind = cause === "run-quota" ? SIGN.runStarted : cause === "no-reply" ? SIGN.reply : SIGN.success;
-  return signs.some(
-    (sign) => sign.kind === kind && sign.at >= since && (kind !== SIGN.success || sign.value >= needed),
-  );
+  return hasSign(seen, kind, since, kind === SIGN.success ? needed : 0);
 }
 
 function isLifted(

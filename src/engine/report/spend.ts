@@ -1,10 +1,19 @@
-import { creditsOf, lowest, roundCredits, sum } from "../basics/lists";
-import { DAY_MS, localDayStart, QUARTER_MS, QUARTERS_PER_DAY, quarterOf, type Span } from "../basics/time";
-import { emptySums, forEachCredit, type Sums, sumTotals, wasWatched } from "../derive/totals";
+import { creditsOf, lowest, memoized, roundCredits, sum } from "../basics/lists";
+import {
+  DAY_MS,
+  localDayStart,
+  QUARTER_MS,
+  QUARTERS_PER_DAY,
+  quarterOf,
+  quarterStart,
+  type Span,
+  utcDayOf,
+} from "../basics/time";
+import { type Sums, spread, totalOf, wasWatched } from "../derive/totals";
 import type { SpendHistory } from "../forecast/history";
 import { RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
-import type { Fall } from "../records/packed";
+import { CELLS, type Fall } from "../records/packed";
 
 const SPARKLINE_DAYS = 14;
 
@@ -15,22 +24,33 @@ export interface Spending {
   firstSeenAt: number;
 }
 
+const linesFrom = (from: number) => (day: Day) =>
+  day.lines.map((line) => ({ endpoint: line.endpoint, ...totalOf([{ ...day, lines: [line] }], [], from) }));
+const wholeLines = memoized(linesFrom(0));
+
+const creditsByQuarter = memoized((day: Day) => {
+  const quarters = new Float64Array(QUARTERS_PER_DAY);
+  for (const { quarter, reported, estimated } of day.lines.flatMap(({ cells }) => CELLS.unpack(cells)))
+    quarters[quarter % QUARTERS_PER_DAY] = (quarters[quarter % QUARTERS_PER_DAY] ?? 0) + reported + estimated;
+  return quarters;
+});
+
 /** The period's sums, and what a paid call has usually cost in it. */
 export function periodSpend({ days, falls }: Spending, from: number) {
-  const byEndpoint = new Map<string | undefined, Sums>();
-  sumTotals(days, falls, (origin) => {
-    const sums = byEndpoint.get(origin?.endpoint) ?? emptySums();
-    byEndpoint.set(origin?.endpoint, sums);
-    return (at) => (at >= from ? sums : undefined);
-  });
-  const all = [...byEndpoint.values()];
-  const total = (column: keyof Sums, sums = all) => roundCredits(sum(sums, (each) => each[column]));
-  const paid = all.filter((sums) => sums.calls > 0 && creditsOf(sums) > 0);
+  const inPeriod = days.filter(({ day }) => day >= utcDayOf(from));
+  const all = inPeriod.flatMap((day) => (day.day * DAY_MS < from ? linesFrom(from) : wholeLines)(day));
+  const total = (column: keyof Sums, lines = all) => roundCredits(sum(lines, (line) => line[column]));
+  const paidEndpoints = new Set(all.filter((line) => creditsOf(line) > 0).map(({ endpoint }) => endpoint));
+  const paid = all.filter(({ endpoint }) => paidEndpoints.has(endpoint));
   const paidCalls = total("calls", paid) - total("failures", paid) - total("unpriced", paid);
   return {
     calls: total("calls"),
     unpricedCalls: total("unpriced"),
-    spent: { reported: total("reported"), estimated: total("estimated"), elsewhere: total("elsewhere") },
+    spent: {
+      reported: total("reported"),
+      estimated: total("estimated"),
+      elsewhere: roundCredits(totalOf([], falls, from).elsewhere),
+    },
     usualCost: paidCalls > 0 ? (total("reported") + total("estimated")) / paidCalls : undefined,
   };
 }
@@ -48,11 +68,17 @@ export function spendHistory({ days, falls, firstSeenAt }: Spending, now: number
   );
   const first = quarterOf(startAt);
   const quarters = new Float64Array(quarterOf(now) - first + 1);
-  forEachCredit(days, falls, (quarter, credits) => {
+  function add(quarter: number, credits: number): void {
     // Just after the clock steps back, the latest spend is dated ahead of it.
     const index = Math.min(quarter - first, quarters.length - 1);
     if (index >= 0) quarters[index] = (quarters[index] ?? 0) + credits;
-  });
+  }
+  for (const day of days) {
+    const own = creditsByQuarter(day);
+    for (let slot = 0; slot < QUARTERS_PER_DAY; slot++)
+      if (own[slot]) add(day.day * QUARTERS_PER_DAY + slot, own[slot] ?? 0);
+  }
+  for (const fall of falls) spread(fall, add);
   return { startAt, quarters: quarters.map(roundCredits) };
 }
 
@@ -64,8 +90,7 @@ export function withLikelyElsewhere(
 ): SpendHistory {
   const { startAt } = history;
   if (falls.length === 0 || seenAt === undefined) return history;
-  let elsewhere = 0;
-  forEachCredit([], falls, (quarter, credits) => (elsewhere += quarter >= quarterOf(startAt) ? credits : 0));
+  const { elsewhere } = totalOf([], falls, quarterStart(startAt));
   const perQuarter = (elsewhere * QUARTER_MS) / Math.max(DAY_MS, seenAt - startAt);
   const lastKnown = quarterOf(seenAt) - quarterOf(startAt);
   return {

@@ -98,17 +98,20 @@ function mixText(seed: number, text: string): number {
 }
 
 /** Format 1 had a checksum of its own, which no library can check. */
-export function format1Checksum(value: unknown, seed = 1): number {
+export function format1Checksum(value: unknown, seed = 1, depth = 0): number {
+  // Its records are not half as deep, so this can only be damage.
+  if (depth > 16) return 0;
   if (typeof value === "number") {
     float[0] = value + 0;
     return mix(mix(seed, words[0] ?? 0), words[1] ?? 0);
   }
   if (typeof value !== "object" || value === null) return mixText(seed, String(value).normalize());
-  if (Array.isArray(value)) return value.reduce((hash: number, entry) => format1Checksum(entry, hash), mix(seed, 2));
+  if (Array.isArray(value))
+    return value.reduce((hash: number, entry) => format1Checksum(entry, hash, depth + 1), mix(seed, 2));
   let sum = mix(seed, 3);
   for (const name in value) {
     const entry: unknown = Reflect.get(value, name);
-    if (entry !== undefined) sum = (sum + format1Checksum(entry, mixText(seed, name))) | 0;
+    if (entry !== undefined) sum = (sum + format1Checksum(entry, mixText(seed, name), depth + 1)) | 0;
   }
   return sum;
 }

@@ -1,4 +1,5 @@
 import { addressKeyId, sharedKeyId, signedInKeyId } from "../../engine/basics/key-kinds";
+import { groupBy } from "../../engine/basics/lists";
 import { keyIdOf, saltedHash } from "../../engine/calls/key-id";
 import type { Call } from "../../engine/records/call";
 import { parseJson } from "../../providers/fields";
@@ -30,13 +31,20 @@ export interface Request {
   isRelayed?: boolean;
 }
 
+const MAX_VALUES = 250_000;
 const DIGESTED_LENGTH = 200;
 
-export function readOptions(query: URLSearchParams, body: string | undefined): Options {
-  const fromQuery = [...new Set(query.keys())].map((name) => {
-    const values = query.getAll(name);
-    return [name, values.length > 1 ? values : values[0]];
-  });
+/** Parsed, each value takes a hundred times its room. Commas within text count too, which only errs toward not reading. */
+const hasTooManyValues = (json: string) =>
+  json.length > MAX_VALUES && json.split(/[[{,]/, MAX_VALUES + 1).length > MAX_VALUES;
+
+/** Undefined for a body past the limit, whose price cannot be known. */
+export function readOptions(query: URLSearchParams, body: string | undefined): Options | undefined {
+  if (body && hasTooManyValues(body)) return undefined;
+  const fromQuery = [...groupBy(query, ([name]) => name)].map(([name, pairs]) => [
+    name,
+    pairs.length > 1 ? pairs.map(([, value]) => value) : pairs[0][1],
+  ]);
   const fromBody = body && parseJson(body);
   return { ...Object.fromEntries(fromQuery), ...(typeof fromBody === "object" ? fromBody : {}) };
 }
@@ -79,7 +87,8 @@ export function startCall(provider: Provider, request: Request, salt: string): C
 
   const { path, address } = found;
   const bodyText = request.body && new TextDecoder().decode(request.body);
-  const options = readOptions(url.searchParams, bodyText);
+  const read = readOptions(url.searchParams, bodyText);
+  const options = read ?? readOptions(url.searchParams, undefined) ?? {};
   const match = matchEndpoint(provider, request.method, path, options);
   if (!match && provider.onlyEndpoints) return undefined;
   const { price, slots, job, takesRun } = match?.endpoint ?? {};
@@ -105,7 +114,7 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     slots: slots?.(options) ?? 1,
     ...(takesRun && { takesRun }),
     ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
-    listPrice: price === "free" ? price : asCost(price?.(options)),
+    listPrice: price === "free" ? price : read && asCost(price?.(options)),
     ...(job && { job: { ...job, ids: job.role === "follow" ? asIds(match?.pathId) : [] } }),
     startedAt: request.at,
     credits: 0,
