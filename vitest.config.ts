@@ -31,8 +31,8 @@ export default defineConfig({
       },
       {
         test: {
-          name: "full-recipes",
-          include: ["tests/recipes/*.test.ts"],
+          name: "full-command",
+          include: ["tests/{recipes,limits}/*.test.ts"],
           ...IN_NODE,
           fileParallelism: false,
           sequence: { groupOrder: 1 },

@@ -2,6 +2,7 @@ import { BROWSER_NAMES } from "../sandbox/browser/find-browser";
 import { builtPath } from "../sandbox/browser/manifest";
 import { zipFolder } from "../scripts/zip";
 import { benchBackground } from "./background";
+import { benchBackupLimit } from "./backup-limit";
 import { benchDashboard } from "./dashboard";
 import { benchGrowth } from "./growth";
 import { benchMemory } from "./memory";
@@ -31,6 +32,8 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "pages-firefox": () => benchDashboard("firefox"),
   memory: benchMemory,
   growth: benchGrowth,
+  "limit-chrome": () => benchBackupLimit("chrome"),
+  "limit-firefox": () => benchBackupLimit("firefox"),
   "relay-delay": benchRelayDelay,
   relay: benchRelay,
   pace: benchPace,

@@ -4,6 +4,7 @@ import type { Session } from "../sandbox/browser/launch";
 import { callInTurn } from "../sandbox/browser/page-calls";
 import { sampleAccounts } from "../sandbox/sample-history";
 import type { Sandbox } from "../sandbox/sandbox";
+import { ACME_DEFINITION } from "../sandbox/simulators/acme";
 import type { Message } from "../src/protocol/messages";
 import { restoreByFile } from "./dashboard-timers";
 import { notificationDelay } from "./notification-delay";
@@ -14,9 +15,17 @@ const CALLS_PER_ROUND = 200;
 const SETTLE_MS = 1_000;
 
 async function unrelatedSite(session: Session): Promise<Row> {
-  const blank = await session.extension.blankPage();
-  await sleep(SETTLE_MS);
-  await session.extension.stopBackground();
+  const { extension } = session;
+  for (const { id } of (await extension.report()).presets)
+    await extension.send({ type: "enable-provider", provider: id });
+  await extension.send({ type: "add-provider", definition: ACME_DEFINITION });
+  const blank = await extension.blankPage();
+  // Firefox's background starts once more after such a change.
+  for (const _ of [1, 2]) {
+    await extension.report();
+    await sleep(SETTLE_MS);
+    await extension.stopBackground();
+  }
   let [scripts, wakeUps] = [0, 0];
   for (let visit = 0; visit < 10; visit++) {
     const page = await session.openSite(`https://news-${visit}.test/`);
@@ -28,7 +37,13 @@ async function unrelatedSite(session: Session): Promise<Row> {
     )) as number;
   }
   const ours = `${scripts} scripts, ${wakeUps} wake-ups`;
-  return { measure: "10 sites that call no API", ours, beside: "", target: "none", met: scripts + wakeUps === 0 };
+  return {
+    measure: "10 sites that call no API, with presets and a definition on",
+    ours,
+    beside: "",
+    target: "none",
+    met: scripts + wakeUps === 0,
+  };
 }
 
 /** CPU time of the extension's process, for calls on an account that the history belongs to. */
@@ -92,9 +107,9 @@ export const benchBackground = (name: BrowserName) =>
     const sessions = { empty: await withExtension(name), full: await withExtension(name) };
     await restoreByFile(sessions.full.extension, await fullBackup());
     return [
-      await unrelatedSite(sessions.empty),
       await timePerCall(sessions, sandbox),
       ...(await corrections(sessions.full, sandbox)),
       ...(await notificationDelay(sessions.full, sandbox)),
+      await unrelatedSite(sessions.empty),
     ];
   });

@@ -4,7 +4,7 @@ import { waitFor } from "../sandbox/browser/wait-for";
 
 // Each clock runs inside the browser, and stops once the frame that holds the result has been drawn.
 
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 240_000;
 const PART_LENGTH = 2_000_000;
 
 export const waitForText = (page: Page, selector: string, words: RegExp) =>

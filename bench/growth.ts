@@ -1,31 +1,26 @@
+import { readFileSync } from "node:fs";
 import { Agent, request } from "undici";
-import { sampleBackup } from "../sandbox/sample-history";
+import { call } from "../sandbox/browser/page-calls";
+import { MemoryStorage } from "../sandbox/memory-storage";
+import { sampleAccounts, sampleBackup } from "../sandbox/sample-history";
 import { USUAL_SIZE } from "../sandbox/sample-history-events";
-import { simulateUse } from "../sandbox/simulated-use";
+import { ACME_DEFINITION } from "../sandbox/simulators/acme";
 import { APIS } from "../sandbox/simulators/apis";
 import { DAY_MS } from "../src/engine/basics/time";
-import { fitForecast } from "../src/engine/forecast/forecast";
+import { Engine } from "../src/engine/engine";
+import { migrateProfile } from "../src/protocol/format-1/profile";
+import { SHIPPED } from "../src/providers/shipped";
 import { cleanUp, startRelay } from "../tests/relay/relay-process";
+import { Host, WEBSCRAPE } from "../tests/unit/support/host";
 import { restoreByFile } from "./dashboard-timers";
-import { interleave, median, type Row, spread } from "./rows";
+import { median, type Row, spread } from "./rows";
 import { backgroundProcess, onStage } from "./stage";
 
 const GROWTH = 10;
 const ROUNDS = 3;
-const USUAL_BACKLOG = 2_000;
 
-type AtEachSize = Record<"usual" | "tenfold", number[]>;
-
-function growthRow(measure: string, { usual, tenfold }: AtEachSize, format = spread): Row {
-  const ratio = median(tenfold) / median(usual);
-  return {
-    measure,
-    ours: `tenfold: ${format(tenfold)}, ${ratio.toFixed(1)} times`,
-    beside: `usual: ${format(usual)}`,
-    target: `${GROWTH} times`,
-    met: ratio <= GROWTH,
-  };
-}
+/** Figures by name, for an input `scale` times the usual size. */
+type Steps = (scale: number) => Promise<Record<string, number>>;
 
 async function timed(task: () => unknown): Promise<number> {
   const start = performance.now();
@@ -33,61 +28,129 @@ async function timed(task: () => unknown): Promise<number> {
   return performance.now() - start;
 }
 
-function forecastAt(days: number) {
-  const startAt = Date.UTC(2027, 0, 4);
-  const now = startAt + days * DAY_MS - 1;
-  const quarters = simulateUse({ pattern: "weekdays", seed: 1, startAt, days, utcOffsetMs: 0 });
-  return () => timed(() => fitForecast({ startAt, quarters }, now, () => 0)?.runsOut(500));
+function madeOnce<Made>(make: (scale: number) => Promise<Made>) {
+  const made = new Map<number, Promise<Made>>();
+  return (scale: number) => made.get(scale) ?? made.set(scale, make(scale)).get(scale);
 }
 
-/** Each step's time in a new Chrome profile, and how far the steps raised the peak memory of the extension's process. */
-const stepsAt = (backup: string, backlog: number) =>
-  onStage(async ({ sandbox, withExtension }) => {
-    const relay = await startRelay(sandbox.origins);
-    const { url, ...call } = sandbox.webscrape.createAccount({ balance: 1_000_000 }).request();
-    const dispatcher = new Agent({ connections: 8 });
-    const relayed = url.replace(APIS.webscrape.origin, `${relay.origin}/webscrape`);
-    for (let sent = 0; sent < backlog; sent += 8) {
-      await Promise.all(
-        Array.from({ length: 8 }, async () => (await request(relayed, { ...call, dispatcher })).body.dump()),
-      );
-    }
-    await dispatcher.close();
+const backupOf = madeOnce((scale) =>
+  sampleBackup(Date.now(), scale === 1 ? USUAL_SIZE : { calls: USUAL_SIZE.calls * scale, days: 400 }),
+);
 
-    const session = await withExtension("chrome");
+/** 6,000 kept calls over 62 days, or 60,000 over 400. */
+const history: Steps = (scale) =>
+  onStage(async ({ sandbox, withExtension }) => {
+    const [backup, session] = [await backupOf(scale), await withExtension("chrome")];
     const { extension } = session;
+    const send = (message) => timed(() => extension.send(message));
     const { peakMemoryMb } = backgroundProcess(session);
     const idleMb = peakMemoryMb();
-    const steps = {
-      restore: await timed(() => restoreByFile(extension, backup)),
-      backup: await timed(() => extension.send({ type: "export-file", format: "backup" })),
-      csv: await timed(() => extension.send({ type: "export-file", format: "csv" })),
-      catchUp: await timed(() => extension.send({ type: "pair", link: relay.link })),
+    const restore = await timed(() => restoreByFile(extension, backup));
+    const [scout, webscrape] = await Promise.all(sampleAccounts(Date.now()).map((each) => extension.accountOf(each)));
+    const { key } = sandbox.webscrape.createAccount({ balance: webscrape.remaining.credits });
+    const { account: into } = await extension.send({ type: "track", provider: "webscrape", key });
+    return {
+      "Restore a backup": restore,
+      "Export a backup": await send({ type: "export-file", format: "backup" }),
+      "Export totals as CSV": await send({ type: "export-file", format: "csv" }),
+      "Type a balance": await send({ type: "set-balance", account: scout.id, credits: 100 }),
+      Merge: await send({ type: "merge", account: webscrape.id, into }),
+      "Undo it": await send({ type: "undo-merge", keyId: webscrape.id }),
+      "Peak memory added by those, in MB": peakMemoryMb() - idleMb,
     };
-    return { ...steps, memory: peakMemoryMb() - idleMb };
+  });
+
+/** 2,000 calls, or 20,000. */
+const backlog: Steps = (scale) =>
+  onStage(async ({ sandbox, withExtension }) => {
+    const relay = await startRelay(sandbox.origins);
+    const { url, ...sent } = sandbox.webscrape.createAccount({ balance: 1_000_000 }).request();
+    const dispatcher = new Agent({ connections: 8 });
+    const relayed = url.replace(APIS.webscrape.origin, `${relay.origin}/webscrape`);
+    const send = async () => (await request(relayed, { ...sent, dispatcher })).body.dump();
+    for (let count = 0; count < 2_000 * scale; count += 8) await Promise.all(Array.from({ length: 8 }, send));
+    await dispatcher.close();
+    const { extension } = await withExtension("chrome");
+    const scrape = () => fetch(`${relay.origin}/metrics`, { headers: { authorization: `Bearer ${relay.code}` } });
+    await scrape();
+    return {
+      "Scrape the metrics": await timed(scrape),
+      "Catch up on a relay's calls": await timed(() => extension.send({ type: "pair", link: relay.link })),
+    };
   }).finally(cleanUp);
 
-export async function benchGrowth(): Promise<Row[]> {
-  const tenfoldSize = { calls: USUAL_SIZE.calls * GROWTH, days: 400 };
-  const backups = [await sampleBackup(Date.now()), await sampleBackup(Date.now(), tenfoldSize)] as const;
-  const runs = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    runs.push([await stepsAt(backups[0], USUAL_BACKLOG), await stepsAt(backups[1], USUAL_BACKLOG * GROWTH)]);
+const accountsBackupOf = madeOnce(async (scale) => {
+  const host = await Host.open(Date.now() - 30 * DAY_MS);
+  for (let day = 0; day < 30; day++, host.now += DAY_MS - 60_000) {
+    for (let key = 0; key < 20 * scale; key++)
+      await host.spend({ ...WEBSCRAPE, key: `wsg_live_${key}` }, 5, 1_000 * (key + 1) - 5 * day);
+    await host.tidy();
   }
-  const of = (step: string): AtEachSize => ({
-    usual: runs.map(([usual]) => usual[step]),
-    tenfold: runs.map(([, tenfold]) => tenfold[step]),
+  return host.backup();
+});
+
+/** 20 accounts, or 200, each used on 30 days. */
+const accounts: Steps = (scale) =>
+  onStage(async ({ withExtension }) => {
+    const { extension } = await withExtension("chrome");
+    const text = await accountsBackupOf(scale);
+    const restore = await timed(() => extension.send({ type: "restore", text }));
+    const [{ id }] = (await extension.report()).accounts;
+    return {
+      "Restore many accounts": restore,
+      "Rename one of them": await timed(() => extension.send({ type: "update-account", account: id, name: "One" })),
+      "Open the popup on them": await timed(async () => (await extension.openPopup()).waitForSelector(".figure")),
+    };
   });
-  const [usualMb, tenfoldMb] = backups.map(({ length }) => (length / 1e6).toFixed(0));
-  return [
-    growthRow(`Restore a backup of ${usualMb} or ${tenfoldMb} MB`, of("restore")),
-    growthRow("Export that backup", of("backup")),
-    growthRow("Export its totals as CSV", of("csv")),
-    growthRow(`Catch up on ${USUAL_BACKLOG} or ${USUAL_BACKLOG * GROWTH} relayed calls`, of("catchUp")),
-    growthRow("Peak memory added by those four", of("memory"), (mb) => `${median(mb).toFixed(0)} MB`),
-    growthRow(
-      "Forecast from 35 or 350 days",
-      await interleave(200, { usual: forecastAt(35), tenfold: forecastAt(350) }),
-    ),
-  ];
+
+/** 5 definitions, or 50. */
+const definitions: Steps = (scale) =>
+  onStage(async ({ sandbox, withExtension }) => {
+    const { extension, openSite } = await withExtension("chrome");
+    const add = (definition) => extension.send({ type: "add-provider", definition });
+    for (let index = 1; index < 5 * scale; index++)
+      await add({ ...ACME_DEFINITION, id: `api-${index}`, base: `https://api-${index}.test` });
+    const adding = await timed(() => add(ACME_DEFINITION));
+    const [account, page] = [sandbox.acme.createAccount(), await openSite(await sandbox.localSite())];
+    await extension.stopBackground();
+    return {
+      "Add one more definition": adding,
+      "Wake and count a call among them": await timed(() =>
+        call(page, account.request()).then(() => extension.accountOf(account)),
+      ),
+    };
+  });
+
+/** In Node: a profile of format 1 with 6,000 calls, or 60,000. */
+const migration: Steps = async (scale) => {
+  const fixture = (name) => JSON.parse(readFileSync(`tests/fixtures/format-1/long-use/${name}.json`, "utf8"));
+  const tables = Object.fromEntries(Object.entries(fixture("database").tables).map(([name, { rows }]) => [name, rows]));
+  const { calls } = tables;
+  tables.calls = Array.from({ length: 6_000 * scale }, (_, index) => ({
+    ...calls[index % calls.length],
+    id: `${index}`,
+  }));
+  const now = Date.parse(fixture("backup").createdAt);
+  const newId = () => crypto.randomUUID();
+  const engine = new Engine({ storage: new MemoryStorage(), shipped: SHIPPED, version: "", now: () => now, newId });
+  const seal = async (key: string) => key;
+  return {
+    "Migrate a profile": await timed(() => migrateProfile(tables, { engine, providers: SHIPPED.builtIn, now, seal })),
+  };
+};
+
+export async function benchGrowth(): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const steps of [history, backlog, accounts, definitions, migration]) {
+    const runs = [];
+    for (let round = 0; round < ROUNDS; round++) runs.push([await steps(1), await steps(GROWTH)]);
+    for (const measure of Object.keys(runs[0][0])) {
+      const [usual, tenfold] = [0, 1].map((size) => runs.map((run) => run[size][measure]));
+      const format = measure.endsWith("MB") ? (mb) => median(mb).toFixed(0) : spread;
+      const ratio = median(tenfold) / median(usual);
+      const ours = `tenfold: ${format(tenfold)}, ${ratio.toFixed(1)} times`;
+      rows.push({ measure, ours, beside: `usual: ${format(usual)}`, target: `${GROWTH} times`, met: ratio <= GROWTH });
+    }
+  }
+  return rows;
 }

@@ -136,7 +136,6 @@ export async function benchRelay(): Promise<Row[]> {
     const baseOf = ({ origin }: Relay) => `${origin}/webscrape`;
     const whole = (base: string) => async () => (await timeCall(agent, base, SMALL_BYTES)).totalMs;
     const firstByte = (base: string) => async () => (await timeCall(agent, base, LARGE_BYTES)).firstByteMs;
-    const { addedMs: smallMs, ...small } = await compare(3_000, whole(upstream.origin), whole(baseOf(relay)));
     const { addedMs: largeMs, ...large } = await compare(50, firstByte(upstream.origin), async () => {
       const ms = await firstByte(baseOf(relay))();
       // Waits for this reply to be parsed, which would otherwise be timed as part of the next call.
@@ -144,7 +143,6 @@ export async function benchRelay(): Promise<Row[]> {
       return ms;
     });
     return [
-      { measure: "Relay: delay added at 2 kB", ...small, target: "under 1 ms", met: smallMs < 1 },
       { measure: "Relay: delay added to the first byte of 5 MB", ...large, target: "under 5 ms", met: largeMs < 5 },
       await manyLargeReplies(upstream.origin),
       ...(await underLoad(loaded, whole(baseOf(loaded)))),

@@ -1,17 +1,22 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Page } from "puppeteer-core";
 import type { BrowserName } from "../sandbox/browser/find-browser";
 import { launch, launchPlain, type PlainSession, type Session } from "../sandbox/browser/launch";
 import { FULL_HISTORY, sampleBackup } from "../sandbox/sample-history";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox";
 
-let full: Promise<string> | undefined;
+const FULL_BACKUP = join(import.meta.dirname, "../out/full-backup.json");
+const FRESH_MS = 2 * 3_600_000;
 
-/** Made once, since that takes a while. */
-export function fullBackup(): Promise<string> {
-  full ??= sampleBackup(Date.now(), FULL_HISTORY);
-  return full;
+/** Making one takes a while, so it is kept for the next runs. */
+export async function fullBackup(): Promise<string> {
+  if (Date.now() - (statSync(FULL_BACKUP, { throwIfNoEntry: false })?.mtimeMs ?? 0) > FRESH_MS) {
+    mkdirSync(dirname(FULL_BACKUP), { recursive: true });
+    writeFileSync(FULL_BACKUP, await sampleBackup(Date.now(), FULL_HISTORY));
+  }
+  return readFileSync(FULL_BACKUP, "utf8");
 }
 
 export interface Stage {

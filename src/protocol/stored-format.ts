@@ -3,7 +3,8 @@ import { UserError } from "../engine/basics/words";
 /** Of the database and of backups. Raising it needs a migration for both, and new fixtures beside the old. */
 export const FORMAT_VERSION = 2;
 
-export const MAX_BACKUP_BYTES = 500_000_000;
+/** Three times a full history. Restoring takes about ten times its size in memory. */
+export const MAX_BACKUP_BYTES = 150_000_000;
 
 export function refuseOversized(bytes: number): void {
   if (bytes > MAX_BACKUP_BYTES)

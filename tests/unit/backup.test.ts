@@ -159,7 +159,7 @@ describe("a backup", () => {
   ])("is refused when %s", async (_, damage, cause) => expect(read(await damage())).rejects.toThrow(cause));
 
   test("is refused past the stated size", () => {
-    expect(() => refuseOversized(MAX_BACKUP_BYTES + 1)).toThrow(/at most 500 MB/);
+    expect(() => refuseOversized(MAX_BACKUP_BYTES + 1)).toThrow(/at most 150 MB/);
   });
 
   test("damaged anywhere is refused in words, or reads as it did", async () => {

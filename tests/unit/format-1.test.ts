@@ -1,4 +1,5 @@
 import { cpSync, readFileSync } from "node:fs";
+import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { migrateProfile } from "../../src/protocol/format-1/profile";
 import { SHIPPED } from "../../src/providers/shipped";
@@ -145,4 +146,34 @@ test("a damaged row of format 1 is set aside, and its totals stay", async () => 
   );
   expect((await host.figures()).setAside.count).toBe(1);
   expect(totalsIn(await host.csv())).toEqual(totalsIn(fixture("long-use/totals.csv")));
+});
+
+test("whatever value is damaged in a profile of format 1, it opens, and every figure is a number", async () => {
+  const junk = fc.constantFrom(undefined, null, -1, 1e300, Number.NaN, "", "x".repeat(500), [], [[]], {}, true, 0);
+  const path = fc.array(fc.nat(), { minLength: 2, maxLength: 6 });
+  const property = fc.asyncProperty(path, junk, async (choices, value) => {
+    const host = await Host.open(writtenAt(""));
+    await migrate(host, "", (tables) => {
+      let [owner, name] = [tables, undefined];
+      for (const choice of choices) {
+        const inner = name === undefined ? owner : owner[name];
+        const names = typeof inner === "object" && inner ? Object.keys(inner) : [];
+        if (names.length > 0) [owner, name] = [inner, names[choice % names.length]];
+      }
+      if (owner !== tables) owner[name] = value;
+    });
+    const reports = await (await host.restart()).reports();
+    const figures = reports.flatMap(({ calls, spent, remaining }) => [
+      calls,
+      ...Object.values(spent),
+      remaining?.credits ?? 0,
+    ]);
+    expect(figures.filter((figure) => !(figure >= 0 && Number.isFinite(figure)))).toEqual([]);
+  });
+  await fc.assert(property, { seed: 14, numRuns: 400 });
+});
+
+test("a backup of format 1 with something nested past all reason is refused in words", async () => {
+  const deep = fixture("backup.json").replace(/"contents":\s*\{/, `$&"extra":${"[".repeat(1e5)}${"]".repeat(1e5)},`);
+  await expect((await Host.open()).restore(deep)).rejects.toThrow(/The backup is damaged/);
 });

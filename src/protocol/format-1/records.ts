@@ -100,7 +100,7 @@ function mixText(seed: number, text: string): number {
 /** Format 1 had a checksum of its own, which no library can check. */
 export function format1Checksum(value: unknown, seed = 1, depth = 0): number {
   // Its records are not half as deep, so this can only be damage.
-  if (depth > 16) return 0;
+  if (depth > 16) return mix(seed, depth);
   if (typeof value === "number") {
     float[0] = value + 0;
     return mix(mix(seed, words[0] ?? 0), words[1] ?? 0);

@@ -28,6 +28,8 @@ export interface Request {
   site: string | null;
   /** The cookie store, for a call from one of the provider's own sites. */
   ownSiteStore?: string;
+  /** It has one that was too large to keep, and so has no known price. */
+  isBodyUnread?: boolean;
   isRelayed?: boolean;
 }
 
@@ -114,7 +116,7 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     slots: slots?.(options) ?? 1,
     ...(takesRun && { takesRun }),
     ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
-    listPrice: price === "free" ? price : read && asCost(price?.(options)),
+    listPrice: price === "free" ? price : read && !request.isBodyUnread ? asCost(price?.(options)) : undefined,
     ...(job && { job: { ...job, ids: job.role === "follow" ? asIds(match?.pathId) : [] } }),
     startedAt: request.at,
     credits: 0,

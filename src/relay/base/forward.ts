@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { PassThrough, type Writable } from "node:stream";
+import { PassThrough, type Readable, type Writable } from "node:stream";
 import type { Dispatcher } from "undici";
 import type { HeaderList } from "../../providers/requests";
 import { dispatcherFor } from "./connections";
@@ -19,7 +19,7 @@ export interface Target {
   dropped?: readonly string[];
   added?: readonly string[];
   /** The request's body, if that has been read already. */
-  body?: Buffer;
+  body?: Buffer | Readable;
 }
 
 export interface Observer {

@@ -1,6 +1,8 @@
+import type { IncomingMessage } from "node:http";
 import { Duplex, PassThrough, pipeline, Writable } from "node:stream";
 import zlib from "node:zlib";
 import { MAX_BODY_BYTES } from "../../providers/fields";
+import { hasBody } from "../base/forward";
 
 /** Some servers leave out the zlib wrapper, whose first byte always ends in 8. */
 const inflate = () =>
@@ -24,18 +26,16 @@ const DECODERS = new Map<string, (() => Duplex) | undefined>([
 
 /**
  * Takes a copy of a body, and hands it on decoded, piece by piece. `isWhole` is false for one that is too large or
- * damaged, and there is no copy of one in an unknown encoding.
+ * damaged, or of which `take` refused a piece, and there is no copy of one in an unknown encoding.
  */
-export function copyBody(contentEncoding: string | undefined, take: (chunk: Buffer) => void) {
+export function copyBody(contentEncoding: string | undefined, take: (chunk: Buffer) => unknown) {
   const makers = (contentEncoding?.toLowerCase().match(/[\w-]+/g) ?? []).reverse().map((name) => DECODERS.get(name));
   if (!makers.every((make) => make !== undefined)) return undefined;
   let bytes = 0;
   const sink = new Writable({
     write(chunk: Buffer, _encoding, done) {
       bytes += chunk.length;
-      if (bytes > MAX_BODY_BYTES) return done(new Error("Too large"));
-      take(chunk);
-      done();
+      done(bytes > MAX_BODY_BYTES || take(chunk) === false ? new Error("Too large") : undefined);
     },
   });
   const isWhole = new Promise<boolean>((resolve) =>
@@ -45,4 +45,34 @@ export function copyBody(contentEncoding: string | undefined, take: (chunk: Buff
   if (decoders.length > 0) pipeline([...decoders, sink], () => {});
   const input: Writable = decoders[0] ?? sink;
   return { input, isWhole };
+}
+
+/** For all requests together. Past it, only small ones are copied. */
+const MAX_COPIED_BYTES = 3 * MAX_BODY_BYTES;
+const SMALL_BYTES = 64 * 1024;
+let copiedBytes = 0;
+
+/** Gives a function that ends the copy, and gives the body if all of it had come and was kept. It must be called once. */
+export function copyRequest(request: IncomingMessage): () => Promise<Uint8Array | undefined> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  const copy = copyBody(request.headers["content-encoding"], (chunk) => {
+    if (copiedBytes + chunk.length > MAX_COPIED_BYTES && bytes + chunk.length > SMALL_BYTES) return false;
+    bytes += chunk.length;
+    copiedBytes += chunk.length;
+    return chunks.push(chunk);
+  });
+  const letGo = () => {
+    copiedBytes -= bytes;
+    bytes = 0;
+    return chunks.splice(0);
+  };
+  void copy?.isWhole.then((isWhole) => isWhole || letGo());
+  request.on("data", (chunk) => copy?.input.writable && copy.input.write(chunk));
+  return async () => {
+    const hasEnded = request.readableEnded || !hasBody(request);
+    copy?.input.end();
+    const [isWhole, kept] = [await copy?.isWhole, letGo()];
+    return isWhole && hasEnded ? Buffer.concat(kept) : undefined;
+  };
 }

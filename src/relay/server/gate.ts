@@ -1,5 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { REFUSED_HEADER } from "../../protocol/relay";
 import { MAX_BODY_BYTES } from "../../providers/fields";
@@ -63,7 +64,7 @@ export class Gate {
     };
     const isLarge = declared > SMALL_BYTES || "transfer-encoding" in request.headers;
     const signal = isLarge ? AbortSignal.timeout(LONGEST_WAIT_MS) : undefined;
-    while (signal && this.#readBytes >= MAX_READ_BYTES) {
+    while (signal && this.#readBytes + declared > MAX_READ_BYTES) {
       const isTooLong = signal.aborted || this.#room.listenerCount("freed") >= MAX_WAITING;
       if (isTooLong) return answer({ reason: "pace", retryInMs: LONGEST_WAIT_MS }, 0);
       await once(this.#room, "freed", { signal }).catch(() => {});
@@ -90,7 +91,13 @@ export class Gate {
     if (hasBody(request)) await finished(request).catch(() => {});
     if (bytes > MAX_BODY_BYTES) return tooLarge();
 
-    const send = () => forward(request, response, { ...target, body: Buffer.concat(chunks.splice(0)) }, observer);
+    const send = () =>
+      forward(
+        request,
+        response,
+        { ...target, body: chunks.length > 1 ? Readable.from(chunks.splice(0)) : (chunks.pop() ?? Buffer.alloc(0)) },
+        observer,
+      );
     const call = await observer.priced();
     if (response.destroyed) return;
     if (!call) return send();

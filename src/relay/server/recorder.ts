@@ -8,10 +8,10 @@ import { MAX_SCRIPT_NAME_LENGTH, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../
 import type { Provider } from "../../providers/provider";
 import { type HeaderList, headerValue, isEventStream } from "../../providers/requests";
 import type { RunTag } from "../base/control";
-import { hasBody, type Observer } from "../base/forward";
+import type { Observer } from "../base/forward";
 import { toPairs } from "../base/header-lines";
 import type { Identity } from "../folder/data-folder";
-import { copyBody } from "./body-copy";
+import { copyBody, copyRequest } from "./body-copy";
 import { FieldReader } from "./field-reader";
 import type { Route } from "./routes";
 
@@ -31,18 +31,6 @@ interface Sink {
   onCall(call: Call, provider: Provider, run: RunTag | undefined): void;
   onNeverSent(callId: string): void;
   onFault(error: unknown): void;
-}
-
-/** Gives a function for the body once the call has ended, which is undefined unless all of it had come. */
-function copyRequest(request: IncomingMessage): () => Promise<Uint8Array | undefined> {
-  const chunks: Buffer[] = [];
-  const copy = copyBody(request.headers["content-encoding"], (chunk) => chunks.push(chunk));
-  request.on("data", (chunk) => copy?.input.writable && copy.input.write(chunk));
-  return async () => {
-    const hasEnded = request.readableEnded || !hasBody(request);
-    copy?.input.end();
-    return (await copy?.isWhole) && hasEnded ? Buffer.concat(chunks.splice(0)) : undefined;
-  };
 }
 
 export type Recorder = ReturnType<typeof createRecorder>;
@@ -77,11 +65,14 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
     /** The call with its listed price. Asking for it ends the copy of the request's body. */
     function priced() {
       pricing ??= requestBody().then((body) => {
-        asked = startCall(provider, { ...sent, body }, salt);
+        asked = startCall(provider, { ...sent, body, isBodyUnread: !body }, salt);
         return asked;
       });
       return pricing;
     }
+
+    // As early as can be, so that a large body is not held for as long as its call takes.
+    for (const event of ["end", "close"]) request.once(event, () => priced().catch(() => {}));
 
     async function record(endedAt: number, hasClientLeft: boolean) {
       await priced();
