@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { deflateAsync } from "@gfx/zopfli";
 import { Zip, type ZipInputFile } from "fflate";
 
 /** A zip's times are local, so this one is too: the bytes are then the same in every time zone. */
@@ -11,6 +10,8 @@ const DEFLATE = 8;
 
 /** The same files give the same bytes, whenever and wherever they are zipped. Zopfli makes them 6% fewer. */
 export async function zipFiles(folder: string, paths: string[]): Promise<Buffer> {
+  // Only here, since loading it takes over the process's error handlers.
+  const { deflateAsync } = await import("@gfx/zopfli");
   const parts: Uint8Array[] = [];
   const zip = new Zip((_, part) => parts.push(part));
   for (const filename of paths.map((path) => path.replaceAll("\\", "/")).sort()) {

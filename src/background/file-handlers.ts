@@ -17,7 +17,15 @@ const FORMATS = {
     write: async (engine: Engine) => totalsCsv((await engine.report()).figures.accounts, await engine.history()),
     type: "text/csv",
   },
-  backup: { write: async (engine: Engine) => writeBackup(await engine.facts(), Date.now()), type: "application/json" },
+  backup: {
+    async write(engine: Engine) {
+      const text = await writeBackup(await engine.facts(), Date.now());
+      // One that could not be restored must not pass for a backup.
+      refuseOversized(text.length);
+      return text;
+    },
+    type: "application/json",
+  },
 };
 
 function fitForMessage(text: string): string {

@@ -10,6 +10,7 @@ import { SHIPPED } from "../providers/shipped";
 import { DatabaseStorage } from "./database-storage";
 import { EngineQueue } from "./engine-queue";
 import { fileHandlers } from "./file-handlers";
+import { keepingAwake } from "./keep-awake";
 import { type Handlers, listenForMessages } from "./messages";
 import { Notifications, openDashboard } from "./notifications";
 import { Publisher } from "./publisher";
@@ -27,7 +28,9 @@ const { version } = browser.runtime.getManifest();
 const engine = new Engine({ storage, shipped: SHIPPED, version, now: Date.now, newId: () => crypto.randomUUID() });
 const queue = new EngineQueue(engine, async () => {
   const [database, known] = await Promise.all([storage.database(), run]);
-  await startUp(database, known, { engine, providers: SHIPPED.builtIn, now: Date.now(), seal: vault.seal });
+  await keepingAwake(
+    startUp(database, known, { engine, providers: SHIPPED.builtIn, now: Date.now(), seal: vault.seal }),
+  );
   return known.id;
 });
 const notifications = new Notifications();

@@ -10,6 +10,7 @@ import {
   type MessageType,
   type ReplyTo,
 } from "../protocol/messages";
+import { keepingAwake } from "./keep-awake";
 import { problemOf } from "./problems";
 
 /** A message whose reply is only `{ ok: true }` gives nothing, and the router answers for it. */
@@ -42,7 +43,7 @@ export function listenForMessages(handlers: Handlers, capture: Capture, settle: 
     if (!sender.url?.startsWith(browser.runtime.getURL(""))) {
       return capture.takePageMessage(message, sender) || { error: "Only Quota Watch's own pages may ask that." };
     }
-    return answer(message).catch(
+    return keepingAwake(answer(message)).catch(
       (error: unknown): Failure => ({ error: error instanceof UserError ? error.message : problemOf(error).message }),
     );
   });

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../engine/basics/words";
 import { AccountCard } from "../shared/account-card";
-import type { AccountDetail } from "../shared/detail/account-detail";
+import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
@@ -11,14 +11,10 @@ import { RecentThrottles } from "./recent-throttles";
 
 export function Popup(live: Live) {
   const { report, now } = live;
-  const [opened, setOpened] = useState<{ id: string; Detail: typeof AccountDetail }>();
+  const [openedId, setOpenedId] = useState<string>();
   const accounts = report?.accounts ?? [];
   const shown = accounts.filter(({ hidden }) => !hidden);
-  const account = accounts.find(({ keys }) => keys.some(({ id }) => id === opened?.id));
-
-  async function open(id: string) {
-    setOpened({ id, Detail: (await import("../shared/detail/account-detail")).AccountDetail });
-  }
+  const account = accounts.find(({ keys }) => keys.some(({ id }) => id === openedId));
 
   // The keyboard's focus follows the user down to the details, and back up to the same card.
   const lastId = useRef<string | undefined>(undefined);
@@ -34,7 +30,7 @@ export function Popup(live: Live) {
     <>
       <header>
         {account ? (
-          <button type="button" aria-label="Back to all accounts" onClick={() => setOpened(undefined)}>
+          <button type="button" aria-label="Back to all accounts" onClick={() => setOpenedId(undefined)}>
             <Icon name="back" />
           </button>
         ) : (
@@ -46,13 +42,13 @@ export function Popup(live: Live) {
       </header>
       <main>
         <Notices {...live} />
-        {account && opened ? (
-          <opened.Detail account={account} accounts={accounts} now={now} />
+        {account ? (
+          <AccountDetail account={account} accounts={accounts} now={now} />
         ) : (
           <>
             {report && accounts.length === 0 && <Waiting />}
             {shown.map((each) => (
-              <AccountCard key={each.id} account={each} now={now} open={() => open(each.id)} />
+              <AccountCard key={each.id} account={each} now={now} open={() => setOpenedId(each.id)} />
             ))}
             <RecentThrottles accounts={shown} now={now} />
             {shown.length < accounts.length && (
