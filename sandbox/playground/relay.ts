@@ -69,7 +69,7 @@ async function searchAtOnce({ accounts }: Stage, relayOrigin: string): Promise<s
   return `A script sent ${SCRIPT_CALLS} searches at once to ${baseUrl}: ${tally(replies)}.`;
 }
 
-export async function runThrottledScript(stage: Stage): Promise<string> {
+async function runThrottledScript(stage: Stage): Promise<string> {
   const outcome = await searchAtOnce(stage, await stage.relayOrigin());
   await stage.extension.send({ type: "refresh" });
   return outcome;

@@ -17,7 +17,7 @@ export const PLAYGROUND_TERMS: Record<ProviderId, Partial<Terms>> = {
   serpex: { perSecond: 5, lagMs: 60_000, latencyMs: 300 },
 };
 
-export type Replies = Awaited<ReturnType<typeof callAtOnce>>;
+type Replies = Awaited<ReturnType<typeof callAtOnce>>;
 
 /** What the playground's buttons act on. */
 export interface Stage {
@@ -30,7 +30,7 @@ export interface Stage {
   relayOrigin(): Promise<string>;
 }
 
-export interface Action {
+interface Action {
   label: string;
   /** Resolves with what happened, in words. */
   run(stage: Stage): Promise<string>;

@@ -4,8 +4,8 @@ import { BaseSchema, type Definition, DefinitionSchema } from "./definition";
 import type { Provider } from "./provider";
 import { basesOf, isUnder } from "./requests";
 
-export const MAX_DEFINITIONS = 100;
-export const MAX_ADDRESSES = 100;
+const MAX_DEFINITIONS = 100;
+const MAX_ADDRESSES = 100;
 
 /** Paths of the relay's own, and a word of its options. */
 const RESERVED_IDS = ["journal", "budgets", "metrics", "control", "none"];

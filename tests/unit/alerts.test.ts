@@ -357,3 +357,16 @@ test("a stop is told once, wakes the host at midnight and lifts then; a resumpti
   await host.spend(WEBSCRAPE, 5);
   expect((await host.report(WEBSCRAPE)).status.kind).toBe("stopped");
 });
+
+test("running out again after a top-up is told again, though no call went through in between", async () => {
+  const host = await Host.open();
+  const refused = { status: 402, json: { error: "No credits", remainingCredits: 0 } };
+  await host.call(SERPEX, refused);
+  expect(await host.alertKinds()).toEqual(["throttle"]);
+  host.now += 3_600_000;
+  await host.read(SERPEX, 5_000);
+  await host.reports();
+  host.now += 3_600_000;
+  await host.call(SERPEX, refused);
+  expect(await host.alertKinds()).toEqual(["throttle", "throttle"]);
+});

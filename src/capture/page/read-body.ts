@@ -6,7 +6,7 @@ import type { Fields } from "../../providers/provider";
  * That is as exact as parsing it all, which is still done where a figure that is needed may lie between them.
  */
 
-export const END_LENGTH = 2_048;
+const END_LENGTH = 2_048;
 /** Up to this, parsing it all is as quick. */
 export const SHORT_LENGTH = 8 * END_LENGTH;
 
@@ -30,7 +30,7 @@ function innermostComma(part: string, step: 1 | -1): number {
 }
 
 /** The fields among the whole members at the start and the end of a JSON object. */
-export function fieldsAtEnds(head: string, tail: string, paths: readonly string[]): Fields {
+function fieldsAtEnds(head: string, tail: string, paths: readonly string[]): Fields {
   if (!/^\s*\{/.test(head) || !tail.trimEnd().endsWith("}")) return {};
   const [headEnd, tailStart] = [innermostComma(head, 1), innermostComma(tail, -1)];
   const first = headEnd < 0 ? {} : parseJson(`${head.slice(0, headEnd)}}`);
@@ -44,7 +44,7 @@ export interface Wanted {
   needed: readonly string[];
 }
 
-export const missingFrom = (found: Fields, { needed }: Wanted) => needed.filter((path) => !Object.hasOwn(found, path));
+const missingFrom = (found: Fields, { needed }: Wanted) => needed.filter((path) => !Object.hasOwn(found, path));
 
 export function readText(text: string, wanted: Wanted): Fields {
   if (text.length <= SHORT_LENGTH) return readFields(text, wanted.fields);

@@ -10,7 +10,7 @@ import type { Profile } from "../records/profile";
 import type { Store } from "../records/store";
 import { replaceFact } from "./intake";
 
-export const CALLS_KEPT_MS = 30 * DAY_MS;
+const CALLS_KEPT_MS = 30 * DAY_MS;
 export const MAX_CALLS = 100_000;
 /** So that calls are dropped in batches. */
 const SPARE_CALLS_SHARE = 0.01;

@@ -65,7 +65,7 @@ function learnedFrom(
   };
 }
 
-export function learnedFromCall(provider: Provider, call: Call): Key {
+function learnedFromCall(provider: Provider, call: Call): Key {
   const { refusal, rateLimit, inFlightLimit, quota, status, startedAt, endedAt: at = startedAt } = call;
   const capFor = (cause: string, windowMs?: number) =>
     refusal?.cause === cause && refusal.limit !== undefined ? { at, limit: refusal.limit, windowMs } : undefined;

@@ -31,7 +31,7 @@ const LinkSchema = v.object({ keyId: Text, at: Instant, kind: v.picklist(["merge
 const SharingSchema = v.object({ keyId: Text, shared: v.boolean(), since: Instant });
 
 /** An alert that was shown: for an incident, its refusals `upTo` then; for a crossing, on which `occasion`. */
-export const ToldSchema = v.object({
+const ToldSchema = v.object({
   at: Instant,
   upTo: v.optional(Instant),
   quietMs: v.optional(Amount),

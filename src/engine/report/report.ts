@@ -93,7 +93,7 @@ export interface AccountReport {
   lowBalanceCredits: number | null;
 }
 
-export interface KeyReport {
+interface KeyReport {
   id: string;
   hint: string;
   tracked: boolean;
@@ -109,7 +109,7 @@ export interface Remaining {
   atMost?: true;
 }
 
-export interface ForecastReport {
+interface ForecastReport {
   creditsPerDay: number;
   /** The range around `runsOutAt`. Null is "later than can be told". */
   earliestAt: string | null;

@@ -2,7 +2,7 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { UserError } from "../../engine/basics/words";
 
 /** The lower-case name wins, as it does for curl. */
-export const variable = (env: NodeJS.ProcessEnv, name: string) => env[name.toLowerCase()] || env[name] || undefined;
+const variable = (env: NodeJS.ProcessEnv, name: string) => env[name.toLowerCase()] || env[name] || undefined;
 
 export const noProxyEntries = (env: NodeJS.ProcessEnv): string[] => variable(env, "NO_PROXY")?.match(/[^\s,]+/g) ?? [];
 

@@ -7,6 +7,8 @@ import { type Clocks, LONGEST_MARGIN_MS, Pace } from "./pace";
 import type { Tally } from "./tally";
 
 export const LONGEST_WAIT_MS = MINUTE_MS;
+/** After a burst, a call waits out a whole window of a minute, and its margin. */
+const LONGEST_TURN_MS = LONGEST_WAIT_MS + LONGEST_MARGIN_MS;
 export const MAX_WAITING = 2_000;
 /** A cap can lift with no event, as at midnight. */
 const LOOK_AGAIN_MS = SECOND_MS;
@@ -141,12 +143,7 @@ export class Guard {
         refusal = { reason: "cap", cap: verdict.inTheWay, price: verdict.price, isFull: verdict.isFull };
       } else if (waitMs > 0) {
         turnWaitMs ||= waitMs;
-        // After a burst, a minute's window takes all of the longest wait, and the margin must not tip that into a refusal.
-        if (
-          waitedMs + pace.pauseMs < LONGEST_WAIT_MS ||
-          (waitMs <= LONGEST_MARGIN_MS && waitedMs < LONGEST_WAIT_MS + LONGEST_MARGIN_MS)
-        )
-          continue;
+        if (waitedMs + pace.pauseMs < LONGEST_TURN_MS) continue;
         refusal = { reason: "pace", retryInMs: Math.max(pace.pauseMs, Math.min(waitMs, LONGEST_WAIT_MS)) };
       } else refusal = this.#letGo(first, pace, verdict !== undefined);
       queue.shift();

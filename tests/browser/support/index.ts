@@ -15,7 +15,7 @@
  * `world.sandbox` in sandbox.ts and simulators/{simulated-api,account}.ts, scripted replies in servers/exchange.ts,
  * `world.extension` in browser/extension.ts, and `world.session` in browser/launch.ts.
  */
-export { launch, launchPlain, screenshot } from "../../../sandbox/browser/launch";
+export { screenshot } from "../../../sandbox/browser/launch";
 export { builtPath } from "../../../sandbox/browser/manifest";
 export { call, callAtOnce, callInTurn, startCall, watchConsole } from "../../../sandbox/browser/page-calls";
 export { waitFor } from "../../../sandbox/browser/wait-for";

@@ -22,7 +22,7 @@ export const RANGE_NAMES = {
   year: "Last 12 months",
   custom: "Chosen dates",
 };
-export type RangeId = keyof typeof RANGE_NAMES;
+type RangeId = keyof typeof RANGE_NAMES;
 
 export interface Range extends Span {
   id: RangeId;
