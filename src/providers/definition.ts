@@ -59,6 +59,7 @@ const WebAddress = v.pipe(
     (url) => /^https?:\/\/\S+$/i.test(url) && URL.canParse(url),
     "must be an HTTP URL, such as https://api.example.com",
   ),
+  v.check((url) => /^([\w.-]+|\[[\da-f:]+\])$/.test(URL.parse(url)?.hostname ?? ""), "must be a plain host, with no *"),
 );
 
 /** No message repeats it, since a pasted URL may hold a key. */
@@ -66,10 +67,7 @@ export const BaseSchema = v.pipe(
   WebAddress,
   v.check((url) => !/[?#@]/.test(url), "must end with its path, and hold no query, key or password"),
   v.transform((url) => new URL(url).href.replace(/(?<!:)\/+/g, "/").replace(/\/$/, "")),
-  v.regex(
-    /^https?:\/\/([\w.-]+|\[[\da-f:]+\])(:\d+)?(\/[\w.~:,=+/-]*)?$/,
-    "must be a plain host and path, with no * or {…}",
-  ),
+  v.regex(/^https?:\/\/[^/]+[\w.~:,=+/-]*$/, "must have a plain path, with no * or {…}"),
   v.maxLength(MAX_BASE_LENGTH, `can have at most ${MAX_BASE_LENGTH} characters`),
 );
 

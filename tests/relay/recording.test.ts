@@ -83,14 +83,14 @@ test("a throttle is logged and journalled, for the owner alone, with no key, que
   if (process.platform !== "win32") expect(paths.filter((path) => statSync(path).mode & 0o077)).toEqual([]);
 });
 
-test("a journal that cannot be written fails no call, says so once, and resumes", async () => {
+test("a journal that cannot be written fails no call, says so once, and loses none", async () => {
   const relay = await relayTo((_, response) => response.end(REPLY));
   rmSync(join(relay.data, "journal"), { recursive: true });
   for (let i = 0; i < 3; i++) expect(String((await scrape(relay)).body)).toBe(REPLY);
   expect(await relay.calls()).toEqual([]);
   mkdirSync(join(relay.data, "journal"));
   await scrape(relay);
-  expect(await relay.calls()).toHaveLength(1);
+  expect(await relay.calls()).toHaveLength(4);
   await expect.poll(() => relay.output.stderr, SLOW).toMatch(/^[^\n]*cannot be recorded[^\n]*\n[^\n]*again\.\n$/);
 });
 

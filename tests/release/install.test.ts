@@ -10,9 +10,11 @@ import { launch } from "../../sandbox/browser/launch";
 import { builtPath } from "../../sandbox/browser/manifest";
 import { call } from "../../sandbox/browser/page-calls";
 import { startSandbox } from "../../sandbox/sandbox";
+import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { APIS } from "../../sandbox/simulators/apis";
 import { zipFolder } from "../../scripts/zip";
-import { cleanUp, startRelay, temporaryFolder } from "../relay/relay-process";
+import { fetching } from "../relay/made-up-hosts";
+import { cleanUp, runCommand, startRelay, temporaryFolder } from "../relay/relay-process";
 
 // Packages come from npm's cache, which installing this project has filled.
 const { QUOTA_WATCH_DIST, NODE_ENV, ...inherited } = process.env;
@@ -71,7 +73,7 @@ test("npm link puts the command of a clone on the PATH", () => {
 test.each([
   ["a tarball", () => join(clone, run(clone, "npm", "pack").trim().split("\n").at(-1))],
   ["a git URL", () => `git+${pathToFileURL(clone)}`],
-])("installed from %s, the command names a working extension and runs the relay", async (_, source) => {
+])("installed from %s, the command names a working extension and counts scripts' calls", async (_, source) => {
   const project = temporaryFolder();
   writeFileSync(join(project, "package.json"), "{}");
   run(project, "npm", "install", source());
@@ -90,6 +92,16 @@ test.each([
     await fetch(request.url.replace(APIS.scout.origin, `${relay.origin}/scout`), request);
     await session.extension.send({ type: "pair", link: relay.link });
     await expect.poll(() => session.extension.accountOf(account)).toMatchObject({ calls: 2, spent: { reported: 2 } });
+
+    const acme = sandbox.acme.createAccount();
+    writeFileSync(join(project, "acme.json"), JSON.stringify(ACME_DEFINITION));
+    const options = ["--provider", join(project, "acme.json"), "--upstream", `acme=${sandbox.originOf("acme")}`];
+    const running = runCommand(
+      ["run", "--data", relay.data, ...options, "--", ...fetching(acme.request())],
+      {},
+      command,
+    );
+    expect((await running.ended).stderr).toContain("Acme Search: 1 call, 2 credits");
   } finally {
     await session.close();
     await sandbox.close();

@@ -41,6 +41,7 @@ test.each([
   [other({ base: "https://api.serpex.dev/API/search" }), /^"base" overlaps .* Serpex/],
   [other({ base: "https://api.tavily.com/v9" }), /^"base" overlaps .* Tavily/],
   [other({ site: "javascript:alert(1)" }), /^"site" must be an HTTP URL/],
+  [other({ site: "https://*" }), /^"site" must be a plain host/],
   [other({ cost: { body: "meta..cost" } }), /^"cost.body" must be a path/],
   [other({ cost: { body: "items[0].cost" } }), /^"cost.body" .* cannot lead into a list/],
   [other({ balance: { body: "a", header: "b" } }), /^"balance" must name one of/],
@@ -300,7 +301,11 @@ describe("a call seen in a page and at the relay", () => {
     ["relay", "page"],
   ])("counts once, the %s's first, also after an older backup", async (first, second) => {
     const { host, bothSides, totals } = await scene();
-    const sides = bothSides({ options: { queries: ["a"], n: 1 } }, { credits: 1 }, { n: 1, queries: ["a"] });
+    const sides = bothSides(
+      { options: { queries: ["a"], n: 1 } },
+      { credits: 1 },
+      { n: "1", added: true, queries: ["a"] },
+    );
     await sides[first]();
     expect(await totals()).toEqual([[1, 1]]);
     const backup = await host.backup();

@@ -23,7 +23,8 @@ function seemsSentOn(page: Call, relayed: Call): boolean {
   const { endedAt = 0, status } = page;
   // A page that gave up did not wait for the end.
   const lastAt = status === undefined ? relayed.startedAt : (relayed.endedAt ?? 0);
-  const isAlike = (["provider", "endpoint", "digest"] as const).every((name) => page[name] === relayed[name]);
+  const hasItsOptions = page.digest?.split(" ").every((option) => relayed.digest?.includes(option));
+  const isAlike = page.provider === relayed.provider && page.endpoint === relayed.endpoint && hasItsOptions === true;
   return isAlike && lastAt <= endedAt + CLOCK_SLACK_MS && !(page.requestId && relayed.requestId);
 }
 

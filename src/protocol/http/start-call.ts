@@ -35,6 +35,7 @@ export interface Request {
 
 const MAX_VALUES = 250_000;
 const DIGESTED_LENGTH = 200;
+const DIGESTED_COUNT = 40;
 
 /** Parsed, each value takes a hundred times its room. Commas within text count too, which only errs toward not reading. */
 const hasTooManyValues = (json: string) =>
@@ -52,19 +53,18 @@ export function readOptions(query: URLSearchParams, body: string | undefined): O
 }
 
 /**
- * The same for a request and for its copy that a server sends on, however that spells or orders it. There are only 4,096,
- * so that it cannot give away what was asked.
+ * A short hash of each option, which a copy that a server sends on has too, however it spells them and whatever it adds.
+ * There are only 4,096, so that none can give away what was asked.
  */
 function digestOf({ keyPlaces }: Provider, options: Options): string {
-  const asked = Object.entries(options).filter(
-    ([name]) => !keyPlaces.some(({ query, body }) => name === (query ?? body)),
-  );
+  const names = Object.keys(options).filter((name) => !keyPlaces.some(({ query, body }) => name === (query ?? body)));
   // Nested values are left out, since they could be of any size and depth.
   const plain = (value: unknown) => (typeof value === "object" ? "" : String(value).slice(0, DIGESTED_LENGTH));
-  const lines = asked.map(
-    ([name, value]) => `${name}=${(Array.isArray(value) ? value.slice(0, DIGESTED_LENGTH) : [value]).map(plain)}`,
-  );
-  return saltedHash("", lines.sort().join("\n")).slice(0, 3);
+  const hashOf = (name: string) => saltedHash(name, [options[name]].flat().slice(0, DIGESTED_COUNT).map(plain).join());
+  return names
+    .slice(0, DIGESTED_COUNT)
+    .map((name) => hashOf(name).slice(0, 3))
+    .join(" ");
 }
 
 /** Whose call it is unless its credential turns out to be a key that is known: that may be only a sign-in token. */

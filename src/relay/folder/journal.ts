@@ -10,6 +10,7 @@ import { readLines, toLine } from "./journal-line";
 
 const MAX_BYTES = 128 * 1024 * 1024;
 const MAX_AGE_MS = 30 * DAY_MS;
+const MAX_UNWRITTEN = 50_000;
 const SEGMENT_NAME = /^\d{1,15}\.jsonl$/;
 
 interface Segment {
@@ -30,6 +31,7 @@ interface Segment {
 export class Journal extends EventEmitter<{ append: [] }> {
   readonly #folder: string;
   readonly #maxBytes: number;
+  readonly #unwritten: unknown[] = [];
   #segments: Segment[];
   #open: { segment: Segment; since: number } | undefined;
 
@@ -60,6 +62,16 @@ export class Journal extends EventEmitter<{ append: [] }> {
 
   /** Synchronous, so that a call which has ended is with the system before anything else can happen. */
   append(call: unknown): void {
+    // Those that could not be written go first.
+    if (this.#unwritten.length < MAX_UNWRITTEN) this.#unwritten.push(call);
+    while (this.#unwritten.length > 0) {
+      this.#write(this.#unwritten[0]);
+      this.#unwritten.shift();
+    }
+    this.emit("append");
+  }
+
+  #write(call: unknown): void {
     const now = Date.now();
     const current = this.#open && now - this.#open.since < DAY_MS ? this.#open : this.#startSegment(now);
     const { segment } = current;
@@ -70,7 +82,6 @@ export class Journal extends EventEmitter<{ append: [] }> {
     segment.bytes += Buffer.byteLength(line);
     segment.writtenAt = now;
     if (segment.last - segment.first + 1 < JOURNAL_PAGE_SIZE) this.#open = current;
-    this.emit("append");
   }
 
   hasAfter(cursor: number): boolean {
