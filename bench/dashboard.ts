@@ -93,6 +93,6 @@ export const benchDashboard = (name: BrowserName) =>
     return [
       await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.3),
       await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".tiles", 2.5),
-      ...(process.env.QUICK ? [] : await interaction(session)),
+      ...(await interaction(session)),
     ];
   });

@@ -70,7 +70,7 @@ export const benchPageCost = (name: BrowserName) =>
     for (const [reader, reading] of Object.entries(READERS)) {
       for (const size of Object.keys(SIZES) as (keyof typeof SIZES)[]) {
         const target = targetOf(reader, size);
-        if (!target || (process.env.ONLY && !new RegExp(process.env.ONLY).test(`${reader} ${size}`))) continue;
+        if (!target) continue;
         const withMsw = reader === "json()";
         const ms = await interleave(ROUNDS, {
           none: () => none(reading, size),
