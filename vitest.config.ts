@@ -4,6 +4,8 @@ const MAIN_JOBS = ["main-jobs", "capture-counting", "ui-popup", "format-1"].map(
   (name) => `tests/browser/${name}.test.ts`,
 );
 
+const SLOW_RELAY_TESTS = ["figures", "other-apis"].map((name) => `tests/relay/${name}.test.ts`);
+
 // Far from UTC, so that a date read as local time shows.
 const IN_NODE = { env: { TZ: "Pacific/Auckland" }, testTimeout: 60_000 };
 
@@ -19,7 +21,14 @@ const inBrowsers = (groupOrder: number) => ({
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "quick-node", include: ["tests/{unit,relay,simulation}/**/*.test.ts"], ...IN_NODE } },
+      {
+        test: {
+          name: "quick-node",
+          include: ["tests/{unit,relay,simulation}/**/*.test.ts"],
+          exclude: [...configDefaults.exclude, ...SLOW_RELAY_TESTS],
+          ...IN_NODE,
+        },
+      },
       { test: { name: "quick-browser", include: MAIN_JOBS, ...inBrowsers(2) } },
       {
         test: {
@@ -32,7 +41,7 @@ export default defineConfig({
       {
         test: {
           name: "full-command",
-          include: ["tests/{recipes,limits}/*.test.ts"],
+          include: ["tests/{recipes,limits}/*.test.ts", ...SLOW_RELAY_TESTS],
           ...IN_NODE,
           fileParallelism: false,
           sequence: { groupOrder: 1 },

@@ -110,7 +110,7 @@ test("a damaged file gets a clear error, and the figures come back from the jour
 });
 
 test.runIf(process.platform === "linux")(
-  "a full disk fails no call, is told of, and loses nothing recorded",
+  "a full disk fails no call, is told of, and loses none",
   async () => {
     const relay = await start();
     const account = world.sandbox.serpex.createAccount();
@@ -123,7 +123,7 @@ test.runIf(process.platform === "linux")(
     limitFileSize("unlimited");
     await relay.call(account);
     await relay.stop("SIGINT");
-    expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 2 } }] });
+    expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 3 } }] });
   },
 );
 

@@ -105,7 +105,7 @@ test("a reader learns the journal's id, waits for the next call, and resumes aft
   const upstream = await startServer((_, response) => response.end(REPLY));
   const first = await startRelay(upstream.origin);
   const { journal, ...start } = await first.page({ journal: "another", after: 7, waitMs: 60_000 });
-  expect(start).toEqual({ protocol: 1, cursor: 0, more: false, calls: [] });
+  expect(start).toEqual({ protocol: 1, cursor: 0, more: false, calls: [], providers: [] });
   expect(await first.page({ journal, after: 0, waitMs: 20 })).toEqual({ journal, ...start });
   expect(await first.page({ journal, protocol: 2 })).toEqual({ protocol: 1 });
   expect(await first.page({ journal, after: "x" })).toHaveProperty("error");
