@@ -48,6 +48,9 @@ export const benchPageCost = (name: BrowserName) =>
       // A site of its own gives it a process of its own.
       const page = await session.openSite(`https://${interceptor?.toLowerCase() ?? "shop"}.test/`);
       if (interceptor) await page.evaluate(`${bundle}; interceptors.${interceptor}()`);
+      // A site gets the tap with its first call, which a reply with no delay can outrun. That call is another account's.
+      const first = JSON.stringify(sandbox.webscrape.createAccount().request());
+      await page.evaluate(`(async (request) => { ${READERS["json()"]} })(${first})`);
       const busyMs = await mainThreadOf(session, page);
 
       return async (reading: string, size: keyof typeof SIZES) => {

@@ -109,23 +109,20 @@ test("a damaged file gets a clear error, and the figures come back from the jour
   await world.expectBooks(account);
 });
 
-test.runIf(process.platform === "linux")(
-  "a full disk fails no call, is told of, and loses none",
-  async () => {
-    const relay = await start();
-    const account = world.sandbox.serpex.createAccount();
-    const limitFileSize = (bytes) => execFileSync("prlimit", ["--pid", String(relay.child.pid), `--fsize=${bytes}:`]);
-    await relay.call(account);
-    await world.status();
-    limitFileSize(10);
-    expect(await relay.call(account)).toContain("credits_used");
-    expect((await world.ask("status")).stdout).toMatch(/Calls still pass, but cannot be recorded/);
-    limitFileSize("unlimited");
-    await relay.call(account);
-    await relay.stop("SIGINT");
-    expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 3 } }] });
-  },
-);
+test.runIf(process.platform === "linux")("a full disk fails no call, is told of, and loses none", async () => {
+  const relay = await start();
+  const account = world.sandbox.serpex.createAccount();
+  const limitFileSize = (bytes) => execFileSync("prlimit", ["--pid", String(relay.child.pid), `--fsize=${bytes}:`]);
+  await relay.call(account);
+  await world.status();
+  limitFileSize(10);
+  expect(await relay.call(account)).toContain("credits_used");
+  expect((await world.ask("status")).stdout).toMatch(/Calls still pass, but cannot be recorded/);
+  limitFileSize("unlimited");
+  await relay.call(account);
+  await relay.stop("SIGINT");
+  expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 3 } }] });
+});
 
 test("a folder of format 1 gives its calls, and keeps its pairing code", async () => {
   cpSync(new URL("../fixtures/format-1/long-use/relay", import.meta.url), world.data, { recursive: true });
