@@ -27,7 +27,7 @@ export const describeStatus = (call: Call) => String(call.status ?? (isInFlight(
 export const durationMsOf = ({ startedAt, endedAt }: Call) =>
   endedAt === undefined ? undefined : Math.round(endedAt - startedAt);
 
-/** Each provider's credits are a unit of their own: "105 Scout and 6 Serpex credits". */
+/** Each provider's credits are a unit of their own: "105 Acme and 6 Other credits". */
 export function describeCredits(calls: readonly Call[], providers: readonly ProviderInfo[]): string {
   const spent = new Map<string, number>();
   for (const { provider, credits } of calls) if (credits > 0) spent.set(provider, (spent.get(provider) ?? 0) + credits);
