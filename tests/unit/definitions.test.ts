@@ -3,8 +3,10 @@ import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION as ACME } from "../../sandbox/simulators/acme";
 import { readDefinition } from "../../src/providers/definition";
 import { SHIPPED } from "../../src/providers/shipped";
+import { spendByProvider } from "../../src/ui/dashboard/insights/breakdown";
+import { resolveRange } from "../../src/ui/dashboard/insights/range";
 import { readSample } from "../../src/ui/dashboard/settings/sample-numbers";
-import { bodied, finished, Host, headed, START, sentAs } from "./support/host";
+import { bodied, finished, Host, headed, SCOUT, START, sentAs } from "./support/host";
 
 const ON_ACME = { provider: "acme", key: "acme_key_dddd", path: "/search" };
 const add = (host, definition) => host.attempt({ type: "add-provider", definition });
@@ -111,6 +113,16 @@ test("a damaged definition is refused with a message, or else prices any call", 
     },
   );
   await fc.assert(property, { seed: 13, numRuns: 400 });
+});
+
+test("two providers of one name keep their credits apart", async () => {
+  const host = await Host.open();
+  await add(host, { ...ACME, name: "Scout" });
+  await host.call(ON_ACME, { json: { meta: { cost: 3 } } });
+  await host.spend(SCOUT, 5);
+  const history = { ...(await host.engine.history()), gaps: [] };
+  const spends = spendByProvider(history, (await host.figures()).accounts, resolveRange({}, host.now), host.now);
+  expect(Object.fromEntries(spends.map(({ id, total }) => [id, total.sums.reported]))).toEqual({ acme: 3, scout: 5 });
 });
 
 test("removing keeps the history, an edit prices only later calls, and a backup has it all", async () => {

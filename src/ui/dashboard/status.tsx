@@ -87,7 +87,8 @@ export function Status(props: ViewProps) {
     );
     const last = times.sort().at(-1);
     return [
-      provider.name,
+      // A definition can have any name.
+      provider.kind === "defined" ? `${provider.name} (${provider.id})` : provider.name,
       <>
         <code>{basesOf(provider).join(", ")}</code> ·{" "}
         {last ? `last call ${formatAge(last, props.now)}` : "no call seen yet"}

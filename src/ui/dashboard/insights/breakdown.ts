@@ -53,12 +53,12 @@ export function spendByProvider(
   range: Range,
   now: number,
 ): ProviderSpend[] {
-  return [...groupBy(accounts, ({ providerName }) => providerName)]
-    .sort(([a], [b]) => a.localeCompare(b))
-    .map(([name, own]) => {
+  return [...groupBy(accounts, ({ provider }) => provider)]
+    .map(([id, own]) => {
       const summary = summarize(history, own, range, now);
-      return { id: own[0].provider, name, summary, total: totalOf(summary.lines) };
-    });
+      return { id, name: own[0].providerName, summary, total: totalOf(summary.lines) };
+    })
+    .sort((a, b) => a.name.localeCompare(b.name));
 }
 
 type Label = Omit<BreakdownRow, keyof Total>;
@@ -105,11 +105,7 @@ export function describeChange(value: number, before: number): string {
   if (value === before) return "no change";
   if (before === 0) return "up from 0";
   const percent = Math.abs(value / before - 1) * 100;
-  const shown =
-    percent < 1
-      ? Number(percent.toPrecision(1))
-      : value > 0 && value < before
-        ? Math.min(99, Math.round(percent))
-        : Math.round(percent);
+  const most = value > 0 && value < before ? 99 : Number.POSITIVE_INFINITY;
+  const shown = percent < 1 ? Number(percent.toPrecision(1)) : Math.min(most, Math.round(percent));
   return `${value > before ? "+" : "−"}${shown}%`;
 }

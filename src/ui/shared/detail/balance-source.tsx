@@ -129,7 +129,7 @@ export function BalanceSource({ account }: { account: AccountReport }) {
             ) : (
               `${name}’s site`
             )}
-            , where the API gives none.
+            .
           </p>
         </>
       )}
