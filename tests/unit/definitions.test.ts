@@ -293,12 +293,15 @@ describe("a call seen in a page and at the relay", () => {
     await host.send({ type: "add-address", provider: "scout", base: BASE });
     const [provider] = (await host.engine.watching()).providers;
     let cursor = 0;
-    function bothSides({ path = "/search", method = "POST", options = {} }, json, relayedOptions = options) {
+    function bothSides({ path = "/search", method = "POST", options = {} }, json, relayedOptions = options, ids = []) {
+      const [ofPage, ofRelay] = ids.map((id) => ({ "x-request-id": id }));
       host.now += 1_000;
       const body = method === "GET" ? undefined : JSON.stringify(options);
       const sent = sentAs({ url: BASE + path, method, headers: {}, body }, host.now, "app.test", provider);
-      const page = bodied(headed(sent, {}, host.now + 300), { json });
-      const calls = [finished({ ...KEYED, path, method, options: relayedOptions }, { json }, host.now + 100)];
+      const page = bodied(headed(sent, { headers: ofPage }, host.now + 300), { json });
+      const calls = [
+        finished({ ...KEYED, path, method, options: relayedOptions }, { json, headers: ofRelay }, host.now + 100),
+      ];
       return {
         page: () => host.record(page),
         relay: () => host.takeJournal({ journal: "j", cursor: ++cursor, calls }),
@@ -324,6 +327,19 @@ describe("a call seen in a page and at the relay", () => {
     await sides[second]();
     expect(await totals()).toEqual([[1, 1]]);
     await host.restore(backup);
+    expect(await totals()).toEqual([[1, 1]]);
+  });
+
+  test.each([
+    ["passes the provider's request id on", "req_1"],
+    ["sets a request id of its own", "the-servers-own"],
+  ])("counts once behind a server that %s", async (_, id) => {
+    const { host, bothSides, totals } = await scene();
+    const sides = bothSides({ options: { n: 1 } }, { credits: 1 }, { n: 1 }, [id, "req_1"]);
+    await sides.page();
+    await sides.relay();
+    await totals();
+    host.now += 3_000;
     expect(await totals()).toEqual([[1, 1]]);
   });
 

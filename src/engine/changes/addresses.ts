@@ -13,19 +13,22 @@ import { replaceFact, storeCall } from "./intake";
 
 const CLOCK_SLACK_MS = 50;
 const LONGEST_CALL_MS = 5 * MINUTE_MS;
-/** How long a page's record may wait for the body that names its request id. */
-const BODY_WAIT_MS = 2_000;
+/** How long a page's record may wait for a request id that matches: in its own body, or in a later record of the relay's. */
+const ID_WAIT_MS = 2_000;
 
 const requestIdOf = ({ provider, endpoint, requestId }: Call) => requestId && `${provider} ${endpoint} ${requestId}`;
 
-/** For calls that do not both have a request id. */
-function seemsSentOn(page: Call, relayed: Call): boolean {
+/** For calls that no request id has matched. */
+function seemsSentOn({ providers }: Context, page: Call, relayed: Call): boolean {
+  // An id in a body is the provider's. One in a header may be the user's server's own.
+  const { requestIdHeader, repeatsRequestId } = providers.get(page.provider) ?? {};
+  if (page.requestId && relayed.requestId && (repeatsRequestId || !requestIdHeader)) return false;
   const { endedAt = 0, status } = page;
   // A page that gave up did not wait for the end.
   const lastAt = status === undefined ? relayed.startedAt : (relayed.endedAt ?? 0);
   const hasItsOptions = page.digest?.split(" ").every((option) => relayed.digest?.includes(option));
   const isAlike = page.provider === relayed.provider && page.endpoint === relayed.endpoint && hasItsOptions === true;
-  return isAlike && lastAt <= endedAt + CLOCK_SLACK_MS && !(page.requestId && relayed.requestId);
+  return isAlike && lastAt <= endedAt + CLOCK_SLACK_MS;
 }
 
 async function replace(context: Context, page: Call, relayed: Call): Promise<void> {
@@ -66,7 +69,7 @@ export async function countAddressCallsOnce(context: Context): Promise<Call[]> {
       // A backup can bring back one that was replaced.
       byReplaced.get(id)?.[0] ??
       (page.requestId ? byRequestId.get(requestIdOf(page))?.find((call) => free.has(call)) : undefined) ??
-      relayed.slice(first, last).find((call) => free.has(call) && seemsSentOn(page, call))
+      relayed.slice(first, last).find((call) => free.has(call) && seemsSentOn(context, page, call))
     );
   }
 
@@ -76,7 +79,8 @@ export async function countAddressCallsOnce(context: Context): Promise<Call[]> {
   for (const page of pages.sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0))) {
     const same = relayedOf(page);
     if (!same) continue;
-    if (page.awaiting && same.requestId && !page.requestId && Math.abs(now - (page.endedAt ?? 0)) < BODY_WAIT_MS) {
+    const mayMatchAnother = same.requestId && (page.requestId ? page.requestId !== same.requestId : page.awaiting);
+    if (mayMatchAnother && Math.abs(now - (page.endedAt ?? 0)) < ID_WAIT_MS) {
       undecided.push(page);
     } else {
       free.delete(same);
