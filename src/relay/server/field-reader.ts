@@ -1,3 +1,4 @@
+import { memoized } from "../../engine/basics/lists";
 import { MAX_FIELD_LENGTH, parseJson, readFields } from "../../providers/fields";
 import type { Fields } from "../../providers/provider";
 
@@ -10,7 +11,7 @@ const MAX_STRING_BYTES = (MAX_FIELD_LENGTH + 1) * LONGEST_CHARACTER;
 /** Far more than any provider's fields come to. */
 const MAX_KEPT_BYTES = 64 * 1024;
 
-const namesIn = new WeakMap<readonly string[], Set<unknown>>();
+const namesIn = memoized((paths: readonly string[]) => new Set<unknown>(paths.flatMap((path) => path.split("."))));
 
 /**
  * Reads a provider's fields from a JSON body as it passes, in memory that does not grow with the body. It keeps a skeleton,
@@ -29,8 +30,7 @@ export class FieldReader {
   #skippedDepth: number | undefined;
 
   constructor(private readonly paths: readonly string[]) {
-    this.#names = namesIn.get(paths) ?? new Set(paths.flatMap((path) => path.split(".")));
-    namesIn.set(paths, this.#names);
+    this.#names = namesIn(paths);
   }
 
   write(chunk: Buffer): void {

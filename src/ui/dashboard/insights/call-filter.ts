@@ -1,3 +1,4 @@
+import { memoized } from "../../../engine/basics/lists";
 import type { Span } from "../../../engine/basics/time";
 import { isFailure, isSuccess, isThrottle, isUnpriced } from "../../../engine/calls/outcome";
 import type { Call } from "../../../engine/records/call";
@@ -40,14 +41,8 @@ function searchFor(text: string): (call: Call) => boolean {
     );
 }
 
-const wasteByLog = new WeakMap<readonly Call[], Waste>();
-
 /** Found once in the whole log: a change of filter is then quick, and a retry is known even if its cause is filtered out. */
-function wasteOf(calls: readonly Call[]): Waste {
-  const waste = wasteByLog.get(calls) ?? findWaste(calls);
-  wasteByLog.set(calls, waste);
-  return waste;
-}
+const wasteOf = memoized(findWaste);
 
 /** Keeps the order of `calls`. */
 export function filterCalls(calls: readonly Call[], keyIds: ReadonlySet<string>, span: Span, query: CallQuery): Call[] {
