@@ -1,5 +1,5 @@
 import { seededRandom, simulateUse, type UsePattern } from "../sandbox/simulated-use";
-import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/engine/basics/time";
+import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/basics/time";
 import { fitForecast } from "../src/engine/forecast/forecast";
 import { median } from "./rows";
 

@@ -6,7 +6,7 @@ import { sampleAccounts, sampleBackup } from "../sandbox/sample-history";
 import { USUAL_SIZE } from "../sandbox/sample-history-events";
 import { ACME_DEFINITION } from "../sandbox/simulators/acme";
 import { APIS } from "../sandbox/simulators/apis";
-import { DAY_MS } from "../src/engine/basics/time";
+import { DAY_MS } from "../src/basics/time";
 import { Engine } from "../src/engine/engine";
 import { migrateProfile } from "../src/protocol/format-1/profile";
 import { SHIPPED } from "../src/providers/shipped";

@@ -1,8 +1,8 @@
-import { utcMonthStart } from "../src/engine/basics/time";
-import { keyIdOf } from "../src/engine/calls/key-id";
+import { utcMonthStart } from "../src/basics/time";
 import { Engine } from "../src/engine/engine";
 import { writeBackup } from "../src/protocol/backup";
 import { withBody, withHead } from "../src/protocol/http/finish-call";
+import { keyIdOf } from "../src/protocol/http/key-id";
 import { startCall } from "../src/protocol/http/start-call";
 import type { Fields, Provider } from "../src/providers/provider";
 import { apiBase, keyHintOf } from "../src/providers/requests";

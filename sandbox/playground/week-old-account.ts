@@ -1,4 +1,4 @@
-import { HOUR_MS } from "../../src/engine/basics/time";
+import { HOUR_MS } from "../../src/basics/time";
 import { Engine } from "../../src/engine/engine";
 import { writeBackup } from "../../src/protocol/backup";
 import { withBody, withHead } from "../../src/protocol/http/finish-call";

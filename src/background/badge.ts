@@ -1,5 +1,5 @@
 import browser from "webextension-polyfill";
-import { accountTitle } from "../engine/basics/words";
+import { accountTitle } from "../basics/words";
 import type { Status } from "../engine/report/report";
 import { severityOf } from "../engine/report/status";
 import type { Report } from "../protocol/report";

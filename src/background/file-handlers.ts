@@ -1,4 +1,4 @@
-import { UserError } from "../engine/basics/words";
+import { UserError } from "../basics/words";
 import type { Engine } from "../engine/engine";
 import { readBackup, writeBackup } from "../protocol/backup";
 import { totalsCsv } from "../protocol/csv";

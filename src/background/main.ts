@@ -1,7 +1,7 @@
 import browser from "webextension-polyfill";
+import { UserError } from "../basics/words";
 import { chromeKind, firefoxKind } from "../capture/browsers";
 import { watchRequests } from "../capture/watch-requests";
-import { UserError } from "../engine/basics/words";
 import { Engine } from "../engine/engine";
 import { routeHash } from "../protocol/report";
 import { type EventMessage, eventOf } from "../protocol/user-events";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import browser, { type Runtime } from "webextension-polyfill";
+import { UserError } from "../basics/words";
 import type { Capture } from "../capture/watch-requests";
-import { UserError } from "../engine/basics/words";
 import {
   type Failure,
   type Message,

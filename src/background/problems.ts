@@ -1,4 +1,4 @@
-import { plural } from "../engine/basics/words";
+import { plural } from "../basics/words";
 import { StorageError } from "../engine/records/storage";
 import type { Problem } from "../protocol/report";
 

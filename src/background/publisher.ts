@@ -1,7 +1,7 @@
 import browser from "webextension-polyfill";
-import { defaultSettings } from "../engine/basics/settings";
-import { SECOND_MS, toIso } from "../engine/basics/time";
+import { SECOND_MS, toIso } from "../basics/time";
 import type { Engine } from "../engine/engine";
+import { defaultSettings } from "../engine/records/settings";
 import type { Alerts } from "../engine/report/alerts";
 import { type Report, SAVED_REPORT_KEY } from "../protocol/report";
 import type { Provider } from "../providers/provider";

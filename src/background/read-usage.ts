@@ -1,5 +1,5 @@
-import { keyIdOf } from "../engine/calls/key-id";
 import type { UsageReply } from "../engine/changes/intake";
+import { keyIdOf } from "../protocol/http/key-id";
 import { readFields } from "../providers/fields";
 import type { Provider } from "../providers/provider";
 import { apiBase, keyHintOf } from "../providers/requests";

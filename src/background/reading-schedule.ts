@@ -1,4 +1,4 @@
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../engine/basics/time";
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../basics/time";
 import type { Tracking } from "../engine/records/key";
 import type { AccountReport } from "../engine/report/report";
 

@@ -1,7 +1,7 @@
 import browser from "webextension-polyfill";
-import { creditsOf, roundCredits } from "../engine/basics/lists";
-import { localDate, localDayStart, utcDayOf } from "../engine/basics/time";
-import { UserError } from "../engine/basics/words";
+import { creditsOf, roundCredits } from "../basics/lists";
+import { localDate, localDayStart, utcDayOf } from "../basics/time";
+import { UserError } from "../basics/words";
 import { totalOf } from "../engine/derive/totals";
 import type { Engine } from "../engine/engine";
 import type { Profile } from "../engine/records/profile";

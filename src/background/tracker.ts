@@ -1,8 +1,8 @@
-import { UserError } from "../engine/basics/words";
-import { keyIdOf } from "../engine/calls/key-id";
+import { UserError } from "../basics/words";
 import { MAX_KEYS } from "../engine/changes/intake";
 import type { Engine } from "../engine/engine";
 import type { Tracking } from "../engine/records/key";
+import { keyIdOf } from "../protocol/http/key-id";
 import { parseKey } from "../protocol/parse-pasted";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";

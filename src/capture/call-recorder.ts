@@ -1,8 +1,8 @@
 import type { WebRequest } from "webextension-polyfill";
-import { isWatched } from "../engine/basics/settings";
-import { isInFlight, isSuccess, withNoReply } from "../engine/calls/outcome";
 import type { Engine } from "../engine/engine";
 import type { Call } from "../engine/records/call";
+import { isInFlight, isSuccess, withNoReply } from "../engine/records/outcome";
+import { isWatched } from "../engine/records/settings";
 import { withBody, withHead } from "../protocol/http/finish-call";
 import { readOptions, startCall } from "../protocol/http/start-call";
 import { isGuardsWord, REFUSED_HEADER } from "../protocol/relay";

@@ -1,5 +1,5 @@
 import browser, { type WebRequest } from "webextension-polyfill";
-import { isSame } from "../engine/basics/lists";
+import { isSame } from "../basics/lists";
 import { isUnder } from "../providers/requests";
 import type { Watch } from "../providers/watches";
 import { WATCHES_KEY } from "./page/protocol";

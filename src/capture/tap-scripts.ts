@@ -1,5 +1,5 @@
-import { isWatched } from "../engine/basics/settings";
 import type { Engine } from "../engine/engine";
+import { isWatched } from "../engine/records/settings";
 import { isHost } from "../protocol/parse-pasted";
 import { BoundedMap } from "./bounded-map";
 import type { Host } from "./host";

@@ -1,5 +1,5 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../engine/basics/time";
-import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../engine/basics/words";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../basics/time";
+import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../basics/words";
 import type { AccountReport, HeaderLimitReport, Remaining, Status } from "../engine/report/report";
 
 // The words for an account's figures, which the pages and the command share.

@@ -1,5 +1,5 @@
-import { groupBy, roundCredits } from "../engine/basics/lists";
-import { localDate, toIso } from "../engine/basics/time";
+import { groupBy, roundCredits } from "../basics/lists";
+import { localDate, toIso } from "../basics/time";
 import { emptySums, fallsOf, type Sums, sumTotals } from "../engine/derive/totals";
 import type { BalanceDay } from "../engine/records/balance";
 import type { Day } from "../engine/records/day";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { ALERT_KINDS } from "../engine/basics/settings";
 import type { Restored } from "../engine/changes/restore";
+import { ALERT_KINDS } from "../engine/records/settings";
 import type { Definition } from "../providers/definition";
 import type { Report } from "./report";
 

@@ -1,6 +1,6 @@
-import { localDayStart, MINUTE_MS } from "../engine/basics/time";
-import { UserError } from "../engine/basics/words";
-import type { Event } from "../engine/engine";
+import { localDayStart, MINUTE_MS } from "../basics/time";
+import { UserError } from "../basics/words";
+import type { Event } from "../engine/changes/events";
 import type { Said } from "../engine/records/key";
 import type { MessageOf } from "./messages";
 import { parseFigure } from "./parse-figure";

@@ -1,3 +1,4 @@
+import { memoized } from "../basics/lists";
 import type { Fields } from "./provider";
 
 /** A larger body is left unread, and its call estimated. */
@@ -7,14 +8,10 @@ export const MAX_FIELD_LENGTH = 400;
 export const MAX_DEFINITION_FILE_BYTES = 200_000;
 export const DEFINITION_TOO_LONG = "A definition can have at most 20 kB.";
 
-const split = /* @__PURE__ */ new WeakMap<readonly string[], { path: string; names: string[] }[]>();
-
 /** Once for each list, since a page pays for this at each call. */
-function splitPaths(paths: readonly string[]) {
-  const known = split.get(paths) ?? paths.map((path) => ({ path, names: path.split(".") }));
-  split.set(paths, known);
-  return known;
-}
+const splitPaths = /* @__PURE__ */ memoized((paths: readonly string[]) =>
+  paths.map((path) => ({ path, names: path.split(".") })),
+);
 
 /** Takes the scalars at exact paths, so that a scraped payload with the same key names is never mistaken for them. */
 export function pickFields(json: unknown, paths: readonly string[]): Fields {

@@ -1,3 +1,4 @@
+import { memoized } from "../basics/lists";
 import type { Endpoint, KeyPlace, Options, Provider } from "./provider";
 
 export type HeaderList = ReadonlyArray<readonly [name: string, value: string]>;
@@ -32,15 +33,7 @@ export const keyHintOf = (key: string) => key.slice(-4);
 /** An event stream holds no cost that can be read, and must never be held open or buffered. */
 export const isEventStream = (contentType: string | null | undefined) => /event-stream/i.test(contentType ?? "");
 
-interface Route {
-  endpoint: Endpoint;
-  pathPattern: string;
-  matcher: RegExp;
-}
-
-const compiled = /* @__PURE__ */ new WeakMap<Provider, Route[]>();
-
-function compile(endpoint: Endpoint): Route {
+function compile(endpoint: Endpoint) {
   const [methods = "", pathPattern = ""] = endpoint.route.split(" ");
   const path = pathPattern
     .replace(/\/$/, "")
@@ -49,6 +42,8 @@ function compile(endpoint: Endpoint): Route {
     .replace(/\{\w+\}/g, "([^/?]+)");
   return { endpoint, pathPattern, matcher: new RegExp(`^(?:${methods}) ${path}/?$`, "i") };
 }
+
+const routesOf = /* @__PURE__ */ memoized(({ endpoints }: Provider) => endpoints.map(compile));
 
 /** The path below an API's base, however it was spelt, so that no spelling that a server takes can escape its price. */
 export function pathBelowBase(base: string, url: URL): string | undefined {
@@ -65,9 +60,7 @@ export function pathBelowBase(base: string, url: URL): string | undefined {
 
 /** `name` is safe to keep: it holds the route's pattern, never the path itself. */
 export function matchEndpoint(provider: Provider, method: string, path: string, options: Options) {
-  const routes = compiled.get(provider) ?? provider.endpoints.map(compile);
-  compiled.set(provider, routes);
-  for (const { endpoint, pathPattern, matcher } of routes) {
+  for (const { endpoint, pathPattern, matcher } of routesOf(provider)) {
     const match = matcher.exec(`${method} ${path}`);
     if (match && (endpoint.when?.(options) ?? true)) {
       return { endpoint, name: `${method} ${pathPattern}`, pathId: match[1] };

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { UserError } from "../engine/basics/words";
+import { UserError } from "../basics/words";
 import { parseFigure } from "../protocol/parse-figure";
 import { DEFAULT_RELAY_PORT } from "../protocol/relay";
 import { NOTHING_ADDED, providersOf, type Shipped } from "../providers/added";

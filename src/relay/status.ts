@@ -1,6 +1,6 @@
-import { canHaveBalance } from "../engine/basics/key-kinds";
-import { creditsOf } from "../engine/basics/lists";
-import { accountTitle, formatCredits } from "../engine/basics/words";
+import { creditsOf } from "../basics/lists";
+import { accountTitle, formatCredits } from "../basics/words";
+import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
 import {
   activeIncident,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { creditsOf } from "../../src/engine/basics/lists";
+import { creditsOf } from "../../src/basics/lists";
 import { totalOf } from "../../src/engine/derive/totals";
 import { call, callAtOnce, inEachBrowser, startCall, watchConsole } from "./support";
 import { expectAccount, holdNext, openLocalPage, spent, times } from "./support/capture";

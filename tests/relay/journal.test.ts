@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { DAY_MS } from "../../src/engine/basics/time";
+import { DAY_MS } from "../../src/basics/time";
 import { Journal } from "../../src/relay/folder/journal";
 import { cleanUp, temporaryFolder } from "./relay-process";
 

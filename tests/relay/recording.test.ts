@@ -6,8 +6,8 @@ import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:
 import axios from "axios";
 import * as v from "valibot";
 import { afterEach, expect, test } from "vitest";
-import { keyIdOf } from "../../src/engine/calls/key-id";
 import { CallSchema } from "../../src/engine/records/call";
+import { keyIdOf } from "../../src/protocol/http/key-id";
 import { rawRequest } from "./raw-request";
 import { cleanUp, startRelay, startServer } from "./relay-process";
 

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { backtest } from "../../bench/forecast-trials";
 import { simulateUse, USE_PATTERNS } from "../../sandbox/simulated-use";
-import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/engine/basics/time";
+import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/basics/time";
 import { fitForecast } from "../../src/engine/forecast/forecast";
 import { runawayPace } from "../../src/engine/forecast/runaway";
 

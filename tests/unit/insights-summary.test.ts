@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { creditsOf } from "../../src/engine/basics/lists";
-import { last30DaysStart } from "../../src/engine/basics/plans";
-import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/engine/basics/time";
+import { creditsOf } from "../../src/basics/lists";
+import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/basics/time";
+import { last30DaysStart } from "../../src/engine/derive/plans";
 import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
 import { balanceSeries } from "../../src/ui/dashboard/insights/balance-series";
 import { breakDown, describeChange, totalOf } from "../../src/ui/dashboard/insights/breakdown";

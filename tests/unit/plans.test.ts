@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/engine/basics/time";
-import { formatCredits, UserError } from "../../src/engine/basics/words";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/basics/time";
+import { formatCredits, UserError } from "../../src/basics/words";
 import { scout } from "../../src/providers/scout";
 import { Host, SCOUT, START, WEBSCRAPE } from "./support/host";
 

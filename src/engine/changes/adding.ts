@@ -1,4 +1,6 @@
 import * as v from "valibot";
+import { isSame } from "../../basics/lists";
+import { UserError } from "../../basics/words";
 import {
   type Added,
   type Addition,
@@ -9,22 +11,11 @@ import {
   idOf,
   withAddition,
 } from "../../providers/added";
-import { isSame } from "../basics/lists";
-import { UserError } from "../basics/words";
 import type { Context } from "../records/context";
 import { ADDED_ID } from "../records/profile";
 import { retrySetAside } from "./aside";
 
 type Address = Added["addresses"][number];
-
-export type AddingEvent =
-  /** Only an edit may take the place of a definition that is watched. */
-  | { type: "add-provider"; addition: Addition; isEdit?: boolean }
-  | { type: "enable-provider" | "remove-provider"; provider: string }
-  | ({ type: "add-address" } & Address)
-  | { type: "remove-address"; base: string }
-  /** For a host that keeps the list itself, and has checked it. */
-  | { type: "take-providers"; providers: Added["providers"] };
 
 const save = ({ store }: Context, added: Added) => store.put("profile", { ...added, id: ADDED_ID });
 
@@ -34,6 +25,14 @@ function put(context: Context, addition: Addition, isWatched: boolean): void {
   save(context, withAddition(context.store.added, addition, isWatched));
   // The days were summed up with the other lag.
   if (before !== undefined && before !== lagOf()) context.store.changeProfile({ derivedBy: "" });
+}
+
+/** Gives the reason if it cannot be added. */
+function addAddress(context: Context, address: Address): string | undefined {
+  const { added } = context.store;
+  const fault = faultOfAddress(context.shipped, added, address);
+  if (!fault) save(context, { ...added, addresses: [...added.addresses, address] });
+  return fault;
 }
 
 function refuse(fault: string | undefined): void {
@@ -47,7 +46,7 @@ async function watch(context: Context, addition: Addition): Promise<void> {
 }
 
 /** Its history stays, and with that its name. Its tracked keys go. */
-function remove(context: Context, id: string): void {
+function remove(context: Context, { provider: id }: { provider: string }): void {
   const { store } = context;
   const entry = entryOf(store.added, id);
   if (!entry) throw new UserError("That provider was not added, so it cannot be removed.");
@@ -58,35 +57,31 @@ function remove(context: Context, id: string): void {
   if (keys.length === 0) save(context, { ...store.added, providers: others });
 }
 
-export async function changeAdded(context: Context, event: AddingEvent): Promise<void> {
-  const { shipped, store } = context;
-  const { added } = store;
-  switch (event.type) {
-    case "add-provider": {
-      const id = idOf(event.addition);
-      const known = entryOf(added, id);
-      if (known?.isWatched && !event.isEdit) refuse(`"id" is taken by ${context.providers.get(id)?.name}: ${id}.`);
-      return watch(context, event.addition);
-    }
-    case "enable-provider":
-      return watch(context, entryOf(added, event.provider)?.addition ?? event.provider);
-    case "remove-provider":
-      return remove(context, event.provider);
-    case "add-address": {
-      const address = { provider: event.provider, base: event.base };
-      if (added.addresses.some((each) => isSame(each, address))) return;
-      refuse(faultOfAddress(shipped, added, address));
-      return save(context, { ...added, addresses: [...added.addresses, address] });
-    }
-    case "take-providers": {
-      const changed = event.providers.filter((entry) => !isSame(entry, entryOf(added, idOf(entry.addition))));
-      for (const { addition, isWatched } of changed) put(context, addition, isWatched);
-      return changed.length > 0 ? retrySetAside(context) : undefined;
-    }
-    case "remove-address":
-      return save(context, { ...added, addresses: added.addresses.filter(({ base }) => base !== event.base) });
-  }
-}
+/** What the user has added. */
+export const ADDING_EVENTS = {
+  /** Only an edit may take the place of a definition that is watched. */
+  "add-provider"(context: Context, { addition, isEdit }: { addition: Addition; isEdit?: boolean }) {
+    const known = context.providers.get(idOf(addition));
+    if (known?.kind === "defined" && !known.isOff && !isEdit) refuse(`"id" is taken by ${known.name}: ${known.id}.`);
+    return watch(context, addition);
+  },
+  "enable-provider": (context: Context, { provider }: { provider: string }) =>
+    watch(context, entryOf(context.store.added, provider)?.addition ?? provider),
+  "remove-provider": remove,
+  "add-address"(context: Context, { provider, base }: Address) {
+    if (!context.providers.get(provider)?.addresses?.includes(base)) refuse(addAddress(context, { provider, base }));
+  },
+  "remove-address"(context: Context, { base }: { base: string }) {
+    const { added } = context.store;
+    save(context, { ...added, addresses: added.addresses.filter((address) => address.base !== base) });
+  },
+  /** For a host that keeps the list itself, and has checked it. */
+  async "take-providers"(context: Context, { providers }: Pick<Added, "providers">) {
+    const changed = providers.filter((entry) => !isSame(entry, entryOf(context.store.added, idOf(entry.addition))));
+    for (const { addition, isWatched } of changed) put(context, addition, isWatched);
+    if (changed.length > 0) await retrySetAside(context);
+  },
+};
 
 /** A relay's providers name its calls. They start no watching, and change none that the user has watched. */
 export async function learnProviders(context: Context, given: readonly unknown[]): Promise<void> {
@@ -109,9 +104,6 @@ export function restoreAdded(context: Context, theirs: Added): ("providers" | "a
     const fits = (watched: boolean) => !faultOfAddition(shipped, store.added, addition, watched);
     if (!entryOf(store.added, idOf(addition)) && fits(false)) put(context, addition, isWatched && fits(true));
   }
-  for (const address of theirs.addresses) {
-    if (!faultOfAddress(shipped, store.added, address))
-      save(context, { ...store.added, addresses: [...store.added.addresses, address] });
-  }
+  for (const address of theirs.addresses) addAddress(context, address);
   return (["providers", "addresses"] as const).filter((name) => store.added[name].length > before[name].length);
 }

@@ -1,10 +1,11 @@
-import { kindOf } from "../basics/key-kinds";
-import { countWhile, groupBy, highest, lowest } from "../basics/lists";
-import { MINUTE_MS } from "../basics/time";
-import { isBadKey } from "../calls/outcome";
+import { countWhile, groupBy, highest, lowest } from "../../basics/lists";
+import { MINUTE_MS } from "../../basics/time";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { replaceFact, storeCall } from "./intake";
+import { kindOf } from "../records/key-kinds";
+import { replaceObserved } from "../records/observations";
+import { isBadKey } from "../records/outcome";
+import { storeObserved } from "./intake";
 
 /**
  * A page's call to the user's own server is seen again if that server sends it on through the relay. The relay's record is
@@ -33,10 +34,10 @@ function seemsSentOn({ providers }: Context, page: Call, relayed: Call): boolean
 
 async function replace(context: Context, page: Call, relayed: Call): Promise<void> {
   const { store, now } = context;
-  replaceFact(context, "calls", page, undefined);
+  replaceObserved(context, page);
   const sightings = [page, relayed].flatMap(({ job }) => job?.sightings ?? []);
   const job = relayed.job && sightings.length > 0 ? { ...relayed.job, sightings } : relayed.job;
-  await storeCall(context, { ...relayed, job, replaces: page.id }, relayed);
+  await storeObserved(context, { ...relayed, job, replaces: page.id }, relayed);
 
   // The address's next calls then show in that key's account at once.
   const address = store.peek("keys", page.keyId);
@@ -53,7 +54,7 @@ export async function countAddressCallsOnce(context: Context): Promise<Call[]> {
   const stale = store.inMemory("stale").filter(({ provider }) => addressed.some((each) => each.provider === provider));
   const minutes = stale.flatMap((row) => row.minutes);
   if (minutes.length === 0) return [];
-  const [from, to] = [lowest(minutes, Number) * MINUTE_MS, (highest(minutes, Number) + 1) * MINUTE_MS];
+  const [from, to] = [lowest(minutes) * MINUTE_MS, (highest(minutes) + 1) * MINUTE_MS];
   const calls = await store.between("calls", from - LONGEST_CALL_MS, to + LONGEST_CALL_MS);
   calls.sort((a, b) => a.startedAt - b.startedAt);
 

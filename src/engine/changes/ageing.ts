@@ -1,17 +1,25 @@
-import { groupBy, highest, lowest, memoized, sum } from "../basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS, QUARTER_MS, quarterOf, quarterStart, type Span, utcDayOf } from "../basics/time";
-import { isInFlight, withNoReply } from "../calls/outcome";
+import { groupBy, highest, lowest, memoized, sum } from "../../basics/lists";
+import {
+  DAY_MS,
+  HOUR_MS,
+  MINUTE_MS,
+  QUARTER_MS,
+  quarterOf,
+  quarterStart,
+  type Span,
+  utcDayOf,
+} from "../../basics/time";
 import { emptySums, KEPT_DAYS, type Sums, sumTotals, totalOf } from "../derive/totals";
-import type { Call, Reading } from "../records/call";
 import type { Context } from "../records/context";
 import { addTo, type Day, emptyDay, isEmpty, keepQuarters } from "../records/day";
+import { isCall, type Observation, observedBetween, replaceObserved, tableOf } from "../records/observations";
+import { isInFlight, withNoReply } from "../records/outcome";
 import { SIGN, SIGNS } from "../records/packed";
 import type { Profile } from "../records/profile";
 import type { Store } from "../records/store";
-import { replaceFact } from "./intake";
 
 const CALLS_KEPT_MS = 30 * DAY_MS;
-export const MAX_CALLS = 100_000;
+const MAX_CALLS = 100_000;
 /** So that calls are dropped in batches. */
 const SPARE_CALLS_SHARE = 0.01;
 const AGE_EVERY_MS = 6 * HOUR_MS;
@@ -21,13 +29,13 @@ const KEPT_TO_MS = 7 * DAY_MS;
 const SHORTEST_GAP_MS = HOUR_MS;
 const MAX_GAPS = 1_000;
 
-export const spanOf = (facts: readonly (Call | Reading)[]): Span => ({
+export const spanOf = (facts: readonly Observation[]): Span => ({
   from: lowest(facts, ({ startedAt }) => startedAt),
   to: highest(facts, ({ startedAt }) => startedAt),
 });
 
 /** The id of the cached day that a fact is summed up in. */
-export const dayIdOf = (fact: Call | Reading) =>
+export const dayIdOf = (fact: Observation) =>
   emptyDay({ ...fact, source: fact.source ?? "" }, utcDayOf(fact.startedAt)).id;
 
 export async function addFrozen(store: Store, part: Day, span: Span): Promise<void> {
@@ -41,24 +49,19 @@ export async function addFrozen(store: Store, part: Day, span: Span): Promise<vo
 }
 
 /** Drops the single calls and readings before a quarter hour. What was summed up of them becomes a fact, unchanged. */
-async function freezeBefore({ store }: Context, quarter: number): Promise<number> {
-  const end = quarter * QUARTER_MS;
-  const [calls, readings] = await Promise.all([store.between("calls", 0, end), store.between("readings", 0, end)]);
-  for (const [id, facts] of groupBy([...calls, ...readings], dayIdOf)) {
+async function freezeBefore({ store }: Context, quarter: number): Promise<boolean> {
+  const observed = await observedBetween(store, 0, quarter * QUARTER_MS);
+  for (const [id, ofDay] of groupBy(observed, dayIdOf)) {
     const day = await store.get("days", id);
     if (!day) continue;
-    await addFrozen(
-      store,
-      keepQuarters(day, (each) => each < quarter),
-      spanOf(facts),
-    );
+    const aged = keepQuarters(day, (each) => each < quarter);
     const rest = keepQuarters(day, (each) => each >= quarter);
+    await addFrozen(store, aged, spanOf(ofDay));
     if (isEmpty(rest)) store.delete("days", id);
     else store.put("days", rest);
   }
-  for (const { id } of calls) store.delete("calls", id);
-  for (const { id } of readings) store.delete("readings", id);
-  return calls.length;
+  for (const seen of observed) store.delete(tableOf(seen), seen.id);
+  return observed.some(isCall);
 }
 
 const callsIn = memoized((day: Day) => totalOf([day]).calls);
@@ -86,8 +89,8 @@ function believedTime({ agedAt, jumpedAt }: Believed, now: number): Believed {
 export const firstKeptDay = ({ agedAt }: Profile) => utcDayOf(agedAt) - KEPT_DAYS;
 
 /** Ages out what is past its keeping time or number. The caches must be up to date. Gives true if calls were dropped. */
-export async function ageOut(context: Context, maxCalls: number, isDue = false): Promise<boolean> {
-  const { store, now } = context;
+export async function ageOut(context: Context, isDue: boolean): Promise<boolean> {
+  const { store, now, maxCalls = MAX_CALLS } = context;
   const believed = believedTime(store.profile, now);
   const kept = store.inMemory("days").filter(({ frozen }) => !frozen);
   const isOverfull = sum(kept, callsIn) > maxCalls * (1 + SPARE_CALLS_SHARE);
@@ -96,7 +99,7 @@ export async function ageOut(context: Context, maxCalls: number, isDue = false):
   store.changeProfile(believed);
 
   const horizon = quarterStart(believed.agedAt - CALLS_KEPT_MS);
-  const dropped = await freezeBefore(context, Math.max(quarterOf(horizon), firstQuarterWithin(kept, maxCalls, now)));
+  const hasDropped = await freezeBefore(context, Math.max(quarterOf(horizon), firstQuarterWithin(kept, maxCalls, now)));
   const firstDay = firstKeptDay(store.profile);
   const ends = { jobs: horizon, days: firstDay, balances: firstDay, aside: firstDay * DAY_MS };
   for (const table of Object.keys(ends) as (keyof typeof ends)[]) {
@@ -105,7 +108,7 @@ export async function ageOut(context: Context, maxCalls: number, isDue = false):
   const isKept = ({ to = now }: { to?: number }) => to >= firstDay * DAY_MS;
   const { gaps, unwatched } = store.profile;
   store.changeProfile({ gaps: gaps.filter(isKept), unwatched: unwatched.filter(isKept) });
-  return dropped > 0;
+  return hasDropped;
 }
 
 export function noteRunning({ store, now }: Context): void {
@@ -123,15 +126,11 @@ export async function closeLastRun(context: Context): Promise<void> {
   if (now - runningAt >= SHORTEST_GAP_MS)
     store.changeProfile({ gaps: [...gaps, { from: runningAt, to: now }].slice(-MAX_GAPS) });
   for (const day of store.inMemory("days").filter((each) => each.source === source && !each.frozen)) {
-    const open = SIGNS.unpack(day.signs).filter(({ kind }) => kind === SIGN.inFlight);
+    const open = SIGNS.unpack(day.signs).flatMap(({ kind, at }) => (kind === SIGN.inFlight ? at : []));
     if (open.length === 0) continue;
-    for (const call of await store.between(
-      "calls",
-      lowest(open, ({ at }) => at),
-      highest(open, ({ at }) => at) + 1,
-    )) {
+    for (const call of await store.between("calls", lowest(open), highest(open) + 1)) {
       if (isInFlight(call) && call.source === source)
-        replaceFact(context, "calls", call, withNoReply(call, Math.min(now, runningAt + MINUTE_MS), "cancelled"));
+        replaceObserved(context, call, withNoReply(call, Math.min(now, runningAt + MINUTE_MS), "cancelled"));
     }
   }
 }

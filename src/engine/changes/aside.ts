@@ -1,11 +1,12 @@
 import * as v from "valibot";
+import { DAY_MS } from "../../basics/time";
 import { parseJson } from "../../providers/fields";
-import { DAY_MS } from "../basics/time";
-import { type Context, noteStale } from "../records/context";
+import type { Context } from "../records/context";
 import { newKey } from "../records/key";
+import { noteStale, replaceObserved } from "../records/observations";
 import { EVERY_ROW, type Table } from "../records/storage";
 import { SCHEMAS } from "../records/tables";
-import { learn, replaceFact, setAside, takeForeignCalls } from "./intake";
+import { learn, setAside, takeForeignCalls } from "./intake";
 import { restoreKey } from "./restore";
 
 const CACHES: Table[] = ["stale", "pools", "balances", "jobs"];
@@ -32,7 +33,7 @@ async function takeIn(context: Context, table: string, record: unknown): Promise
   const { store, providers } = context;
   if (!providers.has(Reflect.get(Object(record), "provider"))) return false;
   if (table === "calls" && v.is(SCHEMAS.calls, record)) await takeForeignCalls(context, [record]);
-  else if (table === "readings" && v.is(SCHEMAS.readings, record)) replaceFact(context, table, undefined, record);
+  else if (table === "readings" && v.is(SCHEMAS.readings, record)) replaceObserved(context, undefined, record);
   else if (table === "keys" && v.is(SCHEMAS.keys, record)) restoreKey(context, record, new Set());
   else if (table === "days" && v.is(SCHEMAS.days, record)) {
     store.put(table, record);

@@ -1,9 +1,9 @@
-import { highest, lowest } from "../basics/lists";
-import { DAY_MS, MINUTE_MS, SECOND_MS, utcDayOf } from "../basics/time";
-import type { Call, Sighting } from "../records/call";
-import { type Context, noteStale } from "../records/context";
+import { highest, lowest } from "../../basics/lists";
+import { DAY_MS, MINUTE_MS, SECOND_MS, utcDayOf } from "../../basics/time";
+import type { Sighting } from "../records/call";
+import type { Context } from "../records/context";
 import { type Key, LATEST_WORDS } from "../records/key";
-import { replaceFact } from "./intake";
+import { noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 
 /**
  * Balances are put in order by the wall clock, since no other is shared by the browser, the relay and a second computer,
@@ -23,10 +23,10 @@ type Move = (at: number) => number;
 const moveSightings = (sightings: Sighting[], move: Move) =>
   sightings.map((each) => ({ ...each, from: move(each.from), to: move(each.to) }));
 
-function moveCall(call: Call, move: Move): Call {
-  const { startedAt, endedAt, retryAt, job } = call;
+export function moved<Seen extends Observation>(seen: Seen, move: Move): Seen {
+  const { startedAt, endedAt, retryAt, job } = seen;
   return {
-    ...call,
+    ...seen,
     startedAt: move(startedAt),
     endedAt: endedAt && move(endedAt),
     retryAt: retryAt && endedAt && retryAt - endedAt + move(endedAt),
@@ -61,15 +61,10 @@ export async function keepFactsInThePast(context: Context): Promise<number> {
 
   // The new fact began a moment ago, and must come after all the others.
   const present = now - CLOCK_JITTER_MS;
-  const ahead = [...store.inMemory("calls"), ...store.inMemory("readings")].flatMap(({ startedAt, endedAt = 0 }) => [
-    startedAt,
-    endedAt,
-  ]);
+  const recent = [...store.inMemory("calls"), ...store.inMemory("readings")];
+  const dates = recent.flatMap(({ startedAt, endedAt = 0 }) => [startedAt, endedAt]);
   const typedAt = keys.flatMap(({ typed }) => typed.map(({ at }) => at));
-  const first = lowest(
-    [...ahead, ...typedAt, latest].filter((at) => at > present),
-    Number,
-  );
+  const first = lowest([...dates, ...typedAt, latest], (at) => (at > present ? at : latest));
   const lengthMs = latest - first + MINUTE_MS;
   const hasFrozenAhead = store.inMemory("days").some(({ frozen, day }) => frozen && day > utcDayOf(now));
   // After a wide gap, it was the later time that was wrong.
@@ -80,16 +75,9 @@ export async function keepFactsInThePast(context: Context): Promise<number> {
   const from = present - lengthMs;
   const move: Move = (at) =>
     at <= from ? at : Math.min(present, from + (Math.min(at, present) - from + Math.max(0, at - first)) / 2);
-  for (const call of await store.between("calls", from - LONGEST_MOVE_MS)) {
-    const lastAt = call.job?.sightings?.at(-1)?.to ?? call.endedAt ?? call.startedAt;
-    if (lastAt > from) replaceFact(context, "calls", call, moveCall(call, move));
-  }
-  for (const reading of await store.between("readings", from - MINUTE_MS)) {
-    replaceFact(context, "readings", reading, {
-      ...reading,
-      startedAt: move(reading.startedAt),
-      endedAt: move(reading.endedAt),
-    });
+  for (const seen of await observedBetween(store, from - LONGEST_MOVE_MS)) {
+    const lastAt = seen.job?.sightings?.at(-1)?.to ?? seen.endedAt ?? seen.startedAt;
+    if (lastAt > from) replaceObserved(context, seen, moved(seen, move));
   }
   for (const job of await store.between("jobs", from)) {
     store.put("jobs", { ...job, seenAt: move(job.seenAt), sightings: moveSightings(job.sightings, move) });

@@ -1,15 +1,17 @@
 import * as v from "valibot";
+import type { Span } from "../../basics/time";
 import type { BodyFacts, Provider } from "../../providers/provider";
-import { kindOf, sharedKeyId } from "../basics/key-kinds";
-import { covers, isIgnored } from "../basics/settings";
-import type { Span } from "../basics/time";
-import { isBadKey, isFurtherOn } from "../calls/outcome";
 import { isRejected } from "../derive/accounts";
-import { type Call, CallSchema, type Reading } from "../records/call";
-import { type Context, noteStale } from "../records/context";
+import { type Call, CallSchema } from "../records/call";
+import type { Context } from "../records/context";
 import { type Key, newKey, withLearned } from "../records/key";
+import { kindOf, sharedKeyId } from "../records/key-kinds";
+import { type Observation, replaceObserved } from "../records/observations";
+import { isBadKey, isFurtherOn } from "../records/outcome";
 import { cursorOf, withCursor } from "../records/profile";
+import { covers, isIgnored } from "../records/settings";
 import type { Store } from "../records/store";
+import { keepFactsInThePast, moved } from "./clock";
 import { followJob } from "./jobs";
 
 export const MAX_KEYS = 200;
@@ -17,42 +19,19 @@ const MAX_REJECTED_KEYS = 100;
 /** Room for keys that have had no answer yet. */
 const MAX_KEY_RECORDS = 1_000;
 
-/** A call counts toward the pace of the calls in the rate window after it, too. */
-function noteChange({ store, providers, now }: Context, fact: Call | Reading): void {
-  noteStale(store, fact, fact.startedAt);
-  const windowEnd = fact.startedAt + (providers.get(fact.provider)?.rateWindowMs ?? 0);
-  if (now > fact.startedAt) noteStale(store, fact, Math.min(now, windowEnd));
-}
-
-/** Replaces one version of a call or a reading with another. Either may be absent. */
-export function replaceFact<T extends "calls" | "readings">(
-  context: Context,
-  table: T,
-  before: (T extends "calls" ? Call : Reading) | undefined,
-  after: typeof before,
-): void {
-  for (const fact of [before, after]) if (fact) noteChange(context, fact);
-  if (after) context.store.put(table, after as never);
-  else if (before) context.store.delete(table, before.id);
-}
-
-/** Stores a call under the key that it names, with what it tells of its job. */
-export async function storeCall(context: Context, call: Call, before: Call | undefined): Promise<void> {
-  const start = call.job && (await followJob(context.store, call));
-  replaceFact(context, "calls", before, start?.id === call.id ? start : call);
-  if (start && start.id !== call.id) replaceFact(context, "calls", undefined, start);
+/** Stores it under the key that it names, with what a call tells of its job. */
+export async function storeObserved(context: Context, seen: Observation, before?: Observation): Promise<void> {
+  const start = seen.job && (await followJob(context.store, seen as Call));
+  replaceObserved(context, before, start?.id === seen.id ? start : seen);
+  if (start && start.id !== seen.id) replaceObserved(context, undefined, start);
 }
 
 export function learn(store: Store, learned: Key): void {
   store.put("keys", withLearned(store.peek("keys", learned.id) ?? learned, learned));
 }
 
-type Told = Pick<Call, "keyId" | "keyHint" | "startedAt" | "endedAt" | "organizationId" | "renewsAt" | "runs">;
-
-function learnedFrom(
-  provider: string,
-  { keyId, keyHint, startedAt, endedAt: at = startedAt, organizationId, renewsAt, runs }: Told,
-): Key {
+function learnedFrom(seen: Omit<Observation, "id">): Key {
+  const { provider, keyId, keyHint = "", startedAt, endedAt: at = startedAt, organizationId, renewsAt, runs } = seen;
   const { used = 0, limit = 0, ...terms } = runs ?? {};
   return {
     ...newKey(provider, keyId, startedAt),
@@ -70,7 +49,7 @@ function learnedFromCall(provider: Provider, call: Call): Key {
   const capFor = (cause: string, windowMs?: number) =>
     refusal?.cause === cause && refusal.limit !== undefined ? { at, limit: refusal.limit, windowMs } : undefined;
   return {
-    ...learnedFrom(provider.id, call),
+    ...learnedFrom(call),
     lastCallAt: startedAt,
     worked: status !== undefined && !isBadKey(call),
     refused: isBadKey(call),
@@ -100,7 +79,7 @@ function keyIdFor(store: Store, call: Call): string {
 }
 
 /** Takes a new call, or what has since been learned of one. */
-export async function takeCall(context: Context, given: Call, before: Call | undefined): Promise<void> {
+async function takeCall(context: Context, given: Call, before: Call | undefined): Promise<void> {
   const { store, providers } = context;
   const provider = providers.get(given.provider);
   if (!provider) return setAside(context, "calls", given);
@@ -114,32 +93,29 @@ export async function takeCall(context: Context, given: Call, before: Call | und
     source: given.source ?? given.journal ?? store.profile.source,
   };
   learn(store, learnedFromCall(provider, call));
-  await storeCall(context, call, before);
+  await storeObserved(context, call, before);
 }
 
-export interface UsageReply extends Span {
-  provider: string;
-  keyId: string;
-  keyHint: string;
+/** A page's call: new, or further on than before. */
+export async function takePageCall(context: Context, { call }: { call: Call }): Promise<void> {
+  const before = await context.store.get("calls", call.id);
+  const lateMs = before ? 0 : await keepFactsInThePast(context);
+  await takeCall(context, lateMs ? moved(call, (at) => at + lateMs) : call, before);
+}
+
+export interface UsageReply extends Span, Pick<Call, "provider" | "keyId" | "keyHint"> {
   facts: BodyFacts;
 }
 
 /** Takes what the provider's free usage call said. */
-export function takeReading(context: Context, { provider, keyId, keyHint, from, to, facts }: UsageReply): void {
-  const { store } = context;
-  const { source } = store.profile;
-  learn(store, { ...learnedFrom(provider, { ...facts, keyId, keyHint, startedAt: from, endedAt: to }), worked: true });
-  if (facts.balance === undefined) return;
-  const reading = {
-    id: context.newId(),
-    provider,
-    keyId,
-    source,
-    startedAt: from,
-    endedAt: to,
-    balance: facts.balance,
-  };
-  replaceFact(context, "readings", undefined, reading);
+export async function takeReading(context: Context, { reply }: { reply: UsageReply }): Promise<void> {
+  const { store, newId } = context;
+  const { provider, keyId, keyHint, from, to, facts } = reply;
+  const { balance, organizationId, renewsAt, runs } = facts;
+  const lateMs = await keepFactsInThePast(context);
+  const read = { provider, keyId, source: store.profile.source, startedAt: from + lateMs, endedAt: to + lateMs };
+  learn(store, { ...learnedFrom({ ...read, keyHint, organizationId, renewsAt, runs }), worked: true });
+  if (balance !== undefined) replaceObserved(context, undefined, { id: newId(), ...read, balance });
 }
 
 /** Keeps a record that cannot be understood, for a later release or a newly added provider. */

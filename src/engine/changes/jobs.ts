@@ -1,6 +1,6 @@
-import { groupBy, highest, isSame } from "../basics/lists";
-import { isSuccess } from "../calls/outcome";
+import { groupBy, highest, isSame } from "../../basics/lists";
 import type { Call, Job, Sighting } from "../records/call";
+import { isSuccess } from "../records/outcome";
 import type { Store } from "../records/store";
 
 /** A shorter id could be a count within one account, so it names a job only together with its key. */

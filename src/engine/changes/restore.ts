@@ -1,18 +1,18 @@
-import { creditsOf, groupBy, highest, isSame, lowest, roundCredits, sum } from "../basics/lists";
-import { defaultSettings } from "../basics/settings";
-import { DAY_MS, type Span, utcDayOf } from "../basics/time";
-import { isFurtherOn } from "../calls/outcome";
+import { creditsOf, groupBy, highest, isSame, lowest, roundCredits, sum } from "../../basics/lists";
+import { DAY_MS, type Span, utcDayOf } from "../../basics/time";
 import { totalOf } from "../derive/totals";
-import type { Call, Reading } from "../records/call";
-import { type Context, noteStale } from "../records/context";
+import type { Context } from "../records/context";
 import { type Day, emptyDay } from "../records/day";
-import { type Key, type Said, withLearned } from "../records/key";
+import { type Key, nothingSaid, type Said, withLearned } from "../records/key";
+import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
+import { isFurtherOn } from "../records/outcome";
 import { withCursor } from "../records/profile";
+import { defaultSettings } from "../records/settings";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
 import { restoreAdded } from "./adding";
 import { addFrozen, dayIdOf, firstKeptDay, spanOf } from "./ageing";
-import { replaceFact, setAside, storeCall } from "./intake";
+import { setAside, storeObserved } from "./intake";
 
 /**
  * A restore adds the facts that are not here, and never adds figures up. Each fact has the same id in every profile, so a
@@ -44,8 +44,7 @@ export async function gatherFacts({ store }: Context): Promise<Facts> {
 
 /** The provider's word is joined; the user's word here stands, and the backup's fills what is unset. Gives the typed balances added. */
 export function restoreKey({ store }: Context, theirs: Key, filled: Set<Filled>): number {
-  const known = store.peek("keys", theirs.id);
-  const ours = known ?? { ...theirs, said: {}, plans: [], typed: [], links: [], sharing: [] };
+  const ours: Key = store.peek("keys", theirs.id) ?? { ...theirs, ...nothingSaid() };
   const said = { ...ours.said };
   for (const name of Object.keys(theirs.said) as (keyof Said)[]) {
     if (said[name] !== undefined || theirs.said[name] === undefined) continue;
@@ -85,31 +84,27 @@ export function restoreKey({ store }: Context, theirs: Key, filled: Set<Filled>)
 /** One source's record of one key's day. */
 interface Copy {
   frozen?: Facts["days"][number];
-  calls: Call[];
-  readings: Reading[];
+  observed: Observation[];
 }
 
-function copiesOf(days: readonly Day[], calls: readonly Call[], readings: readonly Reading[]): Map<string, Copy> {
+function copiesOf(days: readonly Day[], observed: readonly Observation[]): Map<string, Copy> {
   const copies = new Map<string, Copy>();
-  function copyOf(id: string): Copy {
-    const copy = copies.get(id) ?? { calls: [], readings: [] };
-    copies.set(id, copy);
-    return copy;
+  for (const [id, ofDay] of groupBy(observed, dayIdOf)) copies.set(id, { observed: ofDay });
+  for (const { frozen, ...day } of days) {
+    const { id } = emptyDay(day, day.day);
+    if (frozen) copies.set(id, { observed: [], ...copies.get(id), frozen: { ...day, frozen } });
   }
-  for (const { frozen, ...day } of days) if (frozen) copyOf(emptyDay(day, day.day).id).frozen = { ...day, frozen };
-  for (const call of calls) copyOf(dayIdOf(call)).calls.push(call);
-  for (const reading of readings) copyOf(dayIdOf(reading)).readings.push(reading);
   return copies;
 }
 
-function measure({ frozen, calls, readings }: Copy): Span & { calls: number; credits: number } {
-  const spans = [spanOf([...calls, ...readings]), ...(frozen ? [frozen.frozen] : [])];
+function measure({ frozen, observed }: Copy): Span & { calls: number; credits: number } {
+  const spans = [spanOf(observed), ...(frozen ? [frozen.frozen] : [])];
   const total = totalOf(frozen ? [frozen] : []);
   return {
     from: lowest(spans, ({ from }) => from),
     to: highest(spans, ({ to }) => to),
-    calls: total.calls + calls.length,
-    credits: creditsOf(total) + sum(calls, ({ credits }) => credits),
+    calls: total.calls + observed.filter(isCall).length,
+    credits: creditsOf(total) + sum(observed, ({ credits = 0 }) => credits),
   };
 }
 
@@ -128,58 +123,37 @@ function choose(ours: Copy | undefined, theirs: Copy): "both" | "ours" | "theirs
   return lead > 0 ? "theirs" : "ours";
 }
 
-function drop(context: Context, { frozen, calls, readings }: Copy): void {
-  for (const call of calls) replaceFact(context, "calls", call, undefined);
-  for (const reading of readings) replaceFact(context, "readings", reading, undefined);
-  if (!frozen) return;
-  context.store.delete("days", frozen.id);
-  noteStale(context.store, frozen, frozen.day * DAY_MS);
-}
-
-async function restoreHistory(
-  context: Context,
-  facts: Pick<Facts, "days" | "calls" | "readings">,
-  added: Restored["added"],
-) {
+async function restoreHistory(context: Context, days: Day[], observed: Observation[], added: Restored["added"]) {
   const { store } = context;
   const firstDay = firstKeptDay(store.profile);
-  const isKept = ({ startedAt }: Call | Reading) => utcDayOf(startedAt) >= firstDay;
-  const theirs = copiesOf(
-    facts.days.filter(({ day }) => day >= firstDay),
-    facts.calls.filter(isKept),
-    facts.readings.filter(isKept),
-  );
-  const [days, calls, readings] = await Promise.all([
-    store.between("days", firstDay),
-    store.between("calls", 0),
-    store.between("readings", 0),
-  ]);
-  const ours = copiesOf(days, calls, readings);
+  const here = await observedBetween(store, 0);
+  const ours = copiesOf(await store.between("days", firstDay), here);
   // By id alone, since a step of the clock can move a call to another day.
-  const known = new Map([...calls, ...readings].map((fact) => [fact.id, fact]));
+  const known = new Map(here.map((seen) => [seen.id, seen]));
 
-  for (const [id, their] of theirs) {
+  const keptDays = days.filter(({ day }) => day >= firstDay);
+  const kept = observed.filter(({ startedAt }) => utcDayOf(startedAt) >= firstDay);
+  for (const [id, their] of copiesOf(keptDays, kept)) {
     const our = ours.get(id);
     const choice = choose(our, their);
     if (choice === "ours") continue;
     if (our && choice === "theirs") {
-      drop(context, our);
-      for (const fact of [...our.calls, ...our.readings]) known.delete(fact.id);
+      for (const seen of our.observed) if (known.delete(seen.id)) replaceObserved(context, seen);
+      if (our.frozen) {
+        store.delete("days", our.frozen.id);
+        noteStale(store, our.frozen, our.frozen.day * DAY_MS);
+      }
     }
     if (their.frozen) {
       await addFrozen(store, their.frozen, their.frozen.frozen);
       noteStale(store, their.frozen, their.frozen.day * DAY_MS);
       added.days++;
     }
-    for (const call of their.calls) {
-      const before = known.get(call.id) as Call | undefined;
-      if (before && !isFurtherOn(call, before)) continue;
-      await storeCall(context, call, before);
-      added.calls++;
-    }
-    for (const reading of their.readings.filter((each) => !known.has(each.id))) {
-      replaceFact(context, "readings", undefined, reading);
-      added.balances++;
+    for (const seen of their.observed) {
+      const before = known.get(seen.id);
+      if (before && !isFurtherOn(seen, before)) continue;
+      await storeObserved(context, seen, before);
+      added[isCall(seen) ? "calls" : "balances"]++;
     }
   }
 }
@@ -226,11 +200,7 @@ export async function restoreFacts(context: Context, facts: Facts): Promise<Rest
     added.keys += Number(!store.peek("keys", key.id));
     added.balances += restoreKey(context, key, filled);
   }
-  await restoreHistory(
-    context,
-    { days: readable("days"), calls: readable("calls"), readings: readable("readings") },
-    added,
-  );
+  await restoreHistory(context, readable("days"), [...readable("calls"), ...readable("readings")], added);
   for (const row of facts.aside) store.put("aside", row);
   return { added, filled: [...filled] };
 }

@@ -1,71 +1,76 @@
+import { formatCredits, UserError } from "../../basics/words";
 import type { Provider } from "../../providers/provider";
-import { canHaveBalance } from "../basics/key-kinds";
-import { planById } from "../basics/plans";
-import { covers, type Settings } from "../basics/settings";
-import { formatCredits, UserError } from "../basics/words";
-import { type Account, accountLabel, accountsOf, areOfTwoOrganizations, poolsOf } from "../derive/accounts";
+import { type Account, accountLabel, accountsOf, areOfTwoOrganizations, poolsOf, speakersOf } from "../derive/accounts";
 import { daysOf } from "../derive/balances";
+import { noteRevision } from "../derive/caches";
+import { planById } from "../derive/plans";
 import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
-import { type Context, noteStale } from "../records/context";
+import type { Context } from "../records/context";
 import { type Key, type Link, type Note, newKey, planChoicesOf, type Said, type Tracking } from "../records/key";
-import type { Store } from "../records/store";
-import { replaceFact } from "./intake";
+import { canHaveBalance } from "../records/key-kinds";
+import { noteStale, observedBetween, replaceObserved } from "../records/observations";
+import { covers, type Settings } from "../records/settings";
+import { keepFactsInThePast } from "./clock";
+import { derive } from "./upkeep";
 
 const MAX_IGNORED_SITES = 500;
 
 /** Any of its keys finds an account, so an id outlasts a merge. */
-export function requireAccount(context: Context, id: string): Account {
+function requireAccount(context: Context, id: string): Account {
   const account = accountsOf(context).find(({ keys }) => keys.some((key) => key.id === id));
   if (!account) throw new UserError("There is no such account. It may have been deleted.");
   return account;
 }
 
+/** For an event that names an account, which is then the one that a report would show. */
+const onAccount =
+  <Fields>(change: (context: Context, account: Account, fields: Fields) => unknown) =>
+  async (context: Context, fields: Fields & { account: string }) => {
+    await derive(context);
+    await change(context, requireAccount(context, fields.account), fields);
+  };
+
 function requireOwnBalance(account: Account): void {
   if (!canHaveBalance(account)) throw new UserError("This entry gathers many keys, so it has no balance of its own.");
 }
 
-export function setPlan({ store, providers, now }: Context, account: Account, plan: string, yearly?: boolean): void {
+function setPlan({ store, providers, now }: Context, account: Account, given: { plan: string; yearly?: boolean }) {
   const provider = providers.get(account.provider) as Provider;
   if (!provider.plans) throw new UserError(`${provider.name} has no plans to choose from.`);
-  if (!planById(provider, plan))
+  if (!planById(provider, given.plan))
     throw new UserError(`The plan must be one of: ${provider.plans.map(({ id }) => id).join(", ")}.`);
   requireOwnBalance(account);
   const [key] = account.keys;
   const last = planChoicesOf(account.keys).at(-1);
-  const choice = { at: Math.max(now, (last?.at ?? 0) + 1), plan, yearly: yearly ?? last?.yearly };
+  const choice = { at: Math.max(now, (last?.at ?? 0) + 1), plan: given.plan, yearly: given.yearly ?? last?.yearly };
   store.put("keys", { ...key, plans: [...key.plans, choice] });
 }
 
-export function typeBalance({ store, newId }: Context, account: Account, credits: number, at: number): void {
+async function typeBalance(context: Context, account: Account, { credits }: { credits: number }) {
+  const { store, newId, now } = context;
   requireOwnBalance(account);
-  const [key] = account.keys;
-  store.put("keys", {
-    ...key,
-    typed: [...key.typed, { id: newId(), at, credits }],
-    lastSeenAt: Math.max(key.lastSeenAt, at),
-  });
+  const at = now + (await keepFactsInThePast(context));
+  const key = store.peek("keys", account.id) as Key;
+  const typed = [...key.typed, { id: newId(), at, credits }];
+  store.put("keys", { ...key, typed, lastSeenAt: Math.max(key.lastSeenAt, at) });
   noteStale(store, { provider: key.provider, keyId: key.id }, at);
 }
 
-export function removeBalance({ store }: Context, { keys }: Account, id: string): void {
-  const key = keys.find(({ typed }) => typed.some((balance) => balance.id === id));
-  const slip = key?.typed.find((balance) => balance.id === id);
+function removeBalance({ store }: Context, { keys }: Account, { balance }: { balance: string }) {
+  const key = keys.find(({ typed }) => typed.some(({ id }) => id === balance));
+  const slip = key?.typed.find(({ id }) => id === balance);
   if (!key || !slip) throw new UserError("There is no such typed balance.");
-  store.put("keys", {
-    ...key,
-    typed: key.typed.map((balance) => (balance === slip ? { ...slip, removed: true } : balance)),
-  });
+  store.put("keys", { ...key, typed: key.typed.with(key.typed.indexOf(slip), { ...slip, removed: true }) });
   noteStale(store, { provider: key.provider, keyId: key.id }, slip.at);
 }
 
 /** A name or a figure goes to the first key, so that undoing a merge leaves the others theirs. Undefined clears it. */
-export function updateAccount({ store }: Context, { keys }: Account, changes: Said): void {
+function updateAccount({ store }: Context, { keys }: Account, { changes }: { changes: Said }) {
   const forAll = Object.entries(changes).filter(
     ([name, value]) => typeof value === "boolean" || value === undefined || name === "snoozedUntil",
   );
-  for (const [index, key] of keys.entries()) {
+  for (const [index, key] of keys.entries())
     store.put("keys", { ...key, said: { ...key.said, ...(index === 0 ? changes : Object.fromEntries(forAll)) } });
-  }
 }
 
 function link({ store, now }: Context, id: string, keyId: string, kind: Link["kind"]): void {
@@ -73,21 +78,21 @@ function link({ store, now }: Context, id: string, keyId: string, kind: Link["ki
   store.put("keys", { ...key, links: [...key.links.filter((each) => each.keyId !== keyId), { keyId, at: now, kind }] });
 }
 
+/** The ids of the other accounts on its balance. */
+const sharersOf = (context: Context, account: Account) =>
+  poolsOf(accountsOf(context))
+    .map((pool) => pool.map(({ id }) => id))
+    .flatMap((ids) => (ids.includes(account.id) ? ids.filter((id) => id !== account.id) : []));
+
 /** Why the balances say that these are two accounts, if they do. */
-function objectionTo(context: Context, pair: [Account, Account]): string | undefined {
-  const [account, into] = pair;
-  const [first, second] = pair.map(accountLabel);
+async function objectionTo(context: Context, account: Account, into: Account): Promise<string | undefined> {
+  const [first, second] = [account, into].map(accountLabel);
   if (account.keys.some((a) => into.keys.some((b) => areOfTwoOrganizations(a, b))))
     return `${first} and ${second} belong to different organizations.`;
-  if (poolsOf(accountsOf(context)).some((pool) => pair.every(({ id }) => pool.some((each) => each.id === id))))
-    return undefined;
+  if (sharersOf(context, account).includes(into.id)) return undefined;
 
-  const timeline = ({ keys }: Account) =>
-    timelineOf(
-      context.store.inMemory("days").filter(({ keyId }) => keys.some(({ id }) => id === keyId)),
-      typedAsBalances(keys),
-    );
-  const [a, b] = [timeline(account), timeline(into)];
+  const timeline = async ({ keys }: Account) => timelineOf(await daysOf(context, keys), typedAsBalances(keys));
+  const [a, b] = [await timeline(account), await timeline(into)];
   if (differByBalances(a, b))
     return `${first} and ${second} have different balances: each stays where it was while the other is used.`;
   const jump = suspectJump(a, b);
@@ -97,34 +102,31 @@ function objectionTo(context: Context, pair: [Account, Account]): string | undef
   );
 }
 
-export function merge(context: Context, account: Account, into: Account): void {
+async function merge(context: Context, account: Account, given: { into: string }) {
+  const into = requireAccount(context, given.into);
   if (account.id === into.id) throw new UserError("Choose two different accounts.");
   if (account.provider !== into.provider) throw new UserError("Only accounts of one provider can be merged.");
   for (const each of [account, into]) requireOwnBalance(each);
-  const objection = objectionTo(context, [account, into]);
+  const objection = await objectionTo(context, account, into);
   if (objection) throw new UserError(`Not merged. ${objection}`);
   link(context, account.id, into.id, "merged");
 }
 
-export function undoMerge(context: Context, keyId: string): void {
+function undoMerge(context: Context, { keyId }: { keyId: string }) {
   const merges = context.store.peek("keys", keyId)?.links.filter(({ kind }) => kind === "merged") ?? [];
   if (merges.length === 0) throw new UserError("That key is not merged with another.");
   for (const merged of merges) link(context, keyId, merged.keyId, "undone");
 }
 
-export function keepSeparate(context: Context, account: Account): void {
-  const pool = poolsOf(accountsOf(context)).find((each) => each.some(({ id }) => id === account.id)) ?? [];
-  for (const { id } of pool) if (id !== account.id) link(context, account.id, id, "separate");
+function keepSeparate(context: Context, account: Account) {
+  for (const id of sharersOf(context, account)) link(context, account.id, id, "separate");
 }
 
-export async function deleteAccount(context: Context, { keys, provider, firstSeenAt }: Account): Promise<void> {
+async function deleteAccount(context: Context, { keys, provider }: Account) {
   const { store } = context;
   const isOwn = ({ keyId }: { keyId: string }) => keys.some(({ id }) => id === keyId);
   for (const day of await daysOf(context, keys, 0)) store.delete("days", day.id);
-  for (const call of (await store.between("calls", firstSeenAt)).filter(isOwn))
-    replaceFact(context, "calls", call, undefined);
-  for (const reading of (await store.between("readings", 0)).filter(isOwn))
-    replaceFact(context, "readings", reading, undefined);
+  for (const seen of (await observedBetween(store, 0)).filter(isOwn)) replaceObserved(context, seen);
   for (const { id } of (await store.between("jobs", 0)).filter(isOwn)) store.delete("jobs", id);
   for (const { id, json } of await store.between("aside", 0))
     if (keys.some((key) => json.includes(key.id))) store.delete("aside", id);
@@ -133,27 +135,24 @@ export async function deleteAccount(context: Context, { keys, provider, firstSee
     store.delete("keys", id);
     store.delete("tracking", id);
   }
-  for (const key of store.inMemory("keys").filter(({ links, sharing }) => [...links, ...sharing].some(isOwn))) {
-    store.put("keys", {
-      ...key,
-      links: key.links.filter((each) => !isOwn(each)),
-      sharing: key.sharing.filter((each) => !isOwn(each)),
-    });
-  }
+  const others = <Item extends { keyId: string }>(items: Item[]) => items.filter((item) => !isOwn(item));
+  for (const key of store.inMemory("keys").filter(({ links, sharing }) => [...links, ...sharing].some(isOwn)))
+    store.put("keys", { ...key, links: others(key.links), sharing: others(key.sharing) });
+  noteRevision(context, 0);
 }
 
 /** Without `tracking`, the key is no longer tracked. `admit` is for a key that may not have been seen yet. */
-export interface TrackingChange {
+interface TrackingChange {
   keyId: string;
   tracking?: Omit<Tracking, "id">;
   admit?: { provider: string; keyHint: string };
 }
 
-export function setTracking(context: Context, { keyId, tracking, admit }: TrackingChange): void {
+function setTracking(context: Context, { keyId, tracking, admit }: TrackingChange) {
   const { store, now } = context;
   if (admit) {
     if (!store.peek("keys", keyId)) store.put("keys", { ...newKey(admit.provider, keyId, now), hint: admit.keyHint });
-    updateAccount(context, requireAccount(context, keyId), { keepNextKey: undefined });
+    updateAccount(context, requireAccount(context, keyId), { changes: { keepNextKey: undefined } });
   }
   if (!store.peek("keys", keyId)) throw new UserError("There is no such key.");
   if (tracking) store.put("tracking", { ...tracking, id: keyId });
@@ -161,12 +160,11 @@ export function setTracking(context: Context, { keyId, tracking, admit }: Tracki
 }
 
 /** On every key of the account, so that neither a merge nor its undoing repeats an alert. */
-export function noteTold(context: Context, notes: readonly Note[]): void {
+function noteTold(context: Context, { notes }: { notes: Note[] }) {
   const { store } = context;
   const accounts = accountsOf(context);
   for (const { accountId, topic, told } of notes) {
-    const account = accounts.find(({ id }) => id === accountId);
-    for (const listed of account?.keys.slice(0, account.kind === "rejected" ? 1 : undefined) ?? []) {
+    for (const listed of accounts.flatMap((account) => (account.id === accountId ? speakersOf(account) : []))) {
       const key = store.peek("keys", listed.id) ?? listed;
       const { [topic]: _, ...others } = key.told ?? {};
       store.put("keys", { ...key, told: told ? { ...others, [topic]: told } : others });
@@ -175,28 +173,46 @@ export function noteTold(context: Context, notes: readonly Note[]): void {
 }
 
 /** Opens or closes the time in which a site, or everything, is not counted. */
-function setUnwatched(store: Store, site: string | undefined, isUnwatched: boolean, now: number): void {
+function setUnwatched({ store, now }: Context, site: string | undefined, isUnwatched: boolean): void {
   const { unwatched } = store.profile;
   const open = unwatched.find((span) => span.site === site && span.to === undefined);
   if (isUnwatched && !open) store.changeProfile({ unwatched: [...unwatched, { site, from: now }] });
   if (!isUnwatched && open)
-    store.changeProfile({ unwatched: unwatched.map((span) => (span === open ? { ...open, to: now } : span)) });
+    store.changeProfile({ unwatched: unwatched.with(unwatched.indexOf(open), { ...open, to: now }) });
 }
 
-export function updateSettings({ store, now }: Context, changes: Partial<Omit<Settings, "ignoredSites">>): void {
-  store.changeProfile({ settings: { ...store.profile.settings, ...changes } });
-  setUnwatched(store, undefined, store.profile.settings.paused, now);
+function updateSettings(context: Context, { changes }: { changes: Partial<Omit<Settings, "ignoredSites">> }) {
+  const settings = { ...context.store.profile.settings, ...changes };
+  context.store.changeProfile({ settings });
+  setUnwatched(context, undefined, settings.paused);
 }
 
-export function ignoreSite({ store, now }: Context, site: string, ignored: boolean): void {
-  const { settings, host } = store.profile;
+function ignoreSite(context: Context, { site, ignored }: { site: string; ignored: boolean }) {
+  const { settings, host } = context.store.profile;
   const others = settings.ignoredSites.filter((other) => other !== site);
   if (ignored && others.length >= MAX_IGNORED_SITES)
     throw new UserError(`At most ${MAX_IGNORED_SITES} sites can be ignored.`);
   const tappedOrigins = host.tappedOrigins.filter((origin) => !ignored || !covers(site, new URL(origin).host));
-  store.changeProfile({
+  context.store.changeProfile({
     settings: { ...settings, ignoredSites: ignored ? [...others, site] : others },
     host: { ...host, tappedOrigins },
   });
-  setUnwatched(store, site, ignored, now);
+  setUnwatched(context, site, ignored);
 }
+
+/** What the user has said, or has been told. */
+export const USER_EVENTS = {
+  "set-plan": onAccount(setPlan),
+  "set-balance": onAccount(typeBalance),
+  "remove-balance": onAccount(removeBalance),
+  "update-account": onAccount(updateAccount),
+  merge: onAccount(merge),
+  "undo-merge": undoMerge,
+  "keep-separate": onAccount(keepSeparate),
+  "delete-account": onAccount(deleteAccount),
+  "update-settings": updateSettings,
+  "ignore-site": ignoreSite,
+  tracking: setTracking,
+  told: noteTold,
+  "dismiss-set-aside": async ({ store }: Context) => store.changeProfile({ setAsideSeen: await store.count("aside") }),
+};

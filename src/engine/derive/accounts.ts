@@ -1,7 +1,7 @@
-import { canHaveBalance, type KeyKind, kindOf, sharedKeyId } from "../basics/key-kinds";
-import { byId, groupBy, lowest } from "../basics/lists";
+import { byId, groupBy, lowest } from "../../basics/lists";
 import { type Context, knownKeys } from "../records/context";
 import { type Key, newKey, type Said } from "../records/key";
+import { canHaveBalance, type KeyKind, kindOf, sharedKeyId } from "../records/key-kinds";
 import { areShared } from "./sharing";
 
 /** A grouping of keys. Nothing of it is stored, so merging and its undoing change only a link on a key. */
@@ -31,15 +31,15 @@ const wasKeptSeparate = (a: Key, b: Key) => a.links.some(({ keyId, kind }) => ke
 const oldestFirst = (a: { id: string; firstSeenAt: number }, b: typeof a) =>
   a.firstSeenAt - b.firstSeenAt || byId(a, b);
 
-/** Joins the group of each pair's first key onto that of its second, unless that would join keys that must be apart. */
+/** Joins the group of each pair's `id` onto that of its `keyId`, unless that would join keys that must be apart. */
 function join(
   groups: Key[][],
-  pairs: (readonly [string, string])[],
+  pairs: { id: string; keyId: string }[],
   mustBeApart: (a: Key, b: Key) => boolean,
 ): Key[][] {
   const groupOf = new Map(groups.flatMap((group) => group.map(({ id }) => [id, group])));
-  for (const [id, intoId] of pairs) {
-    const [group, into] = [groupOf.get(id), groupOf.get(intoId)];
+  for (const { id, keyId } of pairs) {
+    const [group, into] = [groupOf.get(id), groupOf.get(keyId)];
     if (!group || !into || group === into || group.some((a) => into.some((b) => mustBeApart(a, b)))) continue;
     for (const key of group) groupOf.set(key.id, into);
     into.push(...group.splice(0));
@@ -55,15 +55,8 @@ function toAccount(keys: Key[]): Account[] {
   // The stand-in for rejected keys is first seen when something is said of it, which is no call.
   const dated = keys.filter(({ lastCallAt }) => kind !== "rejected" || lastCallAt);
   if (dated.length === 0) return [];
-  return [
-    {
-      id: first.id,
-      provider: first.provider,
-      kind,
-      keys: [first, ...others],
-      firstSeenAt: lowest(dated, (key) => key.firstSeenAt),
-    },
-  ];
+  const firstSeenAt = lowest(dated, (key) => key.firstSeenAt);
+  return [{ id: first.id, provider: first.provider, kind, keys: [first, ...others], firstSeenAt }];
 }
 
 /** Keys of one organization are one account, and so are those that the user merged, unless their balances differ. */
@@ -76,11 +69,7 @@ export function accountsOf(context: Context): Account[] {
   const merges = keys
     .flatMap(({ id, links }) => links.filter(({ kind }) => kind === "merged").map((link) => ({ id, ...link })))
     .sort((a, b) => a.at - b.at);
-  const groups = join(
-    [...organizations.values()],
-    merges.map(({ id, keyId }) => [id, keyId]),
-    areKnownToDiffer,
-  );
+  const groups = join([...organizations.values()], merges, areKnownToDiffer);
 
   for (const provider of context.providers.keys()) {
     const id = sharedKeyId(provider, "rejected");
@@ -93,42 +82,29 @@ export function accountsOf(context: Context): Account[] {
 export function poolsOf(accounts: readonly Account[]): Pool[] {
   const members = accounts.filter(canHaveBalance);
   const shared = keysOf(members).flatMap(({ id, sharing }) =>
-    sharing.filter(({ shared }) => shared).map(({ keyId }) => [id, keyId] as const),
+    sharing.filter(({ shared }) => shared).map(({ keyId }) => ({ id, keyId })),
   );
   const mustBeApart = (a: Key, b: Key) => areKnownToDiffer(a, b) || wasKeptSeparate(a, b) || wasKeptSeparate(b, a);
-  const groups = join(
-    members.map(({ keys }) => [...keys]),
-    shared,
-    mustBeApart,
-  );
+  const apart = members.map(({ keys }) => [...keys]);
+  const groups = join(apart, shared, mustBeApart);
   const groupOf = new Map(groups.flatMap((group) => group.map(({ id }) => [id, group])));
   return [...groupBy(members, ({ id }) => groupOf.get(id)).values()];
 }
 
-/** The first key with a name or a figure gives it. An account is hidden or silent only if all its keys are. */
-export function saidOf({ kind, keys }: Account): Said {
-  const all = (kind === "rejected" ? keys.slice(0, 1) : keys).map(({ said }) => said);
-  const first = <Name extends keyof Said>(name: Name) => all.find((said) => said[name] !== undefined)?.[name];
-  return {
-    name: first("name"),
-    usdPer1000: first("usdPer1000"),
-    dailyBudget: first("dailyBudget"),
-    lowBalanceCredits: first("lowBalanceCredits"),
-    stopAtBudget: first("stopAtBudget"),
-    resumedUntil: first("resumedUntil"),
-    keepNextKey: first("keepNextKey"),
-    hidden: all.every(({ hidden }) => hidden),
-    muted: all.every(({ muted }) => muted),
-    snoozedUntil: lowest(all, ({ snoozedUntil = 0 }) => snoozedUntil),
-  };
-}
+/** The keys that hold what is said of an account. Rejected ones have a stand-in, since each may yet work and leave. */
+export const speakersOf = ({ kind, keys }: Account) => (kind === "rejected" ? keys.slice(0, 1) : keys);
+
+/** The first key with a name or a figure gives it. */
+export const firstSaid = <Name extends keyof Said>(account: Account, name: Name) =>
+  speakersOf(account).find(({ said }) => said[name] !== undefined)?.said[name] ?? null;
+
 const SHARED_LABELS = { "signed-in": "Signed in", rejected: "Rejected keys", other: "Other keys" };
 
 export const keyHintsOf = ({ kind, keys }: Account) =>
   kind === "rejected" ? [] : keys.map(({ hint }) => hint).filter(Boolean);
 
 export function accountLabel(account: Account): string {
-  const { name } = saidOf(account);
+  const name = firstSaid(account, "name");
   if (name) return name;
   if (account.kind === "key") {
     const [first = "", ...others] = keyHintsOf(account);

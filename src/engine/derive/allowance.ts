@@ -1,11 +1,11 @@
+import { highest, roundCredits } from "../../basics/lists";
+import type { Span } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { highest, roundCredits } from "../basics/lists";
-import { planById } from "../basics/plans";
-import type { Span } from "../basics/time";
 import type { Left } from "../records/balance";
 import type { PlanChoice, TypedBalance } from "../records/key";
 import type { Charge } from "../records/packed";
 import { type Fall, POINT, type Point } from "../records/packed";
+import { planById } from "./plans";
 import { addPoint } from "./prepaid";
 import { spendCurve } from "./spend-curve";
 

@@ -1,6 +1,6 @@
+import { byId, concatenated, groupBy, isSame, lowest } from "../../basics/lists";
+import { DAY_MS, utcDayOf, utcMonthStart } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { byId, groupBy, isSame, lowest } from "../basics/lists";
-import { DAY_MS, utcDayOf, utcMonthStart } from "../basics/time";
 import type { BalanceDay, Closing, Left } from "../records/balance";
 import { type Context, firstRecentDay } from "../records/context";
 import { type Day, dayId } from "../records/day";
@@ -17,8 +17,8 @@ interface Followed {
   left?: Left;
 }
 
-/** These keys' days from `firstDay` on, in an order that depends on nothing else. */
-export async function daysOf({ store, now }: Context, keys: readonly Key[], firstDay: number): Promise<Day[]> {
+/** These keys' recent days, or those from `firstDay` on, in an order that depends on nothing else. */
+export async function daysOf({ store, now }: Context, keys: readonly Key[], firstDay = firstRecentDay(now)) {
   if (firstDay >= firstRecentDay(now)) {
     return (await store.between("days", firstDay))
       .filter(({ keyId }) => keys.some(({ id }) => id === keyId))
@@ -45,13 +45,8 @@ function followPrepaid(
   const reachesOn = (from: number) =>
     closing &&
     (closing.balances.length > 0 || CHARGES.unpack(closing.charges).some((charge) => charge.from >= from * DAY_MS));
-  const nextDay = (from: number) =>
-    reachesOn(from)
-      ? from
-      : lowest(
-          due.filter((day) => day >= from),
-          Number,
-        );
+  const firstDue = (from: number) => lowest(due, (day) => (day >= from ? day : Number.POSITIVE_INFINITY));
+  const nextDay = (from: number) => (reachesOn(from) ? from : firstDue(from));
   for (let day = nextDay(firstDay); Number.isFinite(day); day = nextDay(day + 1)) {
     const balances = (rows.get(day) ?? []).flatMap((row) => BALANCES.unpack(row.balances)).concat(typed.get(day) ?? []);
     const result = followDay(day, closing, { charges: chargesIn(rows.get(day)), balances }, provider.balanceLagMs);
@@ -70,22 +65,11 @@ function followAllowance(provider: Provider, keys: Key[], days: Day[], firstDay:
     .map((from) => {
       const to = utcMonthStart(from, 1);
       const choices = planChoicesOf(keys).filter(({ at }) => at < to);
-      return followMonth(provider, {
-        from,
-        to,
-        choices,
-        charges: chargesIn(rows.get(from)),
-        typed: typed.get(from) ?? [],
-      });
+      const charges = chargesIn(rows.get(from));
+      return followMonth(provider, { from, to, choices, charges, typed: typed.get(from) ?? [] });
     });
-  const falls = groupBy(
-    months.flatMap((month) => month.falls),
-    ({ to }) => utcDayOf(to),
-  );
-  const points = groupBy(
-    months.flatMap((month) => month.points),
-    ({ at }) => utcDayOf(at),
-  );
+  const falls = groupBy(concatenated(months.map((month) => month.falls)), ({ to }) => utcDayOf(to));
+  const points = groupBy(concatenated(months.map((month) => month.points)), ({ at }) => utcDayOf(at));
   return {
     days: [...points].map(([day, ofDay]) => ({ day, points: ofDay, falls: falls.get(day) ?? [] })),
     left: months.at(-1)?.left,
@@ -113,14 +97,7 @@ async function updatePool(context: Context, pool: Pool, changed: ChangedDays): P
   const keptDays = new Set([...settledDays.filter((day) => day < firstDay), ...followed.days.map(({ day }) => day)]);
   for (const day of known?.days ?? []) if (!keptDays.has(day)) store.delete("balances", dayId(id, day));
   for (const { day, falls, points, closing } of followed.days) {
-    const row: BalanceDay = {
-      id: dayId(id, day),
-      keyId: id,
-      day,
-      falls: FALLS.pack(falls),
-      points: POINTS.pack(points),
-      closing,
-    };
+    const row = { id: dayId(id, day), keyId: id, day, falls: FALLS.pack(falls), points: POINTS.pack(points), closing };
     const before = day < changedDay ? store.peek("balances", row.id) : undefined;
     if (!before || !isSameDay(row, before)) store.put("balances", row);
   }

@@ -1,10 +1,11 @@
-import { groupBy, lowest } from "../basics/lists";
-import { QUARTER_MS } from "../basics/time";
-import { type Context, firstRecentDay, knownKeys, noteStale, recentDaysStart } from "../records/context";
+import { groupBy, lowest } from "../../basics/lists";
+import { QUARTER_MS } from "../../basics/time";
+import { type Context, firstRecentDay, knownKeys, recentDaysStart } from "../records/context";
+import { noteStale } from "../records/observations";
 import { EVERY_ROW } from "../records/storage";
 import { accountsOf, poolsOf } from "./accounts";
 import { updateBalances } from "./balances";
-import { type ChangedDays, Days } from "./days";
+import { type ChangedDays, updateDays } from "./days";
 import { judgeSharing } from "./sharing";
 
 const MAX_CALL_CHANGES = 30;
@@ -21,7 +22,7 @@ function dropUnusedKeys({ store, now }: Context, changed: ChangedDays): void {
 }
 
 /** Tells open views that the history has changed, and the calls from `from` on. */
-export function noteRevision({ store }: Context, from = Number.POSITIVE_INFINITY): void {
+export function noteRevision({ store }: Context, from: number): void {
   const revision = store.profile.revision + 1;
   const changes = store.profile.callChanges.filter((change) => change.from < from);
   if (Number.isFinite(from)) changes.push({ revision, from });
@@ -30,50 +31,37 @@ export function noteRevision({ store }: Context, from = Number.POSITIVE_INFINITY
   store.changeProfile({ revision, callChanges: changes });
 }
 
+/** The first recent day and the links that there were, when it was last judged which keys share a balance. */
+const newJudged = () => ({ inputs: "" });
+
 /** Everything that is derived from the facts: days from calls, then pools from days and keys, then balances from both. */
-export class Caches {
-  readonly #days = new Days();
-  /** The first day on which it was last judged which keys share a balance, and the links that there were. */
-  #judged = "";
+export async function updateCaches(context: Context): Promise<void> {
+  const { store, providers, now } = context;
+  const staleFrom = lowest(store.inMemory("stale"), ({ quarter }) => quarter * QUARTER_MS);
+  const changed = await updateDays(context);
+  dropUnusedKeys(context, changed);
 
-  /** For when a task has failed or the storage was replaced, and what is remembered here may be of other facts. */
-  forget(): void {
-    this.#days.forget();
-    this.#judged = "";
+  const [keys, judged] = [knownKeys(context), store.notes(newJudged)];
+  const inputs = JSON.stringify([firstRecentDay(now), keys.flatMap(({ links }) => links)]);
+  for (const [provider, ofProvider] of groupBy(keys, (key) => key.provider)) {
+    const isJudged = inputs === judged.inputs && !ofProvider.some(({ id }) => changed.has(id));
+    if (isJudged || providers.get(provider)?.plans) continue;
+    const days = store.inMemory("days").filter((day) => day.provider === provider);
+    judgeSharing(context, ofProvider, days, recentDaysStart(now));
   }
+  judged.inputs = inputs;
 
-  async update(context: Context): Promise<void> {
-    const { store, providers, now } = context;
-    const stale = store.inMemory("stale");
-    const changed = await this.#days.update(context);
-    dropUnusedKeys(context, changed);
+  const hasChanged = await updateBalances(context, poolsOf(accountsOf(context)), changed);
+  if (hasChanged || Number.isFinite(staleFrom)) noteRevision(context, staleFrom);
+}
 
-    const keys = knownKeys(context);
-    const judged = JSON.stringify([firstRecentDay(now), keys.flatMap(({ links }) => links)]);
-    for (const [provider, ofProvider] of groupBy(keys, (key) => key.provider)) {
-      if (providers.get(provider)?.plans || (judged === this.#judged && !ofProvider.some(({ id }) => changed.has(id))))
-        continue;
-      const days = store.inMemory("days").filter((day) => day.provider === provider);
-      judgeSharing(context, ofProvider, days, recentDaysStart(now));
-    }
-    this.#judged = judged;
-
-    const hasChanged = await updateBalances(context, poolsOf(accountsOf(context)), changed);
-    if (hasChanged || stale.length > 0)
-      noteRevision(
-        context,
-        lowest(stale, ({ quarter }) => quarter * QUARTER_MS),
-      );
-  }
-
-  /** Drops every cache, so that the next update makes them all from the facts. */
-  async discard({ store }: Context): Promise<void> {
-    this.forget();
-    for (const day of await store.read("days", EVERY_ROW)) if (!day.frozen) store.delete("days", day.id);
-    for (const table of ["balances", "pools"] as const)
-      for (const { id } of await store.read(table, EVERY_ROW)) store.delete(table, id);
-    for (const table of ["calls", "readings"] as const) {
-      for (const fact of await store.read(table, EVERY_ROW)) noteStale(store, fact, fact.startedAt);
-    }
-  }
+/** So that the next update makes them all from the facts. */
+export async function discardCaches({ store }: Context): Promise<void> {
+  store.dropNotes();
+  for (const day of await store.read("days", EVERY_ROW)) if (!day.frozen) store.delete("days", day.id);
+  for (const table of ["balances", "pools"] as const)
+    for (const { id } of await store.read(table, EVERY_ROW)) store.delete(table, id);
+  // By id, so that a row with a damaged date is met too.
+  for (const table of ["calls", "readings"] as const)
+    for (const seen of await store.read(table, EVERY_ROW)) noteStale(store, seen, seen.startedAt);
 }

@@ -1,9 +1,9 @@
-import { lowest, roundCredits } from "../basics/lists";
-import { DAY_MS, quarterOf } from "../basics/time";
+import { lowest, roundCredits } from "../../basics/lists";
+import { DAY_MS, quarterOf } from "../../basics/time";
 import type { Closing, Left, Taken } from "../records/balance";
 import { BALANCES, type Balance, CHARGES, type Charge, type Fall, POINT, type Point } from "../records/packed";
 import { spendCurve } from "./spend-curve";
-import { takenAfter } from "./summary";
+import { inOrderSeen, takenAfter } from "./summary";
 
 /**
  * Follows a balance that only spending lowers and only a top-up raises.
@@ -100,29 +100,17 @@ export function followDay(
   const [startsAt, endsAt] = [day * DAY_MS, (day + 1) * DAY_MS];
   const charges = [...CHARGES.unpack(opening?.charges ?? []), ...added.charges];
   const balances: SeenBalance[] = [...BALANCES.unpack(opening?.balances ?? []), ...added.balances];
-  const [spent, open] = [
-    spendCurve(charges),
-    spendCurve(
-      charges.filter((charge) => charge.open),
-      "open",
-    ),
-  ];
+  const [spent, open] = [spendCurve(charges), spendCurve(charges, "open")];
   const due = charges.filter(({ from }) => from >= startsAt && from < endsAt).sort((a, b) => a.from - b.from);
-  const seen = balances
-    .filter(({ to }) => to < endsAt)
-    .sort((a, b) => a.to - b.to || b.credits - a.credits || a.from - b.from);
+  const seen = balances.filter(({ to }) => to < endsAt).sort(inOrderSeen);
 
   let state = opening?.state;
   const falls: Fall[] = [];
   const points: Point[] = [];
   function moveTo(next: State, at: number, topUp = 0): void {
     state = next;
-    addPoint(points, {
-      at,
-      credits: Math.max(0, next.left.credits),
-      topUp,
-      kind: isDisproved(next.left) ? POINT.unknown : POINT.known,
-    });
+    const kind = isDisproved(next.left) ? POINT.unknown : POINT.known;
+    addPoint(points, { at, credits: Math.max(0, next.left.credits), topUp, kind });
   }
   let charged = 0;
   function chargeUpTo(at: number): void {

@@ -1,12 +1,12 @@
-import { byId, countWhile, groupBy, isSame } from "../basics/lists";
-import { HOUR_MS } from "../basics/time";
+import { byId, countWhile, groupBy, isSame } from "../../basics/lists";
+import { HOUR_MS } from "../../basics/time";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { type Key, type Sharing, typedBalancesOf } from "../records/key";
 import { BALANCES, type Balance, CHARGES } from "../records/packed";
 import { isTakenAfter } from "./prepaid";
 import { type SpendCurve, spendCurve } from "./spend-curve";
-import { takenAfter } from "./summary";
+import { inOrderSeen, takenAfter } from "./summary";
 
 /**
  * Tells from their balances whether two keys draw on one. When they take turns, one balance only ever falls from turn to
@@ -25,21 +25,15 @@ interface Timeline {
   spend: SpendCurve;
 }
 
+const TYPED = { quarter: 0, lagMs: 0, own: 0, typed: true };
+
 export const typedAsBalances = (keys: readonly Key[]) =>
-  typedBalancesOf(keys).map(({ at, credits }) => ({
-    quarter: 0,
-    from: at,
-    to: at,
-    credits,
-    lagMs: 0,
-    own: 0,
-    typed: true,
-  }));
+  typedBalancesOf(keys).map(({ at, credits }) => ({ ...TYPED, from: at, to: at, credits }));
 
 export function timelineOf(days: readonly Day[], typed: Balance[] = []): Timeline {
   const balances = days.flatMap((day) => BALANCES.unpack(day.balances)).concat(typed);
   return {
-    balances: balances.sort((a, b) => a.to - b.to || b.credits - a.credits),
+    balances: balances.sort(inOrderSeen),
     spend: spendCurve(days.flatMap((day) => CHARGES.unpack(day.charges))),
   };
 }
@@ -58,8 +52,10 @@ function change(first: Balance, second: Balance, timelines: Timeline[]): number 
   return after.most < before.least ? after.most - before.least : Math.max(0, after.least - before.most);
 }
 
+type Turn = { before: Balance; after: Balance; whose: Timeline };
+
 /** The places where one key's balances give way to the other's, newest first. */
-function* turnsOf(a: Timeline, b: Timeline): Generator<{ before: Balance; after: Balance; whose: Timeline }> {
+function* turnsOf(a: Timeline, b: Timeline): Generator<Turn> {
   let [whose, other] = (a.balances.at(-1)?.to ?? 0) >= (b.balances.at(-1)?.to ?? 0) ? [a, b] : [b, a];
   let end = other.balances.length;
   for (let before = other.balances[end - 1]; before; before = other.balances[end - 1]) {
@@ -75,7 +71,7 @@ function* turnsOf(a: Timeline, b: Timeline): Generator<{ before: Balance; after:
 
 function judge(a: Timeline, b: Timeline): Omit<Sharing, "keyId"> | undefined {
   let [score, since] = [0, 0];
-  let back: { before: Balance; after: Balance; whose: Timeline } | undefined;
+  let back: Turn | undefined;
   for (const away of turnsOf(a, b)) {
     if (back) {
       const jumps = [away, back].map(({ before, after }) => change(before, after, [a, b]));

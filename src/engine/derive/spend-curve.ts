@@ -1,8 +1,8 @@
-import { countWhile, roundCredits } from "../basics/lists";
+import { countWhile, roundCredits } from "../../basics/lists";
 import type { Charge } from "../records/packed";
 
 function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "credits" | "open") {
-  const sorted = charges.toSorted((a, b) => a[end] - b[end]);
+  const sorted = charges.filter((charge) => charge[weight]).sort((a, b) => a[end] - b[end]);
   let total = 0;
   const sums = [0, ...sorted.map((charge) => (total += charge[weight]))];
   return (isCounted: (at: number) => boolean) =>

@@ -1,9 +1,10 @@
+import { byId, concatenated, countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../basics/lists";
+import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { byId, countWhile, groupBy, highest, lowest, roundCredits, sum } from "../basics/lists";
-import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../basics/time";
-import { isFailure, isInFlight, isSuccess, isThrottle, isUnpriced } from "../calls/outcome";
-import type { Call, Reading, Sighting } from "../records/call";
-import type { DayContents, Owner, Refusals } from "../records/day";
+import type { Call, Sighting } from "../records/call";
+import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
+import { isCall, type Observation } from "../records/observations";
+import { isFailure, isInFlight, isSuccess, isThrottle, isUnpriced } from "../records/outcome";
 import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { joinRefusals, refusalOf } from "./incidents";
@@ -12,7 +13,9 @@ import { joinRefusals, refusalOf } from "./incidents";
  * What the figures need of a stretch of calls, in a size that does not grow with their number. It is kept apart for each
  * key and source, so that no grouping of keys, merge or restore has to go back to the calls.
  */
-export interface Summary extends Owner {
+export type Summary = Owner & Parts;
+
+interface Parts {
   cells: (Cell & { endpoint: string; site: string | null })[];
   charges: Charge[];
   balances: Balance[];
@@ -26,7 +29,7 @@ const MAX_RISES = 3;
 const MAX_TURNS = 5;
 
 const ownerOf = ({ keyId, source }: Pick<Call, "keyId" | "source">) => `${keyId}|${source}`;
-const byStart = (a: Call | Reading, b: Call | Reading) => a.startedAt - b.startedAt || byId(a, b);
+const byStart = (a: Observation, b: Observation) => a.startedAt - b.startedAt || byId(a, b);
 
 export const takenAfter = ({ from, lagMs }: Balance) => from - lagMs;
 
@@ -52,11 +55,11 @@ function chargesOf(call: Call): Charge[] {
   return credits > 0 || open ? [{ quarter: quarterOf(from), from, to, credits, sure, open }] : [];
 }
 
-function balancesOf(provider: Provider, fact: Reading & Partial<Call>): Balance {
-  const { startedAt: from, endedAt: to, balance: credits, status = 200, job } = fact;
+function balanceOf(provider: Provider, seen: Observation): Balance {
+  const { startedAt: from, endedAt: to = from, balance: credits = 0, status = 200, job } = seen;
   // A refusal for want of credits is made on the live balance.
   const lagMs = isSuccess(status) ? provider.balanceLagMs : 0;
-  return { quarter: quarterOf(from), from, to, credits, lagMs, own: job || lagMs ? 0 : (fact.credits ?? 0) };
+  return { quarter: quarterOf(from), from, to, credits, lagMs, own: job || lagMs ? 0 : (seen.credits ?? 0) };
 }
 
 /** For each call, the rate slots of those begun in the window that ends with it. */
@@ -86,7 +89,7 @@ function successOf({ credits, costBasis, listPrice }: Call): number {
   return listPrice === "free" ? SUCCESS.freeEndpoint : SUCCESS.freeRepeat;
 }
 
-function addCall(summary: Summary, provider: Provider, call: Call, peak: number): void {
+function addCall(summary: Summary, call: Call, peak: number): void {
   const { endpoint, site, startedAt: at, status, credits } = call;
   const quarter = quarterOf(at);
   const isReported = call.costBasis === "reported";
@@ -103,7 +106,6 @@ function addCall(summary: Summary, provider: Provider, call: Call, peak: number)
     peak,
   });
   summary.charges.push(...chargesOf(call));
-  if (call.balance !== undefined) summary.balances.push(balancesOf(provider, call as Call & Reading));
   const refusal = refusalOf(call);
   if (refusal) summary.refusals.push(refusal);
 
@@ -114,53 +116,39 @@ function addCall(summary: Summary, provider: Provider, call: Call, peak: number)
   if (isSuccess(status) && call.takesRun) sign(SIGN.runStarted);
 }
 
-/** One provider's minute. `calls` also has those of the rate window before it, which count only toward the pace. */
-export function summarize(
-  provider: Provider,
-  minute: number,
-  calls: Call[],
-  readings: Reading[],
-  typedAt: number[],
-): Summary[] {
-  const summaries = new Map<string, Summary>();
-  function summaryOf(fact: Call | Reading): Summary {
-    const { keyId, source = "" } = fact;
-    const known = summaries.get(ownerOf(fact));
-    const summary = known ?? {
-      provider: provider.id,
-      keyId,
-      source,
-      cells: [],
-      charges: [],
-      balances: [],
-      signs: [],
-      refusals: [],
-    };
-    if (!known) summaries.set(ownerOf(fact), summary);
-    return summary;
-  }
-  const isOwn = ({ call }: { call: Call }) => minuteOf(call.startedAt) === minute;
+const emptyParts = () => ({ cells: [], charges: [], balances: [], signs: [], refusals: [] });
 
-  for (const ofKey of groupBy(calls.sort(byStart), ({ keyId }) => keyId).values()) {
-    for (const { call, value } of slotsInWindow(ofKey, provider.rateWindowMs).filter(isOwn)) {
-      addCall(summaryOf(call), provider, call, value);
-    }
+/** One provider's minute. `observed` also has the rate window before it, whose calls count only toward the pace. */
+export function summarize(provider: Provider, minute: number, observed: Observation[], typedAt: number[]): Summary[] {
+  const summaries = new Map<string, Summary>();
+  function summaryOf(seen: Observation): Summary {
+    const { keyId, source = "" } = seen;
+    const id = ownerOf(seen);
+    if (!summaries.has(id)) summaries.set(id, { provider: provider.id, keyId, source, ...emptyParts() });
+    return summaries.get(id) as Summary;
+  }
+  const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
+
+  for (const ofKey of groupBy(observed.sort(byStart).filter(isCall), ({ keyId }) => keyId).values()) {
+    for (const { call, value } of slotsInWindow(ofKey, provider.rateWindowMs))
+      if (isOwn(call)) addCall(summaryOf(call), call, value);
     const passed = ofKey.filter(({ status, slots }) => isSuccess(status) && slots > 0);
     const paces = [
       [SIGN.passedInWindow, slotsInWindow(passed, provider.rateWindowMs)],
       [SIGN.passedAtOnce, atOnce(passed)],
     ] as const;
     for (const [kind, pace] of paces) {
-      for (const { call, at, value } of pace.filter(isOwn)) {
-        if (value > 1) summaryOf(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
-      }
+      for (const { call, at, value } of pace)
+        if (value > 1 && isOwn(call))
+          summaryOf(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
     }
   }
-  for (const reading of readings.sort(byStart)) summaryOf(reading).balances.push(balancesOf(provider, reading));
+  for (const seen of observed)
+    if (seen.balance !== undefined && isOwn(seen)) summaryOf(seen).balances.push(balanceOf(provider, seen));
   return condense([...summaries.values()], (minute + 1) * MINUTE_MS, typedAt);
 }
 
-const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits - a.credits || a.from - b.from;
+export const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits - a.credits || a.from - b.from;
 
 /** Those on either side of the last places where one key gives way to another, which show whether the two share one. */
 function balancesAtTurns(summaries: readonly Summary[]): Set<Balance> {
@@ -219,7 +207,7 @@ function tellingSigns(signs: Sign[], refusals: readonly Refusals[]): Sign[] {
 }
 
 function joinCells(cells: Summary["cells"]): Summary["cells"] {
-  return [...groupBy(cells, ({ endpoint, site }) => `${endpoint}\n${site ?? "\n"}`).values()].map((same) => ({
+  return [...groupBy(cells, lineIdOf).values()].map((same) => ({
     ...same[0],
     calls: sum(same, ({ calls }) => calls),
     failures: sum(same, ({ failures }) => failures),
@@ -234,36 +222,19 @@ function joinCells(cells: Summary["cells"]): Summary["cells"] {
 /** One summary for each owner of a provider's stretch that `endsAt`. No charges are joined across the instants `cutAt`. */
 export function condense(summaries: readonly Summary[], endsAt: number, cutAt: readonly number[]): Summary[] {
   const atTurns = balancesAtTurns(summaries);
-  const owners = [...groupBy(summaries, ownerOf).values()].map((parts) => ({
-    parts,
-    balances: tellingBalances(
-      parts.flatMap(({ balances }) => balances),
-      atTurns,
-    ),
-  }));
+  const owners = [...groupBy(summaries, ownerOf).values()].map((parts) => {
+    const all = <Name extends keyof Parts>(name: Name) =>
+      concatenated<unknown>(parts.map((part) => part[name])) as Parts[Name];
+    return { owner: parts[0], all, balances: tellingBalances(all("balances"), atTurns) };
+  });
   // Every key's balances cut, since any two keys may turn out to share one.
-  const cuts = owners.flatMap(({ balances }) =>
-    balances.map((balance) => ({ from: takenAfter(balance), to: balance.to })),
-  );
+  const cuts = owners.flatMap(({ balances }) => balances.map((each) => ({ from: takenAfter(each), to: each.to })));
   for (const at of cutAt) cuts.push({ from: at, to: at });
-  return owners.map(({ parts, balances }) => {
-    const signs = parts.flatMap((part) => part.signs);
-    const refusals = joinRefusals(
-      parts.flatMap((part) => part.refusals),
-      () => signs,
-    );
-    return {
-      ...parts[0],
-      cells: joinCells(parts.flatMap(({ cells }) => cells)),
-      charges: joinCharges(
-        parts.flatMap(({ charges }) => charges),
-        cuts,
-        endsAt,
-      ),
-      balances,
-      signs: tellingSigns(signs, refusals),
-      refusals,
-    };
+  return owners.map(({ owner, all, balances }) => {
+    const signs = all("signs");
+    const refusals = joinRefusals(all("refusals"), () => signs);
+    const [cells, charges] = [joinCells(all("cells")), joinCharges(all("charges"), cuts, endsAt)];
+    return { ...owner, cells, charges, balances, signs: tellingSigns(signs, refusals), refusals };
   });
 }
 

@@ -1,23 +1,14 @@
-import { roundCredits } from "../basics/lists";
-import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../basics/time";
+import { roundCredits } from "../../basics/lists";
+import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../../basics/time";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
 import { CELLS, FALLS, type Fall } from "../records/packed";
 
 export const KEPT_DAYS = 400;
 
-export interface Sums {
-  calls: number;
-  failures: number;
-  throttles: number;
-  unpriced: number;
-  reported: number;
-  estimated: number;
-  elsewhere: number;
-  peak: number;
-}
+export type Sums = ReturnType<typeof emptySums>;
 
-export function emptySums(): Sums {
+export function emptySums() {
   return { calls: 0, failures: 0, throttles: 0, unpriced: 0, reported: 0, estimated: 0, elsewhere: 0, peak: 0 };
 }
 

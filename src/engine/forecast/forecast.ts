@@ -1,5 +1,5 @@
-import { sum } from "../basics/lists";
-import { DAY_MS, QUARTER_MS, quarterOf } from "../basics/time";
+import { sum } from "../../basics/lists";
+import { DAY_MS, QUARTER_MS, quarterOf } from "../../basics/time";
 import { creditsOnDay, GROWTH_DAYS, type SpendCurve } from "./curve";
 import { type SpendHistory, splitIntoDays, weekdayFactors, weighBy } from "./history";
 import { fitLevel, type Level } from "./level";
@@ -61,7 +61,7 @@ export function fitForecast(
 
   const shareBy = (timeOfDayMs: number) => {
     const slot = Math.floor(timeOfDayMs / QUARTER_MS);
-    return sum(shares.slice(0, slot), (share) => share) + (shares[slot] ?? 0) * (timeOfDayMs / QUARTER_MS - slot);
+    return sum(shares.slice(0, slot)) + (shares[slot] ?? 0) * (timeOfDayMs / QUARTER_MS - slot);
   };
   const timeOfShare = (target: number) => {
     let left = target;

@@ -1,5 +1,5 @@
-import { sum } from "../basics/lists";
-import { QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../basics/time";
+import { sum } from "../../basics/lists";
+import { QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../basics/time";
 import { weekdayOf } from "./curve";
 
 export interface SpendHistory {
@@ -64,12 +64,12 @@ export function splitIntoDays(history: SpendHistory, utcOffsetMs: (at: number) =
   }
 
   const usual = Array.from(spent, (credits, slot) => credits / (seen[slot] || 1));
-  const usualTotal = sum(usual, (credits) => credits) || 1;
+  const usualTotal = sum(usual) || 1;
   const shares = usual.map((credits) => credits / usualTotal);
   const days: Day[] = spans.map(({ number, credits, from, to }) => ({
     number,
     credits,
-    weight: sum(shares.slice(from, Math.max(0, to)), (share) => share),
+    weight: sum(shares.slice(from, Math.max(0, to))),
   }));
   return { days, shares };
 }
@@ -103,6 +103,6 @@ export function weekdayFactors(days: readonly Day[]): number[] {
   const coarse = groupFactors(days, WEEKEND_OR_NOT);
   const fine = groupFactors(weighBy(days, coarse), WEEK);
   const factors = coarse.map((factor, weekday) => factor * (fine[weekday] ?? 1));
-  const mean = sum(factors, (factor) => factor) / WEEK.length;
+  const mean = sum(factors) / WEEK.length;
   return factors.map((factor) => factor / mean);
 }

@@ -1,4 +1,4 @@
-import { sum } from "../basics/lists";
+import { sum } from "../../basics/lists";
 import { type Day, meanRate, scepticism, squaredError } from "./history";
 
 export interface Level {

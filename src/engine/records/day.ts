@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { groupBy } from "../basics/lists";
+import { concatenated, groupBy } from "../../basics/lists";
 import { BALANCES, CELLS, CHARGES, SIGNS } from "./packed";
 import { Amount, CauseName, Flag, Instant, packed, SpanSchema, Text } from "./scalars";
 
@@ -75,19 +75,18 @@ export function keepQuarters(day: Day, test: (quarter: number) => boolean): Day 
   };
 }
 
+export const lineIdOf = ({ endpoint, site }: { endpoint: string; site: string | null }) =>
+  `${endpoint}\n${site ?? "\n"}`;
+
 export function addTo(day: Day, added: readonly DayContents[]): Day {
   const parts = [day, ...added];
-  const joined = <Item>(lists: Item[][]) => ([] as Item[]).concat(...lists);
-  const lines = groupBy(
-    joined(parts.map(({ lines }) => lines)),
-    ({ endpoint, site }) => `${endpoint}\n${site ?? "\n"}`,
-  );
+  const lines = groupBy(concatenated(parts.map(({ lines }) => lines)), lineIdOf);
   return {
     ...day,
-    lines: [...lines.values()].map((same) => ({ ...same[0], cells: joined(same.map(({ cells }) => cells)) })),
-    charges: joined(parts.map(({ charges }) => charges)),
-    balances: joined(parts.map(({ balances }) => balances)),
-    signs: joined(parts.map(({ signs }) => signs)),
-    refusals: joined(parts.map(({ refusals }) => refusals)),
+    lines: [...lines.values()].map((same) => ({ ...same[0], cells: concatenated(same.map(({ cells }) => cells)) })),
+    charges: concatenated(parts.map(({ charges }) => charges)),
+    balances: concatenated(parts.map(({ balances }) => balances)),
+    signs: concatenated(parts.map(({ signs }) => signs)),
+    refusals: concatenated(parts.map(({ refusals }) => refusals)),
   };
 }

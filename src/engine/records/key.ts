@@ -97,19 +97,10 @@ export interface Note {
   told?: Told;
 }
 
+export const nothingSaid = () => ({ said: {}, plans: [], typed: [], links: [], sharing: [] });
+
 export function newKey(provider: string, id: string, at: number): Key {
-  return {
-    id,
-    provider,
-    hint: "",
-    firstSeenAt: at,
-    lastSeenAt: at,
-    said: {},
-    plans: [],
-    typed: [],
-    links: [],
-    sharing: [],
-  };
+  return { id, provider, hint: "", firstSeenAt: at, lastSeenAt: at, ...nothingSaid() };
 }
 
 /** Of each of these, a key keeps only what the provider said last. */

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { AddedSchema } from "../../providers/added";
-import { ALERT_KINDS, defaultSettings } from "../basics/settings";
 import { Amount, Instant, SpanSchema, Text } from "./scalars";
+import { ALERT_KINDS, defaultSettings } from "./settings";
 
 export const PROFILE_ID = "profile";
 

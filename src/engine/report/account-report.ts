@@ -1,18 +1,19 @@
+import { byId, creditsOf, groupBy, highest, lowest } from "../../basics/lists";
+import { DAY_MS, type Span, toIso, utcOffsetMs } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { byId, creditsOf, groupBy, highest, lowest } from "../basics/lists";
-import { mayHaveHardCap, nextReset, overageUsdOf, periodStart, planById, projectBill } from "../basics/plans";
-import { DAY_MS, type Span, toIso, utcOffsetMs } from "../basics/time";
 import {
   type Account,
   accountLabel,
   accountsOf,
+  firstSaid,
   keyHintsOf,
   keysOf,
   type Pool,
   poolsOf,
-  saidOf,
+  speakersOf,
 } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
+import { mayHaveHardCap, nextReset, overageUsdOf, periodStart, planById, projectBill } from "../derive/plans";
 import { isDisproved } from "../derive/prepaid";
 import { fallsOf, totalOf } from "../derive/totals";
 import { type Forecast, fitForecast } from "../forecast/forecast";
@@ -29,6 +30,7 @@ import type { AccountReport, Remaining } from "./report";
 import { dailySpend, periodSpend, type Spending, spendHistory, withLikelyElsewhere } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
 import { stopOf } from "./stop";
+import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
 
 const MAX_INCIDENTS = 20;
 const IDLE_AFTER_MS = 7 * DAY_MS;
@@ -36,10 +38,8 @@ const IDLE_AFTER_MS = 7 * DAY_MS;
 const FEWEST_CALLS_IN_GAUGE = 10;
 
 /** An account's report, with what the alerts need besides. */
-export interface Reported {
+export interface Reported extends Seen, Standing {
   report: AccountReport;
-  standing: Standing;
-  seen: Seen;
   pool: Pool;
   incidents: ReturnType<typeof newestByCause>;
 }
@@ -54,14 +54,16 @@ const isoOrNull = (at: number | undefined) => (at === undefined || !Number.isFin
 
 function detailsOf({ store, now }: Context, account: Account, provider: Provider, [holder]: Pool) {
   const { id, kind, keys } = account;
-  const said = saidOf(account);
+  // An account is hidden or silent only if all its keys are.
+  const said = speakersOf(account).map((key) => key.said);
+  const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
   const choice = planChoicesOf(keys).at(-1);
   return {
     id,
     provider: provider.id,
     providerName: provider.name,
     kind,
-    name: said.name ?? null,
+    name: firstSaid(account, "name"),
     label: accountLabel(account),
     keyHints: keyHintsOf(account),
     keys: keys.map(({ id, hint, links }) => ({
@@ -79,15 +81,15 @@ function detailsOf({ store, now }: Context, account: Account, provider: Provider
       .reverse()
       .map(({ id, at, credits }) => ({ id, at: toIso(at), credits })),
     sharesBalanceWith: holder.id === id ? null : holder.id,
-    hidden: said.hidden ?? false,
-    muted: said.muted ?? false,
-    snoozedUntil: (said.snoozedUntil ?? 0) > now ? isoOrNull(said.snoozedUntil) : null,
-    keepNextKey: said.keepNextKey ?? false,
-    usdPer1000: said.usdPer1000 ?? null,
-    dailyBudget: said.dailyBudget ?? null,
-    stopAtBudget: said.stopAtBudget ?? false,
-    resumedUntil: (said.resumedUntil ?? 0) > now ? isoOrNull(said.resumedUntil) : null,
-    lowBalanceCredits: said.lowBalanceCredits ?? null,
+    hidden: said.every(({ hidden }) => hidden),
+    muted: said.every(({ muted }) => muted),
+    snoozedUntil: ifAhead(lowest(said, ({ snoozedUntil = 0 }) => snoozedUntil)),
+    keepNextKey: firstSaid(account, "keepNextKey") ?? false,
+    usdPer1000: firstSaid(account, "usdPer1000"),
+    dailyBudget: firstSaid(account, "dailyBudget"),
+    stopAtBudget: firstSaid(account, "stopAtBudget") ?? false,
+    resumedUntil: ifAhead(firstSaid(account, "resumedUntil")),
+    lowBalanceCredits: firstSaid(account, "lowBalanceCredits"),
   };
 }
 
@@ -107,12 +109,8 @@ function leftOf({ store }: Context, seen: Seen, [holder]: Pool, planId: string |
 
 function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
   const atMost = isUpperBound && (credits > 0 || seenAt === undefined);
-  return {
-    credits: Math.max(0, credits),
-    source: basis,
-    asOf: toIso(Math.min(seenAt ?? now, now)),
-    ...(atMost && { atMost }),
-  };
+  const asOf = toIso(Math.min(seenAt ?? now, now));
+  return { credits: Math.max(0, credits), source: basis, asOf, ...(atMost && { atMost }) };
 }
 
 function outlookOf(
@@ -185,7 +183,6 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   const full = left?.full ?? 0;
   const isWhole = left?.isUpperBound !== true;
   const month = {
-    paidYearly: details.paidYearly,
     spent: creditsOf(period.spent),
     left: credits,
     isWhole,
@@ -193,7 +190,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   };
 
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
-  const figures: Standing["figures"] = {
+  const figures: AccountFigures = {
     ...details,
     period: provider.plans ? "month" : "30d",
     periodStart: toIso(from),
@@ -210,7 +207,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
     ...outlookOf(fit, refusal ? 0 : credits, resetsAt, usualCost, now),
     overageUsd: plan ? overageUsdOf(plan, -credits) : 0,
     overageAtLeast: !isWhole || period.unpricedCalls > 0,
-    bill: plan ? projectBill(provider.plans ?? [], { plan, ...month }) : null,
+    bill: plan ? projectBill(provider.plans ?? [], { plan, paidYearly: details.paidYearly, ...month }) : null,
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),
     headerLimits: headerLimitsOf(seen),
@@ -223,14 +220,13 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
     Math.max(firstSeenAt, lastCallAt, plans.at(-1)?.at ?? 0, stoppedAt(context, id)),
   );
   const state: Standing = {
-    figures,
-    provider,
     incident: worst && incidentReport(worst, provider, details.plan),
     isTooDear: worst?.cause === "out-of-credits" && worst !== refusal,
     isIdle: now - Math.max(wordAt, left?.seenAt === undefined ? 0 : left.movedAt) > IDLE_AFTER_MS,
-    now,
+    balanceWarnings: balanceWarnings(figures, provider, now),
+    ownWarnings: ownWarnings(figures, now),
   };
-  return { report: { ...figures, status: statusOf(state) }, standing: state, seen, pool, incidents: newest };
+  return { ...seen, ...state, report: { ...figures, status: statusOf(figures, state) }, pool, incidents: newest };
 }
 
 function stoppedAt({ store }: Context, keyId: string): number {

@@ -1,26 +1,15 @@
-import { highest } from "../basics/lists";
-import type { AlertKind, Settings } from "../basics/settings";
-import { DAY_MS, HOUR_MS, localDate, localDayStart, MINUTE_MS, QUARTER_MS } from "../basics/time";
-import { accountTitle, formatWait } from "../basics/words";
-import { isThrottle } from "../calls/outcome";
+import { highest } from "../../basics/lists";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../basics/time";
+import { accountTitle, formatWait } from "../../basics/words";
 import type { Incident } from "../derive/incidents";
 import type { Note, Told } from "../records/key";
+import { isThrottle } from "../records/outcome";
+import type { AlertKind, Settings } from "../records/settings";
 import type { Reported } from "./account-report";
 import { incidentReport, retryAtOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
-import {
-  isOverBudget,
-  LOW_SHARE,
-  lowThreshold,
-  msUntilEmpty,
-  RUNNING_OUT_MS,
-  type Standing,
-  severityOf,
-  stoppedKeyOf,
-  VERY_LOW_SHARE,
-  WARNINGS,
-  type Words,
-} from "./status";
+import { severityOf } from "./status";
+import { isOverBudget, type Warning } from "./warnings";
 
 export interface Alert {
   kind: AlertKind;
@@ -47,10 +36,9 @@ const FRESH_MS = 2 * MINUTE_MS;
 /** How long a refusal waits for the body that names its cause. */
 export const BODY_WAIT_MS = 300;
 const SAME_TROUBLE_MS = 7 * DAY_MS;
-const CLEAR_MARGIN = 1.1;
 
-const toldOf = ({ seen }: Reported, topic: string): Told | undefined =>
-  seen.account.keys.flatMap(({ told }) => told?.[topic] ?? []).sort((a, b) => b.at - a.at)[0];
+const toldOf = ({ account }: Reported, topic: string): Told | undefined =>
+  account.keys.flatMap(({ told }) => told?.[topic] ?? []).sort((a, b) => b.at - a.at)[0];
 
 function wasTold(reported: Reported, { cause, firstAt, status }: Incident): boolean {
   // A body that comes late can give a 429 another cause, which is no reason to interrupt again.
@@ -58,14 +46,14 @@ function wasTold(reported: Reported, { cause, firstAt, status }: Incident): bool
   if (firstAt <= highest(topics, (topic) => toldOf(reported, topic)?.upTo)) return true;
   // A trouble that waiting does not cure is the same one until a call has gone through, or credits are back.
   const { upTo, hasEnded } = toldOf(reported, cause) ?? {};
-  const isSameMonth = !reported.standing.provider.plans || (upTo ?? 0) >= Date.parse(reported.report.periodStart);
+  const isSameMonth = !reported.provider.plans || (upTo ?? 0) >= Date.parse(reported.report.periodStart);
   return (
     upTo !== undefined &&
     !hasEnded &&
     isLasting(cause) &&
     isSameMonth &&
     firstAt - upTo < SAME_TROUBLE_MS &&
-    !hasPassedSince(reported.seen, cause, upTo)
+    !hasPassedSince(reported, cause, upTo)
   );
 }
 
@@ -79,8 +67,7 @@ function nextQuietMs(told: Told | undefined, now: number): number {
 type Due = Omit<Alert, "accountId" | "title">;
 
 function incidentAlerts(reported: Reported, wakeAt: (at: number) => void): Due[] {
-  const { report, standing, incidents, seen } = reported;
-  const { provider, now } = standing;
+  const { report, incidents, provider, now } = reported;
   const note = (topic: string, told: Told): Note[] => [{ accountId: report.id, topic, told }];
   const isReady = (at: number) => at <= now || void wakeAt(at);
 
@@ -104,87 +91,18 @@ function incidentAlerts(reported: Reported, wakeAt: (at: number) => void): Due[]
     const isLongWait =
       isThrottle(cause) && retryAt !== undefined && (incident.longWait || retryAt - lastAt > MINUTE_MS);
     const isOwed =
-      isLongWait && lastAt > (toldOf(reported, "retry")?.upTo ?? 0) && !hasPassedSince(seen, cause, lastAt);
+      isLongWait && lastAt > (toldOf(reported, "retry")?.upTo ?? 0) && !hasPassedSince(reported, cause, lastAt);
     if (!isOwed || !isReady(retryAt) || now - retryAt > FRESH_MS || report.status.level === "blocked") return [];
-    return {
-      kind: "retry",
-      incidentId,
-      message: "You can retry now: the wait is over.",
-      notes: note("retry", { at: now, upTo: lastAt }),
-    };
+    const notes = note("retry", { at: now, upTo: lastAt });
+    return { kind: "retry", incidentId, message: "You can retry now: the wait is over.", notes };
   });
-}
-
-interface Crossing {
-  topic: string;
-  kind: AlertKind;
-  isCrossed: boolean;
-  /** Clearly back on the safe side, so that a figure that hovers, or is merely unknown, does not arm it again. */
-  isClear: boolean;
-  /** A crossing in a new month or on a new day is a new crossing. */
-  occasion: number;
-  words(standing: Standing): Words;
-}
-
-/** Those about the balance come worst first. */
-function crossingsOf(standing: Standing): { balance: Crossing[]; own: Crossing[] } {
-  const { figures, now } = standing;
-  const left = figures.remaining?.credits;
-  const occasion = figures.resetsAt === null ? 0 : Date.parse(figures.resetsAt);
-  const untilEmptyMs = msUntilEmpty(standing);
-  const low = (topic: string, threshold: number): Crossing => ({
-    ...{ topic, kind: "low-balance", occasion },
-    isCrossed: left !== undefined && left <= threshold,
-    isClear: left !== undefined && left > threshold * CLEAR_MARGIN,
-    words: left === 0 && !figures.bill ? WARNINGS.empty : WARNINGS.low,
-  });
-  const crossing = (kind: AlertKind & keyof typeof WARNINGS, isCrossed: boolean, isClear = !isCrossed): Crossing => ({
-    ...{ topic: kind, kind, isCrossed, isClear, occasion },
-    words: WARNINGS[kind],
-  });
-  const today = Date.parse(localDate(now));
-  const isStopped = stoppedKeyOf(figures) !== undefined;
-  return {
-    balance: [
-      crossing("overage", figures.overageUsd > 0, (left ?? 0) > 0),
-      low("very-low", lowThreshold(figures, VERY_LOW_SHARE)),
-      low("low", lowThreshold(figures, LOW_SHARE)),
-      crossing("running-out", untilEmptyMs <= RUNNING_OUT_MS, !!figures.forecast && untilEmptyMs > 2 * RUNNING_OUT_MS),
-      crossing("runaway", figures.runaway !== null),
-    ],
-    own: [
-      // With the stop on, that is the one notice of the budget.
-      { ...crossing("budget", isOverBudget(figures) && !figures.stopAtBudget), occasion: today },
-      {
-        ...crossing("budget", figures.stoppedUntil !== null),
-        topic: "stopped",
-        words: WARNINGS.stopped,
-        occasion: today,
-      },
-      {
-        topic: "tracking-stopped",
-        kind: "error",
-        isCrossed: isStopped,
-        isClear: !isStopped,
-        occasion: 0,
-        words: WARNINGS["tracking-stopped"],
-      },
-    ],
-  };
 }
 
 function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Settings, alerts: Alerts): void {
-  const { report, standing } = reported;
-  const { now } = standing;
-  const { balance, own } = crossingsOf(standing);
-  const noteOf = ({ topic, occasion }: Crossing): Note => ({
-    accountId: report.id,
-    topic,
-    told: { at: now, occasion },
-  });
-  for (const { topic, isCrossed, isClear } of [...balance, ...own]) {
-    if (!isCrossed && isClear && toldOf(reported, topic)) alerts.notes.push({ accountId: report.id, topic });
-  }
+  const { report, balanceWarnings: balance, ownWarnings: own, now } = reported;
+  const noteOf = ({ topic, occasion }: Warning): Note => ({ accountId: report.id, topic, told: { at: now, occasion } });
+  for (const { topic, isClear } of [...balance, ...own])
+    if (isClear && toldOf(reported, topic)) alerts.notes.push({ accountId: report.id, topic });
   const emptied = toldOf(reported, "out-of-credits");
   const isRefilled = report.status.kind === "ok" && balance.some(({ topic, isClear }) => topic === "low" && isClear);
   if (emptied && !emptied.hasEnded && isRefilled)
@@ -198,40 +116,37 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
   // Every midnight and every reset falls on a quarter hour.
   const stepMs = report.runaway || isOverBudget(report) ? QUARTER_MS : HOUR_MS;
   if (severityOf(report) > 0) wakeAt((Math.floor(now / stepMs) + 1) * stepMs);
-  if (isSilenced(reported) || standing.isIdle) return;
+  if (!maySpeak(reported)) return;
 
-  const isOn = ({ kind }: { kind: AlertKind }) => !settings.alertsOff.includes(kind);
-  const isNew = (crossing: Crossing) =>
-    crossing.isCrossed && isOn(crossing) && toldOf(reported, crossing.topic)?.occasion !== crossing.occasion;
-  const told = (crossings: Crossing[]): Due[] =>
-    crossings.slice(0, 1).map(({ kind, words }) => {
-      const { headline, advice } = words(standing);
-      return { kind, message: `${headline}. ${advice ?? ""}`.trim(), notes: crossings.map(noteOf) };
-    });
-  const due = incidentAlerts(reported, wakeAt).filter(isOn);
+  const isOn = (kind: AlertKind) => !settings.alertsOff.includes(kind);
+  const isNew = ({ words, isClear, alert, topic, occasion }: Warning) =>
+    words && !isClear && isOn(alert) && toldOf(reported, topic)?.occasion !== occasion;
+  const told = ([worst, ...rest]: Warning[]): Due[] => {
+    if (!worst?.words) return [];
+    const message = `${worst.words.headline}. ${worst.words.advice ?? ""}`.trim();
+    return [{ kind: worst.alert, message, notes: [worst, ...rest].map(noteOf) }];
+  };
+  const due = incidentAlerts(reported, wakeAt).filter(({ kind }) => isOn(kind));
   // One fall is one notice, however many thresholds it crosses; and a refusal for want of credits is that notice.
   const fall = speaksForBalance ? balance.filter(isNew) : [];
-  const refusal = reported.incidents.find(
-    ({ incident, until }) => incident.cause === "out-of-credits" && until > now,
-  )?.incident;
+  const refusal = reported.incident?.cause === "out-of-credits" ? reported.incidents[0]?.incident : undefined;
   if (refusal && wasTold(reported, refusal)) alerts.notes.push(...fall.map(noteOf));
-  else if (refusal && isOn({ kind: "throttle" }))
+  else if (refusal && isOn("throttle"))
     due.find(({ incidentId }) => incidentId === refusal.id)?.notes.push(...fall.map(noteOf));
   else due.push(...told(fall));
-  due.push(...own.filter(isNew).flatMap((crossing) => told([crossing])));
+  due.push(...own.filter(isNew).flatMap((warning) => told([warning])));
   alerts.due.push(...due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })));
 }
 
-const isSilenced = ({ report }: Reported) => report.muted || report.snoozedUntil !== null;
+const maySpeak = ({ report, isIdle }: Reported) => !report.muted && report.snoozedUntil === null && !isIdle;
 
 /** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
 export function alertsOf(accounts: readonly Reported[], settings: Settings): Alerts {
   const alerts: Alerts = { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY };
+  const speaking = new Set(accounts.filter(maySpeak).map(({ report }) => report.id));
   for (const reported of accounts) {
     // A shared balance is told of once, by the first of its accounts that may speak.
-    const speaker = reported.pool.find(({ id }) =>
-      accounts.some((each) => each.report.id === id && !isSilenced(each) && !each.standing.isIdle),
-    );
+    const speaker = reported.pool.find(({ id }) => speaking.has(id));
     alertsFor(reported, speaker?.id === reported.report.id, settings, alerts);
   }
   return alerts;

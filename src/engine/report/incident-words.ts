@@ -1,9 +1,9 @@
+import { SECOND_MS, toIso } from "../../basics/time";
+import { formatCredits, perWindow, plural } from "../../basics/words";
 import type { Cause, ProviderInfo } from "../../providers/provider";
-import { mayHaveHardCap, nextReset } from "../basics/plans";
-import { SECOND_MS, toIso } from "../basics/time";
-import { formatCredits, perWindow, plural } from "../basics/words";
-import { isCuredByWaiting } from "../calls/outcome";
 import type { Incident } from "../derive/incidents";
+import { mayHaveHardCap, nextReset } from "../derive/plans";
+import { isCuredByWaiting } from "../records/outcome";
 import type { IncidentReport } from "./report";
 
 export const TOO_DEAR = "Not enough for that call";

@@ -1,17 +1,17 @@
+import { groupBy, highest, memoized, sum } from "../../basics/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../../basics/time";
 import type { Cause, Provider } from "../../providers/provider";
-import { canHaveBalance } from "../basics/key-kinds";
-import { groupBy, highest, memoized, sum } from "../basics/lists";
-import { mayHaveHardCap, nextReset } from "../basics/plans";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../basics/time";
 import { CLOCK_JITTER_MS } from "../changes/clock";
 import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";
+import { mayHaveHardCap, nextReset } from "../derive/plans";
 import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
 import type { Day } from "../records/day";
 import { type Cap, type Key, type LATEST_WORDS, planChoicesOf } from "../records/key";
-import { SIGN, SIGNS, SUCCESS } from "../records/packed";
+import { canHaveBalance } from "../records/key-kinds";
+import { SIGN, SIGNS, type Sign, SUCCESS } from "../records/packed";
 import { retryAtOf } from "./incident-words";
 import type { AccountReport, Pressure } from "./report";
 
@@ -28,25 +28,11 @@ const LONGEST_FLIGHT_MS = 5 * MINUTE_MS;
 
 const signsIn = memoized((day: Day) => groupBy(SIGNS.unpack(day.signs), ({ kind }) => kind));
 
-/** The signs of one kind from an instant on. */
-const signsOf = ({ days }: Seen, kind: number, since: number) =>
-  days.flatMap(
-    (day) =>
-      (day.day >= utcDayOf(since) &&
-        signsIn(day)
-          .get(kind)
-          ?.filter(({ at }) => at >= since)) ||
-      [],
-  );
-
-const hasSign = ({ days }: Seen, kind: number, since: number, least = 0) =>
-  days.some(
-    (day) =>
-      day.day >= utcDayOf(since) &&
-      signsIn(day)
-        .get(kind)
-        ?.some(({ at, value }) => at >= since && value >= least),
-  );
+/** How many signs of one kind there are from an instant on, with at least this value. */
+function countSigns({ days }: Seen, kind: number, since: number, least = 0): number {
+  const counts = ({ at, value }: Sign) => Number(at >= since && value >= least);
+  return sum(days, (day) => (day.day < utcDayOf(since) ? 0 : sum(signsIn(day).get(kind) ?? [], counts)));
+}
 
 const latest = <Word extends { at: number }>(words: (Word | undefined)[]) =>
   words.reduce((last, word) => (word && word.at >= (last?.at ?? 0) ? word : last), undefined);
@@ -63,7 +49,7 @@ function standingCap(seen: Seen, name: "rateCap" | "concurrencyCap", kind: numbe
   const cap = latestWord(seen, name);
   // More calls in the provider's usual window say nothing against a limit on a shorter one.
   if (!cap || (name === "rateCap" && (cap.windowMs ?? 0) < seen.provider.rateWindowMs)) return cap;
-  return hasSign(seen, kind, cap.at + 1, Math.floor(cap.limit) + 1) ? undefined : cap;
+  return countSigns(seen, kind, cap.at + 1, Math.floor(cap.limit) + 1) > 0 ? undefined : cap;
 }
 
 /** The limits from headers that the pressure has no place for. A count holds only until its reset. */
@@ -74,14 +60,8 @@ export function headerLimitsOf(seen: Seen): AccountReport["headerLimits"] {
     if (!cap || cap.windowMs === SECOND_MS || cap.windowMs === MINUTE_MS) return [];
     const { limit, remaining, windowMs = null, at, resetAt = at + (windowMs ?? MINUTE_MS) } = cap;
     const left = resetAt > seen.now ? (remaining ?? null) : null;
-    return {
-      kind,
-      limit,
-      windowMs,
-      left,
-      resetsAt: left !== null && cap.resetAt ? toIso(resetAt) : null,
-      asOf: toIso(at),
-    };
+    const resetsAt = left !== null && cap.resetAt ? toIso(resetAt) : null;
+    return { kind, limit, windowMs, left, resetsAt, asOf: toIso(at) };
   });
 }
 
@@ -106,9 +86,9 @@ export function pressureOf(seen: Seen, calls: readonly Call[]): Pressure {
     );
     return { used: Math.max(ours, theirs), cap: rateCap?.windowMs === windowMs ? rateCap.limit : null };
   }
-  const inFlight = signsOf(seen, SIGN.inFlight, now - LONGEST_FLIGHT_MS).filter(({ value }) => value > 0);
+  const inFlight = countSigns(seen, SIGN.inFlight, now - LONGEST_FLIGHT_MS, 1);
   return {
-    inFlight: { used: inFlight.length, cap: standingCap(seen, "concurrencyCap", SIGN.passedAtOnce)?.limit ?? null },
+    inFlight: { used: inFlight, cap: standingCap(seen, "concurrencyCap", SIGN.passedAtOnce)?.limit ?? null },
     minute: within(MINUTE_MS),
     second: within(SECOND_MS),
   };
@@ -120,7 +100,7 @@ export function runsOf(seen: Seen): AccountReport["runs"] {
   if (!runs) return null;
   const { at: _, ...terms } = latest(account.keys.map(({ runTerms }) => runTerms)) ?? { at: 0 };
   // A run that began before the last count is in it already.
-  const used = runs.used + signsOf(seen, SIGN.runStarted, runs.at + 1).length;
+  const used = runs.used + countSigns(seen, SIGN.runStarted, runs.at + 1);
   return { ...terms, used, limit: runs.limit, left: Math.max(0, runs.limit - used), asOf: toIso(runs.at) };
 }
 
@@ -143,14 +123,10 @@ export function hasPassedSince(seen: Seen, cause: Cause, since: number): boolean
   const needed =
     cause === "out-of-credits" ? SUCCESS.paid : cause === "bad-key" ? SUCCESS.freeEndpoint : SUCCESS.freeRepeat;
   const kind = cause === "run-quota" ? SIGN.runStarted : cause === "no-reply" ? SIGN.reply : SIGN.success;
-  return hasSign(seen, kind, since, kind === SIGN.success ? needed : 0);
+  return countSigns(seen, kind, since, kind === SIGN.success ? needed : 0) > 0;
 }
 
-function isLifted(
-  { account, provider }: Seen,
-  { cause, lastAt, balance = 0 }: Incident,
-  left: Left | undefined,
-): boolean {
+function isLifted({ account, provider }: Seen, { cause, lastAt, balance = 0 }: Incident, left?: Left): boolean {
   if (cause === "run-quota") return account.keys.some(({ runs }) => runs && runs.at > lastAt && runs.used < runs.limit);
   if (cause !== "out-of-credits") return false;
   const choices = planChoicesOf(account.keys);
@@ -178,8 +154,8 @@ function standsUntil(seen: Seen, incident: Incident, left: Left | undefined): nu
 /** Each cause's newest incident, worst first, with the instant until which it stands in the account's way. */
 export function newestByCause(seen: Seen, incidents: readonly Incident[], left: Left | undefined) {
   const rank = ({ cause }: Incident) => (WORST_FIRST.includes(cause) ? WORST_FIRST.indexOf(cause) : WORST_FIRST.length);
-  return [...new Set(incidents.map(({ cause }) => cause))]
-    .flatMap((cause) => incidents.find((incident) => incident.cause === cause) ?? [])
+  return [...groupBy(incidents, ({ cause }) => cause).values()]
+    .map(([newest]) => newest)
     .sort((a, b) => rank(a) - rank(b))
     .map((incident) => ({ incident, until: standsUntil(seen, incident, left) }));
 }

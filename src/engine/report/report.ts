@@ -1,10 +1,10 @@
+import type { Span } from "../../basics/time";
 import type { Cause, ProviderInfo } from "../../providers/provider";
-import type { KeyKind } from "../basics/key-kinds";
-import type { Bill } from "../basics/plans";
-import type { Settings } from "../basics/settings";
-import type { Span } from "../basics/time";
+import type { Bill } from "../derive/plans";
 import type { SpendCurve } from "../forecast/curve";
 import type { RunQuota } from "../records/call";
+import type { KeyKind } from "../records/key-kinds";
+import type { Settings } from "../records/settings";
 
 /** All that a host shows or says. Times are ISO 8601, but for those in `history`. */
 export interface Figures {

@@ -1,4 +1,4 @@
-import { creditsOf, lowest, memoized, roundCredits, sum } from "../basics/lists";
+import { creditsOf, lowest, memoized, roundCredits, sum } from "../../basics/lists";
 import {
   DAY_MS,
   localDayStart,
@@ -8,7 +8,7 @@ import {
   quarterStart,
   type Span,
   utcDayOf,
-} from "../basics/time";
+} from "../../basics/time";
 import { type Sums, spread, totalOf, wasWatched } from "../derive/totals";
 import type { SpendHistory } from "../forecast/history";
 import { RECENT_DAYS } from "../records/context";
@@ -58,14 +58,8 @@ export function periodSpend({ days, falls }: Spending, from: number) {
 /** All the credits spent, by the quarter hour. A typed balance can tell of spend from before the first call. */
 export function spendHistory({ days, falls, firstSeenAt }: Spending, now: number): SpendHistory {
   const earliest = (quarterOf(now) - RECENT_DAYS * QUARTERS_PER_DAY) * QUARTER_MS;
-  const startAt = Math.max(
-    earliest,
-    Math.min(
-      now,
-      firstSeenAt,
-      lowest(falls, ({ from }) => from),
-    ),
-  );
+  const firstFallAt = lowest(falls, ({ from }) => from);
+  const startAt = Math.max(earliest, Math.min(now, firstSeenAt, firstFallAt));
   const first = quarterOf(startAt);
   const quarters = new Float64Array(quarterOf(now) - first + 1);
   function add(quarter: number, credits: number): void {
@@ -83,11 +77,7 @@ export function spendHistory({ days, falls, firstSeenAt }: Spending, now: number
 }
 
 /** Spend elsewhere is not known past the last balance, and is taken to have gone on as before. */
-export function withLikelyElsewhere(
-  history: SpendHistory,
-  falls: readonly Fall[],
-  seenAt: number | undefined,
-): SpendHistory {
+export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[], seenAt?: number): SpendHistory {
   const { startAt } = history;
   if (falls.length === 0 || seenAt === undefined) return history;
   const { elsewhere } = totalOf([], falls, quarterStart(startAt));

@@ -1,11 +1,11 @@
-import { sum } from "../basics/lists";
-import { isIgnored } from "../basics/settings";
-import { localDayStart, quarterOf, toIso } from "../basics/time";
-import { isInFlight } from "../calls/outcome";
+import { sum } from "../../basics/lists";
+import { localDayStart, quarterOf, toIso } from "../../basics/time";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
+import { isInFlight } from "../records/outcome";
 import { CELLS } from "../records/packed";
+import { isIgnored } from "../records/settings";
 import type { AccountReport } from "./report";
 
 type Asked = Pick<AccountReport, "dailyBudget" | "stopAtBudget" | "resumedUntil">;

@@ -1,11 +1,11 @@
-import { groupBy, roundCredits, sum } from "../../engine/basics/lists";
-import { defaultSettings } from "../../engine/basics/settings";
-import { QUARTER_MS, quarterOf, utcDayOf } from "../../engine/basics/time";
-import { isFailure, isThrottle } from "../../engine/calls/outcome";
+import { groupBy, roundCredits, sum } from "../../basics/lists";
+import { QUARTER_MS, quarterOf, utcDayOf } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
 import { addTo, type DayContents, emptyDay } from "../../engine/records/day";
 import { type Key, newKey } from "../../engine/records/key";
+import { isFailure, isThrottle } from "../../engine/records/outcome";
 import { BALANCES, CELLS, type Cell, CHARGES, SIGN, SIGNS, SUCCESS } from "../../engine/records/packed";
+import { defaultSettings } from "../../engine/records/settings";
 import type { Facts } from "../../engine/records/tables";
 import type { Provider } from "../../providers/provider";
 import type { Format1, Old } from "./records";

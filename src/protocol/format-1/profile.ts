@@ -1,6 +1,7 @@
 import * as v from "valibot";
-import { DAY_MS } from "../../engine/basics/time";
-import type { Engine, Event } from "../../engine/engine";
+import { DAY_MS } from "../../basics/time";
+import type { Event } from "../../engine/changes/events";
+import type { Engine } from "../../engine/engine";
 import type { Note } from "../../engine/records/key";
 import type { Facts } from "../../engine/records/tables";
 import { CAUSES, type Provider } from "../../providers/provider";

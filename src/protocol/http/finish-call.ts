@@ -1,6 +1,6 @@
-import { DAY_MS, HOUR_MS, SECOND_MS } from "../../engine/basics/time";
-import { isSuccess } from "../../engine/calls/outcome";
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../../basics/time";
 import type { Call, HeaderLimit } from "../../engine/records/call";
+import { isSuccess } from "../../engine/records/outcome";
 import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../../providers/provider";
 import { type HeaderList, headerValue } from "../../providers/requests";
 import { asId } from "../../providers/values";

@@ -1,7 +1,6 @@
-import { addressKeyId, sharedKeyId, signedInKeyId } from "../../engine/basics/key-kinds";
-import { groupBy } from "../../engine/basics/lists";
-import { keyIdOf, saltedHash } from "../../engine/calls/key-id";
+import { groupBy } from "../../basics/lists";
 import type { Call } from "../../engine/records/call";
+import { addressKeyId, sharedKeyId, signedInKeyId } from "../../engine/records/key-kinds";
 import { parseJson } from "../../providers/fields";
 import type { Options, Provider } from "../../providers/provider";
 import {
@@ -15,6 +14,7 @@ import {
   pathBelowBase,
 } from "../../providers/requests";
 import { asCost, asIds } from "../../providers/values";
+import { keyIdOf, saltedHash } from "./key-id";
 
 export interface Request {
   id: string;

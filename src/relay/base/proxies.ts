@@ -1,5 +1,5 @@
 import { unescape as unescapeUrl } from "node:querystring";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 
 /** The lower-case name wins, as it does for curl. */
 const variable = (env: NodeJS.ProcessEnv, name: string) => env[name.toLowerCase()] || env[name] || undefined;

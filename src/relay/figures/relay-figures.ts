@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { version } from "../../../package.json";
-import { canHaveBalance } from "../../engine/basics/key-kinds";
-import { creditsOf, groupBy } from "../../engine/basics/lists";
-import { localDayStart, toIso, utcDayOf, utcMonthStart } from "../../engine/basics/time";
-import { UserError } from "../../engine/basics/words";
+import { creditsOf, groupBy } from "../../basics/lists";
+import { localDayStart, toIso, utcDayOf, utcMonthStart } from "../../basics/time";
+import { UserError } from "../../basics/words";
 import { totalOf } from "../../engine/derive/totals";
 import { Engine } from "../../engine/engine";
+import { canHaveBalance } from "../../engine/records/key-kinds";
 import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";

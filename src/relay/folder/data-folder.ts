@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 import { parseJson } from "../../providers/fields";
 import { SettingsSchema } from "../base/control";
 import { messageOf } from "../base/errors";

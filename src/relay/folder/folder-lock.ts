@@ -5,7 +5,7 @@ import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 import { codeOf } from "../base/errors";
 
 /**

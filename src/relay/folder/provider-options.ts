@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 import {
   type Added,
   type Addition,

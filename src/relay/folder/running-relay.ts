@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import type { Socket } from "node:net";
 import { json } from "node:stream/consumers";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 import { CONTROL_PATH, type Control } from "../base/control";
 import { codeOf } from "../base/errors";
 import { LOOPBACK } from "../base/http-server";

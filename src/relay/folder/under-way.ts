@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
-import { withNoReply } from "../../engine/calls/outcome";
 import { type Call, CallSchema } from "../../engine/records/call";
+import { withNoReply } from "../../engine/records/outcome";
 import type { Journal } from "./journal";
 import { LineFile } from "./line-file";
 

@@ -1,7 +1,7 @@
-import { roundCredits, sum } from "../../engine/basics/lists";
-import { localDate, localDayStart, quarterOf, toIso, utcMonthStart } from "../../engine/basics/time";
-import { isSuccess } from "../../engine/calls/outcome";
+import { roundCredits, sum } from "../../basics/lists";
+import { localDate, localDayStart, quarterOf, toIso, utcMonthStart } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
+import { isSuccess } from "../../engine/records/outcome";
 import type { CapReport, RunTag, Settings } from "../base/control";
 import type { Entry, Tally } from "./tally";
 

@@ -1,4 +1,4 @@
-import { MINUTE_MS, SECOND_MS } from "../../engine/basics/time";
+import { MINUTE_MS, SECOND_MS } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
 import type { Provider } from "../../providers/provider";
 import type { CapReport } from "../base/control";

@@ -1,6 +1,6 @@
-import { MINUTE_MS, SECOND_MS } from "../../engine/basics/time";
-import { isCuredByWaiting, isSuccess } from "../../engine/calls/outcome";
+import { MINUTE_MS, SECOND_MS } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
+import { isCuredByWaiting, isSuccess } from "../../engine/records/outcome";
 import type { Provider } from "../../providers/provider";
 import type { Tally } from "./tally";
 

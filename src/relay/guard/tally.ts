@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { roundCredits } from "../../engine/basics/lists";
-import { DAY_MS, HOUR_MS } from "../../engine/basics/time";
+import { roundCredits } from "../../basics/lists";
+import { DAY_MS, HOUR_MS } from "../../basics/time";
 
 const LONGEST_HOLD_MS = HOUR_MS;
 const KEPT_MS = 40 * DAY_MS;

@@ -1,4 +1,4 @@
-import { formatCredits, formatWait, plural } from "../../engine/basics/words";
+import { formatCredits, formatWait, plural } from "../../basics/words";
 import { REFUSED_WORDS } from "../../protocol/relay";
 import type { CapReport, Guarded, Waits } from "../base/control";
 import { codeOf } from "../base/errors";

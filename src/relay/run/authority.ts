@@ -9,7 +9,7 @@ import {
   NameConstraints,
 } from "@peculiar/asn1-x509";
 import * as x509 from "@peculiar/x509";
-import { DAY_MS } from "../../engine/basics/time";
+import { DAY_MS } from "../../basics/time";
 import { newSecret } from "../base/secrets";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };

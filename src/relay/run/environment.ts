@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { fileURLToPath } from "node:url";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 import { messageOf } from "../base/errors";
 import { isCoveredBy, noProxyEntries } from "../base/proxies";
 import type { Interceptor } from "./interceptor";

@@ -1,4 +1,4 @@
-import { accountTitle, formatCredits, plural } from "../../engine/basics/words";
+import { accountTitle, formatCredits, plural } from "../../basics/words";
 import { describeLeft } from "../../protocol/account-words";
 import type { RunSummary } from "../base/control";
 import { guardedLines } from "../guard/words";

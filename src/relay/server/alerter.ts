@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { HOUR_MS, toIso } from "../../engine/basics/time";
+import { HOUR_MS, toIso } from "../../basics/time";
 import type { Note } from "../../engine/records/key";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";

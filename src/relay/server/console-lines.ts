@@ -1,5 +1,5 @@
-import { toIso } from "../../engine/basics/time";
-import { formatWait } from "../../engine/basics/words";
+import { toIso } from "../../basics/time";
+import { formatWait } from "../../basics/words";
 import type { Call } from "../../engine/records/call";
 import { incidentWords } from "../../engine/report/incident-words";
 import type { Provider } from "../../providers/provider";

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import * as v from "valibot";
-import { UserError } from "../../engine/basics/words";
+import { UserError } from "../../basics/words";
 import { parseJson } from "../../providers/fields";
 import { CONTROL_PATH, type Control, type RelayOptions, RUN_HEADER, type RunTag, RunTagSchema } from "../base/control";
 import { messageOf } from "../base/errors";

@@ -1,4 +1,4 @@
-import { memoized } from "../../engine/basics/lists";
+import { memoized } from "../../basics/lists";
 import { MAX_FIELD_LENGTH, parseJson, readFields } from "../../providers/fields";
 import type { Fields } from "../../providers/provider";
 

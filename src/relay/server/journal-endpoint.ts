@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { MINUTE_MS } from "../../engine/basics/time";
+import { MINUTE_MS } from "../../basics/time";
 import { type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
 import { type Addition, idOf } from "../../providers/added";
 import { sendError, sendJson } from "../base/reply";

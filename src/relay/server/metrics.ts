@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import { roundCredits } from "../../engine/basics/lists";
-import { SECOND_MS } from "../../engine/basics/time";
+import { roundCredits } from "../../basics/lists";
+import { SECOND_MS } from "../../basics/time";
 import { totalOf } from "../../engine/derive/totals";
 import { firstRecentDay } from "../../engine/records/context";
 import type { AccountReport } from "../../engine/report/report";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { withNoReply } from "../../engine/calls/outcome";
 import type { Call } from "../../engine/records/call";
+import { withNoReply } from "../../engine/records/outcome";
 import { withBody, withHead } from "../../protocol/http/finish-call";
 import { startCall } from "../../protocol/http/start-call";
 import { MAX_SCRIPT_NAME_LENGTH, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../protocol/relay";

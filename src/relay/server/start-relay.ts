@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { canHaveBalance } from "../../engine/basics/key-kinds";
-import { UserError } from "../../engine/basics/words";
-import { isThrottle } from "../../engine/calls/outcome";
+import { UserError } from "../../basics/words";
+import { canHaveBalance } from "../../engine/records/key-kinds";
+import { isThrottle } from "../../engine/records/outcome";
 import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
 import type { Shipped } from "../../providers/added";
 import { type Control, type Guarded, type RelayOptions, type RelayReport, RUN_HEADER } from "../base/control";

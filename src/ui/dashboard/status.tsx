@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { plural } from "../../engine/basics/words";
+import { plural } from "../../basics/words";
 import { formatAge } from "../../protocol/account-words";
 import { basesOf } from "../../providers/requests";
 import { Facts } from "../shared/facts";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { plural } from "../../engine/basics/words";
+import { plural } from "../../basics/words";
 import { AccountCard } from "../shared/account-card";
 import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";

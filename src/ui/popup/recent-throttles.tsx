@@ -1,4 +1,4 @@
-import { accountTitle, formatCredits } from "../../engine/basics/words";
+import { accountTitle, formatCredits } from "../../basics/words";
 import type { AccountReport } from "../../engine/report/report";
 import { formatAge } from "../../protocol/account-words";
 import { linkTo } from "../shared/links";

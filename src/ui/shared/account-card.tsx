@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { canHaveBalance } from "../../engine/basics/key-kinds";
-import { creditsOf } from "../../engine/basics/lists";
-import { formatCredits } from "../../engine/basics/words";
+import { creditsOf } from "../../basics/lists";
+import { formatCredits } from "../../basics/words";
+import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,

@@ -1,5 +1,5 @@
-import { DAY_MS, quarterOf, SECOND_MS } from "../../engine/basics/time";
-import { formatCredits, formatDay } from "../../engine/basics/words";
+import { DAY_MS, quarterOf, SECOND_MS } from "../../basics/time";
+import { formatCredits, formatDay } from "../../basics/words";
 import { type Report, SAVED_REPORT_KEY } from "../../protocol/report";
 import { send, wordsOf } from "./send";
 

@@ -1,14 +1,14 @@
 import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
 import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
-import { creditsOf } from "../../../src/engine/basics/lists";
-import { UserError } from "../../../src/engine/basics/words";
-import { keyIdOf } from "../../../src/engine/calls/key-id";
+import { creditsOf } from "../../../src/basics/lists";
+import { UserError } from "../../../src/basics/words";
 import { Engine } from "../../../src/engine/engine";
 import { POINTS } from "../../../src/engine/records/packed";
 import { readBackup, writeBackup } from "../../../src/protocol/backup";
 import { totalsCsv } from "../../../src/protocol/csv";
 import { withBody, withHead } from "../../../src/protocol/http/finish-call";
+import { keyIdOf } from "../../../src/protocol/http/key-id";
 import { startCall } from "../../../src/protocol/http/start-call";
 import { eventOf } from "../../../src/protocol/user-events";
 import { providersOf } from "../../../src/providers/added";

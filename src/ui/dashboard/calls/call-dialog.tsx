@@ -1,8 +1,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { formatCredits, plural } from "../../../engine/basics/words";
-import { isUnfinishedJob } from "../../../engine/calls/outcome";
+import { formatCredits, plural } from "../../../basics/words";
 import { incidentIdOf } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
+import { isUnfinishedJob } from "../../../engine/records/outcome";
 import { incidentWords } from "../../../engine/report/incident-words";
 import { formatSecond } from "../../shared/dates";
 import { Facts } from "../../shared/facts";

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { plural } from "../../../engine/basics/words";
+import { plural } from "../../../basics/words";
 import { ActionButton } from "../../shared/action-button";
 import { formatDateTime } from "../../shared/dates";
 import { useCalls } from "../data/use-calls";

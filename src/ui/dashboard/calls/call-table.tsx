@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { accountTitle, formatCredits } from "../../../engine/basics/words";
-import { isFailure, isUnfinishedJob } from "../../../engine/calls/outcome";
+import { accountTitle, formatCredits } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
+import { isFailure, isUnfinishedJob } from "../../../engine/records/outcome";
 import type { AccountReport } from "../../../engine/report/report";
 import { formatSecond } from "../../shared/dates";
 import { costWordsOf, describeStatus } from "../insights/call-words";

@@ -1,4 +1,4 @@
-import { formatCredits } from "../../../engine/basics/words";
+import { formatCredits } from "../../../basics/words";
 import type { BalancePoint } from "../insights/balance-series";
 import { Swatch, TimeChart } from "./time-chart";
 

@@ -1,5 +1,5 @@
-import type { Span } from "../../../engine/basics/time";
-import { formatCredits, plural } from "../../../engine/basics/words";
+import type { Span } from "../../../basics/time";
+import { formatCredits, plural } from "../../../basics/words";
 import type { Series } from "../insights/summary";
 import { barsPath, Swatch, TimeChart } from "./time-chart";
 

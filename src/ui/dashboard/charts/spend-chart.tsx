@@ -1,5 +1,5 @@
-import { creditsOf } from "../../../engine/basics/lists";
-import { formatCredits, plural } from "../../../engine/basics/words";
+import { creditsOf } from "../../../basics/lists";
+import { formatCredits, plural } from "../../../basics/words";
 import type { Sums } from "../../../engine/derive/totals";
 import type { ProviderSpend } from "../insights/breakdown";
 import { barsPath, TimeChart } from "./time-chart";

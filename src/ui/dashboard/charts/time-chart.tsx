@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Span } from "../../../engine/basics/time";
-import { HOUR_MS, localDayStart } from "../../../engine/basics/time";
-import { formatCredits } from "../../../engine/basics/words";
+import type { Span } from "../../../basics/time";
+import { HOUR_MS, localDayStart } from "../../../basics/time";
+import { formatCredits } from "../../../basics/words";
 import { formatDate, formatDateTime, formatTime, formatWeekday } from "../../shared/dates";
 
 interface Props {

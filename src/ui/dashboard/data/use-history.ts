@@ -1,5 +1,5 @@
 import { useMemo, useRef } from "preact/hooks";
-import { utcDayOf } from "../../../engine/basics/time";
+import { utcDayOf } from "../../../basics/time";
 import type { BalanceDay } from "../../../engine/records/balance";
 import type { Day } from "../../../engine/records/day";
 import type { Report } from "../../../protocol/report";

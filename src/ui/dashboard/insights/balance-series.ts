@@ -1,4 +1,4 @@
-import { DAY_MS, type Span, utcDayOf, utcMonthStart, utcOffsetMs } from "../../../engine/basics/time";
+import { DAY_MS, type Span, utcDayOf, utcMonthStart, utcOffsetMs } from "../../../basics/time";
 import { spendThrough } from "../../../engine/forecast/curve";
 import { POINT, POINTS } from "../../../engine/records/packed";
 import type { AccountReport } from "../../../engine/report/report";

@@ -1,4 +1,4 @@
-import { creditsOf, groupBy } from "../../../engine/basics/lists";
+import { creditsOf, groupBy } from "../../../basics/lists";
 import { emptySums, type Sums } from "../../../engine/derive/totals";
 import type { AccountReport } from "../../../engine/report/report";
 import type { History } from "./history";

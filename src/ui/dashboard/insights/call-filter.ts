@@ -1,7 +1,7 @@
-import { memoized } from "../../../engine/basics/lists";
-import type { Span } from "../../../engine/basics/time";
-import { isFailure, isSuccess, isThrottle, isUnpriced } from "../../../engine/calls/outcome";
+import { memoized } from "../../../basics/lists";
+import type { Span } from "../../../basics/time";
 import type { Call } from "../../../engine/records/call";
+import { isFailure, isSuccess, isThrottle, isUnpriced } from "../../../engine/records/outcome";
 import { findWaste, isWasteKind, type Waste } from "./waste";
 
 export const OUTCOME_NAMES = {

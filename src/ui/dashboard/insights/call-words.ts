@@ -1,8 +1,8 @@
-import { roundCredits } from "../../../engine/basics/lists";
-import { toIso } from "../../../engine/basics/time";
-import { formatCredits, plural } from "../../../engine/basics/words";
-import { isInFlight, isUnfinishedJob } from "../../../engine/calls/outcome";
+import { roundCredits } from "../../../basics/lists";
+import { toIso } from "../../../basics/time";
+import { formatCredits, plural } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
+import { isInFlight, isUnfinishedJob } from "../../../engine/records/outcome";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
 import { toCsv } from "../../../protocol/csv";
 import type { ProviderInfo } from "../../../providers/provider";

@@ -1,5 +1,5 @@
-import type { Span } from "../../../engine/basics/time";
-import { utcDayOf } from "../../../engine/basics/time";
+import type { Span } from "../../../basics/time";
+import { utcDayOf } from "../../../basics/time";
 import { wasWatched } from "../../../engine/derive/totals";
 import type { BalanceDay } from "../../../engine/records/balance";
 import type { Day } from "../../../engine/records/day";

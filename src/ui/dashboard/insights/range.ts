@@ -1,5 +1,4 @@
-import { last30DaysStart } from "../../../engine/basics/plans";
-import type { Span } from "../../../engine/basics/time";
+import type { Span } from "../../../basics/time";
 import {
   DAY_MS,
   HOUR_MS,
@@ -8,7 +7,8 @@ import {
   QUARTER_MS,
   quarterStart,
   utcMonthStart,
-} from "../../../engine/basics/time";
+} from "../../../basics/time";
+import { last30DaysStart } from "../../../engine/derive/plans";
 import { KEPT_DAYS } from "../../../engine/derive/totals";
 
 export const RANGE_NAMES = {

@@ -1,5 +1,5 @@
-import { creditsOf } from "../../../engine/basics/lists";
-import type { Span } from "../../../engine/basics/time";
+import { creditsOf } from "../../../basics/lists";
+import type { Span } from "../../../basics/time";
 import { emptySums, fallsOf, type Origin, type Sums, sumTotals } from "../../../engine/derive/totals";
 import type { AccountReport } from "../../../engine/report/report";
 import { daysWithin, type History, knownSince, wasAccountWatched } from "./history";

@@ -1,6 +1,6 @@
-import { HOUR_MS, MINUTE_MS } from "../../../engine/basics/time";
-import { isSuccess } from "../../../engine/calls/outcome";
+import { HOUR_MS, MINUTE_MS } from "../../../basics/time";
 import type { Call } from "../../../engine/records/call";
+import { isSuccess } from "../../../engine/records/outcome";
 import type { Cause } from "../../../providers/provider";
 
 /** Calls that better client code would not have made. */

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
-import { canHaveBalance } from "../../../engine/basics/key-kinds";
-import { accountTitle, formatCredits } from "../../../engine/basics/words";
+import { accountTitle, formatCredits } from "../../../basics/words";
+import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import { linkTo } from "../../shared/links";
 import { useProvider } from "../../shared/providers";

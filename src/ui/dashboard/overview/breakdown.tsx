@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
-import { creditsOf } from "../../../engine/basics/lists";
-import { formatCredits, plural } from "../../../engine/basics/words";
+import { creditsOf } from "../../../basics/lists";
+import { formatCredits, plural } from "../../../basics/words";
 import type { Query } from "../../../protocol/report";
 import { formatDate } from "../../shared/dates";
 import { Gauge } from "../../shared/gauge";

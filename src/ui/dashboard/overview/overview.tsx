@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
-import { quarterOf, utcMonthStart } from "../../../engine/basics/time";
-import { plural } from "../../../engine/basics/words";
+import { quarterOf, utcMonthStart } from "../../../basics/time";
+import { plural } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import { describeOutlook, isOutOfCredits } from "../../../protocol/account-words";
 import { routeHash } from "../../../protocol/report";

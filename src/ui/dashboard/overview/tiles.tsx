@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { creditsOf } from "../../../engine/basics/lists";
-import { formatCredits, formatUsd, plural } from "../../../engine/basics/words";
+import { creditsOf } from "../../../basics/lists";
+import { formatCredits, formatUsd, plural } from "../../../basics/words";
 import type { Query } from "../../../protocol/report";
 import { linkTo } from "../../shared/links";
 import { describeSources } from "../charts/spend-chart";

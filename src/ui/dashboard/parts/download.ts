@@ -1,4 +1,4 @@
-import { localDate, MINUTE_MS } from "../../../engine/basics/time";
+import { localDate, MINUTE_MS } from "../../../basics/time";
 
 export function download(file: Blob, what: string, extension: string): void {
   const href = URL.createObjectURL(file);

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { localDate } from "../../../engine/basics/time";
-import { accountTitle } from "../../../engine/basics/words";
+import { localDate } from "../../../basics/time";
+import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import type { Query } from "../../../protocol/report";
 import { historyStart, RANGE_NAMES, type Range } from "../insights/range";

@@ -1,4 +1,4 @@
-import { plural } from "../../../engine/basics/words";
+import { plural } from "../../../basics/words";
 import type { Filled } from "../../../engine/changes/restore";
 import { refuseOversized } from "../../../protocol/stored-format";
 import { leaveFile, takeFile } from "../../../storage/database";

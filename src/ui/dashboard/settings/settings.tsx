@@ -1,5 +1,5 @@
 import { useLayoutEffect } from "preact/hooks";
-import type { AlertKind } from "../../../engine/basics/settings";
+import type { AlertKind } from "../../../engine/records/settings";
 import { ActionButton } from "../../shared/action-button";
 import { ConfirmButton, Field, Form, Switch } from "../../shared/controls";
 import { TrackedKeys } from "../../shared/detail/balance-source";

@@ -1,8 +1,8 @@
-import { MINUTE_MS } from "../../../engine/basics/time";
-import { accountTitle, formatCredits, formatWait, plural } from "../../../engine/basics/words";
-import { isThrottle } from "../../../engine/calls/outcome";
+import { MINUTE_MS } from "../../../basics/time";
+import { accountTitle, formatCredits, formatWait, plural } from "../../../basics/words";
 import type { Incident } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
+import { isThrottle } from "../../../engine/records/outcome";
 import { incidentReport } from "../../../engine/report/incident-words";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
 import { describeRetry } from "../../../protocol/account-words";

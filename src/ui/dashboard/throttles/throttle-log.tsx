@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { DAY_MS, localDayStart } from "../../../engine/basics/time";
-import { plural } from "../../../engine/basics/words";
+import { DAY_MS, localDayStart } from "../../../basics/time";
+import { plural } from "../../../basics/words";
 import { incidentsOf, readIncidentId } from "../../../engine/derive/incidents";
 import type { AccountReport } from "../../../engine/report/report";
 import { formatWeekday } from "../../shared/dates";

@@ -1,4 +1,4 @@
-import { formatCredits, plural } from "../../../engine/basics/words";
+import { formatCredits, plural } from "../../../basics/words";
 import type { Query } from "../../../protocol/report";
 import { Icon } from "../../shared/icon";
 import { linkTo } from "../../shared/links";

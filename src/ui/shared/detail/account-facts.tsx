@@ -1,7 +1,7 @@
-import { canHaveBalance } from "../../../engine/basics/key-kinds";
-import { creditsOf } from "../../../engine/basics/lists";
-import { planById } from "../../../engine/basics/plans";
-import { describeRunOut, formatCredits, formatDay, formatUsd, plural } from "../../../engine/basics/words";
+import { creditsOf } from "../../../basics/lists";
+import { describeRunOut, formatCredits, formatDay, formatUsd, plural } from "../../../basics/words";
+import { planById } from "../../../engine/derive/plans";
+import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import {
   activeIncident,

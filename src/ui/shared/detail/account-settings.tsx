@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { canHaveBalance } from "../../../engine/basics/key-kinds";
-import { accountTitle } from "../../../engine/basics/words";
+import { accountTitle } from "../../../basics/words";
+import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import type { MessageOf } from "../../../protocol/messages";
 import { ActionButton } from "../action-button";

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { canHaveBalance } from "../../../engine/basics/key-kinds";
-import { planById } from "../../../engine/basics/plans";
-import { formatCredits, formatUsd } from "../../../engine/basics/words";
+import { formatCredits, formatUsd } from "../../../basics/words";
+import { planById } from "../../../engine/derive/plans";
+import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import { ActionButton } from "../action-button";
 import { Field, Form, Switch } from "../controls";

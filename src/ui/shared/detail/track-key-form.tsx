@@ -1,4 +1,4 @@
-import { accountTitle } from "../../../engine/basics/words";
+import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import { Field, Form } from "../controls";
 import { linkTo } from "../links";

@@ -1,15 +1,18 @@
 /** Credits can be fractions, and adding them up must leave no dust. */
 export const roundCredits = (credits: number) => Math.round(credits * 1e6) / 1e6 || 0;
 
-export const sum = <Item>(items: readonly Item[], of: (item: Item) => number) =>
+export const sum = <Item>(items: readonly Item[], of: (item: Item) => number = Number) =>
   items.reduce((total, item) => total + of(item), 0);
 
 /** Minus infinity for no items. Unlike spreading into `Math.max`, it takes any number of them. */
-export const highest = <Item>(items: readonly Item[], of: (item: Item) => number | undefined) =>
+export const highest = <Item>(items: readonly Item[], of: (item: Item) => number | undefined = Number) =>
   items.reduce((most, item) => Math.max(most, of(item) ?? most), Number.NEGATIVE_INFINITY);
 
-export const lowest = <Item>(items: readonly Item[], of: (item: Item) => number) =>
+export const lowest = <Item>(items: readonly Item[], of: (item: Item) => number = Number) =>
   -highest(items, (item) => -of(item));
+
+/** Many times faster than `flat`. */
+export const concatenated = <Item>(lists: readonly (readonly Item[])[]) => ([] as Item[]).concat(...lists);
 
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<Item, Name>(items: Iterable<Item>, nameOf: (item: Item) => Name): Map<Name, [Item, ...Item[]]> {
@@ -32,7 +35,7 @@ export function countWhile<Item>(sorted: readonly Item[], test: (item: Item) => 
   return low;
 }
 
-/** For what follows from a row alone. Rows are never changed in place. */
+/** For what follows from one object alone, which is never changed in place. */
 export function memoized<Row extends object, Result>(derive: (row: Row) => Result): (row: Row) => Result {
   const known = new WeakMap<Row, Result>();
   return (row) => known.get(row) ?? (known.set(row, derive(row)).get(row) as Result);

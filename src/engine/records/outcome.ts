@@ -1,5 +1,5 @@
 import type { Cause } from "../../providers/provider";
-import type { Call } from "../records/call";
+import type { Call } from "./call";
 
 const THROTTLES: readonly Cause[] = ["rate", "concurrency", "run-quota", "out-of-credits", "overloaded", "throttled"];
 
@@ -18,11 +18,11 @@ export const isUnfinishedJob = ({ job }: Call) => job?.sightings?.at(-1)?.pendin
 
 export const isUnpriced = (call: Call) => call.costBasis === "unpriced" || isUnfinishedJob(call);
 
-const progressOf = ({ endedAt, status, body }: Call) =>
+const progressOf = ({ endedAt, status, body }: Partial<Call>) =>
   [endedAt, status, body].filter((each) => each !== undefined).length;
 
 /** Of two copies of one call, whether the first was made after more of it was known. */
-export const isFurtherOn = (call: Call, other: Call) => progressOf(call) > progressOf(other);
+export const isFurtherOn = (call: Partial<Call>, other: Partial<Call>) => progressOf(call) > progressOf(other);
 
 export const isCuredByWaiting = (cause: string | undefined) =>
   ["rate", "concurrency", "overloaded", "throttled"].includes(cause ?? "");

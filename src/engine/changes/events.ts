@@ -1,0 +1,45 @@
+import type { Context } from "../records/context";
+import { replaceObserved } from "../records/observations";
+import type { Profile } from "../records/profile";
+import { ADDING_EVENTS, learnProviders } from "./adding";
+import { closeLastRun } from "./ageing";
+import { type JournalEntries, takeJournalPage, takePageCall, takeReading } from "./intake";
+import { derive, loadRecent, tidy } from "./upkeep";
+import { USER_EVENTS } from "./user";
+
+/** What each type of event does, given its other fields. */
+const EVENTS = {
+  ...USER_EVENTS,
+  ...ADDING_EVENTS,
+  call: takePageCall,
+  reading: takeReading,
+  /** The call turned out never to have reached the provider. */
+  "never-sent": async (context: Context, { callId }: { callId: string }) =>
+    replaceObserved(context, await context.store.get("calls", callId)),
+  async "journal-page"(context: Context, { page }: { page: JournalEntries }) {
+    await learnProviders(context, page.providers ?? []);
+    await takeJournalPage(context, page);
+  },
+  "update-host": ({ store }: Context, { changes }: { changes: Partial<Profile["host"]> }) =>
+    store.changeProfile({ host: { ...store.profile.host, ...changes } }),
+  /** For a host that has been off. */
+  async started(context: Context) {
+    await derive(context);
+    await closeLastRun(context);
+  },
+  /** For any quiet moment. */
+  tidy: (context: Context) => tidy(context),
+  async erase(context: Context) {
+    await context.store.clear();
+    await loadRecent(context);
+  },
+};
+
+type FieldsOf<Effect> = Effect extends (context: Context, fields: infer Fields) => unknown ? Fields : never;
+type Effects = typeof EVENTS;
+
+export type Event = { [Type in keyof Effects]: { type: Type } & FieldsOf<Effects[Type]> }[keyof Effects];
+
+export async function applyEvent(context: Context, event: Event): Promise<void> {
+  await EVENTS[event.type](context, event as never);
+}
