@@ -1,6 +1,6 @@
 import { seededRandom, simulateUse, type UsePattern } from "../sandbox/simulated-use";
 import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/basics/time";
-import { fitForecast } from "../src/engine/forecast/forecast";
+import { fitHabits, forecastAt } from "../src/engine/forecast/forecast";
 import { median } from "./rows";
 
 const PERIOD_DAYS = 30;
@@ -26,7 +26,8 @@ function trial(pattern: UsePattern, seed: number) {
   const period = use.subarray(Math.max(0, seen - quartersIn(PERIOD_DAYS)), seen);
   const lineAt = now + (credits / total(period)) * period.length * QUARTER_MS;
   const history = { startAt, quarters: use.subarray(0, seen) };
-  const forecast = fitForecast(history, now, () => utcOffsetMs)?.runsOut(credits);
+  const habits = fitHabits(history, () => utcOffsetMs);
+  const forecast = forecastAt(habits, now)?.runsOut(credits);
   const never = now + NEVER_DAYS * DAY_MS;
   return {
     errorHours: Math.abs((forecast?.at ?? never) - trueAt) / HOUR_MS,

@@ -41,6 +41,17 @@ export function memoized<Row extends object, Result>(derive: (row: Row) => Resul
   return (row) => known.get(row) ?? (known.set(row, derive(row)).get(row) as Result);
 }
 
+const lastResults = /* @__PURE__ */ new WeakMap<object, { inputs: readonly unknown[]; result: unknown }>();
+
+/** Gives the owner's last result again for as long as its inputs are the very same. An owner has one kind of result. */
+export function reused<Result>(owner: object, inputs: readonly unknown[], derive: () => Result): Result {
+  const last = lastResults.get(owner);
+  const stands = last?.inputs.length === inputs.length && last.inputs.every((input, index) => input === inputs[index]);
+  const result = stands ? (last.result as Result) : derive();
+  lastResults.set(owner, { inputs, result });
+  return result;
+}
+
 /** The same in every locale. */
 export const byId = (a: { id: string }, b: { id: string }) => (a.id < b.id ? -1 : Number(a.id > b.id));
 

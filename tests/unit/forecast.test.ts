@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { backtest } from "../../bench/forecast-trials";
 import { simulateUse, USE_PATTERNS } from "../../sandbox/simulated-use";
 import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/basics/time";
-import { fitForecast } from "../../src/engine/forecast/forecast";
+import { fitHabits, forecastAt } from "../../src/engine/forecast/forecast";
 import { runawayPace } from "../../src/engine/forecast/runaway";
 
 const MONDAY = new Date(2027, 0, 4).getTime();
@@ -14,7 +14,8 @@ function historyOf(startAt, now, creditsAt) {
   const quarters = Float64Array.from({ length }, (_, i) => creditsAt(new Date((quarterOf(startAt) + i) * QUARTER_MS)));
   return { startAt, quarters };
 }
-const forecastOf = (startAt, now, creditsAt) => fitForecast(historyOf(startAt, now, creditsAt), now, utcOffsetMs);
+const forecastOf = (startAt, now, creditsAt) =>
+  forecastAt(fitHabits(historyOf(startAt, now, creditsAt), utcOffsetMs), now);
 const daysLeft = (forecast, credits, now) => (forecast.runsOut(credits).at - now) / DAY_MS;
 
 const steady = () => 100 / 96;
@@ -76,7 +77,7 @@ describe("forecast", () => {
         const history = historyOf(day(startDay), day(startDay) + last * QUARTER_MS, () => 0);
         for (const [index, spent] of entries) history.quarters[index % (last + 1)] = spent;
         const now = day(startDay) + last * QUARTER_MS;
-        const forecast = fitForecast(history, now, utcOffsetMs);
+        const forecast = forecastAt(fitHabits(history, utcOffsetMs), now);
         if (!forecast) return;
         const { earliestAt, at, latestAt } = forecast.runsOut(credits);
         const times = [now, earliestAt, at, latestAt].map((time) => time ?? Number.MAX_VALUE);

@@ -54,6 +54,15 @@ function readTyped(provider: Provider, { typed, choices, charges }: Month) {
   });
 }
 
+/** What is left as a month begins. */
+export const wholeAllowance = (credits: number, movedAt: number): Left => ({
+  credits,
+  basis: "estimated",
+  isUpperBound: true,
+  full: credits,
+  movedAt,
+});
+
 export function followMonth(provider: Provider, month: Month): { falls: Fall[]; points: Point[]; left?: Left } {
   const { charges, choices, from } = month;
   const plan = planById(provider, choices.at(-1)?.plan);
@@ -66,13 +75,7 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
     })
     .filter(({ credits }) => credits > 0);
 
-  let left: Left | undefined = plan && {
-    credits: plan.credits,
-    basis: "estimated",
-    isUpperBound: true,
-    full: plan.credits,
-    movedAt: from,
-  };
+  let left = plan && wholeAllowance(plan.credits, from);
   let seen = 0;
   const beganOnPlan = plan !== undefined && choices.some(({ at }) => at < from);
   const points: Point[] = beganOnPlan ? [{ at: from, credits: plan.credits, topUp: 0, kind: POINT.atMost }] : [];

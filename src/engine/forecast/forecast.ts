@@ -1,27 +1,11 @@
 import { sum } from "../../basics/lists";
 import { DAY_MS, QUARTER_MS, quarterOf } from "../../basics/time";
-import { creditsOnDay, GROWTH_DAYS, type SpendCurve } from "./curve";
+import { creditsOnDay, GROWTH_DAYS } from "./curve";
 import { type SpendHistory, splitIntoDays, weekdayFactors, weighBy } from "./history";
 import { fitLevel, type Level } from "./level";
 
-interface RunOut {
-  at: number | null;
-  earliestAt: number | null;
-  latestAt: number | null;
-  /** The factors on the expected spend that give those two. */
-  fastest: number;
-  slowest: number;
-}
-
-export interface Forecast {
-  /** At today's pace, averaged over a week. */
-  creditsPerDay: number;
-  /** When this many more will have been spent, with a range meant to hold four times in five. Null is beyond 400 days. */
-  runsOut(credits: number): RunOut;
-  curve: SpendCurve;
-  /** The expected further spend from now until then. */
-  spendBy(at: number): number;
-}
+type Habits = NonNullable<ReturnType<typeof fitHabits>>;
+export type Forecast = NonNullable<ReturnType<typeof forecastAt>>;
 
 const MIN_HISTORY_MS = 2 * DAY_MS;
 const MIN_SPENDING_DAYS = 2;
@@ -42,18 +26,19 @@ function uncertainty({ rate, dayVariance, evidenceDays }: Level, credits: number
 }
 
 /** Expected spend is a level, times the weekday's factor, times the time of day's share. Null on too little data. */
-export function fitForecast(
-  history: SpendHistory,
-  now: number,
-  utcOffsetMs: (at: number) => number,
-  minHistoryMs = MIN_HISTORY_MS,
-): Forecast | null {
-  if (now - history.startAt < minHistoryMs) return null;
+export function fitHabits(history: SpendHistory, utcOffsetMs: (at: number) => number, minHistoryMs = MIN_HISTORY_MS) {
   const { days, shares } = splitIntoDays(history, utcOffsetMs);
   if (days.filter((day) => day.credits > 0).length < MIN_SPENDING_DAYS) return null;
   const factors = weekdayFactors(days);
   const level = fitLevel(weighBy(days, factors));
+  const [believedFrom, spentThisQuarter = 0] = [history.startAt + minHistoryMs, history.quarters.at(-1)];
+  return { shares, factors, level, utcOffsetMs, believedFrom, spentThisQuarter };
+}
 
+/** `now` lies in the last quarter hour of the history that was fitted. */
+export function forecastAt(habits: Habits | null, now: number) {
+  if (!habits || now < habits.believedFrom) return null;
+  const { shares, factors, level, utcOffsetMs, spentThisQuarter } = habits;
   const localNow = now + utcOffsetMs(now);
   const today = Math.floor(localNow / DAY_MS);
   const trend = { today, rate: level.rate, growthPerDay: level.growthPerDay, weekdayFactors: factors };
@@ -74,7 +59,6 @@ export function fitForecast(
 
   // A daily job that has just run in this quarter hour is not expected again in the rest of it.
   const slotStartMs = quarterOf(localNow % DAY_MS) * QUARTER_MS;
-  const spentThisQuarter = history.quarters[quarterOf(now) - quarterOf(history.startAt)] ?? 0;
   const behindUs = Math.min(
     creditsOn(today) * shareBy(slotStartMs + QUARTER_MS),
     Math.max(creditsOn(today) * shareBy(localNow % DAY_MS), creditsOn(today) * shareBy(slotStartMs) + spentThisQuarter),
@@ -96,9 +80,11 @@ export function fitForecast(
   }
 
   return {
+    /** At today's pace, averaged over a week. */
     creditsPerDay: level.rate,
     curve: { ...trend, restOfToday: Math.max(0, creditsOn(today) - behindUs) },
-    runsOut(credits) {
+    /** When this many more will have been spent, with a range meant to hold four times in five. Null is beyond 400 days. */
+    runsOut(credits: number) {
       const factor = level.rate > 0 ? uncertainty(level, credits) : 1;
       // Were that growth real, the pace would have been rising from the middle of the past to the middle of the wait.
       const daysOfGrowth = (level.evidenceDays + Math.min(credits / (level.rate || 1), GROWTH_DAYS)) / 2;
@@ -111,7 +97,8 @@ export function fitForecast(
         slowest: 1 / factor,
       };
     },
-    spendBy(at) {
+    /** The expected further spend from now until then. */
+    spendBy(at: number) {
       if (at <= now) return 0;
       const until = Math.min(at, now + HORIZON_DAYS * DAY_MS);
       const local = until + utcOffsetMs(until);

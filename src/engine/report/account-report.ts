@@ -1,5 +1,5 @@
-import { byId, creditsOf, groupBy, highest, lowest } from "../../basics/lists";
-import { DAY_MS, type Span, toIso, utcOffsetMs } from "../../basics/time";
+import { byId, creditsOf, groupBy, highest, lowest, reused } from "../../basics/lists";
+import { DAY_MS, quarterOf, type Span, toIso, utcOffsetMs } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import {
   type Account,
@@ -12,12 +12,12 @@ import {
   poolsOf,
   speakersOf,
 } from "../derive/accounts";
+import { wholeAllowance } from "../derive/allowance";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { mayHaveHardCap, nextReset, overageUsdOf, periodStart, planById, projectBill } from "../derive/plans";
 import { isDisproved } from "../derive/prepaid";
-import { fallsOf, totalOf } from "../derive/totals";
-import { type Forecast, fitForecast } from "../forecast/forecast";
-import { historySince } from "../forecast/history";
+import { fallsOf } from "../derive/totals";
+import { type Forecast, forecastAt } from "../forecast/forecast";
 import { runawayPace } from "../forecast/runaway";
 import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
@@ -27,7 +27,7 @@ import { planChoicesOf, typedBalancesOf } from "../records/key";
 import { incidentReport } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, renewalOf, runsOf, type Seen } from "./limits";
 import type { AccountReport, Remaining } from "./report";
-import { dailySpend, periodSpend, type Spending, spendHistory, withLikelyElsewhere } from "./spend";
+import { type Spending, spendOf } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
 import { stopOf } from "./stop";
 import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
@@ -49,6 +49,8 @@ interface Recent {
   calls: Map<string, Call[]>;
   gaps: Span[];
 }
+
+const daysOf = ({ days }: Recent, accounts: Account[]) => keysOf(accounts).flatMap(({ id }) => days.get(id) ?? []);
 
 const isoOrNull = (at: number | undefined) => (at === undefined || !Number.isFinite(at) ? null : toIso(at));
 
@@ -102,9 +104,7 @@ function leftOf({ store }: Context, seen: Seen, [holder]: Pool, planId: string |
   if (!provider.plans) return left && !isDisproved(left) && !hasLapsed ? left : undefined;
   const [from, credits] = [periodStart(provider, now), planById(provider, planId)?.credits];
   if (left && periodStart(provider, left.movedAt) === from) return left;
-  return credits === undefined
-    ? undefined
-    : { credits, basis: "estimated", isUpperBound: true, full: credits, movedAt: from };
+  return credits === undefined ? undefined : wholeAllowance(credits, from);
 }
 
 function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
@@ -138,33 +138,35 @@ function outlookOf(
 const isTooDear = ({ balance, listPrice = 0 }: Incident, left: Left | undefined) =>
   left !== undefined && left.credits > 0 && (!!balance || listPrice > left.credits);
 
+/** What the recent days say. It is most of a report's work, so it stands until a row or the quarter hour changes. */
+function pastOf(context: Context, recent: Recent, { account, provider, now }: Seen, pool: Pool, left?: Left) {
+  const { store } = context;
+  const [holder] = pool;
+  const spendingOf = (accounts: Account[]): Spending => ({
+    days: daysOf(recent, accounts),
+    falls: accounts.includes(holder) ? fallsOf(store.inMemory("balances"), holder.id) : [],
+    firstSeenAt: lowest(accounts, ({ firstSeenAt }) => firstSeenAt),
+  });
+  const rows = [provider, store.peek("pools", holder.id), ...account.keys, ...keysOf(pool), ...daysOf(recent, pool)];
+  const times = [quarterOf(now), utcOffsetMs(now), JSON.stringify(recent.gaps), left?.seenAt];
+  return reused(account.keys[0], [...rows, ...times], () => {
+    const own = spendingOf([account]);
+    const when = { from: periodStart(provider, now), seenAt: left?.seenAt, gaps: recent.gaps, now };
+    const [incidents, planId] = [incidentsOf(own.days), planChoicesOf(account.keys).at(-1)?.plan];
+    const listed = incidents.slice(0, MAX_INCIDENTS).map((incident) => incidentReport(incident, provider, planId));
+    return { ...spendOf(own, pool.length > 1 ? spendingOf(pool) : own, when), incidents, listed };
+  });
+}
+
 function reportOn(context: Context, recent: Recent, account: Account, pool: Pool): Reported {
-  const { store, now } = context;
+  const { now } = context;
   const provider = context.providers.get(account.provider) as Provider;
   const details = detailsOf(context, account, provider, pool);
   const plan = planById(provider, details.plan);
-  const from = periodStart(provider, now);
-
-  const spendingOf = (accounts: Account[]): Spending => ({
-    days: keysOf(accounts).flatMap(({ id }) => recent.days.get(id) ?? []),
-    falls: accounts.includes(pool[0]) ? fallsOf(store.inMemory("balances"), pool[0].id) : [],
-    firstSeenAt: lowest(accounts, ({ firstSeenAt }) => firstSeenAt),
-  });
-  const own = spendingOf([account]);
-  const shared = pool.length > 1 ? spendingOf(pool) : own;
-  const { usualCost, ...period } = periodSpend(own, from);
-  const ownHistory = spendHistory(own, now);
-  const history = shared === own ? ownHistory : spendHistory(shared, now);
-  const daily = dailySpend(ownHistory, recent.gaps, now);
-  const here =
-    shared === own
-      ? { estimated: period.spent.estimated, unpriced: period.unpricedCalls }
-      : totalOf(shared.days, [], from);
-
-  const seen: Seen = { account, provider, days: own.days, now };
+  const seen: Seen = { account, provider, days: daysOf(recent, [account]), now };
   const left = leftOf(context, seen, pool, details.plan);
+  const { figures: spend, usualCost, habits, watched, incidents, listed } = pastOf(context, recent, seen, pool, left);
   const resetsAt = [nextReset(provider, now), renewalOf(seen)].find((at = 0) => at > now);
-  const incidents = incidentsOf(own.days);
   const newest = newestByCause(seen, incidents, left);
   const standing = newest.filter(({ until }) => until > now).map(({ incident }) => incident);
   const refusal = standing.find((incident) => incident.cause === "out-of-credits" && !isTooDear(incident, left));
@@ -174,46 +176,30 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
     ? { credits: 0, source: "reported", asOf: toIso(Math.min(refusal.lastAt, now)) }
     : ((left && remainingOf(left, now)) ?? null);
 
-  // A typed balance sums up the month so far, which is worth more than as long a watch.
-  const minHistoryMs = history.startAt < shared.firstSeenAt ? DAY_MS : undefined;
-  const fit = left
-    ? fitForecast(withLikelyElsewhere(history, shared.falls, left.seenAt), now, utcOffsetMs, minHistoryMs)
-    : null;
-  const credits = left?.credits ?? 0;
-  const full = left?.full ?? 0;
-  const isWhole = left?.isUpperBound !== true;
-  const month = {
-    spent: creditsOf(period.spent),
-    left: credits,
-    isWhole,
-    stillToSpend: resetsAt && fit?.spendBy(resetsAt),
-  };
+  const fit = left ? forecastAt(habits, now) : null;
+  const { credits = 0, full = 0, isUpperBound = false } = left ?? {};
+  const stillToSpend = resetsAt && fit?.spendBy(resetsAt);
+  const month = { spent: creditsOf(spend.spent), left: credits, isWhole: !isUpperBound, stillToSpend };
 
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
   const figures: AccountFigures = {
     ...details,
     period: provider.plans ? "month" : "30d",
-    periodStart: toIso(from),
-    ...period,
-    elsewhereInexact:
-      period.spent.elsewhere > 0 &&
-      (here.estimated > 0 || here.unpriced > 0 || own.falls.some((fall) => fall.from < from && fall.to >= from)),
-    spentToday: daily.at(-1) ?? 0,
-    ...stopOf(context, details, daily.at(-1) ?? 0, own.days, calls),
-    dailySpend: daily,
+    periodStart: toIso(periodStart(provider, now)),
+    ...spend,
+    ...stopOf(context, details, spend.spentToday, seen.days, calls),
     remaining,
     allowance: plan || full >= FEWEST_CALLS_IN_GAUGE * (usualCost ?? 1) ? full : null,
     resetsAt: isoOrNull(resetsAt),
     ...outlookOf(fit, refusal ? 0 : credits, resetsAt, usualCost, now),
     overageUsd: plan ? overageUsdOf(plan, -credits) : 0,
-    overageAtLeast: !isWhole || period.unpricedCalls > 0,
+    overageAtLeast: isUpperBound || spend.unpricedCalls > 0,
     bill: plan ? projectBill(provider.plans ?? [], { plan, paidYearly: details.paidYearly, ...month }) : null,
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),
     headerLimits: headerLimitsOf(seen),
-    // Spend from before the watch is spread evenly, and says nothing of how busy a usual hour is.
-    runaway: runawayPace(historySince(history, Math.min(now, shared.firstSeenAt)), now),
-    incidents: incidents.slice(0, MAX_INCIDENTS).map((incident) => incidentReport(incident, provider, details.plan)),
+    runaway: runawayPace(watched, now),
+    incidents: listed,
   };
   const [worst] = standing;
   const wordAt = highest(account.keys, ({ id, firstSeenAt, lastCallAt = 0, plans }) =>

@@ -8,9 +8,11 @@ import {
   quarterStart,
   type Span,
   utcDayOf,
+  utcOffsetMs,
 } from "../../basics/time";
 import { type Sums, spread, totalOf, wasWatched } from "../derive/totals";
-import type { SpendHistory } from "../forecast/history";
+import { fitHabits } from "../forecast/forecast";
+import { historySince, type SpendHistory } from "../forecast/history";
 import { RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
 import { CELLS, type Fall } from "../records/packed";
@@ -24,6 +26,8 @@ export interface Spending {
   firstSeenAt: number;
 }
 
+type Times = { from: number; seenAt: number | undefined; gaps: readonly Span[]; now: number };
+
 const linesFrom = (from: number) => (day: Day) =>
   day.lines.map((line) => ({ endpoint: line.endpoint, ...totalOf([{ ...day, lines: [line] }], [], from) }));
 const wholeLines = memoized(linesFrom(0));
@@ -36,7 +40,7 @@ const creditsByQuarter = memoized((day: Day) => {
 });
 
 /** The period's sums, and what a paid call has usually cost in it. */
-export function periodSpend({ days, falls }: Spending, from: number) {
+function periodSpend({ days, falls }: Spending, from: number) {
   const inPeriod = days.filter(({ day }) => day >= utcDayOf(from));
   const all = inPeriod.flatMap((day) => (day.day * DAY_MS < from ? linesFrom(from) : wholeLines)(day));
   const total = (column: keyof Sums, lines = all) => roundCredits(sum(lines, (line) => line[column]));
@@ -56,7 +60,7 @@ export function periodSpend({ days, falls }: Spending, from: number) {
 }
 
 /** All the credits spent, by the quarter hour. A typed balance can tell of spend from before the first call. */
-export function spendHistory({ days, falls, firstSeenAt }: Spending, now: number): SpendHistory {
+function spendHistory({ days, falls, firstSeenAt }: Spending, now: number): SpendHistory {
   const earliest = (quarterOf(now) - RECENT_DAYS * QUARTERS_PER_DAY) * QUARTER_MS;
   const firstFallAt = lowest(falls, ({ from }) => from);
   const startAt = Math.max(earliest, Math.min(now, firstSeenAt, firstFallAt));
@@ -77,7 +81,7 @@ export function spendHistory({ days, falls, firstSeenAt }: Spending, now: number
 }
 
 /** Spend elsewhere is not known past the last balance, and is taken to have gone on as before. */
-export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[], seenAt?: number): SpendHistory {
+function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[], seenAt?: number): SpendHistory {
   const { startAt } = history;
   if (falls.length === 0 || seenAt === undefined) return history;
   const { elsewhere } = totalOf([], falls, quarterStart(startAt));
@@ -89,7 +93,7 @@ export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[
   };
 }
 
-export function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly Span[], now: number): (number | null)[] {
+function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly Span[], now: number): (number | null)[] {
   const indexOf = (at: number) => Math.min(Math.max(0, quarterOf(at) - quarterOf(startAt)), quarters.length);
   let to = localDayStart(now, 1 - SPARKLINE_DAYS);
   return Array.from({ length: SPARKLINE_DAYS }, (_, day) => {
@@ -99,4 +103,29 @@ export function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly S
     for (let index = indexOf(from), end = indexOf(to); index < end; index++) credits += quarters[index] ?? 0;
     return credits > 0 || wasWatched({ from, to }, startAt, gaps) ? roundCredits(credits) : null;
   });
+}
+
+/** `shared` is all that draws on the account's balance, which was last seen at `seenAt`. The period began at `from`. */
+export function spendOf(own: Spending, shared: Spending, { from, seenAt, gaps, now }: Times) {
+  const { usualCost, ...period } = periodSpend(own, from);
+  const ownHistory = spendHistory(own, now);
+  const history = shared === own ? ownHistory : spendHistory(shared, now);
+  const daily = dailySpend(ownHistory, gaps, now);
+  const here = shared === own ? period : periodSpend(shared, from);
+  const isInexact =
+    here.spent.estimated + here.unpricedCalls > 0 || own.falls.some((fall) => fall.from < from && fall.to >= from);
+  // A typed balance sums up the month so far, which is worth more than as long a watch.
+  const minHistoryMs = history.startAt < shared.firstSeenAt ? DAY_MS : undefined;
+  return {
+    figures: {
+      ...period,
+      elsewhereInexact: period.spent.elsewhere > 0 && isInexact,
+      spentToday: daily.at(-1) ?? 0,
+      dailySpend: daily,
+    },
+    usualCost,
+    habits: fitHabits(withLikelyElsewhere(history, shared.falls, seenAt), utcOffsetMs, minHistoryMs),
+    // Spend from before the watch is spread evenly, and says nothing of how busy a usual hour is.
+    watched: historySince(history, Math.min(now, shared.firstSeenAt)),
+  };
 }
