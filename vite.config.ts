@@ -57,7 +57,8 @@ const dropUnusedChunks: Plugin = {
   },
 };
 
-const COMMON = /engine[/\\]basics|(protocol[/\\]report|page[/\\]protocol|providers[/\\](fields|requests))\.ts/;
+const COMMON =
+  /src[/\\]basics|(derive[/\\]plans|records[/\\](key-kinds|settings)|protocol[/\\]report|page[/\\]protocol|providers[/\\](fields|requests))\.ts/;
 
 export default defineConfig(({ mode }) => {
   const browser = mode === "firefox" ? "firefox" : "chrome";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import {
   BUDGETS_PATH,
   type Budgets,

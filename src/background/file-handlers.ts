@@ -1,11 +1,11 @@
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import type { Engine } from "../engine/engine";
 import { readBackup, writeBackup } from "../protocol/backup";
 import { totalsCsv } from "../protocol/csv";
 import { refuseOversized } from "../protocol/stored-format";
 import type { Provider } from "../providers/provider";
-import { type Database, leaveFile, takeFile } from "../storage/database";
-import { textOf } from "../storage/text-of";
+import type { Database } from "../storage/database";
+import { leaveFile, takeFile, textOf } from "../storage/files";
 import type { EngineQueue } from "./engine-queue";
 import type { Handlers } from "./messages";
 

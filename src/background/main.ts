@@ -1,5 +1,5 @@
 import browser from "webextension-polyfill";
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import { chromeKind, firefoxKind } from "../capture/browsers";
 import { watchRequests } from "../capture/watch-requests";
 import { Engine } from "../engine/engine";
@@ -10,7 +10,6 @@ import { SHIPPED } from "../providers/shipped";
 import { DatabaseStorage } from "./database-storage";
 import { EngineQueue } from "./engine-queue";
 import { fileHandlers } from "./file-handlers";
-import { keepingAwake } from "./keep-awake";
 import { type Handlers, listenForMessages } from "./messages";
 import { Notifications, openDashboard } from "./notifications";
 import { Publisher } from "./publisher";
@@ -18,6 +17,7 @@ import { RelayLink } from "./relay-link";
 import { findBrowserRun, startUp } from "./start-up";
 import { Tracker } from "./tracker";
 import { Vault } from "./vault";
+import { keepingAwake } from "./wakeup";
 
 // Builds the parts and hands each what it needs. Nothing is awaited: only listeners attached at once can wake the background.
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import browser, { type Runtime } from "webextension-polyfill";
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import type { Capture } from "../capture/watch-requests";
 import {
   type Failure,
@@ -10,8 +10,8 @@ import {
   type MessageType,
   type ReplyTo,
 } from "../protocol/messages";
-import { keepingAwake } from "./keep-awake";
 import { problemOf } from "./problems";
+import { keepingAwake } from "./wakeup";
 
 /** A message whose reply is only `{ ok: true }` gives nothing, and the router answers for it. */
 type Handler<Type extends MessageType> = (

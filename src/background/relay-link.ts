@@ -1,7 +1,7 @@
 import browser from "webextension-polyfill";
+import { UserError } from "../basics/errors";
 import { creditsOf, roundCredits } from "../basics/lists";
 import { localDate, localDayStart, utcDayOf } from "../basics/time";
-import { UserError } from "../basics/words";
 import { totalOf } from "../engine/derive/totals";
 import type { Engine } from "../engine/engine";
 import type { Profile } from "../engine/records/profile";

@@ -1,4 +1,4 @@
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import { MAX_KEYS } from "../engine/changes/intake";
 import type { Engine } from "../engine/engine";
 import type { Tracking } from "../engine/records/key";

@@ -30,5 +30,7 @@ export const utcOffsetMs = (at: number) => -new Date(at).getTimezoneOffset() * M
 
 export const toIso = (at: number) => new Date(at).toISOString();
 
+export const isoOrNull = (at: number | undefined) => (at === undefined || !Number.isFinite(at) ? null : toIso(at));
+
 /** `2027-01-31`, in the local time zone and whatever the locale's calendar. */
 export const localDate = (at: number) => toIso(at + utcOffsetMs(at)).slice(0, 10);

@@ -46,9 +46,6 @@ export function describeRunOut(at: number, now: number): string {
   return `Runs out ${at < localDayStart(now, 2) ? "" : "around "}${formatDay(at, now)}`;
 }
 
-/** A refusal whose message is written for the user. */
-export class UserError extends Error {}
-
 export const accountTitle = ({ providerName, label }: { providerName: string; label: string }) =>
   `${providerName} ${label}`;
 

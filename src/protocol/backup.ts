@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import { type Facts, FactsSchema } from "../engine/records/tables";
 import { parseJson } from "../providers/fields";
 import type { Provider } from "../providers/provider";

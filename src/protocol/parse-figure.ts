@@ -1,4 +1,4 @@
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import { MAX_AMOUNT } from "../providers/values";
 
 const MAX_LENGTH = 60;

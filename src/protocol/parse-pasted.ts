@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import { BaseSchema, type Definition, readDefinition } from "../providers/definition";
 import { MAX_SCRIPT_NAME_LENGTH } from "./relay";
 

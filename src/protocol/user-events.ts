@@ -1,5 +1,5 @@
+import { UserError } from "../basics/errors";
 import { localDayStart, MINUTE_MS } from "../basics/time";
-import { UserError } from "../basics/words";
 import type { Event } from "../engine/changes/events";
 import type { Said } from "../engine/records/key";
 import type { MessageOf } from "./messages";

@@ -149,5 +149,9 @@ const INFO = [
 ] as const;
 export type ProviderInfo = Pick<Provider, (typeof INFO)[number]>;
 
+/** No key is tracked for one that is off, so no view is to offer it. */
 export const infoOf = (provider: Provider) =>
-  Object.fromEntries(INFO.map((name) => [name, provider[name]])) as ProviderInfo;
+  ({
+    ...Object.fromEntries(INFO.map((name) => [name, provider[name]])),
+    usage: provider.isOff ? undefined : provider.usage,
+  }) as ProviderInfo;

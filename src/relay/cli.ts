@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { version } from "../../package.json";
-import { UserError } from "../basics/words";
+import { UserError } from "../basics/errors";
 import { DEFAULT_RELAY_PORT } from "../protocol/relay";
 import { SHIPPED } from "../providers/shipped";
 import type { RelayOptions, RelayReport } from "./base/control";

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { UserError } from "../basics/words";
+import { messageOf, UserError } from "../basics/errors";
 import { parseFigure } from "../protocol/parse-figure";
 import { DEFAULT_RELAY_PORT } from "../protocol/relay";
 import { NOTHING_ADDED, providersOf, type Shipped } from "../providers/added";
@@ -9,7 +9,6 @@ import { define } from "../providers/define";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";
 import type { RelayOptions } from "./base/control";
-import { messageOf } from "./base/errors";
 import { readFile } from "./folder/data-folder";
 import { readProviderOptions, withProviderOptions } from "./folder/provider-options";
 import type { RunOptions } from "./run/run";

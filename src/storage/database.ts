@@ -30,19 +30,6 @@ export async function openDatabase(onClosed?: () => void): Promise<Database> {
   return database;
 }
 
-/** Leaves a file for the other side of a message, which could not carry it. */
-export async function leaveFile(database: Database, file: Blob): Promise<string> {
-  const fileId = crypto.randomUUID();
-  await database.put(FILES, file, fileId);
-  return fileId;
-}
-
-export async function takeFile(database: Database, fileId: string): Promise<Blob | undefined> {
-  const file: Blob | undefined = await database.get(FILES, fileId);
-  await database.delete(FILES, fileId);
-  return file;
-}
-
 export async function clearStores(database: Database, names: string[]): Promise<void> {
   const transaction = database.transaction(names, "readwrite");
   await Promise.all([...names.map((name) => transaction.objectStore(name).clear()), transaction.done]);

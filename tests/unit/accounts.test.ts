@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { UserError } from "../../src/basics/errors";
 import { MINUTE_MS } from "../../src/basics/time";
-import { UserError } from "../../src/basics/words";
 import { MAX_KEYS } from "../../src/engine/changes/intake";
 import { Host, keyId, SCOUT, SERPEX, WEBSCRAPE } from "./support/host";
 

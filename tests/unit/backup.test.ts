@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
+import { UserError } from "../../src/basics/errors";
 import { DAY_MS, HOUR_MS } from "../../src/basics/time";
-import { UserError } from "../../src/basics/words";
 import { readBackup, writeBackup } from "../../src/protocol/backup";
 import { toCsv } from "../../src/protocol/csv";
 import { MAX_BACKUP_BYTES, refuseOversized } from "../../src/protocol/stored-format";

@@ -380,3 +380,13 @@ test("a sample's numbers are offered by path or header, and none from a list", (
   });
   expect(readSample('{"meta":{"cost":2').fault).toMatch(/not whole JSON/);
 });
+
+test("a preset that is switched off keeps its history, but offers no key to track", async () => {
+  const host = await Host.open();
+  const usage = async () => (await host.figures()).providers.find(({ id }) => id === "tavily").usage;
+  await host.send({ type: "enable-provider", provider: "tavily" });
+  await host.call({ provider: "tavily", key: "tvly-eeee", path: "/search" }, { json: {} });
+  expect(await usage()).toBeDefined();
+  await host.send({ type: "remove-provider", provider: "tavily" });
+  expect(await usage()).toBeUndefined();
+});

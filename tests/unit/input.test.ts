@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { UserError } from "../../src/basics/words";
+import { UserError } from "../../src/basics/errors";
 import { parseFigure } from "../../src/protocol/parse-figure";
 import { parseKey, parsePairingLink, parseSite } from "../../src/protocol/parse-pasted";
 

@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { UserError } from "../../src/basics/errors";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/basics/time";
-import { formatCredits, UserError } from "../../src/basics/words";
+import { formatCredits } from "../../src/basics/words";
 import { scout } from "../../src/providers/scout";
 import { Host, SCOUT, START, WEBSCRAPE } from "./support/host";
 

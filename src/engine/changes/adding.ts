@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { UserError } from "../../basics/errors";
 import { isSame } from "../../basics/lists";
-import { UserError } from "../../basics/words";
 import {
   type Added,
   type Addition,

@@ -1,4 +1,5 @@
-import { formatCredits, UserError } from "../../basics/words";
+import { UserError } from "../../basics/errors";
+import { formatCredits } from "../../basics/words";
 import type { Provider } from "../../providers/provider";
 import { type Account, accountLabel, accountsOf, areOfTwoOrganizations, poolsOf, speakersOf } from "../derive/accounts";
 import { daysOf } from "../derive/balances";

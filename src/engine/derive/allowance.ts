@@ -5,9 +5,9 @@ import type { Left } from "../records/balance";
 import type { PlanChoice, TypedBalance } from "../records/key";
 import type { Charge } from "../records/packed";
 import { type Fall, POINT, type Point } from "../records/packed";
+import { spendCurve } from "./charges";
 import { planById } from "./plans";
 import { addPoint } from "./prepaid";
-import { spendCurve } from "./spend-curve";
 
 /**
  * Follows a monthly allowance. It is never topped up, so each typed balance says how much of the month's plan had been

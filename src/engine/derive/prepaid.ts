@@ -2,7 +2,7 @@ import { lowest, roundCredits } from "../../basics/lists";
 import { DAY_MS, quarterOf } from "../../basics/time";
 import type { Closing, Left, Taken } from "../records/balance";
 import { BALANCES, type Balance, CHARGES, type Charge, type Fall, POINT, type Point } from "../records/packed";
-import { spendCurve } from "./spend-curve";
+import { spendCurve } from "./charges";
 import { inOrderSeen, takenAfter } from "./summary";
 
 /**

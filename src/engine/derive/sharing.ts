@@ -4,8 +4,8 @@ import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { type Key, type Sharing, typedBalancesOf } from "../records/key";
 import { BALANCES, type Balance, CHARGES } from "../records/packed";
+import { type SpendCurve, spendCurve } from "./charges";
 import { isTakenAfter } from "./prepaid";
-import { type SpendCurve, spendCurve } from "./spend-curve";
 import { inOrderSeen, takenAfter } from "./summary";
 
 /**

@@ -1,12 +1,13 @@
 import { byId, concatenated, countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../basics/lists";
-import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../basics/time";
+import { MINUTE_MS, minuteOf, quarterOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import type { Call, Sighting } from "../records/call";
+import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
 import { isCall, type Observation } from "../records/observations";
 import { isFailure, isInFlight, isSuccess, isThrottle, isUnpriced } from "../records/outcome";
 import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
+import { chargesOf, joinCharges } from "./charges";
 import { joinRefusals, refusalOf } from "./incidents";
 
 /**
@@ -23,37 +24,15 @@ interface Parts {
   refusals: Refusals[];
 }
 
-/** A call with no reply by then no longer holds back the booking of a fall. */
-const REPLY_PATIENCE_MS = 2 * MINUTE_MS;
+const emptyParts = () => ({ cells: [], charges: [], balances: [], signs: [], refusals: [] });
+
 const MAX_RISES = 3;
 const MAX_TURNS = 5;
 
-const ownerOf = ({ keyId, source }: Pick<Call, "keyId" | "source">) => `${keyId}|${source}`;
+const ownerOf = ({ keyId, source }: Owner) => `${keyId}|${source}`;
 const byStart = (a: Observation, b: Observation) => a.startedAt - b.startedAt || byId(a, b);
 
 export const takenAfter = ({ from, lagMs }: Balance) => from - lagMs;
-
-/** A job's cost grew at some time between the poll that showed it and the last one that did not. */
-function jobCharges(call: Call, sightings: readonly Sighting[]): Charge[] {
-  const charges: Charge[] = [];
-  let [cost, since] = [0, call.startedAt];
-  for (const { from, to, credits: told = 0 } of sightings) {
-    const credits = roundCredits(Math.min(told, call.credits) - cost);
-    const sure = call.costBasis === "reported" ? credits : 0;
-    if (credits > 0)
-      charges.push({ quarter: quarterOf(call.startedAt), from: Math.min(since, to), to, credits, sure, open: 0 });
-    if (credits >= 0) [cost, since] = [cost + credits, Math.max(since, from)];
-  }
-  return charges;
-}
-
-function chargesOf(call: Call): Charge[] {
-  const { startedAt: from, endedAt: to = from + REPLY_PATIENCE_MS, credits, costBasis } = call;
-  if (call.job?.sightings) return jobCharges(call, call.job.sightings);
-  const open = Number(isInFlight(call) && costBasis !== "free");
-  const sure = costBasis === "reported" ? credits : 0;
-  return credits > 0 || open ? [{ quarter: quarterOf(from), from, to, credits, sure, open }] : [];
-}
 
 function balanceOf(provider: Provider, seen: Observation): Balance {
   const { startedAt: from, endedAt: to = from, balance: credits = 0, status = 200, job } = seen;
@@ -116,36 +95,36 @@ function addCall(summary: Summary, call: Call, peak: number): void {
   if (isSuccess(status) && call.takesRun) sign(SIGN.runStarted);
 }
 
-const emptyParts = () => ({ cells: [], charges: [], balances: [], signs: [], refusals: [] });
-
-/** One provider's minute. `observed` also has the rate window before it, whose calls count only toward the pace. */
-export function summarize(provider: Provider, minute: number, observed: Observation[], typedAt: number[]): Summary[] {
+/** One key's minute, by source. */
+function summarizeKey(provider: Provider, minute: number, observed: Observation[]): Summary[] {
   const summaries = new Map<string, Summary>();
-  function summaryOf(seen: Observation): Summary {
-    const { keyId, source = "" } = seen;
-    const id = ownerOf(seen);
-    if (!summaries.has(id)) summaries.set(id, { provider: provider.id, keyId, source, ...emptyParts() });
-    return summaries.get(id) as Summary;
+  function summaryOf({ keyId, source = "" }: Observation): Summary {
+    if (!summaries.has(source)) summaries.set(source, { provider: provider.id, keyId, source, ...emptyParts() });
+    return summaries.get(source) as Summary;
   }
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
-
-  for (const ofKey of groupBy(observed.sort(byStart).filter(isCall), ({ keyId }) => keyId).values()) {
-    for (const { call, value } of slotsInWindow(ofKey, provider.rateWindowMs))
-      if (isOwn(call)) addCall(summaryOf(call), call, value);
-    const passed = ofKey.filter(({ status, slots }) => isSuccess(status) && slots > 0);
-    const paces = [
-      [SIGN.passedInWindow, slotsInWindow(passed, provider.rateWindowMs)],
-      [SIGN.passedAtOnce, atOnce(passed)],
-    ] as const;
-    for (const [kind, pace] of paces) {
-      for (const { call, at, value } of pace)
-        if (value > 1 && isOwn(call))
-          summaryOf(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
-    }
+  const calls = observed.filter(isCall);
+  for (const { call, value } of slotsInWindow(calls, provider.rateWindowMs))
+    if (isOwn(call)) addCall(summaryOf(call), call, value);
+  const passed = calls.filter(({ status, slots }) => isSuccess(status) && slots > 0);
+  const paces = [
+    [SIGN.passedInWindow, slotsInWindow(passed, provider.rateWindowMs)],
+    [SIGN.passedAtOnce, atOnce(passed)],
+  ] as const;
+  for (const [kind, pace] of paces) {
+    for (const { call, at, value } of pace)
+      if (value > 1 && isOwn(call)) summaryOf(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
   }
   for (const seen of observed)
     if (seen.balance !== undefined && isOwn(seen)) summaryOf(seen).balances.push(balanceOf(provider, seen));
-  return condense([...summaries.values()], (minute + 1) * MINUTE_MS, typedAt);
+  return [...summaries.values()];
+}
+
+/** One provider's minute. `observed` also has the rate window before it, whose calls count only toward the pace. */
+export function summarize(provider: Provider, minute: number, observed: Observation[], typedAt: number[]): Summary[] {
+  const byKey = [...groupBy(observed.sort(byStart), ({ keyId }) => keyId).values()];
+  const summaries = byKey.flatMap((ofKey) => summarizeKey(provider, minute, ofKey));
+  return condense(summaries, (minute + 1) * MINUTE_MS, typedAt);
 }
 
 export const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits - a.credits || a.from - b.from;
@@ -172,22 +151,6 @@ function tellingBalances(balances: Balance[], atTurns: Set<Balance>): Balance[] 
   const kept = new Set([0, sorted.length - 1, sorted.findLastIndex(({ credits }) => credits === least)]);
   for (const index of rises.slice(0, MAX_RISES)) kept.add(index - 1).add(index);
   return sorted.filter((balance, index) => kept.has(index) || atTurns.has(balance));
-}
-
-/** Adds up the charges that no balance can tell apart: before, during and after the same ones. */
-function joinCharges(charges: Charge[], cuts: readonly Span[], endsAt: number): Charge[] {
-  const [starts = [], ends = []] = (["from", "to"] as const).map((end) =>
-    cuts.map((cut) => cut[end]).sort((a, b) => a - b),
-  );
-  const placeOf = ({ from, to, open }: Charge) =>
-    `${countWhile(ends, (at) => at < from)} ${countWhile(starts, (at) => at <= to)} ${open} ${to < endsAt ? "" : [minuteOf(from), minuteOf(to)]}`;
-  return [...groupBy(charges, placeOf).values()].map((same) => ({
-    ...same[0],
-    from: lowest(same, ({ from }) => from),
-    to: highest(same, ({ to }) => to),
-    credits: roundCredits(sum(same, ({ credits }) => credits)),
-    sure: roundCredits(sum(same, ({ sure }) => sure)),
-  }));
 }
 
 function tellingSigns(signs: Sign[], refusals: readonly Refusals[]): Sign[] {

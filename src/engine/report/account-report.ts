@@ -1,17 +1,7 @@
 import { byId, creditsOf, groupBy, highest, lowest, reused } from "../../basics/lists";
-import { DAY_MS, quarterOf, type Span, toIso, utcOffsetMs } from "../../basics/time";
+import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import {
-  type Account,
-  accountLabel,
-  accountsOf,
-  firstSaid,
-  keyHintsOf,
-  keysOf,
-  type Pool,
-  poolsOf,
-  speakersOf,
-} from "../derive/accounts";
+import { type Account, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { mayHaveHardCap, nextReset, overageUsdOf, periodStart, planById, projectBill } from "../derive/plans";
@@ -23,7 +13,8 @@ import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
-import { planChoicesOf, typedBalancesOf } from "../records/key";
+import { planChoicesOf } from "../records/key";
+import { detailsOf } from "./details";
 import { incidentReport } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, renewalOf, runsOf, type Seen } from "./limits";
 import type { AccountReport, Remaining } from "./report";
@@ -51,49 +42,6 @@ interface Recent {
 }
 
 const daysOf = ({ days }: Recent, accounts: Account[]) => keysOf(accounts).flatMap(({ id }) => days.get(id) ?? []);
-
-const isoOrNull = (at: number | undefined) => (at === undefined || !Number.isFinite(at) ? null : toIso(at));
-
-function detailsOf({ store, now }: Context, account: Account, provider: Provider, [holder]: Pool) {
-  const { id, kind, keys } = account;
-  // An account is hidden or silent only if all its keys are.
-  const said = speakersOf(account).map((key) => key.said);
-  const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
-  const choice = planChoicesOf(keys).at(-1);
-  return {
-    id,
-    provider: provider.id,
-    providerName: provider.name,
-    kind,
-    name: firstSaid(account, "name"),
-    label: accountLabel(account),
-    keyHints: keyHintsOf(account),
-    keys: keys.map(({ id, hint, links }) => ({
-      id,
-      hint,
-      tracked: store.peek("tracking", id)?.secret !== undefined,
-      trackingError: store.peek("tracking", id)?.error ?? null,
-      mergedInto: links.find((link) => link.kind === "merged" && store.peek("keys", link.keyId))?.keyId ?? null,
-    })),
-    firstSeenAt: toIso(account.firstSeenAt),
-    lastCallAt: isoOrNull(highest(keys, ({ lastCallAt }) => lastCallAt)),
-    plan: choice?.plan ?? null,
-    paidYearly: choice?.yearly ?? false,
-    typedBalances: typedBalancesOf(keys)
-      .reverse()
-      .map(({ id, at, credits }) => ({ id, at: toIso(at), credits })),
-    sharesBalanceWith: holder.id === id ? null : holder.id,
-    hidden: said.every(({ hidden }) => hidden),
-    muted: said.every(({ muted }) => muted),
-    snoozedUntil: ifAhead(lowest(said, ({ snoozedUntil = 0 }) => snoozedUntil)),
-    keepNextKey: firstSaid(account, "keepNextKey") ?? false,
-    usdPer1000: firstSaid(account, "usdPer1000"),
-    dailyBudget: firstSaid(account, "dailyBudget"),
-    stopAtBudget: firstSaid(account, "stopAtBudget") ?? false,
-    resumedUntil: ifAhead(firstSaid(account, "resumedUntil")),
-    lowBalanceCredits: firstSaid(account, "lowBalanceCredits"),
-  };
-}
 
 /** Where credits renew, nothing of an earlier month says what is left. */
 function leftOf({ store }: Context, seen: Seen, [holder]: Pool, planId: string | null): Left | undefined {

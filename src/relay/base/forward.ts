@@ -1,12 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import type { Dispatcher } from "undici";
+import { codeOf } from "../../basics/errors";
 import type { HeaderList } from "../../providers/requests";
 import { dispatcherFor } from "./connections";
-import { codeOf } from "./errors";
 import { endToEnd, toPairs } from "./header-lines";
-import { isWebSocket, joinSockets } from "./http-server";
-import { sendError } from "./reply";
+import { isWebSocket, joinSockets, sendError } from "./http-server";
 
 export interface Target {
   /** For an error's words. */

@@ -1,5 +1,5 @@
 import { unescape as unescapeUrl } from "node:querystring";
-import { UserError } from "../../basics/words";
+import { UserError } from "../../basics/errors";
 
 /** The lower-case name wins, as it does for curl. */
 const variable = (env: NodeJS.ProcessEnv, name: string) => env[name.toLowerCase()] || env[name] || undefined;

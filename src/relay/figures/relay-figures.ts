@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { version } from "../../../package.json";
+import { messageOf, UserError } from "../../basics/errors";
 import { creditsOf, groupBy } from "../../basics/lists";
 import { localDayStart, toIso, utcDayOf, utcMonthStart } from "../../basics/time";
-import { UserError } from "../../basics/words";
 import { totalOf } from "../../engine/derive/totals";
 import { Engine } from "../../engine/engine";
 import { canHaveBalance } from "../../engine/records/key-kinds";
@@ -11,7 +11,6 @@ import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";
 import type { RelayReport } from "../base/control";
-import { messageOf } from "../base/errors";
 import { type Identity, identityOf } from "../folder/data-folder";
 import { Journal } from "../folder/journal";
 import { LineFile } from "../folder/line-file";

@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { UserError } from "../../basics/words";
+import { messageOf, UserError } from "../../basics/errors";
 import { parseJson } from "../../providers/fields";
 import { SettingsSchema } from "../base/control";
-import { messageOf } from "../base/errors";
 import { newSecret } from "../base/secrets";
 import { lockFolder } from "./folder-lock";
 

@@ -5,8 +5,7 @@ import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { UserError } from "../../basics/words";
-import { codeOf } from "../base/errors";
+import { codeOf, UserError } from "../../basics/errors";
 
 /**
  * A folder has one user at a time: a relay, or for a moment a command that reads it. The lock is a socket named after the

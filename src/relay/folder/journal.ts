@@ -2,9 +2,9 @@ import { EventEmitter } from "node:events";
 import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { codeOf } from "../../basics/errors";
 import { DAY_MS } from "../../basics/time";
 import { JOURNAL_PAGE_SIZE, type JournalPage } from "../../protocol/relay";
-import { codeOf } from "../base/errors";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./data-folder";
 import { readLines, toLine } from "./journal-line";
 

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { UserError } from "../../basics/words";
+import { codeOf, UserError } from "../../basics/errors";
 import {
   type Added,
   type Addition,
@@ -12,7 +12,6 @@ import {
 import { readDefinition } from "../../providers/definition";
 import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../providers/fields";
 import type { RelayOptions } from "../base/control";
-import { codeOf } from "../base/errors";
 
 type Asked = Pick<RelayOptions, "additions" | "removals">;
 

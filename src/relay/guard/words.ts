@@ -1,7 +1,7 @@
+import { codeOf } from "../../basics/errors";
 import { formatCredits, formatWait, plural } from "../../basics/words";
 import { REFUSED_WORDS } from "../../protocol/relay";
 import type { CapReport, Guarded, Waits } from "../base/control";
-import { codeOf } from "../base/errors";
 import type { Refusal } from "./guard";
 
 const NAMES = {

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { isatty } from "node:tty";
 import spawn from "cross-spawn";
-import { codeOf } from "../base/errors";
+import { codeOf } from "../../basics/errors";
 
 const PASSED_ON: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"];
 /** A terminal sends these to the command itself as well, which must not get them twice. */

@@ -4,8 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { fileURLToPath } from "node:url";
-import { UserError } from "../../basics/words";
-import { messageOf } from "../base/errors";
+import { messageOf, UserError } from "../../basics/errors";
 import { isCoveredBy, noProxyEntries } from "../base/proxies";
 import type { Interceptor } from "./interceptor";
 

@@ -3,13 +3,12 @@ import { request as httpRequest, type IncomingMessage, type ServerResponse } fro
 import { request as httpsRequest } from "node:https";
 import { connect, type Socket } from "node:net";
 import { createServer as createTlsServer } from "node:tls";
+import { messageOf } from "../../basics/errors";
 import type { Provider } from "../../providers/provider";
 import { apiBase, pathBelowBase } from "../../providers/requests";
-import { messageOf } from "../base/errors";
 import type { Target } from "../base/forward";
-import { httpServer, joinSockets, LOOPBACK, listen } from "../base/http-server";
+import { httpServer, joinSockets, LOOPBACK, listen, sendError } from "../base/http-server";
 import { basicAuthorization, proxyFor } from "../base/proxies";
-import { sendError } from "../base/reply";
 import { isSecret, newSecret } from "../base/secrets";
 import { createAuthority } from "./authority";
 

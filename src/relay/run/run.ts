@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { writeSync } from "node:fs";
 import { constants } from "node:os";
+import { messageOf } from "../../basics/errors";
 import type { Provider } from "../../providers/provider";
 import { type RelayOptions, RUN_HEADER, type RunTag } from "../base/control";
-import { messageOf } from "../base/errors";
 import { type Ending, nameOf, runChild } from "./child";
 import { withEnvironment } from "./environment";
 import { canIntercept, intercept, ownProxyFor } from "./interceptor";

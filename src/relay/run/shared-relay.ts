@@ -1,6 +1,6 @@
 import { fork } from "node:child_process";
 import { parse } from "node:path";
-import { UserError } from "../../basics/words";
+import { UserError } from "../../basics/errors";
 import type { Provider } from "../../providers/provider";
 import type { RelayOptions } from "../base/control";
 import { claimFolder } from "../folder/data-folder";

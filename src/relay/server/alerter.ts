@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../basics/errors";
 import { HOUR_MS, toIso } from "../../basics/time";
 import type { Note } from "../../engine/records/key";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";
 import type { Provider } from "../../providers/provider";
 import type { CapReport } from "../base/control";
-import { messageOf } from "../base/errors";
 import type { RelayFigures } from "../figures/relay-figures";
 import { post, postOf, textOf } from "./webhook";
 

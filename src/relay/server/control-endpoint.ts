@@ -1,11 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import * as v from "valibot";
-import { UserError } from "../../basics/words";
+import { messageOf, UserError } from "../../basics/errors";
 import { parseJson } from "../../providers/fields";
 import { CONTROL_PATH, type Control, type RelayOptions, RUN_HEADER, type RunTag, RunTagSchema } from "../base/control";
-import { messageOf } from "../base/errors";
-import { sendError, sendJson } from "../base/reply";
+import { sendError, sendJson } from "../base/http-server";
 import { isSecret } from "../base/secrets";
 
 export async function serveControl(

@@ -7,7 +7,7 @@ import { MAX_BODY_BYTES } from "../../providers/fields";
 import type { Provider } from "../../providers/provider";
 import type { RunTag } from "../base/control";
 import { forward, hasBody, type Target } from "../base/forward";
-import { sendError, sendJson } from "../base/reply";
+import { sendError, sendJson } from "../base/http-server";
 import { type Guard, LONGEST_WAIT_MS, MAX_WAITING, type Refusal } from "../guard/guard";
 import { describeRefusal } from "../guard/words";
 import type { Recorder } from "./recorder";

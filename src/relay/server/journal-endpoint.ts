@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { MINUTE_MS } from "../../basics/time";
 import { type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
 import { type Addition, idOf } from "../../providers/added";
-import { sendError, sendJson } from "../base/reply";
+import { sendError, sendJson } from "../base/http-server";
 import type { RelayFigures } from "../figures/relay-figures";
 import type { Journal } from "../folder/journal";
 import type { Recorder } from "./recorder";

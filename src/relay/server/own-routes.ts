@@ -3,7 +3,7 @@ import { json } from "node:stream/consumers";
 import * as v from "valibot";
 import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH } from "../../protocol/relay";
 import { CONTROL_PATH, type Control } from "../base/control";
-import { sendError, sendJson } from "../base/reply";
+import { sendError, sendJson } from "../base/http-server";
 import { isSecret } from "../base/secrets";
 import { serveControl } from "./control-endpoint";
 import { hasPageOrigin, NO_PAGES } from "./strangers";

@@ -1,15 +1,13 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { UserError } from "../../basics/words";
+import { codeOf, UserError } from "../../basics/errors";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { isThrottle } from "../../engine/records/outcome";
 import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
 import type { Shipped } from "../../providers/added";
 import { type Control, type Guarded, type RelayOptions, type RelayReport, RUN_HEADER } from "../base/control";
-import { codeOf } from "../base/errors";
-import { httpServer, LOOPBACK, listen } from "../base/http-server";
-import { sendError } from "../base/reply";
+import { httpServer, LOOPBACK, listen, sendError } from "../base/http-server";
 import { newSecret } from "../base/secrets";
 import { RelayFigures } from "../figures/relay-figures";
 import { usingFolder, writeFile } from "../folder/data-folder";

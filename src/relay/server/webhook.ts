@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { request } from "undici";
+import { codeOf } from "../../basics/errors";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";
 import { dispatcherFor } from "../base/connections";
-import { codeOf } from "../base/errors";
 import { basicAuthorization, proxyFor } from "../base/proxies";
 
 const WAITS_BEFORE_TRIES_MS = [0, 1_000, 3_000, 9_000];

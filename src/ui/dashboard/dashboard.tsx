@@ -1,10 +1,10 @@
 import type { FunctionComponent } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { messageOf } from "../../basics/errors";
 import type { View } from "../../protocol/report";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
 import { Notice, Notices } from "../shared/notices";
-import { wordsOf } from "../shared/send";
 import { Waiting } from "../shared/waiting";
 import { Accounts } from "./accounts";
 import { CallLog } from "./calls/call-log";
@@ -31,7 +31,7 @@ function Content({ view, ...props }: ViewProps & { view: View }) {
   if (error) {
     return (
       <Notice>
-        <p>This view could not be drawn: {wordsOf(error)}</p>
+        <p>This view could not be drawn: {messageOf(error)}</p>
       </Notice>
     );
   }

@@ -3,7 +3,7 @@ import "../shared/detail/forms.css";
 import "./dashboard.css";
 import "./charts/charts.css";
 import "./tables.css";
-import { renderLive } from "../shared/render-live";
+import { renderLive } from "../shared/live-report";
 import { Dashboard } from "./dashboard";
 import { readHistoryAhead } from "./data/use-history";
 import { resolveRange } from "./insights/range";

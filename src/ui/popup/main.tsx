@@ -1,6 +1,6 @@
 import "../shared/base.css";
 import "./popup.css";
-import { renderLive } from "../shared/render-live";
+import { renderLive } from "../shared/live-report";
 import { send } from "../shared/send";
 import { Popup } from "./popup";
 

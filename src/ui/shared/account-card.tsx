@@ -16,13 +16,12 @@ import {
   isOutOfCredits,
   periodName,
 } from "../../protocol/account-words";
-import { ActionButton } from "./action-button";
-import { Gauge } from "./gauge";
+import { ActionButton } from "./actions";
 import { Icon } from "./icon";
 import { PlanChooser } from "./plan-chooser";
 import { useProvider } from "./providers";
 import { send } from "./send";
-import { Sparkline } from "./sparkline";
+import { Gauge, Sparkline } from "./small-charts";
 
 const MOST_TAGS = 2;
 
@@ -155,7 +154,7 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
         <PlanChooser account={account} prompt="Which plan are you on?" />
       )}
       {open && lacksBalance && !provider.plans && account.status.level === "ok" && (
-        <p class="step">{provider.usage && !provider.isOff ? "Track a key" : "Type the balance"} to see what is left</p>
+        <p class="step">{provider.usage ? "Track a key" : "Type the balance"} to see what is left</p>
       )}
       {open && remaining?.atMost && account.status.level === "ok" && (
         <p class="step">Type the balance to see what is left</p>

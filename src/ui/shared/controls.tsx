@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Action, useAction } from "./use-action";
+import { type Action, useAction } from "./actions";
 
 interface Fields {
   text(name: string): string;

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { ActionButton } from "./action-button";
+import { ActionButton } from "./actions";
 import { Icon, type IconName } from "./icon";
 import type { Live } from "./live-report";
 import { send } from "./send";

@@ -1,7 +1,7 @@
 import type { AccountReport } from "../../engine/report/report";
+import { useAction } from "./actions";
 import { useProvider } from "./providers";
 import { send } from "./send";
-import { useAction } from "./use-action";
 
 export function PlanChooser({ account, prompt }: { account: AccountReport; prompt: string }) {
   const { run, outcome } = useAction();

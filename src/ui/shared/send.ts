@@ -11,5 +11,3 @@ export async function send<Type extends MessageType>(
   if ("error" in reply) throw new Error(reply.error);
   return reply;
 }
-
-export const wordsOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -1,8 +1,8 @@
 import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
 import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
+import { UserError } from "../../../src/basics/errors";
 import { creditsOf } from "../../../src/basics/lists";
-import { UserError } from "../../../src/basics/words";
 import { Engine } from "../../../src/engine/engine";
 import { POINTS } from "../../../src/engine/records/packed";
 import { readBackup, writeBackup } from "../../../src/protocol/backup";

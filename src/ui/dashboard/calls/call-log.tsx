@@ -1,17 +1,16 @@
 import { useMemo } from "preact/hooks";
 import { plural } from "../../../basics/words";
-import { ActionButton } from "../../shared/action-button";
+import { ActionButton } from "../../shared/actions";
 import { formatDateTime } from "../../shared/dates";
 import { useCalls } from "../data/use-calls";
 import { filterCalls, OUTCOME_NAMES } from "../insights/call-filter";
 import { callsCsv, describeCredits } from "../insights/call-words";
 import { keyIdsOf } from "../insights/history";
 import { resolveRange } from "../insights/range";
-import { download } from "../parts/download";
+import { download } from "../parts/files";
 import { Panel, ReadProblem } from "../parts/panel";
-import { QueryInput } from "../parts/query-input";
 import { chosenAccounts, setQuery, type ViewProps } from "../parts/route";
-import { Select, Toolbar } from "../parts/toolbar";
+import { QueryInput, Select, Toolbar } from "../parts/toolbar";
 import { CallTable } from "./call-table";
 
 /** The filters that a link from a breakdown has set. */

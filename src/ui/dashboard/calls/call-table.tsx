@@ -6,7 +6,7 @@ import type { AccountReport } from "../../../engine/report/report";
 import { formatSecond } from "../../shared/dates";
 import { costWordsOf, describeStatus } from "../insights/call-words";
 import { accountsByKeyId } from "../insights/history";
-import { Scroller } from "../parts/scroller";
+import { Scroller } from "../parts/panel";
 import { CallDialog } from "./call-dialog";
 
 const ROW_HEIGHT_PX = 32;

@@ -1,9 +1,8 @@
 import { useRef } from "preact/hooks";
 import type { Call } from "../../../engine/records/call";
 import type { Report } from "../../../protocol/report";
-import { database, revisionOf } from "./database";
 import { isIntactCall } from "./intact";
-import { useRead } from "./use-read";
+import { database, revisionOf, useRead } from "./use-read";
 
 const FIRST_PAGE_SIZE = 200;
 const PAGE_SIZE = 1_000;

@@ -5,9 +5,8 @@ import type { Day } from "../../../engine/records/day";
 import type { Report } from "../../../protocol/report";
 import type { History } from "../insights/history";
 import { historyStart } from "../insights/range";
-import { database, revisionOf, whenIdle } from "./database";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
-import { useRead } from "./use-read";
+import { database, revisionOf, useRead, whenIdle } from "./use-read";
 
 const CHUNK_DAYS = 8;
 const chunkOf = (at: number) => Math.floor(utcDayOf(at) / CHUNK_DAYS);

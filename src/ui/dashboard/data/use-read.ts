@@ -1,5 +1,24 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { wordsOf } from "../../shared/send";
+import { messageOf } from "../../../basics/errors";
+import type { Report } from "../../../protocol/report";
+import { type Database, openDatabase } from "../../../storage/database";
+
+let opening: Promise<Database> | undefined;
+
+function forget() {
+  opening = undefined;
+}
+
+export function database(): Promise<Database> {
+  opening ??= openDatabase(forget);
+  opening.catch(forget);
+  return opening;
+}
+
+export const whenIdle = () => new Promise((resolve) => requestIdleCallback(resolve, { timeout: 200 }));
+
+/** Changes when the stored history has. The report itself changes with the clock too. */
+export const revisionOf = ({ history }: Pick<Report, "history">) => `${history.source} ${history.revision}`;
 
 /** Hands over each result as it has one. It can stop early once the view has `closed` or a newer read is `waiting`. */
 export type Reader<Value> = (show: (value: Value) => void, queue: Readonly<Queue<Value>>) => Promise<void>;
@@ -22,7 +41,7 @@ export function useRead<Value>(reader: Reader<Value>, inputs: unknown[]): { valu
     queue.running = true;
     for (let read = queue.waiting; read && !queue.closed; read = queue.waiting) {
       queue.waiting = undefined;
-      await read((value) => setState({ value }), queue).catch((error) => setState({ error: wordsOf(error) }));
+      await read((value) => setState({ value }), queue).catch((error) => setState({ error: messageOf(error) }));
     }
     queue.running = false;
   }

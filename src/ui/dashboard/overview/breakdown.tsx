@@ -3,8 +3,8 @@ import { creditsOf } from "../../../basics/lists";
 import { formatCredits, plural } from "../../../basics/words";
 import type { Query } from "../../../protocol/report";
 import { formatDate } from "../../shared/dates";
-import { Gauge } from "../../shared/gauge";
 import { linkTo } from "../../shared/links";
+import { Gauge } from "../../shared/small-charts";
 import {
   type BreakdownRow,
   breakDown,
@@ -14,9 +14,8 @@ import {
   type ProviderSpend,
 } from "../insights/breakdown";
 import type { Range } from "../insights/range";
-import { Panel } from "../parts/panel";
+import { Panel, Scroller } from "../parts/panel";
 import { scopeOf, setQuery } from "../parts/route";
-import { Scroller } from "../parts/scroller";
 import { describeMoney } from "./tiles";
 
 const FIRST_ROWS = 8;

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, ComponentProps } from "preact";
 import { Notice } from "../../shared/notices";
 
 interface Props {
@@ -31,3 +31,9 @@ export function ReadProblem({ error, damaged }: { error?: string; damaged?: bool
     </Notice>
   );
 }
+
+/** A region with scroll bars of its own. */
+export const Scroller = ({ label, ...props }: ComponentProps<"section"> & { label: string }) => (
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: it must take the focus for the keyboard to scroll it.
+  <section class="scrolls" aria-label={label} tabIndex={0} {...props} />
+);

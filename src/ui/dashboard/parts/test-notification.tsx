@@ -1,4 +1,4 @@
-import { ActionButton } from "../../shared/action-button";
+import { ActionButton } from "../../shared/actions";
 import { send } from "../../shared/send";
 
 const SENT = "Sent. If nothing appeared, allow this browser’s notifications in your system’s settings.";

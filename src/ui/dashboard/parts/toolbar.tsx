@@ -1,11 +1,41 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, InputHTMLAttributes } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { localDate } from "../../../basics/time";
 import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import type { Query } from "../../../protocol/report";
 import { historyStart, RANGE_NAMES, type Range } from "../insights/range";
-import { QueryInput } from "./query-input";
-import { setQuery, type ViewProps } from "./route";
+import { readRoute, setQuery, type ViewProps } from "./route";
+
+type QueryInputProps = InputHTMLAttributes<HTMLInputElement> & {
+  label: string;
+  look: string;
+  name: string;
+  shown: string;
+};
+
+/** A filter that is typed, and lives in the address under `name`. It holds what the view is drawn by, except while typed in. */
+export function QueryInput({ label, look, shown, ...input }: QueryInputProps) {
+  const field = useRef<HTMLInputElement>(null);
+  const inAddress = () => readRoute().query[input.name] ?? "";
+  function follow(): void {
+    const { current } = field;
+    const isBeingTyped = current === document.activeElement && current?.value === inAddress();
+    if (current && !isBeingTyped) current.value = shown;
+  }
+  useLayoutEffect(follow, [shown, inAddress()]);
+  return (
+    <label class={`field ${look}`}>
+      {label}
+      <input
+        {...input}
+        ref={field}
+        onInput={(event) => setQuery({ [input.name]: event.currentTarget.value })}
+        onBlur={follow}
+      />
+    </label>
+  );
+}
 
 interface SelectProps {
   label: string;

@@ -1,12 +1,11 @@
 import { plural } from "../../../basics/words";
 import type { Filled } from "../../../engine/changes/restore";
 import { refuseOversized } from "../../../protocol/stored-format";
-import { leaveFile, takeFile } from "../../../storage/database";
-import { ActionButton } from "../../shared/action-button";
+import { leaveFile, takeFile } from "../../../storage/files";
+import { ActionButton } from "../../shared/actions";
 import { send } from "../../shared/send";
-import { database } from "../data/database";
-import { download } from "../parts/download";
-import { FileButton } from "../parts/file-button";
+import { database } from "../data/use-read";
+import { download, FileButton } from "../parts/files";
 import { Panel } from "../parts/panel";
 
 async function exportFile(format: "csv" | "backup"): Promise<void> {

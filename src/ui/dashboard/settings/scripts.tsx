@@ -1,11 +1,10 @@
 import type { Report } from "../../../protocol/report";
-import { ActionButton } from "../../shared/action-button";
+import { ActionButton } from "../../shared/actions";
 import { Field, Form } from "../../shared/controls";
 import { Icon } from "../../shared/icon";
 import { send } from "../../shared/send";
-import { Panel } from "../parts/panel";
+import { Panel, Scroller } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
-import { Scroller } from "../parts/scroller";
 
 export const describeRelay = ({ origin, connected, error }: NonNullable<Report["relay"]>) =>
   connected ? `Connected to the relay at ${origin}.` : `Not connected to the relay at ${origin}. ${error ?? ""}`;

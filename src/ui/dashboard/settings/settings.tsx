@@ -1,6 +1,6 @@
 import { useLayoutEffect } from "preact/hooks";
 import type { AlertKind } from "../../../engine/records/settings";
-import { ActionButton } from "../../shared/action-button";
+import { ActionButton } from "../../shared/actions";
 import { ConfirmButton, Field, Form, Switch } from "../../shared/controls";
 import { TrackedKeys } from "../../shared/detail/balance-source";
 import { TrackKeyForm } from "../../shared/detail/track-key-form";

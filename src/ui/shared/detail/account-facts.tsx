@@ -17,9 +17,9 @@ import {
 } from "../../../protocol/account-words";
 import { formatDateTime } from "../dates";
 import { Facts } from "../facts";
-import { Gauge } from "../gauge";
 import { linkTo } from "../links";
 import { useProvider } from "../providers";
+import { Gauge } from "../small-charts";
 
 interface Props {
   account: AccountReport;

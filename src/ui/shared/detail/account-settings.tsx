@@ -3,7 +3,7 @@ import { accountTitle } from "../../../basics/words";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import type { MessageOf } from "../../../protocol/messages";
-import { ActionButton } from "../action-button";
+import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
 import { Notice } from "../notices";

@@ -3,7 +3,7 @@ import { formatCredits, formatUsd } from "../../../basics/words";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
-import { ActionButton } from "../action-button";
+import { ActionButton } from "../actions";
 import { Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
 import { PlanChooser } from "../plan-chooser";
@@ -94,7 +94,7 @@ function TypedBalances({ account: { id, typedBalances } }: { account: AccountRep
 
 /** The steps that make a balance known, and keep it so. */
 export function BalanceSource({ account }: { account: AccountReport }) {
-  const { name, plans, usage, accountUrl, isOff } = useProvider(account);
+  const { name, plans, usage, accountUrl } = useProvider(account);
   if (!canHaveBalance(account)) return null;
   const plan = planById({ plans }, account.plan);
   return (
@@ -109,7 +109,7 @@ export function BalanceSource({ account }: { account: AccountReport }) {
           Paid by the year, at {formatUsd(plan.yearlyPlanMonthlyUsd)} a month
         </Switch>
       )}
-      {usage && !isOff ? (
+      {usage ? (
         <Tracking account={account} />
       ) : (
         <>

@@ -2,12 +2,12 @@ import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import { Field, Form } from "../controls";
 import { linkTo } from "../links";
-import { ProviderChoice, useWatchedProviders } from "../providers";
+import { ProviderChoice, useProviders } from "../providers";
 import { send } from "../send";
 
 /** Without an account, it asks for the provider. */
 export function TrackKeyForm({ account }: { account?: AccountReport }) {
-  const trackable = useWatchedProviders().filter(({ usage }) => usage);
+  const trackable = useProviders().filter(({ usage }) => usage);
 
   async function track(provider: string, key: string) {
     const { account: ownerId } = await send({ type: "track", provider, key });

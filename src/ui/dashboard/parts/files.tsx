@@ -1,5 +1,6 @@
 import { useRef } from "preact/hooks";
-import { useAction } from "../../shared/use-action";
+import { localDate, MINUTE_MS } from "../../../basics/time";
+import { useAction } from "../../shared/actions";
 
 interface Props {
   label: string;
@@ -31,4 +32,11 @@ export function FileButton({ label, busyLabel = label, take }: Props) {
       {outcome}
     </>
   );
+}
+
+export function download(file: Blob, what: string, extension: string): void {
+  const href = URL.createObjectURL(file);
+  const name = `quota-watch-${what}-${localDate(Date.now())}.${extension}`;
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), MINUTE_MS);
 }

@@ -1,3 +1,6 @@
+/** A refusal whose message is written for the user. */
+export class UserError extends Error {}
+
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** Such as `ENOENT`. Unlike a message, it never quotes a request. */

@@ -1,7 +1,8 @@
+import type { ComponentChildren } from "preact";
 import { type ComponentChild, isValidElement } from "preact";
 import { useState } from "preact/hooks";
+import { messageOf } from "../../basics/errors";
 import { refreshReport } from "./live-report";
-import { wordsOf } from "./send";
 
 /** Text or markup that it resolves with is shown as its result. */
 export type Action = () => Promise<unknown>;
@@ -17,7 +18,7 @@ export function useAction() {
       await refreshReport();
       setState({ done: typeof result === "string" || isValidElement(result) ? result : undefined });
     } catch (error) {
-      setState({ error: wordsOf(error) });
+      setState({ error: messageOf(error) });
     }
   }
 
@@ -27,4 +28,24 @@ export function useAction() {
     </span>
   );
   return { run, busy: state.busy === true, outcome };
+}
+
+interface Props {
+  action: Action;
+  children: ComponentChildren;
+  look?: "primary" | "danger";
+  label?: string;
+}
+
+export function ActionButton({ action, children, look, label }: Props) {
+  const { run, busy, outcome } = useAction();
+  // `disabled` would drop the keyboard's focus.
+  return (
+    <>
+      <button type="button" class={look} aria-label={label} aria-disabled={busy} onClick={() => busy || run(action)}>
+        {children}
+      </button>
+      {outcome}
+    </>
+  );
 }

@@ -1,7 +1,10 @@
+import { type ComponentType, render } from "preact";
+import { messageOf } from "../../basics/errors";
 import { DAY_MS, quarterOf, SECOND_MS } from "../../basics/time";
 import { formatCredits, formatDay } from "../../basics/words";
 import { type Report, SAVED_REPORT_KEY } from "../../protocol/report";
-import { send, wordsOf } from "./send";
+import { Providers } from "./providers";
+import { send } from "./send";
 
 export interface Live {
   report: Report | undefined;
@@ -33,13 +36,13 @@ export async function refreshReport(): Promise<void> {
     report = await send({ type: "report" });
     failure = undefined;
   } catch (error) {
-    failure = wordsOf(error);
+    failure = messageOf(error);
   }
   redraw();
 }
 
 /** Draws the saved report first, which does not wait for the background to wake; then each newer one, and each second. */
-export async function followReport(draw: (live: Live) => void, pollEverySeconds: number): Promise<void> {
+async function followReport(draw: (live: Live) => void, pollEverySeconds: number): Promise<void> {
   redraw = () => draw({ report, failure, now: Date.now() });
   const showSaved = (saved: unknown) => {
     if (!saved) return;
@@ -75,3 +78,16 @@ export async function followReport(draw: (live: Live) => void, pollEverySeconds:
   poll();
   await asking;
 }
+
+/** Draws a page, and again with each new report. */
+export const renderLive = (Page: ComponentType<Live>, pollEverySeconds: number) =>
+  followReport(
+    (live) =>
+      render(
+        <Providers.Provider value={live.report?.providers ?? []}>
+          <Page {...live} />
+        </Providers.Provider>,
+        document.body,
+      ),
+    pollEverySeconds,
+  );

@@ -1,0 +1,65 @@
+import { countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../basics/lists";
+import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../basics/time";
+import type { Call, Sighting } from "../records/call";
+import { isInFlight } from "../records/outcome";
+import type { Charge } from "../records/packed";
+
+/** A call with no reply by then no longer holds back the booking of a fall. */
+const REPLY_PATIENCE_MS = 2 * MINUTE_MS;
+
+/** A job's cost grew at some time between the poll that showed it and the last one that did not. */
+function jobCharges(call: Call, sightings: readonly Sighting[]): Charge[] {
+  const charges: Charge[] = [];
+  let [cost, since] = [0, call.startedAt];
+  for (const { from, to, credits: told = 0 } of sightings) {
+    const credits = roundCredits(Math.min(told, call.credits) - cost);
+    const sure = call.costBasis === "reported" ? credits : 0;
+    if (credits > 0)
+      charges.push({ quarter: quarterOf(call.startedAt), from: Math.min(since, to), to, credits, sure, open: 0 });
+    if (credits >= 0) [cost, since] = [cost + credits, Math.max(since, from)];
+  }
+  return charges;
+}
+
+export function chargesOf(call: Call): Charge[] {
+  const { startedAt: from, endedAt: to = from + REPLY_PATIENCE_MS, credits, costBasis } = call;
+  if (call.job?.sightings) return jobCharges(call, call.job.sightings);
+  const open = Number(isInFlight(call) && costBasis !== "free");
+  const sure = costBasis === "reported" ? credits : 0;
+  return credits > 0 || open ? [{ quarter: quarterOf(from), from, to, credits, sure, open }] : [];
+}
+
+/** Adds up the charges that no balance can tell apart: before, during and after the same ones. */
+export function joinCharges(charges: Charge[], cuts: readonly Span[], endsAt: number): Charge[] {
+  const [starts = [], ends = []] = (["from", "to"] as const).map((end) =>
+    cuts.map((cut) => cut[end]).sort((a, b) => a - b),
+  );
+  const placeOf = ({ from, to, open }: Charge) =>
+    `${countWhile(ends, (at) => at < from)} ${countWhile(starts, (at) => at <= to)} ${open} ${to < endsAt ? "" : [minuteOf(from), minuteOf(to)]}`;
+  return [...groupBy(charges, placeOf).values()].map((same) => ({
+    ...same[0],
+    from: lowest(same, ({ from }) => from),
+    to: highest(same, ({ to }) => to),
+    credits: roundCredits(sum(same, ({ credits }) => credits)),
+    sure: roundCredits(sum(same, ({ sure }) => sure)),
+  }));
+}
+
+function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "credits" | "open") {
+  const sorted = charges.filter((charge) => charge[weight]).sort((a, b) => a[end] - b[end]);
+  let total = 0;
+  const sums = [0, ...sorted.map((charge) => (total += charge[weight]))];
+  return (isCounted: (at: number) => boolean) =>
+    roundCredits(sums[countWhile(sorted, (charge) => isCounted(charge[end]))] ?? 0);
+}
+
+/** How much may have left a balance by an instant, and how much surely had. A charge in the same millisecond only may have. */
+export function spendCurve(charges: readonly Charge[], weight: "credits" | "open" = "credits") {
+  const [begun, ended] = [runningSum(charges, "from", weight), runningSum(charges, "to", weight)];
+  return {
+    begunBy: (at: number) => begun((from) => from <= at),
+    endedBefore: (at: number) => ended((to) => to < at),
+  };
+}
+
+export type SpendCurve = ReturnType<typeof spendCurve>;

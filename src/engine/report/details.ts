@@ -1,0 +1,48 @@
+import { highest, lowest } from "../../basics/lists";
+import { isoOrNull, toIso } from "../../basics/time";
+import type { Provider } from "../../providers/provider";
+import { type Account, accountLabel, firstSaid, keyHintsOf, type Pool, speakersOf } from "../derive/accounts";
+import type { Context } from "../records/context";
+import { planChoicesOf, typedBalancesOf } from "../records/key";
+
+/** Which account it is, and what the user has said of it. */
+export function detailsOf({ store, now }: Context, account: Account, provider: Provider, [holder]: Pool) {
+  const { id, kind, keys } = account;
+  // An account is hidden or silent only if all its keys are.
+  const said = speakersOf(account).map((key) => key.said);
+  const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
+  const choice = planChoicesOf(keys).at(-1);
+  return {
+    id,
+    provider: provider.id,
+    providerName: provider.name,
+    kind,
+    name: firstSaid(account, "name"),
+    label: accountLabel(account),
+    keyHints: keyHintsOf(account),
+    keys: keys.map(({ id, hint, links }) => ({
+      id,
+      hint,
+      tracked: store.peek("tracking", id)?.secret !== undefined,
+      trackingError: store.peek("tracking", id)?.error ?? null,
+      mergedInto: links.find((link) => link.kind === "merged" && store.peek("keys", link.keyId))?.keyId ?? null,
+    })),
+    firstSeenAt: toIso(account.firstSeenAt),
+    lastCallAt: isoOrNull(highest(keys, ({ lastCallAt }) => lastCallAt)),
+    plan: choice?.plan ?? null,
+    paidYearly: choice?.yearly ?? false,
+    typedBalances: typedBalancesOf(keys)
+      .reverse()
+      .map(({ id, at, credits }) => ({ id, at: toIso(at), credits })),
+    sharesBalanceWith: holder.id === id ? null : holder.id,
+    hidden: said.every(({ hidden }) => hidden),
+    muted: said.every(({ muted }) => muted),
+    snoozedUntil: ifAhead(lowest(said, ({ snoozedUntil = 0 }) => snoozedUntil)),
+    keepNextKey: firstSaid(account, "keepNextKey") ?? false,
+    usdPer1000: firstSaid(account, "usdPer1000"),
+    dailyBudget: firstSaid(account, "dailyBudget"),
+    stopAtBudget: firstSaid(account, "stopAtBudget") ?? false,
+    resumedUntil: ifAhead(firstSaid(account, "resumedUntil")),
+    lowBalanceCredits: firstSaid(account, "lowBalanceCredits"),
+  };
+}
