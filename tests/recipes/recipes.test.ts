@@ -9,6 +9,7 @@ import { expect, test } from "vitest";
 import { BROWSER_NAMES, findOrInstallBrowser } from "../../sandbox/browser/find-browser";
 import { launchPlain } from "../../sandbox/browser/launch";
 import { call } from "../../sandbox/browser/page-calls";
+import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { asJson, madeUp, useCommand } from "../relay/made-up-hosts";
 import { cleanUps, startRelay, startServer, temporaryFolder } from "../relay/relay-process";
 
@@ -54,6 +55,20 @@ test("Python's httpx, requests and urllib are counted with no change", async () 
   expect([status, accounts.map(({ books }) => books.calls)], stderr).toEqual([0, [4, 4, 4]]);
   await world.expectBooks(...accounts);
 });
+
+test.each(["http://localhost", "https://127.0.0.1"])(
+  "Python's calls to a defined API at %s are counted",
+  async (host) => {
+    const account = world.sandbox.acme.createAccount();
+    const base = `${host}:${(await startServer((_, response) => response.end())).port}/v2`;
+    const { status, stderr } = await world.run([PYTHON, pythonJob([{ ...account.request(), url: `${base}/search` }])], {
+      options: ["--provider", world.file("acme.json", JSON.stringify({ ...ACME_DEFINITION, base }))],
+      upstreams: { acme: world.sandbox.originOf("acme") },
+    });
+    expect(status, stderr).toBe(0);
+    await world.expectBooks(account);
+  },
+);
 
 test("a scheduled job waits for a top-up, and then runs", async () => {
   const account = world.sandbox.serpex.createAccount({ balance: 499, lagMs: 0 });

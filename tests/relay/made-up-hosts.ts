@@ -68,6 +68,9 @@ export function useCommand() {
   return world;
 }
 
+/** For an import in a script outside the project. */
+export const library = (name) => JSON.stringify(import.meta.resolve(name));
+
 /** A request for the made-up host, as JSON. */
 export const asJson = (request) => madeUp(JSON.stringify(request));
 

@@ -1,10 +1,10 @@
 import { cpSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { APIS } from "../../sandbox/simulators/apis";
-import { curl, fetching, madeUp, useCommand } from "./made-up-hosts";
-import { startRelay, temporaryFolder } from "./relay-process";
+import { curl, fetching, library, madeUp, useCommand } from "./made-up-hosts";
+import { startRelay, startServer, temporaryFolder } from "./relay-process";
 
 const world = useCommand();
 
@@ -141,14 +141,51 @@ test("a definition joins a relay that is up, is capped, stays saved, and keeps i
   expect((await fetch(`${new URL(stdout).origin}/acme/v2/status/1`)).status).toBe(404);
 });
 
-test("a faulty definition names its field, and one that a run cannot see says so", async () => {
+test("a faulty definition names its field", async () => {
   const run = async (value) => (await world.run(["true"], { options: ["--provider", value] })).stderr;
   expect(await run(definitionFile({ cost: { body: "a..b" } }))).toMatch(/acme.json: "cost.body" must be a path/);
   expect(await run(definitionFile({ id: "serpex" }))).toMatch(/"id" is taken by Serpex/);
   expect(await run("firecrawll")).toMatch(/one of: firecrawl, .* no file "firecrawll"/);
-  expect(await run(definitionFile({ base: "http://127.0.0.1:9/v2" }))).toMatch(
-    /only with the base URL http.*\/acme\/v2/,
-  );
+});
+
+test.each(["http://127.0.0.1", "http://localhost", "https://127.0.0.1", "https://[::1]", "http://self-hosted.test"])(
+  "a defined API at %s is counted and capped, whatever NO_PROXY says",
+  async (host) => {
+    const direct = vi.fn((socket) => socket.destroy());
+    const { server, port } = await startServer();
+    server.on("connection", direct);
+    const account = world.sandbox.acme.createAccount();
+    const request = { ...account.request(), url: `${host}:${port}/v2/search` };
+    const script = world.file(
+      "job.mjs",
+      `import { execFileSync } from "node:child_process";
+      import { once } from "node:events";
+      import axios from ${library("axios")};
+      import { EnvHttpProxyAgent, request } from ${library("undici")};
+      const { url, ...each } = ${JSON.stringify(request)};
+      const client = await import(new URL(url).protocol.slice(0, -1));
+      await (await fetch(url, each)).json();
+      await once((await once(client.request(url, each).end(each.body), "response"))[0].resume(), "end");
+      await axios({ url, ...each, data: each.body });
+      await (await request(url, { ...each, dispatcher: new EnvHttpProxyAgent() })).body.json();
+      execFileSync("curl", ${JSON.stringify(curl(request).slice(1))});
+      console.log((await fetch(url, each)).status);`,
+    );
+    const { stdout, stderr } = await world.run([process.execPath, script], {
+      options: ["--provider", definitionFile({ base: `${host}:${port}/v2` }), "--max-credits", "10"],
+      upstreams: acmeUpstream(),
+      env: { NO_PROXY: "localhost,127.0.0.1,[::1],.test" },
+    });
+    expect([stdout, account.books.spent, direct.mock.calls.length], stderr).toEqual(["402\n", 10, 0]);
+    await world.expectBooks(account);
+  },
+);
+
+test("while an API on plain HTTP is watched, other plain requests arrive as they were sent", async () => {
+  const { origin } = await startServer(({ url, headers }, response) => response.end(url + Object.keys(headers).sort()));
+  const options = ["--provider", definitionFile({ base: "http://self-hosted.test/v2" })];
+  const { stdout } = await world.run(["curl", "--silent", `${origin}/a?b`], { options, upstreams: acmeUpstream() });
+  expect(stdout).toBe("/a?baccept,connection,host,user-agent");
 });
 
 test.each([

@@ -8,12 +8,11 @@ import { generate } from "selfsigned";
 import { expect, test } from "vitest";
 import { listen } from "../../sandbox/servers/listen";
 import { nameOf } from "../../src/relay/run/child";
-import { asJson, curl, fetching, useCommand } from "./made-up-hosts";
+import { asJson, curl, fetching, library, useCommand } from "./made-up-hosts";
 import { cleanUps, startServer } from "./relay-process";
 
 const world = useCommand();
 const NODE = process.execPath;
-const library = (name) => JSON.stringify(import.meta.resolve(name));
 
 /** An HTTPS server on loopback, with a certificate for `host` that nothing trusts yet. */
 async function startTlsServer(host, listener) {

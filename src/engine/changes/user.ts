@@ -1,4 +1,6 @@
 import { UserError } from "../../basics/errors";
+import { lowest } from "../../basics/lists";
+import { DAY_MS } from "../../basics/time";
 import { formatCredits } from "../../basics/words";
 import type { Provider } from "../../providers/provider";
 import { type Account, accountLabel, accountsOf, areOfTwoOrganizations, poolsOf, speakersOf } from "../derive/accounts";
@@ -126,8 +128,10 @@ function keepSeparate(context: Context, account: Account) {
 async function deleteAccount(context: Context, { keys, provider }: Account) {
   const { store } = context;
   const isOwn = ({ keyId }: { keyId: string }) => keys.some(({ id }) => id === keyId);
-  for (const day of await daysOf(context, keys, 0)) store.delete("days", day.id);
-  for (const seen of (await observedBetween(store, 0)).filter(isOwn)) replaceObserved(context, seen);
+  const days = await daysOf(context, keys, 0);
+  for (const { id } of days) store.delete("days", id);
+  const firstAt = lowest(days, ({ day }) => day * DAY_MS);
+  for (const seen of (await observedBetween(store, firstAt)).filter(isOwn)) replaceObserved(context, seen);
   for (const { id } of (await store.between("jobs", 0)).filter(isOwn)) store.delete("jobs", id);
   for (const { id, json } of await store.between("aside", 0))
     if (keys.some((key) => json.includes(key.id))) store.delete("aside", id);

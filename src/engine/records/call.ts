@@ -113,7 +113,6 @@ export const JobSchema = v.object({
 
 export type HeaderLimit = v.InferOutput<typeof HeaderLimitSchema>;
 export type Call = v.InferOutput<typeof CallSchema>;
-export type Reading = v.InferOutput<typeof ReadingSchema>;
 export type Job = v.InferOutput<typeof JobSchema>;
 export type Sighting = v.InferOutput<typeof SightingSchema>;
 export type RunQuota = v.InferOutput<typeof RunQuotaSchema>;

@@ -6,10 +6,12 @@ const variable = (env: NodeJS.ProcessEnv, name: string) => env[name.toLowerCase(
 
 export const noProxyEntries = (env: NodeJS.ProcessEnv): string[] => variable(env, "NO_PROXY")?.match(/[^\s,]+/g) ?? [];
 
+export const portOf = ({ port, protocol }: URL) => Number(port) || (protocol === "https:" ? 443 : 80);
+
 /** An entry of `NO_PROXY` covers its subdomains, and every port unless it names one. */
-export function isCoveredBy(entry: string, { hostname, port, protocol }: URL): boolean {
+export function isCoveredBy(entry: string, url: URL): boolean {
   const name = entry.toLowerCase().replace(/^\*?\./, "");
-  const places = [hostname, `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`];
+  const places = [url.hostname, `${url.hostname}:${portOf(url)}`];
   return entry === "*" || places.some((place) => `.${place}`.endsWith(`.${name}`));
 }
 

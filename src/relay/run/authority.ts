@@ -1,5 +1,6 @@
 import "reflect-metadata";
 import { KeyObject } from "node:crypto";
+import { isIP, isIPv6 } from "node:net";
 import { AsnConvert } from "@peculiar/asn1-schema";
 import {
   GeneralName,
@@ -31,9 +32,14 @@ export async function createAuthority(hosts: readonly string[]) {
     notBefore: new Date(Date.now() - DAY_MS),
     notAfter: new Date(Date.now() + VALID_DAYS * DAY_MS),
   };
+  const [domains, addresses] = [hosts.filter((host) => !isIP(host)), hosts.filter(isIP)];
+  // A kind of name that neither list has would be free.
   const constraints = new NameConstraints({
-    permittedSubtrees: subtrees(hosts.map((dNSName) => ({ dNSName }))),
-    excludedSubtrees: subtrees([{ iPAddress: "0.0.0.0/0" }, { iPAddress: "::/0" }]),
+    permittedSubtrees: subtrees([
+      ...domains.map((dNSName) => ({ dNSName })),
+      ...addresses.map((address) => ({ iPAddress: `${address}/${isIPv6(address) ? 128 : 32}` })),
+    ]),
+    excludedSubtrees: addresses.length > 0 ? undefined : subtrees([{ iPAddress: "0.0.0.0/0" }, { iPAddress: "::/0" }]),
   });
   const authority = await x509.X509CertificateGenerator.createSelfSigned({
     ...terms,
@@ -53,7 +59,9 @@ export async function createAuthority(hosts: readonly string[]) {
     publicKey: serverKeys.publicKey,
     signingKey: ownKeys.privateKey,
     extensions: [
-      new x509.SubjectAlternativeNameExtension(hosts.map((value) => ({ type: "dns" as const, value }))),
+      new x509.SubjectAlternativeNameExtension(
+        hosts.map((value) => ({ type: isIP(value) ? "ip" : "dns", value }) as const),
+      ),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
       await x509.AuthorityKeyIdentifierExtension.create(ownKeys.publicKey),

@@ -45,13 +45,14 @@ async function trustFor(env: NodeJS.ProcessEnv, certificate: string, folder: str
 }
 
 /** An entry of `NO_PROXY` must not lead a watched call past the run. The tunnel still goes by the user's whole list. */
-function proxyVariables(env: NodeJS.ProcessEnv, { proxyUrl, hosts }: Interceptor): NodeJS.ProcessEnv {
+function proxyVariables(env: NodeJS.ProcessEnv, { proxyUrl, origins }: Interceptor): NodeJS.ProcessEnv {
   const entries = noProxyEntries(env);
-  const kept = entries.filter((entry) => !hosts.some((host) => isCoveredBy(entry, new URL(`https://${host}`))));
+  const kept = entries.filter((entry) => !origins.some((origin) => isCoveredBy(entry, origin)));
   const changes = {
     HTTPS_PROXY: proxyUrl,
     ...(kept.length < entries.length && { NO_PROXY: kept.join(",") }),
     ...(entries.includes("*") && { HTTP_PROXY: undefined, ALL_PROXY: undefined }),
+    ...(origins.some(({ protocol }) => protocol === "http:") && { HTTP_PROXY: proxyUrl }),
   };
   return Object.fromEntries(
     Object.entries(changes).flatMap(([name, value]) => [
@@ -77,7 +78,7 @@ export async function withEnvironment<Result>(
       ...(await trustFor(env, interceptor.certificate, folder).catch(cannotPrepare)),
       ...proxyVariables(env, interceptor),
       NODE_OPTIONS: `--require ${JSON.stringify(preload)} ${env.NODE_OPTIONS ?? ""}`.trim(),
-      QUOTA_WATCH_INTERCEPT: [interceptor.tlsPort, ...interceptor.hosts].join(" "),
+      QUOTA_WATCH_INTERCEPT: JSON.stringify(interceptor.ports),
     });
   } finally {
     await rm(folder, { recursive: true, force: true });

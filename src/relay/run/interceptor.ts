@@ -8,7 +8,7 @@ import type { Provider } from "../../providers/provider";
 import { apiBase, pathBelowBase } from "../../providers/requests";
 import type { Target } from "../base/forward";
 import { httpServer, joinSockets, LOOPBACK, listen, sendError } from "../base/http-server";
-import { basicAuthorization, proxyFor } from "../base/proxies";
+import { basicAuthorization, portOf, proxyFor } from "../base/proxies";
 import { isSecret, newSecret } from "../base/secrets";
 import { createAuthority } from "./authority";
 
@@ -16,11 +16,14 @@ import { createAuthority } from "./authority";
 export const ownProxyFor = (url: URL) =>
   proxyFor(url, process.env, [url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY"]);
 
+/** As a socket takes it. */
+const hostOf = ({ hostname }: URL) => hostname.replace(/^\[|\]$/g, "");
+
 /** A connection to another host, by way of the user's own proxy if there is one. */
 async function connectTo(url: URL): Promise<Socket> {
-  const [port, proxy] = [Number(url.port || 443), URL.parse(ownProxyFor(url) ?? "")];
+  const [port, proxy] = [portOf(url), URL.parse(ownProxyFor(url) ?? "")];
   if (!proxy) {
-    const socket = connect({ host: url.hostname.replace(/^\[|\]$/g, ""), port, allowHalfOpen: true, noDelay: true });
+    const socket = connect({ host: hostOf(url), port, allowHalfOpen: true, noDelay: true });
     await once(socket, "connect");
     return socket;
   }
@@ -37,14 +40,10 @@ async function connectTo(url: URL): Promise<Socket> {
   throw new Error(`The proxy answered ${statusCode}`);
 }
 
-/** A run stands in for HTTPS hosts by their names. */
-export const canIntercept = ({ origin }: Provider) =>
-  origin.startsWith("https:") && !/^[\d.]+$|^\[/.test(new URL(origin).hostname);
-
 export type Interceptor = Awaited<ReturnType<typeof intercept>>;
 
 /**
- * A run's two ports on loopback: a proxy, and a TLS port for the watched hosts alone. Requests to those hosts go where
+ * A run's ports on loopback: a proxy, and for each protocol one for the watched origins alone. Requests to those go where
  * `targetFor` says. Connections to any other are passed on unread.
  */
 export async function intercept(
@@ -52,14 +51,12 @@ export async function intercept(
   targetFor: (provider: Provider, path: string) => Promise<Target>,
 ) {
   const origins = providers.map(({ origin }) => new URL(origin));
-  const hosts = origins.map(({ hostname, port }) => `${hostname}:${port || 443}`);
   /** Two APIs can share an origin. A path that is neither's still goes to that origin, uncounted. */
   const providerAt = (url: URL | null, path = "/") =>
     providers.find((provider) => url && pathBelowBase(apiBase(provider), new URL(url.origin + path)) !== undefined) ??
     providers.find(({ origin }) => origin === url?.origin);
-  const { certificate, server: credentials } = await createAuthority([
-    ...new Set(origins.map(({ hostname }) => hostname)),
-  ]);
+  const secure = origins.filter(({ protocol }) => protocol === "https:");
+  const { certificate, server: credentials } = await createAuthority([...new Set(secure.map(hostOf))]);
   // Most of a start's time would go into loading this, and some commands never need it.
   const forwarding = () => import("../base/forward");
 
@@ -75,20 +72,22 @@ export async function intercept(
     }
   }
 
-  const watched = httpServer((request, response) => {
-    const url = URL.parse(`https://${request.headers.host}`);
-    if (url && providerAt(url) && request.url?.startsWith("/")) void pass(request, response, url, request.url);
-    else sendError(response, 421, "this connection is for the watched hosts alone.");
-  });
+  const serverFor = (protocol: string) =>
+    httpServer((request, response) => {
+      const url = URL.parse(`${protocol}//${request.headers.host}`);
+      if (url && providerAt(url) && request.url?.startsWith("/")) void pass(request, response, url, request.url);
+      else sendError(response, 421, "this connection is for the watched hosts alone.");
+    });
+  const [plain, decrypted] = [serverFor("http:"), serverFor("https:")];
   const tls = createTlsServer({ ...credentials, ALPNProtocols: ["http/1.1"], noDelay: true }, (socket) =>
-    watched.emit("connection", socket),
+    decrypted.emit("connection", socket),
   );
 
   const proxyUrl = new URL(`http://run:${newSecret()}@${LOOPBACK}`);
   const { wanted = "" } = basicAuthorization(proxyUrl, "wanted");
   const hasSecret = ({ headers }: IncomingMessage) => isSecret(headers["proxy-authorization"], wanted);
 
-  // Older releases of axios open no tunnel, and send the whole address instead.
+  // A request by plain HTTP opens no tunnel, and sends the whole address instead. So do all of older releases of axios.
   const proxy = httpServer((request, response) => {
     const [, origin = "", path] = /^(https?:\/\/[^/?]+)(.*)$/.exec(request.url ?? "") ?? [];
     const url = URL.parse(origin);
@@ -105,13 +104,19 @@ export async function intercept(
     if (!hasSecret(request))
       return refuse('407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm="run"');
     if (!url) return refuse("400 Bad Request");
-    const onward = providerAt(url) ? undefined : await connectTo(url).catch(() => null);
+    const own = providerAt(url) ? tls : providerAt(URL.parse(`http://${request.url}`)) && plain;
+    const onward = own ? undefined : await connectTo(url).catch(() => null);
     if (onward === null) return refuse("502 Bad Gateway");
     socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     if (onward) joinSockets(socket, onward);
-    else tls.emit("connection", socket);
+    else own?.emit("connection", socket);
   });
 
   proxyUrl.port = String(await listen(proxy));
-  return { hosts, certificate, proxyUrl: proxyUrl.href.replace(/\/$/, ""), tlsPort: await listen(tls) };
+  const [tlsPort, plainPort] = await Promise.all([listen(tls), secure.length < origins.length && listen(plain)]);
+  /** By protocol, host and port. */
+  const ports = Object.fromEntries(
+    origins.map((url) => [`${url.protocol} ${hostOf(url)} ${portOf(url)}`, secure.includes(url) ? tlsPort : plainPort]),
+  );
+  return { origins, certificate, proxyUrl: proxyUrl.href.replace(/\/$/, ""), ports };
 }

@@ -6,7 +6,7 @@ import type { Provider } from "../../providers/provider";
 import { type RelayOptions, RUN_HEADER, type RunTag } from "../base/control";
 import { type Ending, nameOf, runChild } from "./child";
 import { withEnvironment } from "./environment";
-import { canIntercept, intercept, ownProxyFor } from "./interceptor";
+import { intercept, ownProxyFor } from "./interceptor";
 import { SharedRelay } from "./shared-relay";
 import { summaryLines } from "./summary";
 
@@ -40,8 +40,8 @@ export async function run(
   const shared = new SharedRelay(options);
   // A proxy that cannot be used is an error now, and not at the first call.
   ownProxyFor(new URL("https://any.invalid"));
-  const [interceptor, relay] = await Promise.all([
-    intercept(providers.filter(canIntercept), async (provider, path) => {
+  const [interceptor] = await Promise.all([
+    intercept(providers, async (provider, path) => {
       const { origin, token } = await shared.get();
       const proxy = ownProxyFor(new URL(shared.upstreamOf(provider)));
       const header = Buffer.from(JSON.stringify({ ...tag, token, proxy } satisfies RunTag)).toString("base64url");
@@ -55,15 +55,6 @@ export async function run(
     }),
     shared.get(),
   ]);
-
-  say(
-    providers
-      .filter((provider) => !canIntercept(provider))
-      .map(
-        ({ id, name, basePath }) =>
-          `${name} is not HTTPS by a host's name, so its calls are counted and capped only with the base URL ${relay.origin}/${id}${basePath}`,
-      ),
-  );
 
   const ending = await withEnvironment(interceptor, (env) => runChild(command, env));
 
