@@ -149,6 +149,10 @@ const INFO = [
 ] as const;
 export type ProviderInfo = Pick<Provider, (typeof INFO)[number]>;
 
+/** A request id in a body is the provider's. One in a header may be that of the user's own server in between. */
+export const hasRequestIdInBody = ({ requestIdHeader, repeatsRequestId }: Provider) =>
+  repeatsRequestId ?? !requestIdHeader;
+
 /** No key is tracked for one that is off, so no view is to offer it. */
 export const infoOf = (provider: Provider) =>
   ({

@@ -1,5 +1,6 @@
 import { countWhile, groupBy, highest, lowest } from "../../basics/lists";
 import { MINUTE_MS } from "../../basics/time";
+import { hasRequestIdInBody } from "../../providers/provider";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import { kindOf } from "../records/key-kinds";
@@ -21,9 +22,8 @@ const requestIdOf = ({ provider, endpoint, requestId }: Call) => requestId && `$
 
 /** For calls that no request id has matched. */
 function seemsSentOn({ providers }: Context, page: Call, relayed: Call): boolean {
-  // An id in a body is the provider's. One in a header may be the user's server's own.
-  const { requestIdHeader, repeatsRequestId } = providers.get(page.provider) ?? {};
-  if (page.requestId && relayed.requestId && (repeatsRequestId || !requestIdHeader)) return false;
+  const provider = providers.get(page.provider);
+  if (page.requestId && relayed.requestId && provider && hasRequestIdInBody(provider)) return false;
   const { endedAt = 0, status } = page;
   // A page that gave up did not wait for the end.
   const lastAt = status === undefined ? relayed.startedAt : (relayed.endedAt ?? 0);

@@ -2,6 +2,7 @@ import { DAY_MS, HOUR_MS, SECOND_MS } from "../../basics/time";
 import type { Call, HeaderLimit } from "../../engine/records/call";
 import { isSuccess } from "../../engine/records/outcome";
 import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../../providers/provider";
+import { hasRequestIdInBody } from "../../providers/provider";
 import { type HeaderList, headerValue } from "../../providers/requests";
 import { asId } from "../../providers/values";
 import { type Quota, readRateLimits } from "./rate-limit";
@@ -87,8 +88,7 @@ export function withHead(
   const endedAt = Math.max(at, call.startedAt);
   const { quotas, retryAfterSeconds } = readRateLimits(headers, endedAt);
   const { credits, balance } = provider.readHeaders?.((name) => headerValue(headers, name), call.endpoint) ?? {};
-  // The user's own server may put an id of its own there.
-  const idHeader = call.address && provider.repeatsRequestId ? undefined : provider.requestIdHeader;
+  const idHeader = call.address && hasRequestIdInBody(provider) ? undefined : provider.requestIdHeader;
   const answered: Call = {
     ...call,
     ...costByPriceList(provider, call, status),
