@@ -8,6 +8,15 @@ import { Tally } from "../../src/relay/guard/tally";
 
 const acme = define(ACME_DEFINITION, "defined");
 
+/** Begun again every few lines, as the real file is after many. */
+export function memoryFile() {
+  let lines = [];
+  const write = (change, state) => {
+    lines = structuredClone(lines.length > 40 ? state() : [...lines, change]);
+  };
+  return { read: () => lines, write };
+}
+
 /** A guard in made-up time, before a provider with an exact window and its own books. */
 export function guardedWorld({
   cap = undefined,
@@ -21,16 +30,14 @@ export function guardedWorld({
   const now = () => time.steady + time.wallOffset;
   const window = new RateWindow(windowMs);
   const settings = { caps: cap === undefined ? [] : [{ provider: "serpex", per: "month", credits: cap }], budgets: {} };
-  let [lines, replies, wakeAt, asked] = [[], [], Number.POSITIVE_INFINITY, 0];
+  const file = memoryFile();
+  let [replies, wakeAt, asked] = [[], Number.POSITIVE_INFINITY, 0];
   let [guard, tally] = [];
 
   /** Also stands for a kill: only the file is left. */
   function restart() {
-    const write = (change, state) => {
-      lines = structuredClone(lines.length > 40 ? state() : [...lines, change]);
-    };
     replies = [];
-    tally = new Tally({ read: () => lines, write }, now);
+    tally = new Tally(file, now);
     guard = new Guard(new Caps(tally, () => settings, now), tally, { now, steadyNow: () => time.steady }, (ms) => {
       wakeAt = time.steady + Math.max(1, ms);
     });

@@ -273,6 +273,7 @@ export async function judge(life, seed) {
     }
   }
 
+  life.guard.judge();
   judgeAlerts(life, pools);
   const told = host.alerts.length;
   assert.deepEqual([await host.reports(), host.alerts.length], [accounts, told], "a second report");

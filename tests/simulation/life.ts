@@ -1,5 +1,6 @@
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { bodied, Host, headed, keyId, sentAs } from "../unit/support/host";
+import { LifeGuard } from "./life-guard";
 import { KEYS } from "./steps";
 import { monthStart, World } from "./world";
 
@@ -31,6 +32,7 @@ const hasEnded = (json) => ["completed", "failed"].includes(json.data?.run_statu
 /** Plays steps on a user's main computer, a second one and a relay, and notes which facts the main one has been given. */
 export class Life {
   world = new World(BORN_AT);
+  guard = new LifeGuard(this.world);
   /** How far the main computer's clock is ahead. */
   skewMs = 0;
   /** Calls and balances that the main computer holds. */
@@ -78,17 +80,25 @@ export class Life {
     this.other.now = this.world.now;
   }
 
-  /** Sends the requests together. Their replies come back in the other order. */
+  /** Asks for the requests together. Gives the calls that were sent, which a script's may not be. */
   async #exchange(key, by, routes, job?) {
     const customer = this.world.customerOf(key);
-    const host = by === "other computer" ? this.other : this.host;
-    const open = [];
-    for (const [path, body] of routes) {
+    const asked = routes.map(([path, body]) => {
       const request = customer.account.request(path, body, key);
-      const call = sentAs(request, host.now, by === "script" ? "nightly" : "shop.test");
-      const fact = { kind: "call", id: call.id, key, customer, by, at: this.world.now, job, isRead: by !== "worker" };
+      const call = sentAs(request, 0, by === "script" ? "nightly" : "shop.test");
+      return { request, call, fact: { kind: "call", id: call.id, key, customer, by, job, isRead: by !== "worker" } };
+    });
+    const send = (open) => this.#send(open, open[0].fact);
+    await (by === "script" ? this.guard.pass(asked, send, (ms) => this.#wait(ms)) : send(asked));
+    return asked.map(({ fact }) => fact).filter(({ status }) => status);
+  }
+
+  /** The replies come back in the other order. */
+  async #send(open, { by, customer, job }) {
+    const host = by === "other computer" ? this.other : this.host;
+    for (const { call, fact } of open) {
+      [call.startedAt, fact.at] = [host.now, this.world.now];
       if (by !== "script") await host.record(call);
-      open.push({ call, fact, request });
       this.#wait(1);
     }
     for (const each of open) {
@@ -102,16 +112,17 @@ export class Life {
       if (fact.isRead) fact.balance = balanceIn(reply.json);
       // A header needs no reading of the body.
       if (reply.headers?.["x-credits-left"]) fact.balance = Number(reply.headers["x-credits-left"]);
-      const answered = headed(call, reply, host.now);
-      if (by === "script") this.journal.push({ fact, call: { ...bodied(answered, reply), journal: "journal" } });
-      else {
+      if (by === "script") {
+        const ended = { ...bodied(headed(call, reply, host.now), reply), journal: "journal" };
+        this.journal.push({ fact, call: ended });
+        this.guard.settle(ended);
+      } else {
         await host.update(call, (before) => headed(before, reply, host.now));
         if (fact.isRead) await host.update(call, (before) => bodied(before, reply));
         (host === this.host ? this.known : this.elsewhereKnown).add(fact);
       }
     }
     this.#wait(2);
-    return open.map(({ fact }) => fact);
   }
 
   #paidCalls(key, by, count, size = 0) {
@@ -124,9 +135,9 @@ export class Life {
   }
 
   async #poll(job, polls) {
-    const { key, customer, json } = job.start;
+    const { key, by, customer, json } = job.start;
     for (let count = 0; count < polls; count++) {
-      const [poll] = await this.#exchange(key, "page", [[JOBS[customer.provider].poll(json)]], job);
+      const [poll] = await this.#exchange(key, by, [[JOBS[customer.provider].poll(json)]], job);
       if (hasEnded(poll.json)) job.endings.push(poll);
     }
   }
@@ -210,10 +221,10 @@ export class Life {
     "unseen spend": ({ credits }, customer) => this.world.spendUnseen(customer, credits),
     drain: ({ leaving }, customer) => this.world.spendUnseen(customer, Math.max(0, customer.account.balance - leaving)),
     "top-up": ({ credits }, customer) => customer.provider === "scout" || this.world.topUp(customer, credits),
-    job: async ({ key, polls }, { provider }) => {
+    job: async ({ key, by, polls }, { provider }) => {
       if (!JOBS[provider]) return;
-      const [start] = await this.#exchange(key, "page", [[JOBS[provider].start, {}]]);
-      if (start.status >= 400) return;
+      const [start] = await this.#exchange(key, by, [[JOBS[provider].start, {}]]);
+      if (!start || start.status >= 400) return;
       start.starts = { start, endings: [] };
       this.jobs.push(start.starts);
       await this.#poll(start.starts, polls);
@@ -261,6 +272,8 @@ export class Life {
       const merged = account?.keys.find(({ mergedInto }) => mergedInto);
       if (merged) await this.host.send({ type: "undo-merge", keyId: merged.id });
     },
+    guard: (step, { provider }) => this.guard.set({ ...step, provider }),
+    "kill relay": () => this.guard.restart(),
     restart: () => this.host.restart(),
     deliver: (step) => this.#deliver(step),
     /** The clock goes wrong, calls are made, the engine tidies up, and the clock is put right. */

@@ -27,20 +27,23 @@ function stepsFor(main) {
   const key = weighted([8, oneOf(...KEYS[main])], [2, oneOf(...Object.values(KEYS).flat())]);
   const step = (kind, fields = {}) =>
     fc.record({ kind: fc.constant(kind), afterMs, ...fields }, { noNullPrototype: true });
-  const by = weighted([6, oneOf("page")], [3, oneOf("script")], [2, oneOf("other computer")], [1, oneOf("worker")]);
+  const by = weighted([6, oneOf("page")], [5, oneOf("script")], [2, oneOf("other computer")], [1, oneOf("worker")]);
+  const cap = weighted([4, upTo(20)], [2, upTo(700)], [1, oneOf(undefined)]);
   return weighted(
     [14, step("calls", { key, by, count: upTo(4), size: fc.nat(3), overlap: oneOf(false, false, true) })],
     [3, step("turns", { key, count: upTo(3) })],
     [4, step("unseen spend", { key, credits: weighted([3, upTo(60)], [1, upTo(900)]) })],
     [1, step("drain", { key, leaving: fc.nat(4) })],
     [2, step("top-up", { key, credits: weighted([1, upTo(20)], [3, upTo(5_000)]) })],
-    [2, step("job", { key, polls: fc.nat(4) })],
+    [2, step("job", { key, by: oneOf("page", "page", "script"), polls: fc.nat(4) })],
     [2, step("poll", { polls: upTo(4) })],
     [6, step("balance", { key, slipBy: oneOf(1, 1, 1, 10, 0.1) })],
     [1, step("remove slips")],
     [2, step("plan", { key, plan: oneOf("free", "builder", "scale") })],
     [2, step("merge", { key, other: fc.nat(2) })],
     [1, step("undo merge", { key })],
+    [3, step("guard", { key, per: oneOf("day", "month"), credits: cap, isPacing: fc.boolean() })],
+    [1, step("kill relay")],
     [2, step("restart")],
     [3, step("deliver", { twice: fc.boolean(), newestFirst: fc.boolean() })],
     [1, step("clock", { key, byMs: oneOf(-HOUR, -20 * SECOND, 20 * SECOND, HOUR, 3 * DAY, 730 * DAY) })],
