@@ -176,6 +176,33 @@ describe("backups", () => {
     });
   });
 
+  test.each([
+    ["within its day", 10 * HOUR_MS, HOUR_MS],
+    ["to the day before", 10 * MINUTE_MS, HOUR_MS],
+    ["by two years", 10 * HOUR_MS, 730 * DAY_MS],
+  ])(
+    "calls that a step of the clock moved %s count once, when a backup brings them again after they aged out",
+    async (_, timeOfDayMs, stepMs) => {
+      const at = Date.parse("2027-01-12") + timeOfDayMs;
+      const host = await Host.open(at);
+      host.now = at + (stepMs > DAY_MS ? stepMs : 0);
+      for (const credits of [1, 2, 4]) await host.spend(SERPEX, credits);
+      const backups = [await host.backup()];
+      host.now -= stepMs;
+      await host.tidy();
+      for (let week = 0; week < 6; week++) {
+        host.now += 7 * DAY_MS;
+        await host.tidy();
+        backups.push(await host.backup());
+      }
+      const [empty, inAllHistory] = [await Host.open(host.now), { calls: 3, reported: 7 }];
+      for (const restoring of [host, empty]) {
+        for (const backup of backups.toReversed()) await restoring.restore(backup);
+        expect((await restoring.views()).of(await restoring.report(SERPEX)).csv.ever).toMatchObject(inAllHistory);
+      }
+    },
+  );
+
   test("a slip in a backup does not undo its correction", async () => {
     const host = await onBuilder(100);
     await host.type(SCOUT, 540);

@@ -11,7 +11,7 @@ import {
 } from "../../basics/time";
 import { emptySums, KEPT_DAYS, type Sums, sumTotals, totalOf } from "../derive/totals";
 import type { Context } from "../records/context";
-import { addTo, type Day, emptyDay, isEmpty, keepQuarters } from "../records/day";
+import { addTo, type Day, emptyDay, isEmpty, keepQuarters, keptDayId } from "../records/day";
 import { isCall, type Observation, observedBetween, replaceObserved, tableOf } from "../records/observations";
 import { isInFlight, withNoReply } from "../records/outcome";
 import { SIGN, SIGNS } from "../records/packed";
@@ -29,14 +29,11 @@ const KEPT_TO_MS = 7 * DAY_MS;
 const SHORTEST_GAP_MS = HOUR_MS;
 const MAX_GAPS = 1_000;
 
+/** It reaches to the dates that they had before a step of the clock, which a backup's copies of them may still have. */
 export const spanOf = (facts: readonly Observation[]): Span => ({
   from: lowest(facts, ({ startedAt }) => startedAt),
-  to: highest(facts, ({ startedAt }) => startedAt),
+  to: highest(facts, ({ startedAt, firstDatedAt = startedAt }) => firstDatedAt),
 });
-
-/** The id of the cached day that a fact is summed up in. */
-export const dayIdOf = (fact: Observation) =>
-  emptyDay({ ...fact, source: fact.source ?? "" }, utcDayOf(fact.startedAt)).id;
 
 export async function addFrozen(store: Store, part: Day, span: Span): Promise<void> {
   const empty = emptyDay(part, part.day, span);
@@ -51,7 +48,7 @@ export async function addFrozen(store: Store, part: Day, span: Span): Promise<vo
 /** Drops the single calls and readings before a quarter hour. What was summed up of them becomes a fact, unchanged. */
 async function freezeBefore({ store }: Context, quarter: number): Promise<boolean> {
   const observed = await observedBetween(store, 0, quarter * QUARTER_MS);
-  for (const [id, ofDay] of groupBy(observed, dayIdOf)) {
+  for (const [id, ofDay] of groupBy(observed, (seen) => keptDayId(seen, utcDayOf(seen.startedAt)))) {
     const day = await store.get("days", id);
     if (!day) continue;
     const aged = keepQuarters(day, (each) => each < quarter);

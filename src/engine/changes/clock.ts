@@ -77,7 +77,7 @@ export async function keepFactsInThePast(context: Context): Promise<number> {
     at <= from ? at : Math.min(present, from + (Math.min(at, present) - from + Math.max(0, at - first)) / 2);
   for (const seen of await observedBetween(store, from - LONGEST_MOVE_MS)) {
     const lastAt = seen.job?.sightings?.at(-1)?.to ?? seen.endedAt ?? seen.startedAt;
-    if (lastAt > from) replaceObserved(context, seen, moved(seen, move));
+    if (lastAt > from) replaceObserved(context, seen, moved({ firstDatedAt: seen.startedAt, ...seen }, move));
   }
   for (const job of await store.between("jobs", from)) {
     store.put("jobs", { ...job, seenAt: move(job.seenAt), sightings: moveSightings(job.sightings, move) });

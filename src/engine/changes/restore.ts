@@ -1,8 +1,9 @@
 import { creditsOf, groupBy, highest, isSame, lowest, roundCredits, sum } from "../../basics/lists";
 import { DAY_MS, type Span, utcDayOf } from "../../basics/time";
 import { totalOf } from "../derive/totals";
+import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { type Day, emptyDay } from "../records/day";
+import { type Day, keptDayId } from "../records/day";
 import { type Key, nothingSaid, type Said, withLearned } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import { isFurtherOn } from "../records/outcome";
@@ -11,7 +12,7 @@ import { defaultSettings } from "../records/settings";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
 import { restoreAdded } from "./adding";
-import { addFrozen, dayIdOf, firstKeptDay, spanOf } from "./ageing";
+import { addFrozen, firstKeptDay, spanOf } from "./ageing";
 import { setAside, storeObserved } from "./intake";
 
 /**
@@ -28,13 +29,15 @@ export interface Restored {
   filled: Filled[];
 }
 
+const frozenOf = (days: readonly Day[]) => days.flatMap(({ frozen, ...day }) => (frozen ? { ...day, frozen } : []));
+
 export async function gatherFacts({ store }: Context): Promise<Facts> {
   const { settings, gaps, unwatched, journalCursors } = store.profile;
   return {
     ...{ settings, gaps, unwatched, journalCursors },
     // Nothing of tracking is exported, since the keys themselves are not.
     keys: store.inMemory("keys").map((key) => ({ ...key, said: { ...key.said, keepNextKey: undefined } })),
-    days: (await store.read("days", EVERY_ROW)).flatMap(({ frozen, ...day }) => (frozen ? { ...day, frozen } : [])),
+    days: frozenOf(await store.read("days", EVERY_ROW)),
     readings: await store.read("readings", EVERY_ROW),
     calls: await store.read("calls", EVERY_ROW),
     aside: await store.read("aside", EVERY_ROW),
@@ -81,39 +84,41 @@ export function restoreKey({ store }: Context, theirs: Key, filled: Set<Filled>)
   return changedTyped.filter(({ removed }) => !removed).length;
 }
 
-/** One source's record of one key's day. */
-interface Copy {
-  frozen?: Facts["days"][number];
-  observed: Observation[];
-}
+/** An aged-out day, or a single call or reading. */
+type Piece = Facts["days"][number] | Observation;
 
-function copiesOf(days: readonly Day[], observed: readonly Observation[]): Map<string, Copy> {
-  const copies = new Map<string, Copy>();
-  for (const [id, ofDay] of groupBy(observed, dayIdOf)) copies.set(id, { observed: ofDay });
-  for (const { frozen, ...day } of days) {
-    const { id } = emptyDay(day, day.day);
-    if (frozen) copies.set(id, { observed: [], ...copies.get(id), frozen: { ...day, frozen } });
+const isDay = (piece: Piece) => "frozen" in piece;
+const dayOf = (piece: Piece) => (isDay(piece) ? piece.day : utcDayOf(piece.startedAt));
+const datesOf = (piece: Piece) => (isDay(piece) ? piece.frozen : spanOf([piece]));
+
+/** Names a piece's key, source and day. Two days count as one if a step of the clock has moved calls between them. */
+function dayNamer(pieces: readonly Piece[]): (piece: Piece) => string {
+  const movedTo = new Map<string, string>();
+  for (const piece of pieces) {
+    const firstDay = utcDayOf(datesOf(piece).to);
+    if (firstDay > dayOf(piece)) movedTo.set(keptDayId(piece, firstDay), keptDayId(piece, dayOf(piece)));
   }
-  return copies;
+  const earliest = (id: string): string => (movedTo.has(id) ? earliest(movedTo.get(id) ?? "") : id);
+  return (piece) => earliest(keptDayId(piece, dayOf(piece)));
 }
 
-function measure({ frozen, observed }: Copy): Span & { calls: number; credits: number } {
-  const spans = [spanOf(observed), ...(frozen ? [frozen.frozen] : [])];
-  const total = totalOf(frozen ? [frozen] : []);
+function measure(pieces: readonly Piece[]): Span & { calls: number; credits: number } {
+  const total = totalOf(pieces.filter(isDay));
+  const calls = pieces.filter((piece): piece is Call => !isDay(piece) && isCall(piece));
   return {
-    from: lowest(spans, ({ from }) => from),
-    to: highest(spans, ({ to }) => to),
-    calls: total.calls + observed.filter(isCall).length,
-    credits: creditsOf(total) + sum(observed, ({ credits = 0 }) => credits),
+    from: lowest(pieces, (piece) => datesOf(piece).from),
+    to: highest(pieces, (piece) => datesOf(piece).to),
+    calls: total.calls + calls.length,
+    credits: creditsOf(total) + sum(calls, ({ credits }) => credits),
   };
 }
 
 /**
- * Aged-out calls have no ids left to compare. Two copies from different hours both count; of two that overlap, one holds
- * the other, so the fuller stands.
+ * Aged-out calls have no ids left to compare. Two copies of a day from different hours both count; of two that overlap,
+ * one holds the other, so the fuller stands.
  */
-function choose(ours: Copy | undefined, theirs: Copy): "both" | "ours" | "theirs" {
-  if (!ours || (!ours.frozen && !theirs.frozen)) return "both";
+function choose(ours: readonly Piece[], theirs: readonly Piece[]): "both" | "ours" | "theirs" {
+  if (!ours.some(isDay) && !theirs.some(isDay)) return "both";
   const [here, there] = [measure(ours), measure(theirs)];
   if (there.to < here.from || there.from > here.to) return "both";
   const lead =
@@ -123,37 +128,36 @@ function choose(ours: Copy | undefined, theirs: Copy): "both" | "ours" | "theirs
   return lead > 0 ? "theirs" : "ours";
 }
 
-async function restoreHistory(context: Context, days: Day[], observed: Observation[], added: Restored["added"]) {
+async function restoreHistory(context: Context, given: readonly Piece[], added: Restored["added"]) {
   const { store } = context;
   const firstDay = firstKeptDay(store.profile);
-  const here = await observedBetween(store, 0);
-  const ours = copiesOf(await store.between("days", firstDay), here);
-  // By id alone, since a step of the clock can move a call to another day.
-  const known = new Map(here.map((seen) => [seen.id, seen]));
+  const observed = await observedBetween(store, 0);
+  const here = [...frozenOf(await store.between("days", firstDay)), ...observed];
+  const there = given.filter((piece) => dayOf(piece) >= firstDay);
+  const nameOf = dayNamer([...here, ...there]);
+  const ours = groupBy(here, nameOf);
+  const known = new Map(observed.map((seen) => [seen.id, seen]));
 
-  const keptDays = days.filter(({ day }) => day >= firstDay);
-  const kept = observed.filter(({ startedAt }) => utcDayOf(startedAt) >= firstDay);
-  for (const [id, their] of copiesOf(keptDays, kept)) {
-    const our = ours.get(id);
+  for (const [name, their] of groupBy(there, nameOf)) {
+    const our = ours.get(name) ?? [];
     const choice = choose(our, their);
     if (choice === "ours") continue;
-    if (our && choice === "theirs") {
-      for (const seen of our.observed) if (known.delete(seen.id)) replaceObserved(context, seen);
-      if (our.frozen) {
-        store.delete("days", our.frozen.id);
-        noteStale(store, our.frozen, our.frozen.day * DAY_MS);
+    for (const piece of choice === "theirs" ? our : []) {
+      if (isDay(piece)) {
+        store.delete("days", piece.id);
+        noteStale(store, piece, piece.day * DAY_MS);
+      } else if (known.delete(piece.id)) replaceObserved(context, piece);
+    }
+    for (const piece of their) {
+      const before = known.get(piece.id);
+      if (isDay(piece)) {
+        await addFrozen(store, piece, piece.frozen);
+        noteStale(store, piece, piece.day * DAY_MS);
+        added.days++;
+      } else if (!before || isFurtherOn(piece, before)) {
+        await storeObserved(context, piece, before);
+        added[isCall(piece) ? "calls" : "balances"]++;
       }
-    }
-    if (their.frozen) {
-      await addFrozen(store, their.frozen, their.frozen.frozen);
-      noteStale(store, their.frozen, their.frozen.day * DAY_MS);
-      added.days++;
-    }
-    for (const seen of their.observed) {
-      const before = known.get(seen.id);
-      if (before && !isFurtherOn(seen, before)) continue;
-      await storeObserved(context, seen, before);
-      added[isCall(seen) ? "calls" : "balances"]++;
     }
   }
 }
@@ -200,7 +204,7 @@ export async function restoreFacts(context: Context, facts: Facts): Promise<Rest
     added.keys += Number(!store.peek("keys", key.id));
     added.balances += restoreKey(context, key, filled);
   }
-  await restoreHistory(context, readable("days"), [...readable("calls"), ...readable("readings")], added);
+  await restoreHistory(context, [...readable("days"), ...readable("calls"), ...readable("readings")], added);
   for (const row of facts.aside) store.put("aside", row);
   return { added, filled: [...filled] };
 }

@@ -2,7 +2,7 @@ import { groupBy, highest, lowest } from "../../basics/lists";
 import { MINUTE_MS, minuteOf, QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import type { Context } from "../records/context";
-import { addTo, emptyDay, isEmpty, keepQuarters } from "../records/day";
+import { addTo, emptyDay, isEmpty, keepQuarters, keptDayId } from "../records/day";
 import { typedBalancesOf } from "../records/key";
 import { observedBetween } from "../records/observations";
 import type { Row } from "../records/tables";
@@ -53,7 +53,7 @@ async function updateDay(context: Context, provider: Provider, day: number, stal
   const { store } = context;
   const summaries = await summarizeStale(context, provider, stale);
   const [quarters, keyIds] = [new Set(stale.map(({ quarter }) => quarter)), new Set(stale.map(({ keyId }) => keyId))];
-  const fresh = groupBy(summaries, (summary) => emptyDay(summary, day).id);
+  const fresh = groupBy(summaries, (summary) => keptDayId(summary, day));
   const rows = new Map([...fresh].map(([id, [owner]]) => [id, emptyDay(owner, day)]));
   const isSettled = (quarter: number) => !quarters.has(quarter);
   for (const row of await store.between("days", day, day + 1))

@@ -49,6 +49,8 @@ export const CallSchema = v.object({
   /** No figure in its reply can be taken for its cost. */
   ignoresCost: Flag,
   startedAt: Instant,
+  /** The later `startedAt` that it had before the clock stepped back. */
+  firstDatedAt: v.optional(Instant),
   /** When the headers came, or the call was abandoned. Absent while it is in flight. */
   endedAt: v.optional(Instant),
   /** Absent until the reply comes, and for good if it never does. */
@@ -96,7 +98,7 @@ export const CallSchema = v.object({
 
 /** What the provider's free usage call said when we asked it ourselves. */
 export const ReadingSchema = v.object({
-  ...v.pick(CallSchema, ["id", "provider", "keyId", "source", "startedAt"]).entries,
+  ...v.pick(CallSchema, ["id", "provider", "keyId", "source", "startedAt", "firstDatedAt"]).entries,
   endedAt: Instant,
   balance: Amount,
 });

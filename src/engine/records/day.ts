@@ -55,8 +55,12 @@ export type DayContents = Pick<Day, "lines" | "charges" | "balances" | "signs" |
 /** Ids sort by key and then by day, so a key's days from some day on are a range of ids. */
 export const dayId = (keyId: string, day: number) => `${keyId}|${String(Math.max(0, day)).padStart(7, "0")}`;
 
+/** The id of the cached day in which a call or a reading is summed up. */
+export const keptDayId = ({ keyId, source = "" }: { keyId: string; source?: string }, day: number) =>
+  `${dayId(keyId, day)}|${source}|kept`;
+
 export function emptyDay({ provider, keyId, source }: Owner, day: number, frozen?: Day["frozen"]): Day {
-  const id = `${dayId(keyId, day)}|${source}|${frozen ? "frozen" : "kept"}`;
+  const id = frozen ? `${dayId(keyId, day)}|${source}|frozen` : keptDayId({ keyId, source }, day);
   return { id, provider, keyId, source, day, frozen, lines: [], charges: [], balances: [], signs: [], refusals: [] };
 }
 
