@@ -23,8 +23,9 @@ function evidenceOn(life, keys) {
   const customers = [...new Set(keys.map(life.world.customerOf))];
   const spends = customers.flatMap(({ spends }) => spends);
   const isSeen = (fact) => life.known.has(fact) && keys.includes(fact.key);
-  const isExact = (fact) =>
-    fact.status >= 400 || (fact.isRead && (!fact.starts || fact.starts.endings.some((poll) => life.known.has(poll))));
+  const wasSeenToEnd = ({ endings }) =>
+    endings.some((poll) => life.known.has(poll)) && !exempt("a job in a flood", life.past.wereFewKept);
+  const isExact = (fact) => fact.status >= 400 || (fact.isRead && (!fact.starts || wasSeenToEnd(fact.starts)));
   return {
     facts,
     customers,
@@ -230,7 +231,10 @@ function judgeViews(life, account, views) {
   assert.equal(csv.period.calls, account.calls, "the CSV's calls beside the card's");
   // A clock that ran ahead aged the oldest single calls out early. Their totals stay.
   const aheadMs = exempt("a clock that was wrong", life.past.aheadMs > 0) ? life.past.aheadMs : 0;
-  if (life.world.now + aheadMs - Date.parse(account.periodStart) < 30 * DAY + QUARTER) {
+  if (
+    !exempt("the call log in a flood", life.past.wereFewKept) &&
+    life.world.now + aheadMs - Date.parse(account.periodStart) < 30 * DAY + QUARTER
+  ) {
     assert.deepEqual(
       log,
       { calls: account.calls, credits: total - account.spent.elsewhere },

@@ -1,5 +1,6 @@
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { bodied, Host, headed, keyId, sentAs } from "../unit/support/host";
+import { exempt } from "./exemptions";
 import { LifeGuard } from "./life-guard";
 import { KEYS } from "./steps";
 import { monthStart, World } from "./world";
@@ -50,6 +51,8 @@ export class Life {
     aheadMs: 0,
     mixedClocks: false,
     partialCopies: false,
+    wereFewKept: false,
+    erasedAt: 0,
   };
   /** By key: how many alerts there had been when it was last fine, and the keys that it has been shown with. */
   fineAfter = new Map();
@@ -186,18 +189,19 @@ export class Life {
   }
 
   async #deliver({ twice = false, newestFirst = false } = {}) {
-    const entries = this.journal.slice(this.delivered);
+    const isLeftOut = ({ fact }) => exempt("a pause that was erased", fact.isUnwatched && fact.at < this.past.erasedAt);
+    const entries = this.journal.slice(this.delivered).filter((entry) => !isLeftOut(entry));
     const calls = entries.map(({ call }) => call);
     const page = { journal: "journal", cursor: this.journal.length, calls: newestFirst ? calls.reverse() : calls };
     for (const _ of twice ? [1, 2] : [1]) await this.host.takeJournal(page);
-    for (const { fact } of entries) this.known.add(fact);
+    for (const { fact } of entries) if (!fact.isUnwatched) this.known.add(fact);
     this.delivered = this.journal.length;
   }
 
   async #restore({ text, facts, removed, delivered }) {
     this.past.mixedClocks ||= this.past.dateErrorMs > 0;
     const dayOf = ({ key, by, at }) => `${key} ${by === "worker" ? "page" : by} ${Math.floor(at / DAY)}`;
-    const isAged = ({ at }) => this.world.now - at > 29 * DAY;
+    const isAged = ({ at }) => this.past.wereFewKept || this.world.now - at > 29 * DAY;
     const onlyHere = new Set([...this.known].filter((fact) => !facts.has(fact) && isAged(fact)).map(dayOf));
     this.past.partialCopies ||= [...facts].some((fact) => !this.known.has(fact) && onlyHere.has(dayOf(fact)));
     await this.host.restore(text);
@@ -274,6 +278,25 @@ export class Life {
     },
     guard: (step, { provider }) => this.guard.set({ ...step, provider }),
     "kill relay": () => this.guard.restart(),
+    /** Stands for a flood, in which single calls age out by their number. */
+    "few calls kept": ({ maxCalls }) => {
+      this.past.wereFewKept = true;
+      this.host.options = { maxCalls };
+      return this.host.restart();
+    },
+    /** What scripts do meanwhile is not to be counted, however late it comes. */
+    "look away": async ({ key, site }) => {
+      const turn = (isOff) =>
+        this.host.send(
+          site ? { type: "ignore-site", site, ignored: isOff } : { type: "update-settings", paused: isOff },
+        );
+      if (site) await this.#deliver();
+      await turn(true);
+      this.#wait(5);
+      for (const fact of await this.#paidCalls(key, "script", 2)) fact.isUnwatched = true;
+      this.#wait(5);
+      await turn(false);
+    },
     restart: () => this.host.restart(),
     deliver: (step) => this.#deliver(step),
     /** The clock goes wrong, calls are made, the engine tidies up, and the clock is put right. */
@@ -308,8 +331,10 @@ export class Life {
       const account = await this.accountOf(key);
       if (!account) return;
       await this.host.send(everything ? { type: "erase" } : { type: "delete-account", account: account.id });
-      if (everything) this.delivered = 0;
-      if (everything) await this.host.send(ADD_ACME);
+      if (everything) {
+        [this.delivered, this.past.erasedAt] = [0, this.world.now];
+        await this.host.send(ADD_ACME);
+      }
       const isLost = (fact) => everything || account.keyHints.includes(fact.key.slice(-4));
       for (const fact of [...this.known].filter(isLost)) {
         this.known.delete(fact);

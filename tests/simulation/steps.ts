@@ -44,6 +44,8 @@ function stepsFor(main) {
     [1, step("undo merge", { key })],
     [3, step("guard", { key, per: oneOf("day", "month"), credits: cap, isPacing: fc.boolean() })],
     [1, step("kill relay")],
+    [1, step("few calls kept", { maxCalls: upTo(12) })],
+    [1, step("look away", { key, site: oneOf(undefined, "Nightly") })],
     [2, step("restart")],
     [3, step("deliver", { twice: fc.boolean(), newestFirst: fc.boolean() })],
     [1, step("clock", { key, byMs: oneOf(-HOUR, -20 * SECOND, 20 * SECOND, HOUR, 3 * DAY, 730 * DAY) })],
