@@ -23,7 +23,7 @@ export function judgeAlerts({ host, past, fineAfter, everPooled }, pools) {
     const wasTold = host.alerts.slice(since).some(({ accountId }) => sharers.has(accountId));
     // A first alert has no quiet time to wait out, only the body that names its cause.
     const longestWaitMs = host.alerts.length > 0 ? LONGEST_QUIET_MS : BODY_WAIT_MS;
-    const isHeldBack = trouble.status.incidentId !== null && host.nextAt - host.now <= longestWaitMs;
+    const isHeldBack = pool.some(({ status }) => status.incidentId) && host.nextAt - host.now <= longestWaitMs;
     assert(wasTold || isHeldBack, `"${trouble.status.headline}" was never told`);
   }
 
