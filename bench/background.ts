@@ -11,6 +11,8 @@ import { notificationDelay } from "./notification-delay";
 import { interleave, median, type Row, spread } from "./rows";
 import { backgroundProcess, fullBackup, onStage } from "./stage";
 
+/** One round varies by more than the target allows. */
+const ROUNDS = 25;
 const CALLS_PER_ROUND = 200;
 const SETTLE_MS = 1_000;
 
@@ -62,7 +64,10 @@ async function timePerCall(sessions: Record<"empty" | "full", Session>, sandbox:
       return (cpuMs() - before) / CALLS_PER_ROUND;
     };
   }
-  const ms = await interleave(7, { empty: await timerFor(sessions.empty), full: await timerFor(sessions.full) });
+  const timers = { empty: await timerFor(sessions.empty), full: await timerFor(sessions.full) };
+  // The first rounds are the compiler's, and the collector's after the restore.
+  await interleave(2, timers);
+  const ms = await interleave(ROUNDS, timers);
   const ratio = median(ms.full) / median(ms.empty);
   return {
     measure: "background time per call, full history",

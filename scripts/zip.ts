@@ -24,7 +24,7 @@ export async function zipFiles(folder: string, paths: string[]): Promise<Buffer>
       mtime: FIXED_TIME,
     };
     zip.add(file);
-    file.ondata?.(null, new Uint8Array(await deflateAsync(bytes, {})), true);
+    file.ondata?.(null, new Uint8Array(await deflateAsync(bytes, { numiterations: 60 })), true);
   }
   zip.end();
   return Buffer.concat(parts);
