@@ -21,10 +21,11 @@ export function runawayPace(
   now: number,
 ): { lastHourCredits: number; usualHourCredits: number | null } | null {
   const current = quarterOf(now) - quarterOf(startAt);
-  const hourEndingWith = (last: number) =>
-    quarters
-      .subarray(Math.max(0, last + 1 - QUARTERS_PER_HOUR), last + 1)
-      .reduce((total, credits) => total + credits, 0);
+  function hourEndingWith(last: number): number {
+    let credits = 0;
+    for (let index = Math.max(0, last + 1 - QUARTERS_PER_HOUR); index <= last; index++) credits += quarters[index] ?? 0;
+    return credits;
+  }
 
   const oldestShare = 1 - (now % QUARTER_MS) / QUARTER_MS;
   const lastHourCredits = hourEndingWith(current) + oldestShare * (quarters[current - QUARTERS_PER_HOUR] ?? 0);
