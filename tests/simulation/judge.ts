@@ -51,12 +51,17 @@ function judgeCalls(life, account) {
   if (account.unpricedCalls === 0)
     between(sum(surely, costOf), reported + estimated, Infinity, "spend said to be whole");
   // Doubt is allowed only where there is cause for it.
-  between(0, account.unpricedCalls, maybe.filter((call) => call.starts && !isExact(call)).length, "unpriced calls");
+  between(
+    0,
+    account.unpricedCalls,
+    maybe.filter((call) => call.isLost || (call.starts && !isExact(call))).length,
+    "unpriced calls",
+  );
   between(
     0,
     estimated,
     sum(
-      maybe.filter(({ isRead }) => !isRead),
+      maybe.filter(({ isRead, isLost }) => !isRead && !isLost),
       costOf,
     ),
     "estimated spend",
@@ -249,7 +254,11 @@ function judgeViews(life, account, views) {
 /** Throws if anything that the main computer shows is untrue, or is doubted without cause. */
 export async function judge(life, seed) {
   const { host } = life;
-  const accounts = await host.reports();
+  const all = await host.reports();
+  // The relay's record takes the place of each call to an own address.
+  for (const { kind, calls, spent } of all)
+    if (kind === "address") assert.deepEqual([calls, totalOf(spent)], [0, 0], "an address's own calls");
+  const accounts = all.filter(({ kind }) => kind !== "address");
   const views = await host.views();
   const knownKeys = new Set([...life.known].map(({ key }) => key));
   assert.deepEqual(keysOf(accounts).sort(), [...knownKeys].sort(), "the keys shown");
@@ -280,7 +289,7 @@ export async function judge(life, seed) {
   life.guard.judge();
   judgeAlerts(life, pools);
   const told = host.alerts.length;
-  assert.deepEqual([await host.reports(), host.alerts.length], [accounts, told], "a second report");
-  assert.deepEqual(await host.rebuiltReports(), accounts, "a rebuild from the stored facts");
-  assert.deepEqual(await host.reportsInAnotherOrder(seed), accounts, "the same facts in another order");
+  assert.deepEqual([await host.reports(), host.alerts.length], [all, told], "a second report");
+  assert.deepEqual(await host.rebuiltReports(), all, "a rebuild from the stored facts");
+  assert.deepEqual(await host.reportsInAnotherOrder(seed), all, "the same facts in another order");
 }

@@ -77,7 +77,7 @@ export class LifeGuard {
   #judgeRefusal({ listPrice }, { reason, cap, price, isFull }) {
     assert(reason === "cap" && listPrice !== "free", `a call at ${listPrice} was refused for ${reason}`);
     const sent = this.#sentUnder(cap);
-    if (sent.some(({ fact }) => fact.starts?.endings.length === 0)) return;
+    if (sent.some(({ fact }) => fact.isLost || fact.starts?.endings.length === 0)) return;
     const billed = sum(sent, this.#costOf);
     assert(isFull && billed + price > cap.credits, `${price} was refused, with ${billed} of ${cap.credits} billed`);
   }

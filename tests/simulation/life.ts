@@ -1,5 +1,7 @@
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
-import { bodied, Host, headed, keyId, sentAs } from "../unit/support/host";
+import { ID_WAIT_MS } from "../../src/engine/changes/addresses";
+import { withNoReply } from "../../src/engine/records/outcome";
+import { bodied, Host, headed, keyId, providerById, sentAs } from "../unit/support/host";
 import { exempt } from "./exemptions";
 import { LifeGuard } from "./life-guard";
 import { KEYS } from "./steps";
@@ -83,21 +85,22 @@ export class Life {
     this.other.now = this.world.now;
   }
 
-  /** Asks for the requests together. Gives the calls that were sent, which a script's may not be. */
-  async #exchange(key, by, routes, job?) {
+  /** Asks for the requests together. A call that the guard refused gets no `to`. */
+  async #exchange(key, by, routes, { job = undefined, isLost = false } = {}) {
     const customer = this.world.customerOf(key);
+    const isRead = by !== "worker" && !isLost;
     const asked = routes.map(([path, body]) => {
       const request = customer.account.request(path, body, key);
       const call = sentAs(request, 0, by === "script" ? "nightly" : "shop.test");
-      return { request, call, fact: { kind: "call", id: call.id, key, customer, by, job, isRead: by !== "worker" } };
+      return { request, call, fact: { kind: "call", id: call.id, key, customer, by, job, isLost, isRead } };
     });
     const send = (open) => this.#send(open, open[0].fact);
     await (by === "script" ? this.guard.pass(asked, send, (ms) => this.#wait(ms)) : send(asked));
-    return asked.map(({ fact }) => fact).filter(({ status }) => status);
+    return asked.map(({ fact }) => fact);
   }
 
   /** The replies come back in the other order. */
-  async #send(open, { by, customer, job }) {
+  async #send(open, { by, customer, job, isLost }) {
     const host = by === "other computer" ? this.other : this.host;
     for (const { call, fact } of open) {
       [call.startedAt, fact.at] = [host.now, this.world.now];
@@ -111,36 +114,40 @@ export class Life {
     }
     for (const { call, fact, reply } of open.toReversed()) {
       this.#wait(LATENCY_MS);
-      Object.assign(fact, { to: this.world.now, status: reply.status ?? 200, json: reply.json, lagMs: 0 });
+      fact.to = this.world.now;
+      if (!isLost) Object.assign(fact, { reply, status: reply.status ?? 200, json: reply.json, lagMs: 0 });
       if (fact.isRead) fact.balance = balanceIn(reply.json);
       // A header needs no reading of the body.
-      if (reply.headers?.["x-credits-left"]) fact.balance = Number(reply.headers["x-credits-left"]);
+      if (fact.reply?.headers?.["x-credits-left"]) fact.balance = Number(reply.headers["x-credits-left"]);
       if (by === "script") {
-        const ended = { ...bodied(headed(call, reply, host.now), reply), journal: "journal" };
-        this.journal.push({ fact, call: ended });
+        const ended = isLost ? withNoReply(call, host.now, "lost") : bodied(headed(call, reply, host.now), reply);
+        this.journal.push({ fact, call: { ...ended, journal: "journal" } });
         this.guard.settle(ended);
       } else {
-        await host.update(call, (before) => headed(before, reply, host.now));
-        if (fact.isRead) await host.update(call, (before) => bodied(before, reply));
+        await this.#endInPage(host, call, fact);
         (host === this.host ? this.known : this.elsewhereKnown).add(fact);
       }
     }
     this.#wait(2);
   }
 
-  #paidCalls(key, by, count, size = 0) {
-    const { provider } = this.world.customerOf(key);
-    return this.#exchange(
-      key,
-      by,
-      Array.from({ length: count }, () => PAID[provider](size, `q${++this.#count}-`)),
+  async #endInPage(host, call, { reply, isRead }) {
+    await host.update(call, (before) =>
+      reply ? headed(before, reply, host.now) : withNoReply(before, host.now, "lost"),
     );
+    if (isRead) await host.update(call, (before) => bodied(before, reply));
   }
+
+  #paidRoutes = (provider, count, size) =>
+    Array.from({ length: count }, () => PAID[provider](size, `q${++this.#count}-`));
+
+  #paidCalls = (key, by, count, size = 0, isLost = false) =>
+    this.#exchange(key, by, this.#paidRoutes(this.world.customerOf(key).provider, count, size), { isLost });
 
   async #poll(job, polls) {
     const { key, by, customer, json } = job.start;
     for (let count = 0; count < polls; count++) {
-      const [poll] = await this.#exchange(key, by, [[JOBS[customer.provider].poll(json)]], job);
+      const [poll] = await this.#exchange(key, by, [[JOBS[customer.provider].poll(json)]], { job });
       if (hasEnded(poll.json)) job.endings.push(poll);
     }
   }
@@ -214,13 +221,32 @@ export class Life {
   removed = new Set();
 
   #steps = {
-    calls: async ({ key, by, count, size, overlap }) => {
-      if (overlap) await this.#paidCalls(key, by, count, size);
-      else for (let sent = 0; sent < count; sent++) await this.#paidCalls(key, by, 1, size);
+    calls: async ({ key, by, count, size, overlap, isLost }) => {
+      if (overlap) await this.#paidCalls(key, by, count, size, isLost);
+      else for (let sent = 0; sent < count; sent++) await this.#paidCalls(key, by, 1, size, isLost);
     },
     turns: async ({ key, count }, { provider }) => {
       const keys = [key, KEYS[provider][(KEYS[provider].indexOf(key) + 1) % 3]];
       for (let turn = 0; turn < 2 * count; turn++) await this.#paidCalls(keys[turn % 2], "page", 1);
+    },
+    /** A page calls the user's own server, which adds its key and sends each call on through the relay. */
+    "own server": async ({ count, size, isRead, lateMs }, { provider }) => {
+      const [[key], base, { host }] = [KEYS[provider], `https://shop.test/${provider}`, this];
+      await host.send({ type: "add-address", provider, base });
+      const routes = this.#paidRoutes(provider, count, size);
+      const pages = routes.map(([path, body]) => {
+        const request = { ...this.world.customerOf(key).account.request(path, body), url: base + path, headers: {} };
+        return sentAs(request, host.now, "shop.test", { ...providerById(provider), addresses: [base] });
+      });
+      for (const call of pages) await host.record(call);
+      for (const [index, { reply }] of (await this.#exchange(key, "script", routes)).entries()) {
+        if (reply) await this.#endInPage(host, pages[index], { reply, isRead });
+        else await host.apply({ type: "never-sent", callId: pages[index].id });
+      }
+      await host.tidy();
+      this.#wait(lateMs);
+      await this.#deliver();
+      this.#wait(ID_WAIT_MS);
     },
     "unseen spend": ({ credits }, customer) => this.world.spendUnseen(customer, credits),
     drain: ({ leaving }, customer) => this.world.spendUnseen(customer, Math.max(0, customer.account.balance - leaving)),
@@ -228,7 +254,7 @@ export class Life {
     job: async ({ key, by, polls }, { provider }) => {
       if (!JOBS[provider]) return;
       const [start] = await this.#exchange(key, by, [[JOBS[provider].start, {}]]);
-      if (!start || start.status >= 400) return;
+      if (start.status !== 200 && start.status !== 202) return;
       start.starts = { start, endings: [] };
       this.jobs.push(start.starts);
       await this.#poll(start.starts, polls);

@@ -28,9 +28,20 @@ function stepsFor(main) {
   const step = (kind, fields = {}) =>
     fc.record({ kind: fc.constant(kind), afterMs, ...fields }, { noNullPrototype: true });
   const by = weighted([6, oneOf("page")], [5, oneOf("script")], [2, oneOf("other computer")], [1, oneOf("worker")]);
+  const isLost = weighted([9, oneOf(false)], [1, oneOf(true)]);
   const cap = weighted([4, upTo(20)], [2, upTo(700)], [1, oneOf(undefined)]);
   return weighted(
-    [14, step("calls", { key, by, count: upTo(4), size: fc.nat(3), overlap: oneOf(false, false, true) })],
+    [14, step("calls", { key, by, count: upTo(4), size: fc.nat(3), overlap: oneOf(false, false, true), isLost })],
+    [
+      2,
+      step("own server", {
+        key,
+        count: upTo(4),
+        size: fc.nat(3),
+        isRead: fc.boolean(),
+        lateMs: weighted([3, upTo(30 * SECOND)], [1, upTo(DAY)]),
+      }),
+    ],
     [3, step("turns", { key, count: upTo(3) })],
     [4, step("unseen spend", { key, credits: weighted([3, upTo(60)], [1, upTo(900)]) })],
     [1, step("drain", { key, leaving: fc.nat(4) })],

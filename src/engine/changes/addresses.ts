@@ -16,7 +16,7 @@ import { storeObserved } from "./intake";
 const CLOCK_SLACK_MS = 50;
 const LONGEST_CALL_MS = 5 * MINUTE_MS;
 /** How long a page's record may wait for a request id that matches: in its own body, or in a later record of the relay's. */
-const ID_WAIT_MS = 2_000;
+export const ID_WAIT_MS = 2_000;
 
 const requestIdOf = ({ provider, endpoint, requestId }: Call) => requestId && `${provider} ${endpoint} ${requestId}`;
 
