@@ -9,7 +9,7 @@ export const STORAGE_RETRY_MS = 5_000;
 export class EngineQueue implements Host {
   runId = "";
   onChange = () => {};
-  hurry = () => {};
+  hurry: Host["hurry"] = () => {};
   checkBudgets = () => {};
   /** Why a change that nobody was waiting for failed, until one succeeds. */
   lostChange: unknown;

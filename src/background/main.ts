@@ -45,7 +45,7 @@ const capture = watchRequests(
 );
 
 queue.onChange = publisher.soon;
-queue.hurry = publisher.atOnce;
+queue.hurry = publisher.hurry;
 queue.checkBudgets = publisher.checkBudgets;
 
 async function applySettings(): Promise<void> {

@@ -12,8 +12,9 @@ import { stopPages } from "./page-stops";
 import { problemOf, setAsideProblem } from "./problems";
 import { Wakeup } from "./wakeup";
 
-/** Changes gather for this long, so that a busy page costs a few reports a second and not one for each call. */
 const GATHER_MS = 250;
+/** Between reports, so that a busy page costs about one a second, however long the history makes each. */
+const SHORTEST_REST_MS = 750;
 /** With very many accounts a report takes long, and must still leave most of the time free. */
 const REST_PER_WORK = 4;
 const LONGEST_REST_MS = 2_000;
@@ -63,7 +64,7 @@ export class Publisher {
   #gathering: ReturnType<typeof setTimeout> | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #savedText: string | undefined;
-  #restMs = GATHER_MS;
+  #restUntil = 0;
   #hurriedAt = 0;
   #isCheckDue = false;
 
@@ -77,13 +78,15 @@ export class Publisher {
   soon = () => {
     this.#gathering ??= setTimeout(
       () => this.#last.then(() => this.#gathering && this.#tidyAndPublish()),
-      this.#restMs,
+      Math.max(GATHER_MS, this.#restUntil - performance.now()),
     );
   };
 
-  /** A flood of refusals gets the usual pace after its first. */
-  atOnce = () => {
-    if (Math.abs(Date.now() - this.#hurriedAt) < SECOND_MS) return;
+  /** A refusal ends the rest. One whose cause is known is told at once, unless it is one of a flood. */
+  hurry = (isCauseKnown: boolean) => {
+    if (this.#restUntil > 0) this.#stopGathering();
+    this.#restUntil = 0;
+    if (!isCauseKnown || Math.abs(Date.now() - this.#hurriedAt) < SECOND_MS) return this.soon();
     this.#hurriedAt = Date.now();
     void this.publish();
   };
@@ -100,11 +103,15 @@ export class Publisher {
 
   /** One at a time, so that an alert is noted as told before the next report could bring it again. */
   publish(): Promise<Report> {
-    clearTimeout(this.#gathering);
-    this.#gathering = undefined;
+    this.#stopGathering();
     const publishing = this.#last.then(() => this.#publish());
     this.#last = publishing.catch(() => {});
     return publishing;
+  }
+
+  #stopGathering(): void {
+    clearTimeout(this.#gathering);
+    this.#gathering = undefined;
   }
 
   #tidyAndPublish(): Promise<Report> {
@@ -145,7 +152,8 @@ export class Publisher {
   async #timed(work: () => Promise<Snapshot>): Promise<Snapshot> {
     const startedAt = performance.now();
     const snapshot = await work();
-    this.#restMs = Math.min(LONGEST_REST_MS, Math.max(GATHER_MS, (performance.now() - startedAt) * REST_PER_WORK));
+    const now = performance.now();
+    this.#restUntil = now + Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, (now - startedAt) * REST_PER_WORK));
     return snapshot;
   }
 

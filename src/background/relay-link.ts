@@ -169,7 +169,7 @@ export class RelayLink {
       if (error !== pairing.error) await setPairing(engine, { ...pairing, error });
       if (answer instanceof UserError) return true;
       await engine.apply({ type: "journal-page", page: answer });
-      if (answer.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry();
+      if (answer.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry(true);
       else if (answer.calls.length > 0 && (await engine.watching()).hasStops()) this.queue.checkBudgets();
       return true;
     });

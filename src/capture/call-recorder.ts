@@ -115,7 +115,7 @@ export class CallRecorder {
 
   async #record(engine: Engine, call: Call): Promise<void> {
     await engine.apply({ type: "call", call });
-    if (call.refusal && call.body) this.host.hurry();
+    if (call.refusal) this.host.hurry(call.body !== undefined);
     else if ((await engine.watching()).hasStops()) this.host.checkBudgets();
   }
 

@@ -10,8 +10,8 @@ export interface Host {
   change<Result>(task: Task<Result>): Promise<Result>;
   /** For a change that nobody waits for. */
   changeLater(task: Task<unknown>): void;
-  /** A refusal has come, so the next report should not wait. */
-  hurry(): void;
+  /** A refusal has come, so the next report should not wait. Its body may be still to come, or may never. */
+  hurry(isCauseKnown: boolean): void;
   /** A call may have reached a budget at which calls stop, so no report should wait. */
   checkBudgets(): void;
 }
