@@ -36,9 +36,17 @@ function fitForMessage(text: string): string {
 export function fileHandlers(
   queue: EngineQueue,
   builtIn: readonly Provider[],
+  catchUp: () => Promise<void>,
   onRestored: () => Promise<void>,
   database: () => Promise<Database>,
 ) {
+  async function write(format: keyof typeof FORMATS) {
+    // Or a backup could hold a page's record of a call that the relay's is about to replace. No failure may prevent one.
+    await catchUp()
+      .then(() => queue.change((engine) => engine.apply({ type: "tidy" })))
+      .catch(() => {});
+    return queue.read(FORMATS[format].write);
+  }
   async function restore(text: string) {
     const backup = await readBackup(text, builtIn);
     const restored = await queue.change((engine) => engine.restore(backup));
@@ -46,10 +54,9 @@ export function fileHandlers(
     return restored;
   }
   return {
-    export: async ({ format }) => ({ text: fitForMessage(await queue.read(FORMATS[format].write)) }),
+    export: async ({ format }) => ({ text: fitForMessage(await write(format)) }),
     async "export-file"({ format }) {
-      const { write, type } = FORMATS[format];
-      const file = new Blob([await queue.read(write)], { type });
+      const file = new Blob([await write(format)], { type: FORMATS[format].type });
       return { fileId: await leaveFile(await database(), file) };
     },
     restore: async ({ text }) => restore(fitForMessage(text)),

@@ -57,7 +57,7 @@ const apply = (message: EventMessage) => queue.change(() => engine.apply(eventOf
 const changeSettings = (message: EventMessage) => apply(message).then(applySettings);
 
 const handlers: Handlers = {
-  ...fileHandlers(queue, SHIPPED.builtIn, applySettings, storage.database),
+  ...fileHandlers(queue, SHIPPED.builtIn, () => relay.catchUp(), applySettings, storage.database),
   report: () => publisher.publish(),
   "set-plan": apply,
   "set-balance": apply,

@@ -207,6 +207,16 @@ inEachBrowser("other APIs", (world) => {
     },
   );
 
+  test("a backup has the calls that the relay had not yet told of", async () => {
+    const relay = await startRelay(world.sandbox.origins);
+    await send({ type: "pair", link: relay.link });
+    await world.extension.stopBackground();
+    const request = world.sandbox.serpex.createAccount().request();
+    await (await fetch(request.url.replace(APIS.serpex.origin, `${relay.origin}/serpex`), request)).text();
+    const { contents } = JSON.parse((await send({ type: "export", format: "backup" })).text);
+    expect(contents.calls).toMatchObject([{ provider: "serpex", credits: 1 }]);
+  });
+
   test("a relay's definition names its calls, and watches no page until the user says so", async () => {
     const file = join(temporaryFolder(), "acme.json");
     writeFileSync(file, JSON.stringify(ACME_DEFINITION));
