@@ -78,7 +78,7 @@ export class Engine {
         if (keys.length < 2 || context.providers.get(provider)?.plans) continue;
         judgeSharing(context, keys, await daysOf(context, keys, 0), recentDaysStart(context.now));
       }
-      this.#store.dropNotes();
+      this.#store.dropScratch();
       await tidy(context, true);
       return restored;
     });

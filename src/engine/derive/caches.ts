@@ -41,7 +41,7 @@ export async function updateCaches(context: Context): Promise<void> {
   const changed = await updateDays(context);
   dropUnusedKeys(context, changed);
 
-  const [keys, judged] = [knownKeys(context), store.notes(newJudged)];
+  const [keys, judged] = [knownKeys(context), store.scratch(newJudged)];
   const inputs = JSON.stringify([firstRecentDay(now), keys.flatMap(({ links }) => links)]);
   for (const [provider, ofProvider] of groupBy(keys, (key) => key.provider)) {
     const isJudged = inputs === judged.inputs && !ofProvider.some(({ id }) => changed.has(id));
@@ -57,7 +57,7 @@ export async function updateCaches(context: Context): Promise<void> {
 
 /** So that the next update makes them all from the facts. */
 export async function discardCaches({ store }: Context): Promise<void> {
-  store.dropNotes();
+  store.dropScratch();
   for (const day of await store.read("days", EVERY_ROW)) if (!day.frozen) store.delete("days", day.id);
   for (const table of ["balances", "pools"] as const)
     for (const { id } of await store.read(table, EVERY_ROW)) store.delete(table, id);

@@ -4,7 +4,7 @@ import type { Call, Sighting } from "../records/call";
 import { isInFlight } from "../records/outcome";
 import type { Charge } from "../records/packed";
 
-/** A call with no reply by then no longer holds back the booking of a fall. */
+/** A call with no reply by then no longer keeps a fall from being counted. */
 const REPLY_PATIENCE_MS = 2 * MINUTE_MS;
 
 /** A job's cost grew at some time between the poll that showed it and the last one that did not. */

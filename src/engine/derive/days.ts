@@ -19,7 +19,7 @@ type Stale = Row<"stale">;
 const newMinutes = () => new Map<string, { quarter: number; summaries: Summary[][] }>();
 
 async function summarizeStale({ store }: Context, provider: Provider, stale: Stale[]): Promise<Summary[]> {
-  const remembered = store.notes(newMinutes);
+  const remembered = store.scratch(newMinutes);
   const quarters = [...groupBy(stale, ({ quarter }) => quarter)].map(([quarter, rows]) => {
     const id = `${provider.id}|${quarter}`;
     const known = remembered.get(id);
@@ -80,7 +80,7 @@ export async function updateDays(context: Context): Promise<ChangedDays> {
     }
     for (const { id } of ofDay) store.delete("stale", id);
   }
-  const remembered = store.notes(newMinutes);
+  const remembered = store.scratch(newMinutes);
   for (const [id, { quarter }] of remembered) if (Math.abs(quarterOf(now) - quarter) > 1) remembered.delete(id);
   return changed;
 }

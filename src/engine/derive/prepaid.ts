@@ -11,7 +11,7 @@ import { inOrderSeen, takenAfter } from "./summary";
  * A charge lands, and a balance is taken, at some unknown instant of its span. So a balance B that overlaps charges
  * worth U says only that between B - U and B will be left once they have landed. The state holds the range that all the
  * balances so far agree on. A later one wholly below the range shows spend elsewhere, and one wholly above it a top-up;
- * each is booked at the least size that explains it.
+ * each is taken at the least size that explains it.
  */
 
 type State = NonNullable<Closing["state"]>;

@@ -46,7 +46,7 @@ export class Store {
   /** Memory holds every row from this time on. */
   readonly #heldFrom = new Map<Table, number>();
   readonly #counts = new Map<Table, number>();
-  readonly #notes = new Map<() => object, object>();
+  readonly #scratch = new Map<() => object, object>();
   #lastTask: Promise<unknown> = Promise.resolve();
   #lastWrite: Promise<unknown> = Promise.resolve();
 
@@ -63,7 +63,7 @@ export class Store {
       } catch (error) {
         for (const [table, rows] of this.#replaced) for (const [id, row] of rows) this.#remember(table, id, row);
         this.#counts.clear();
-        this.dropNotes();
+        this.dropScratch();
         throw error;
       } finally {
         this.#staged = new Map();
@@ -167,17 +167,17 @@ export class Store {
   }
 
   /** What is remembered between tasks only to save work, under the function that begins it. A failed task drops it. */
-  notes = <Notes extends object>(begin: () => Notes) =>
-    (this.#notes.get(begin) ?? this.#notes.set(begin, begin()).get(begin)) as Notes;
+  scratch = <Work extends object>(begin: () => Work) =>
+    (this.#scratch.get(begin) ?? this.#scratch.set(begin, begin()).get(begin)) as Work;
 
-  dropNotes = () => this.#notes.clear();
+  dropScratch = () => this.#scratch.clear();
 
   /** For when the storage may no longer hold what was written to it. */
   forget(): void {
     this.#memory = new Map();
     this.#heldFrom.clear();
     this.#counts.clear();
-    this.dropNotes();
+    this.dropScratch();
   }
 
   /** Call it within a task, before any change. */

@@ -41,7 +41,8 @@ interface Recent {
   gaps: Span[];
 }
 
-const daysOf = ({ days }: Recent, accounts: Account[]) => keysOf(accounts).flatMap(({ id }) => days.get(id) ?? []);
+const recentDaysOf = ({ days }: Recent, accounts: Account[]) =>
+  keysOf(accounts).flatMap(({ id }) => days.get(id) ?? []);
 
 /** Where credits renew, nothing of an earlier month says what is left. */
 function leftOf({ store }: Context, seen: Seen, [holder]: Pool, planId: string | null): Left | undefined {
@@ -91,12 +92,18 @@ function pastOf(context: Context, recent: Recent, { account, provider, now }: Se
   const { store } = context;
   const [holder] = pool;
   const spendingOf = (accounts: Account[]): Spending => ({
-    days: daysOf(recent, accounts),
+    days: recentDaysOf(recent, accounts),
     falls: accounts.includes(holder) ? fallsOf(store.inMemory("balances"), holder.id) : [],
     firstSeenAt: lowest(accounts, ({ firstSeenAt }) => firstSeenAt),
   });
-  const rows = [provider, store.peek("pools", holder.id), ...account.keys, ...keysOf(pool), ...daysOf(recent, pool)];
-  const times = [quarterOf(now), utcOffsetMs(now), JSON.stringify(recent.gaps), left?.seenAt];
+  const rows = [
+    provider,
+    store.peek("pools", holder.id),
+    ...account.keys,
+    ...keysOf(pool),
+    ...recentDaysOf(recent, pool),
+  ];
+  const times = [quarterOf(now), utcOffsetMs(now), store.profile.gaps, store.profile.unwatched, left?.seenAt];
   return reused(account.keys[0], [...rows, ...times], () => {
     const own = spendingOf([account]);
     const when = { from: periodStart(provider, now), seenAt: left?.seenAt, gaps: recent.gaps, now };
@@ -111,7 +118,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   const provider = context.providers.get(account.provider) as Provider;
   const details = detailsOf(context, account, provider, pool);
   const plan = planById(provider, details.plan);
-  const seen: Seen = { account, provider, days: daysOf(recent, [account]), now };
+  const seen: Seen = { account, provider, days: recentDaysOf(recent, [account]), now };
   const left = leftOf(context, seen, pool, details.plan);
   const { figures: spend, usualCost, habits, watched, incidents, listed } = pastOf(context, recent, seen, pool, left);
   const resetsAt = [nextReset(provider, now), renewalOf(seen)].find((at = 0) => at > now);
