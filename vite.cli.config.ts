@@ -1,9 +1,10 @@
-import { chmodSync, copyFileSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vite";
 
 const outDir = join(process.env.QUOTA_WATCH_DIST ?? "dist", "cli");
 const FILE_NAME = "quota-watch.js";
+const GLUE_SOURCE = "src/relay/run/glue";
 const SQLITE_FILE = "node-sqlite3-wasm.wasm";
 
 export const commandConfig = defineConfig({
@@ -31,6 +32,9 @@ export const commandConfig = defineConfig({
       writeBundle() {
         chmodSync(join(outDir, FILE_NAME), 0o755);
         copyFileSync(join("node_modules/node-sqlite3-wasm/dist", SQLITE_FILE), join(outDir, SQLITE_FILE));
+        for (const language of ["python", "ruby"]) {
+          cpSync(join(GLUE_SOURCE, language), join(outDir, "glue", language), { recursive: true });
+        }
         // Says what the files are, wherever the folder is copied.
         writeFileSync(join(outDir, "package.json"), '{ "type": "module" }\n');
       },
@@ -39,13 +43,13 @@ export const commandConfig = defineConfig({
 });
 
 /** As CommonJS, which any Node that a command starts can `--require`. */
-export const preloadConfig = defineConfig({
+export const nodeGlueConfig = defineConfig({
   publicDir: false,
   build: {
-    ssr: "src/relay/run/preload.ts",
+    ssr: join(GLUE_SOURCE, "node.ts"),
     target: "node14",
     outDir,
     emptyOutDir: false,
-    rolldownOptions: { output: { format: "cjs", entryFileNames: "preload.cjs" } },
+    rolldownOptions: { output: { format: "cjs", entryFileNames: "glue/node.cjs" } },
   },
 });

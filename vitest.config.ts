@@ -17,7 +17,7 @@ const inBrowsers = (groupOrder: number) => ({
   expect: { poll: { timeout: 15_000, interval: 100 } },
 });
 
-/** `npm test` runs the projects named `quick-`, and `npm run test:full` those named `full-`. */
+/** `npm test` runs the projects named `quick-`, and `npm run test:full` those named `full-` and then `clients`. */
 export default defineConfig({
   test: {
     projects: [
@@ -47,6 +47,7 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
+      { test: { name: "clients", include: ["tests/clients/*.test.ts"], ...IN_NODE, fileParallelism: false } },
       {
         test: {
           name: "full-browser",

@@ -11,8 +11,9 @@ import { benchPageCost } from "./page-cost";
 import { benchRelay } from "./relay";
 import { benchRelayDelay } from "./relay-delay";
 import type { Row } from "./rows";
+import { benchRunDelay } from "./run-delay";
 
-const MAX_ZIP_KB = 130;
+const MAX_ZIP_KB = 250;
 
 const zipSizes = (): Promise<Row[]> =>
   Promise.all(
@@ -35,6 +36,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "limit-chrome": () => benchBackupLimit("chrome"),
   "limit-firefox": () => benchBackupLimit("firefox"),
   "relay-delay": benchRelayDelay,
+  "run-delay": benchRunDelay,
   relay: benchRelay,
   pace: benchPace,
   size: zipSizes,

@@ -8,4 +8,5 @@ PATH="$PATH:/usr/sbin" QUOTA_WATCH_OWN_NETWORK=1 exec unshare --user --map-root-
   ip address add 192.0.2.1/32 dev lo
   ip address add 192.0.2.2/32 dev lo
   mount --bind "$0" /etc/hosts
+  mount --bind /dev/null /etc/resolv.conf
   exec "$@"' "$hosts" "$@"

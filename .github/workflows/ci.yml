@@ -12,7 +12,14 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    container: node:20-trixie
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [20, 24]
+    container:
+      image: node:${{ matrix.node }}-trixie
+      # The tests of `run` make a network of their own.
+      options: --privileged
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
@@ -20,6 +27,23 @@ jobs:
       - run: git config --system --add safe.directory "$GITHUB_WORKSPACE"
       # Firefox refuses to run as root with a HOME that belongs to another user, as the runner's does.
       - run: HOME=/root .ci/run
+
+  command:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    # These have not been seen to pass, so they hold no release back.
+    continue-on-error: true
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - run: npm ci
+      - run: npx vitest run --project quick-node tests/relay
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')

@@ -1,13 +1,12 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:https";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { generate } from "selfsigned";
 import { expect, test } from "vitest";
 import { listen } from "../../sandbox/servers/listen";
-import { nameOf } from "../../src/relay/run/child";
 import { asJson, curl, fetching, library, useCommand } from "./made-up-hosts";
 import { cleanUps, startServer } from "./relay-process";
 
@@ -93,7 +92,7 @@ test("arguments, streams and the exit status are the command's own, and it says 
   expect(await running.ended).toEqual({
     status: 7,
     stdout: '["--help","a b","$HOME",""]ünput',
-    stderr: expect.stringMatching(/No call to a watched provider was seen.*HTTPS_PROXY/s),
+    stderr: "quota-watch: No call to a watched provider was seen.\n",
   });
   expect(await world.ask("run", NODE, "--version")).toMatchObject({ status: 0, stdout: `${process.version}\n` });
   expect(await world.run(["no-such-program"])).toEqual({
@@ -101,16 +100,6 @@ test("arguments, streams and the exit status are the command's own, and it says 
     stdout: "",
     stderr: 'quota-watch: There is no command "no-such-program".\n',
   });
-});
-
-test.each([
-  ["SIGINT", 'process.on("SIGINT", () => process.exit(5));', [5, null]],
-  ["SIGTERM", "", [null, "SIGTERM"]],
-])("%s reaches the command, and the run ends as it does", async (signal, handler, ending) => {
-  const { child, output } = world.startRun([NODE, "-e", `${handler} console.log("up"); setTimeout(() => {}, 30_000)`]);
-  await expect.poll(() => output.stdout, { timeout: 20_000 }).toBe("up\n");
-  child.kill(signal);
-  expect(await once(child, "exit")).toEqual(ending);
 });
 
 test("runs that start together share one relay, and one goes on after the other ends or the relay is killed", async () => {
@@ -190,10 +179,10 @@ test("other hosts pass unread by way of the user's proxy and certificates, and t
 
 test("a client that sends the whole address to the proxy is counted too", async () => {
   const account = world.sandbox.serpex.createAccount();
-  const script = `const { url, body, headers } = ${asJson(account.request())}, proxy = new URL(process.env.HTTPS_PROXY);
+  const script = `const { url, body, headers } = ${asJson(account.request())}, proxy = new URL(process.argv[1]);
     headers["proxy-authorization"] = "Basic " + btoa(proxy.username + ":" + proxy.password);
     http.request(proxy.origin, { method: "POST", path: url, headers }, (reply) => reply.resume()).end(body);`;
-  await world.run([NODE, "-e", script]);
+  await world.run(["sh", "-c", '"$@" "$HTTPS_PROXY"', "sh", NODE, "-e", script]);
   await world.expectBooks(account);
 });
 
@@ -211,14 +200,10 @@ test("the provider's certificate is still verified", async () => {
   expect((await ask({ NODE_EXTRA_CA_CERTS: provider.certificateFile })).stdout).toBe("call 1");
 });
 
-test("each run has an authority of its own, constrained to the watched hosts, and leaves no file", async () => {
-  const print = 'const file = process.env.NODE_EXTRA_CA_CERTS; JSON.stringify([file, fs.readFileSync(file, "utf8")])';
-  const [[file, first], [, second]] = await Promise.all(
-    [1, 2].map(async () =>
-      JSON.parse((await world.run([NODE, "-p", print], { env: { NODE_EXTRA_CA_CERTS: "" } })).stdout),
-    ),
-  );
-  expect([first === second, existsSync(file), first.includes("PRIVATE")]).toEqual([false, false, false]);
+test("each run has an authority of its own, constrained to the watched hosts", async () => {
+  const print = () => world.run(["sh", "-c", 'cat "$NODE_EXTRA_CA_CERTS"'], { env: { NODE_EXTRA_CA_CERTS: "" } });
+  const [{ stdout: first }, { stdout: second }] = await Promise.all([print(), print()]);
+  expect([first === second, first.includes("PRIVATE")]).toEqual([false, false]);
   const criticalNameConstraints = "0603551d1e0101ff";
   const { raw, ca } = new X509Certificate(first);
   expect([ca, raw.toString("hex")]).toEqual([true, expect.stringContaining(criticalNameConstraints)]);
@@ -229,14 +214,31 @@ test("each run has an authority of its own, constrained to the watched hosts, an
   ]);
 });
 
-test("the default name is a file's name, and never another argument", () => {
-  const script = world.file("job.py", "");
-  const commands = [
-    ["/usr/bin/python3", "-u", script, "sk_key"],
-    ["uv", "run", "python", script],
-    ["python3", "-c", "search('secret.py')"],
-    ["node", "-e", "secret.js"],
-    ["curl", script],
-  ];
-  expect(commands.map(nameOf)).toEqual(["job.py", "job.py", "python3", "node", "curl"]);
+test.runIf(process.platform === "linux")(
+  "the background relay has none of the first job's secrets or options",
+  async () => {
+    const env = { SCOUT_API_KEY: "sk_hush", NODE_OPTIONS: "--title=hush", TZ: "Asia/Tokyo" };
+    expect(await world.run([NODE, "-p", "process.title"], { env })).toMatchObject({ status: 0, stdout: "hush\n" });
+    const { pid } = JSON.parse(readFileSync(join(world.data, "running.json"), "utf8"));
+    const kept = readFileSync(`/proc/${pid}/environ`, "utf8");
+    expect(kept).toContain("TZ=Asia/Tokyo");
+    expect(kept).not.toContain("hush");
+  },
+);
+
+test("a command that cannot be caught is told so before it starts, with the base URL to give it", async () => {
+  const java = world.file("java", "#!/bin/sh\necho started >&2");
+  chmodSync(java, 0o700);
+  const { stderr } = await world.run(["env", "A=b", java, "-jar", "job.jar"]);
+  const { origin } = new URL((await world.ask("link")).stdout);
+  expect(stderr).toMatch(new RegExp(`java cannot be seen.*Scout: ${origin}/scout in place of.*started`, "s"));
+});
+
+test("a proxy variable that cannot be used stops no job, and fails only the calls that need it", async () => {
+  const script = "console.log(await (await fetch('https://api.serpex.test/api/usage')).text())";
+  const { status, stdout } = await world.run([NODE, "--input-type=module", "-e", script], {
+    upstreams: {},
+    env: { HTTPS_PROXY: "ftp://proxy.test" },
+  });
+  expect([status, stdout]).toEqual([0, expect.stringContaining("HTTPS_PROXY must name an HTTP or SOCKS proxy")]);
 });

@@ -1,4 +1,5 @@
-import { Agent, type Dispatcher, ProxyAgent } from "undici";
+import { Agent, buildConnector, type Dispatcher } from "undici";
+import { connectTo } from "./tunnel";
 
 /** Shorter than any server's own patience, whatever it promises, since a call on a dropped connection is not retried. */
 const IDLE_MS = 3_000;
@@ -12,6 +13,17 @@ const OPTIONS = {
   keepAliveMaxTimeout: IDLE_MS,
 };
 
+function connectorThrough(proxy: string): buildConnector.connector {
+  const secure = buildConnector({});
+  return (options, done) => {
+    connectTo(new URL(`${options.protocol}//${options.host}`), proxy).then(
+      (socket) =>
+        options.protocol === "https:" ? secure({ ...options, httpSocket: socket }, done) : done(null, socket),
+      (error) => done(error, null),
+    );
+  };
+}
+
 const pools = new Map<string | undefined, { dispatcher: Dispatcher; usedAt: number }>();
 
 /** The connections by way of a proxy, or the direct ones. Timers stand still while a computer sleeps, so the wall clock is asked too. */
@@ -22,9 +34,7 @@ export function dispatcherFor(proxy: string | undefined): Dispatcher {
   if (!isFresh) known?.dispatcher.close().catch(() => {});
   const dispatcher = isFresh
     ? known.dispatcher
-    : proxy
-      ? new ProxyAgent({ ...OPTIONS, uri: proxy })
-      : new Agent(OPTIONS);
+    : new Agent({ ...OPTIONS, connect: proxy ? connectorThrough(proxy) : {} });
   pools.set(proxy, { dispatcher, usedAt: now });
   return dispatcher;
 }

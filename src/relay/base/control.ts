@@ -77,6 +77,10 @@ export interface RunSummary {
   providers: { provider: string; calls: number; credits: number; unpriced: number; throttles: number }[];
   keyIds: string[];
   guarded: Guarded[];
+  /** The hosts for which a client refused the run's certificate. */
+  refusedFor: string[];
+  /** By account: how much more its balance was found to have fallen during the run than the calls seen explain. */
+  unexplained: Record<string, number>;
   report: RelayReport;
 }
 
@@ -84,19 +88,46 @@ export interface Control {
   report(nothing: null): Promise<RelayReport>;
   /** Applies a run's providers, plans, caps and pacing, and refuses any other option that differs. Gives the options in force. */
   join(options: RelayOptions): Promise<RelayOptions>;
-  "end-run"(id: string): Promise<RunSummary>;
+  /** Gives the run's port. */
+  "start-run"(setup: RunSetup): Promise<number>;
+  /** `alsoPort` is one that an earlier relay had opened for the run. */
+  "end-run"(run: { id: string; alsoPort?: number }): Promise<RunSummary>;
   stop(nothing: null): Promise<null>;
 }
 
-/** On each request that a run passes on, as base64url JSON. */
-export const RUN_HEADER = "x-quota-watch-run";
+/** `within` is the run that started this one, if it uses the same relay. Its cap holds too. */
+export interface RunTag {
+  id: string;
+  name: string;
+  maxCredits?: number;
+  within?: RunTag;
+}
 
-/** `proxy` is the one that the run's own environment names for this provider. */
-export const RunTagSchema = v.object({
-  token: v.string(),
+export const RunTagSchema: v.GenericSchema<RunTag> = v.object({
   id: v.string(),
   name: v.string(),
   maxCredits: v.optional(v.number()),
-  proxy: v.optional(v.string()),
+  within: v.optional(v.lazy(() => RunTagSchema)),
 });
-export type RunTag = v.InferOutput<typeof RunTagSchema>;
+
+/** The run, and each that it is within. */
+export const withOuterRuns = <Run extends { within?: Run }>(run: Run | undefined): Run[] =>
+  run ? [run, ...withOuterRuns(run.within)] : [];
+
+/** The port of a run with another relay, through which the calls to these origins must go on. */
+export const WayOnSchema = v.object({ proxyUrl: v.string(), origins: v.array(v.string()) });
+
+/** What a relay needs to serve a run. It is kept in memory alone. */
+export interface RunSetup {
+  tag: RunTag;
+  pid: number;
+  /** The watched ones. */
+  origins: string[];
+  /** The certificate for those, and its key. */
+  credentials: { cert: string; key: string };
+  /** Of the run's proxy. */
+  password: string;
+  /** The user's own proxy variables. */
+  proxySettings: NodeJS.ProcessEnv;
+  wayOn?: v.InferOutput<typeof WayOnSchema>;
+}

@@ -2,11 +2,28 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { UserError } from "../../basics/errors";
 
 /** The lower-case name wins, as it does for curl. */
-const variable = (env: NodeJS.ProcessEnv, name: string) => env[name.toLowerCase()] || env[name] || undefined;
+export const proxyVariable = (env: NodeJS.ProcessEnv, name: string) =>
+  env[name.toLowerCase()] || env[name] || undefined;
 
-export const noProxyEntries = (env: NodeJS.ProcessEnv): string[] => variable(env, "NO_PROXY")?.match(/[^\s,]+/g) ?? [];
+export const noProxyEntries = (env: NodeJS.ProcessEnv): string[] =>
+  proxyVariable(env, "NO_PROXY")?.match(/[^\s,]+/g) ?? [];
 
 export const portOf = ({ port, protocol }: URL) => Number(port) || (protocol === "https:" ? 443 : 80);
+
+/** As a socket takes it. */
+export const hostOf = ({ hostname }: URL) => hostname.replace(/^\[|\]$/g, "");
+
+/** A program that looks `localhost` up first connects by one of its addresses. */
+export const spellingsOf = (url: URL): URL[] =>
+  url.hostname === "localhost"
+    ? [url, ...["127.0.0.1", "[::1]"].map((address) => new URL(url.origin.replace("localhost", address)))]
+    : [url];
+
+export const isSocks = ({ protocol }: URL) => /^socks(4a?|5h?)?:$/.test(protocol);
+
+/** The variables that say which proxy to use. */
+export const proxySettingsOf = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => /^(https?|all|no)_proxy$/i.test(name)));
 
 /** An entry of `NO_PROXY` covers its subdomains, and every port unless it names one. */
 export function isCoveredBy(entry: string, url: URL): boolean {
@@ -20,8 +37,8 @@ const isLoopback = ({ hostname }: URL) => /^(localhost|127(\.\d+){3}|\[::1\])$/.
 /** As curl takes it: with no scheme it is plain HTTP, and then with no port it is 1080. */
 function readProxy(name: string, text: string): string {
   const url = URL.parse(text.includes("://") ? text : `http://${text}`);
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new UserError(`${name} must name an HTTP proxy, such as http://proxy.example:3128.`);
+  if (!url || !(/^https?:$/.test(url.protocol) || isSocks(url))) {
+    throw new UserError(`${name} must name an HTTP or SOCKS proxy, such as http://proxy.example:3128.`);
   }
   if (!text.includes("://") && !/:\d+\/?$/.test(text)) url.port = "1080";
   return url.href;
@@ -29,9 +46,9 @@ function readProxy(name: string, text: string): string {
 
 /** The proxy for an address: the first of these variables that is set. Loopback is always reached directly. */
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv, names = usualNames(url)): string | undefined {
-  const name = names.find((each) => variable(env, each));
+  const name = names.find((each) => proxyVariable(env, each));
   if (!name || isLoopback(url) || noProxyEntries(env).some((entry) => isCoveredBy(entry, url))) return undefined;
-  return readProxy(name, variable(env, name) ?? "");
+  return readProxy(name, proxyVariable(env, name) ?? "");
 }
 
 const usualNames = ({ protocol }: URL) => (protocol === "https:" ? ["HTTPS_PROXY", "HTTP_PROXY"] : ["HTTP_PROXY"]);

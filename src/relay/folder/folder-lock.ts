@@ -56,7 +56,9 @@ async function take(address: string): Promise<Lock | undefined> {
 export async function lockFolder(folder: string): Promise<{ lock: Lock } | { holder: Socket }> {
   const name = `quota-watch-${createHash("sha256").update(realpathSync(folder)).digest("hex").slice(0, 24)}`;
   const namespace = SOCKET_NAMESPACES[process.platform];
-  const address = namespace ? namespace + name : join(tmpdir(), name);
+  // Node 20 fills a name up to its greatest length, and later releases do not.
+  const filled = process.platform === "linux" ? name.padEnd(107, "\0") : name;
+  const address = namespace ? namespace + filled : join(tmpdir(), name);
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const lock = await take(address);
     if (lock) return { lock };

@@ -2,13 +2,13 @@ import { roundCredits, sum } from "../../basics/lists";
 import { localDate, localDayStart, quarterOf, toIso, utcMonthStart } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
 import { isSuccess } from "../../engine/records/outcome";
-import type { CapReport, RunTag, Settings } from "../base/control";
+import { type CapReport, type RunTag, type Settings, withOuterRuns } from "../base/control";
 import type { Entry, Tally } from "./tally";
 
 /** So that a cost which is never reported cannot run past a cap uncounted. */
 const LEAST_UNKNOWN_COST = 1;
 
-export type Run = Pick<RunTag, "id" | "maxCredits">;
+export type Run = Pick<RunTag, "id" | "maxCredits"> & { within?: Run };
 
 let known = { quarter: Number.NaN, date: "", month: "", midnight: "", nextMonth: "" };
 
@@ -67,19 +67,11 @@ export class Caps {
           keyIds,
         };
       });
-    const own: CapReport[] =
-      provider && run?.maxCredits !== undefined
-        ? [
-            {
-              provider,
-              per: "run",
-              credits: run.maxCredits,
-              ...on([runTotal(provider, run)]),
-              liftsAt: null,
-              keyIds: null,
-            },
-          ]
-        : [];
+    const own = withOuterRuns(run).flatMap((each): CapReport[] => {
+      if (!provider || each.maxCredits === undefined) return [];
+      const counted = on([runTotal(provider, each)]);
+      return [{ provider, per: "run", credits: each.maxCredits, ...counted, liftsAt: null, keyIds: null }];
+    });
     return [...saved, ...shared, ...own];
   }
 
@@ -163,7 +155,7 @@ export class Caps {
   #entryFor(call: Call, run: Run | undefined, at: number): Entry {
     const { id, provider, keyId } = call;
     const totals = [dayTotal(provider, at), monthTotal(provider, at), dayTotal(keyId, at)];
-    if (run?.maxCredits !== undefined) totals.push(runTotal(provider, run));
+    for (const each of withOuterRuns(run)) if (each.maxCredits !== undefined) totals.push(runTotal(provider, each));
     return { id, at, totals, endpoint: endpointOf(call), spent: 0, held: 0 };
   }
 }

@@ -67,6 +67,6 @@ export async function createAuthority(hosts: readonly string[]) {
       await x509.AuthorityKeyIdentifierExtension.create(ownKeys.publicKey),
     ],
   });
-  const key = KeyObject.from(serverKeys.privateKey).export({ type: "pkcs8", format: "pem" });
+  const key = KeyObject.from(serverKeys.privateKey).export({ type: "pkcs8", format: "pem" }).toString();
   return { certificate: authority.toString("pem"), server: { cert: server.toString("pem"), key } };
 }

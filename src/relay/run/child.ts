@@ -1,23 +1,13 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { basename } from "node:path";
 import { isatty } from "node:tty";
 import spawn from "cross-spawn";
+import which from "which";
 import { codeOf } from "../../basics/errors";
+import type { Environment } from "./glue/variables";
+import { withSignalsPassedOn } from "./signals";
 
-const PASSED_ON: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"];
-/** A terminal sends these to the command itself as well, which must not get them twice. */
-const FROM_KEYBOARD: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
-
-const INTERPRETER = /^(node|tsx|ts-node|bun|deno|npx|python[\d.]*|py|uv|poetry|ruby|php|perl|(ba|z)?sh)(\.exe)?$/i;
-const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|sh)$/i;
-
-/** The script's or the program's file name. No other argument is ever used, since it may hold a key or a query. */
-export function nameOf([program = "", ...args]: readonly string[]): string {
-  const script = args.find((word) => word !== "run" && !INTERPRETER.test(word) && !word.startsWith("-")) ?? "";
-  const isScript = INTERPRETER.test(basename(program)) && SCRIPT.test(script) && existsSync(script);
-  return basename(isScript ? script : program);
-}
+const NOHUP = "/usr/bin/nohup";
 
 export interface Ending {
   status: number;
@@ -26,19 +16,30 @@ export interface Ending {
   failure?: string;
 }
 
-/** Runs a command on this process's own streams, and passes signals on to it. The statuses of a failure are a shell's. */
-export async function runChild([program = "", ...args]: readonly string[], env: NodeJS.ProcessEnv): Promise<Ending> {
-  const hasTerminal = [0, 1, 2].some(isatty);
-  const passOn = (signal: NodeJS.Signals) => (hasTerminal && FROM_KEYBOARD.includes(signal)) || child.kill(signal);
-  for (const signal of PASSED_ON) process.on(signal, passOn);
-  const child = spawn(program, args, { env, stdio: "inherit" });
+/**
+ * What goes in front of a command so that it outlives its terminal. Node forgets that `nohup` had it ignore a hang-up,
+ * and so would its child. What `nohup` leaves to be seen is that none of the streams is a terminal.
+ */
+function hangUpShield(): string[] {
+  if (process.platform === "win32" || [0, 1, 2].some(isatty)) return [];
+  // macOS's nohup fails outside a login session, and Debian's shell drops variables with unusual names.
+  if (process.platform === "darwin") return ["/bin/sh", "-c", 'trap "" HUP; exec "$@"', "sh"];
+  return existsSync(NOHUP) ? [NOHUP] : [];
+}
+
+/** Runs a command on this process's own streams. The statuses of a failure are a shell's. */
+export async function runChild(command: readonly string[], env: Environment): Promise<Ending> {
+  const [program = ""] = command;
+  const canRun = which.sync(program, { path: env.PATH, nothrow: true }) !== null;
+  const [file = "", ...args] = canRun ? [...hangUpShield(), ...command] : command;
   try {
-    const [status, signal] = await once(child, "exit");
+    const [status, signal] = await once(
+      withSignalsPassedOn(() => spawn(file, args, { env, stdio: "inherit" })),
+      "exit",
+    );
     return { status: status ?? 1, signal: signal ?? undefined };
   } catch (error) {
     if (codeOf(error) === "ENOENT") return { status: 127, failure: `There is no command "${program}".` };
     return { status: 126, failure: `"${program}" cannot be run (${codeOf(error)}).` };
-  } finally {
-    for (const signal of PASSED_ON) process.off(signal, passOn);
   }
 }

@@ -1,86 +1,79 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { rootCertificates } from "node:tls";
+import { isIP } from "node:net";
+import { delimiter, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf, UserError } from "../../basics/errors";
-import { isCoveredBy, noProxyEntries } from "../base/proxies";
-import type { Interceptor } from "./interceptor";
+import { hostOf, portOf, spellingsOf } from "../base/proxies";
+import {
+  AUTHORITY,
+  type Environment,
+  forChild,
+  HOSTS,
+  LOADERS,
+  PORT,
+  RUN,
+  rowsOf,
+  SWAPS,
+  toTable,
+} from "./glue/variables";
+import type { OuterRun } from "./nesting";
+import { bypassVariables, proxyVariables } from "./proxy-variables";
+import type { Trust } from "./trust";
 
-const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
+const gluePath = (name: string) => fileURLToPath(new URL(/* @vite-ignore */ `glue/${name}`, import.meta.url));
 
-/** Each of these replaces a client's usual certificates. With it are the variables that its clients would otherwise obey. */
-const BUNDLE_VARIABLES = {
-  SSL_CERT_FILE: ["SSL_CERT_FILE", "SSL_CERT_DIR"],
-  CURL_CA_BUNDLE: ["CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"],
-  REQUESTS_CA_BUNDLE: ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"],
-};
-
-/** Of a file, or of a folder's files. */
-function certificatesIn(path: string): string {
-  const kind = statSync(path, { throwIfNoEntry: false });
-  if (!kind?.isDirectory()) return kind ? readFileSync(path, "latin1") : "";
-  const files = readdirSync(path).map((name) => join(path, name));
-  const texts = files.filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile()).map(certificatesIn);
-  return [...new Set(texts.filter((text) => text.includes("CERTIFICATE-----")))].join("\n");
+function loaders(): string[][] {
+  const ruby = gluePath("ruby/quota_watch_glue.rb");
+  // RUBYOPT has no quoting. The whole path is better where it fits, since a script may replace RUBYLIB.
+  const forRuby = /\s/.test(ruby)
+    ? [
+        ["RUBYOPT", "-rquota_watch_glue", " "],
+        ["RUBYLIB", dirname(ruby), delimiter],
+      ]
+    : [["RUBYOPT", `-r${ruby}`, " "]];
+  return [
+    ["NODE_OPTIONS", `--require ${JSON.stringify(gluePath("node.cjs"))}`, " "],
+    ["PYTHONPATH", gluePath("python"), delimiter],
+    ...forRuby,
+  ];
 }
 
-async function trustFor(env: NodeJS.ProcessEnv, certificate: string, folder: string): Promise<NodeJS.ProcessEnv> {
-  const files = new Map<string, string>();
-  function withOurs(certificates: string): string {
-    const file = files.get(certificates) ?? join(folder, `certificates-${files.size}.pem`);
-    if (!files.has(certificates)) writeFileSync(file, `${certificates}\n${certificate}\n`, "latin1");
-    files.set(certificates, file);
-    return file;
+/** A stand-in is never connected to, since the glue knows it again. It is on loopback in case it should be. */
+function hostRows(origins: readonly URL[]): string[][] {
+  const places = origins.flatMap(spellingsOf);
+  const hosts = [...new Set(places.map(hostOf))];
+  const standInFor = (host: string) =>
+    isIP(host) || host === "localhost" ? host : `127.47.82.${hosts.indexOf(host) + 1}`;
+  return places.map((place) => [hostOf(place), String(portOf(place)), standInFor(hostOf(place))]);
+}
+
+/** The environment that this process would have had outside any run. */
+export function usersOwn(env: Environment): Environment {
+  const own = Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(RUN)));
+  for (const [name = "", ours, value, besideProxy] of rowsOf(env[SWAPS])) {
+    if (![ours, besideProxy].includes(own[name] ?? "")) continue;
+    if (value) own[name] = value;
+    else delete own[name];
   }
-  const bundles = Object.entries(BUNDLE_VARIABLES).map(([name, obeyed]) => {
-    const path = obeyed.map((each) => env[each]).find(Boolean) ?? SYSTEM_BUNDLES.find(existsSync);
-    return [name, withOurs(path ? certificatesIn(path) : rootCertificates.join("\n"))];
+  for (const [name = "", ours = "", separator] of rowsOf(env[LOADERS])) {
+    const rest = own[name]?.replace(`${ours}${separator}`, "").replace(ours, "");
+    if (rest) own[name] = rest;
+    else delete own[name];
+  }
+  return own;
+}
+
+/** The user's environment, with what leads a command's watched calls to the run's port. */
+export function commandEnvironment(own: Environment, run: OuterRun, authority: string, trust: Trust): Environment {
+  const origins = run.origins.map((origin) => new URL(origin));
+  const bypass = bypassVariables(own, origins);
+  const ours = { ...trust.own, ...proxyVariables(own, run.proxyUrl, origins) };
+  const bare = { ...trust.bare, ...proxyVariables({}, run.proxyUrl, origins) };
+  const swaps = Object.keys(ours).map((name) => [name, ...[ours, own, bypass, bare].map((env) => env[name] ?? "")]);
+  return forChild(own, {
+    [RUN]: JSON.stringify(run),
+    [PORT]: new URL(run.proxyUrl).port,
+    [AUTHORITY]: authority,
+    [HOSTS]: toTable(hostRows(origins)),
+    [LOADERS]: toTable(loaders()),
+    [SWAPS]: toTable(swaps),
   });
-  return {
-    ...Object.fromEntries(bundles),
-    NODE_EXTRA_CA_CERTS: withOurs(certificatesIn(env.NODE_EXTRA_CA_CERTS ?? "")),
-  };
-}
-
-/** An entry of `NO_PROXY` must not lead a watched call past the run. The tunnel still goes by the user's whole list. */
-function proxyVariables(env: NodeJS.ProcessEnv, { proxyUrl, origins }: Interceptor): NodeJS.ProcessEnv {
-  const entries = noProxyEntries(env);
-  const kept = entries.filter((entry) => !origins.some((origin) => isCoveredBy(entry, origin)));
-  const changes = {
-    HTTPS_PROXY: proxyUrl,
-    ...(kept.length < entries.length && { NO_PROXY: kept.join(",") }),
-    ...(entries.includes("*") && { HTTP_PROXY: undefined, ALL_PROXY: undefined }),
-    ...(origins.some(({ protocol }) => protocol === "http:") && { HTTP_PROXY: proxyUrl }),
-  };
-  return Object.fromEntries(
-    Object.entries(changes).flatMap(([name, value]) => [
-      [name, value],
-      [name.toLowerCase(), value],
-    ]),
-  );
-}
-
-/** Runs a task with the user's environment, and what leads a command's calls through the run. Its files hold only public certificates. */
-export async function withEnvironment<Result>(
-  interceptor: Interceptor,
-  task: (env: NodeJS.ProcessEnv) => Promise<Result>,
-): Promise<Result> {
-  const { env } = process;
-  const preload = fileURLToPath(new URL(/* @vite-ignore */ "preload.cjs", import.meta.url));
-  const cannotPrepare = (error: unknown) =>
-    Promise.reject(new UserError(`Cannot write the run's certificates (${messageOf(error)}).`));
-  const folder = await mkdtemp(join(tmpdir(), "quota-watch-run-")).catch(cannotPrepare);
-  try {
-    return await task({
-      ...env,
-      ...(await trustFor(env, interceptor.certificate, folder).catch(cannotPrepare)),
-      ...proxyVariables(env, interceptor),
-      NODE_OPTIONS: `--require ${JSON.stringify(preload)} ${env.NODE_OPTIONS ?? ""}`.trim(),
-      QUOTA_WATCH_INTERCEPT: JSON.stringify(interceptor.ports),
-    });
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
 }

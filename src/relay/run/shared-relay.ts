@@ -1,21 +1,37 @@
 import { fork } from "node:child_process";
 import { parse } from "node:path";
 import { UserError } from "../../basics/errors";
-import type { Provider } from "../../providers/provider";
 import type { RelayOptions } from "../base/control";
+import { proxySettingsOf } from "../base/proxies";
 import { claimFolder } from "../folder/data-folder";
 import { RunningRelay } from "../folder/running-relay";
+import { type Environment, RUN } from "./glue/variables";
 
 /** Not in the help. The options come by message, so that no list of processes shows a webhook's URL. */
 export const BACKGROUND_RELAY = "background-relay";
 
+/** Whom to trust, the time zone, where a lock may be, and what Windows needs to open a socket. */
+const NEEDED = /^(NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|SSL_CERT_(FILE|DIR)|TZ|TMPDIR|SYSTEMROOT|LD_LIBRARY_PATH)$/i;
+
+/** The relay outlives the job that started it, and must not keep that job's keys or options. */
+function relayEnvironment(own: Environment): Environment {
+  return {
+    ...Object.fromEntries(Object.entries(own).filter(([name]) => NEEDED.test(name))),
+    ...proxySettingsOf(own),
+    NODE_OPTIONS: own.NODE_OPTIONS?.match(/--use-(openssl|system)-ca/g)?.join(" "),
+    // So that a run which this one is within does not watch the relay.
+    [RUN]: "",
+  };
+}
+
 /** It outlives the run, so that other runs and a paired extension still find it. */
-async function startInBackground(options: RelayOptions): Promise<void> {
+async function startInBackground(options: RelayOptions, own: Environment): Promise<void> {
   const child = fork(process.argv[1] ?? "", [BACKGROUND_RELAY], {
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
     cwd: parse(options.dataFolder).root,
     execArgv: [],
+    env: relayEnvironment(own),
   });
   child.send(options);
   const failure = await new Promise((resolve) =>
@@ -37,7 +53,10 @@ export class SharedRelay {
   #options: RelayOptions;
   #latest: Promise<RunningRelay | undefined> = Promise.resolve(undefined);
 
-  constructor(options: RelayOptions) {
+  constructor(
+    options: RelayOptions,
+    private readonly own: Environment,
+  ) {
     this.#options = options;
   }
 
@@ -47,8 +66,6 @@ export class SharedRelay {
     return finding;
   }
 
-  upstreamOf = ({ id, origin }: Provider) => this.#options.upstreams[id] ?? origin;
-
   /** Undefined if it has ended. */
   current = () => this.#latest.then((relay) => (relay?.hasEnded ? undefined : relay));
 
@@ -57,7 +74,7 @@ export class SharedRelay {
     let claim = await claimFolder(dataFolder);
     if ("lock" in claim) {
       claim.lock.release();
-      await startInBackground(this.#options);
+      await startInBackground(this.#options, this.own);
       claim = await claimFolder(dataFolder);
     }
     if ("lock" in claim) {

@@ -1,11 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
-import * as v from "valibot";
 import { messageOf, UserError } from "../../basics/errors";
-import { parseJson } from "../../providers/fields";
-import { CONTROL_PATH, type Control, type RelayOptions, RUN_HEADER, type RunTag, RunTagSchema } from "../base/control";
+import { CONTROL_PATH, type Control, type RelayOptions } from "../base/control";
 import { sendError, sendJson } from "../base/http-server";
-import { isSecret } from "../base/secrets";
 
 export async function serveControl(
   request: IncomingMessage,
@@ -21,13 +18,6 @@ export async function serveControl(
   } catch (error) {
     sendJson(response, 409, { error: messageOf(error) });
   }
-}
-
-/** Undefined unless the request comes from a run of this relay. */
-export function runOf({ headers }: IncomingMessage, token: string): RunTag | undefined {
-  const header = headers[RUN_HEADER];
-  const tag = typeof header === "string" && parseJson(Buffer.from(header, "base64url").toString());
-  return v.is(RunTagSchema, tag) && isSecret(tag.token, token) ? tag : undefined;
 }
 
 /** A run may leave an option out, but not ask for another value than the relay has. */

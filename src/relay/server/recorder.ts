@@ -4,7 +4,7 @@ import type { Call } from "../../engine/records/call";
 import { withNoReply } from "../../engine/records/outcome";
 import { withBody, withHead } from "../../protocol/http/finish-call";
 import { startCall } from "../../protocol/http/start-call";
-import { MAX_SCRIPT_NAME_LENGTH, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../protocol/relay";
+import { MAX_SCRIPT_NAME_LENGTH, REFUSED_HEADER, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../protocol/relay";
 import type { Provider } from "../../providers/provider";
 import { type HeaderList, headerValue, isEventStream } from "../../providers/requests";
 import type { RunTag } from "../base/control";
@@ -77,6 +77,8 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
     async function record(endedAt: number, hasClientLeft: boolean) {
       await priced();
       if (!asked) return;
+      // The guard of an outer run has refused it, so the provider never had it.
+      if (head && headerValue(head.headers, REFUSED_HEADER)) return onNeverSent(sent.id);
       const started = { ...asked, startedAt: sent.at };
       const ending = hasClientLeft && endedAt - sent.at < TIMED_OUT_MS ? "cancelled" : "lost";
       let call = head ? withHead(provider, started, head) : withNoReply(started, endedAt, ending);

@@ -2,6 +2,7 @@ import { groupBy, roundCredits, sum } from "../../basics/lists";
 import type { Engine } from "../../engine/engine";
 import type { Call } from "../../engine/records/call";
 import { isBadKey, isThrottle, isUnpriced } from "../../engine/records/outcome";
+import type { AccountReport } from "../../engine/report/report";
 import type { Guarded, RunSummary } from "../base/control";
 
 /** A run that is killed never asks for its summary. */
@@ -15,6 +16,8 @@ interface RunSpend {
   guarded: Guarded[];
   /** Their cost is known only at the end, from the polls. */
   jobStarts: Call[];
+  /** The accounts as they were when the run began. */
+  before?: Promise<AccountReport[] | undefined>;
 }
 
 const totalsOf = (call: Call): Totals => ({
@@ -33,6 +36,15 @@ const addedUp = (totals: Totals[]): Totals[] =>
     unpriced: sum(own, ({ unpriced }) => unpriced),
     throttles: sum(own, ({ throttles }) => throttles),
   }));
+
+function growthOfSpendElsewhere(before: AccountReport[], after: AccountReport[]): RunSummary["unexplained"] {
+  const growths = after.map(({ id, keys, spent }) => {
+    // Accounts may have been joined since.
+    const parts = before.filter((earlier) => keys.some((key) => earlier.keys.some(({ id }) => id === key.id)));
+    return [id, roundCredits(spent.elsewhere - sum(parts, (part) => part.spent.elsewhere))] as const;
+  });
+  return Object.fromEntries(growths.filter(([, credits]) => credits > 0));
+}
 
 /** What each run under way has spent. */
 export class RunSpends {
@@ -56,10 +68,15 @@ export class RunSpends {
   }
 
   /** The engine must have taken in the run's calls. */
-  async end(runId: string, engine: Engine): Promise<Omit<RunSummary, "report">> {
-    const { totals, keyIds, guarded, jobStarts } = this.of(runId);
+  async end(
+    runId: string,
+    engine: Engine,
+    accounts: AccountReport[],
+  ): Promise<Omit<RunSummary, "report" | "refusedFor">> {
+    const { totals, keyIds, guarded, jobStarts, before } = this.of(runId);
     this.#spends.delete(runId);
     const jobs = await Promise.all(jobStarts.map(async (start) => (await engine.call(start.id)) ?? start));
-    return { providers: addedUp([...totals, ...jobs.map(totalsOf)]), keyIds: [...keyIds], guarded };
+    const unexplained = growthOfSpendElsewhere((await before) ?? accounts, accounts);
+    return { providers: addedUp([...totals, ...jobs.map(totalsOf)]), keyIds: [...keyIds], guarded, unexplained };
   }
 }

@@ -1,12 +1,12 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, UserError } from "../../basics/errors";
+import { codeOf, messageOf, UserError } from "../../basics/errors";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { isThrottle } from "../../engine/records/outcome";
 import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
 import type { Shipped } from "../../providers/added";
-import { type Control, type Guarded, type RelayOptions, type RelayReport, RUN_HEADER } from "../base/control";
+import { type Control, type Guarded, type RelayOptions, type RelayReport, withOuterRuns } from "../base/control";
 import { httpServer, LOOPBACK, listen, sendError } from "../base/http-server";
 import { newSecret } from "../base/secrets";
 import { RelayFigures } from "../figures/relay-figures";
@@ -16,14 +16,16 @@ import { Guard } from "../guard/guard";
 import { describeRefusal, noteAnswer } from "../guard/words";
 import { Alerter } from "./alerter";
 import { throttleLine, welcome } from "./console-lines";
-import { refuseOtherOptions, runOf } from "./control-endpoint";
+import { refuseOtherOptions } from "./control-endpoint";
 import { Gate } from "./gate";
 import { journalEndpoint } from "./journal-endpoint";
 import { createMetrics } from "./metrics";
 import { type OwnRoutes, serveOwn } from "./own-routes";
 import { createRecorder } from "./recorder";
-import { createRouter } from "./routes";
+import { type Route, Router, relaysProxyFor } from "./routes";
+import { serveRun } from "./run-calls";
 import { RunSpends } from "./run-spends";
+import { Runs } from "./runs";
 import { hasForeignHost, isFromBrowser, isFromDevProxy, NO_PAGES } from "./strangers";
 
 const listenOn = (server: Server, port: number) =>
@@ -37,11 +39,10 @@ export async function startRelay(shipped: Shipped, options: RelayOptions, lock: 
   const { dataFolder } = options;
   const figures = await usingFolder(dataFolder, () => new RelayFigures(dataFolder, shipped));
   const { identity, journal, underWay, problems, settings } = figures;
-  let routeOf = createRouter(settings.providers, options.upstreams);
-  function applyOptions(asked: RelayOptions): void {
-    settings.apply(asked);
-    routeOf = createRouter(settings.providers, options.upstreams);
-  }
+  const router = new Router(
+    () => settings.providers,
+    () => options.upstreams,
+  );
   const watched = () => settings.providers.filter(({ isOff }) => !isOff);
   const token = newSecret();
   const spends = new RunSpends();
@@ -78,10 +79,13 @@ export async function startRelay(shipped: Shipped, options: RelayOptions, lock: 
       guard.sent(call.id);
       underWay.add(call);
     },
-    onNeverSent: (callId) => guard.release(callId),
+    onNeverSent(callId) {
+      guard.release(callId);
+      underWay.remove(callId);
+    },
     onCall(call, provider, run) {
       if (call.refusal && isThrottle(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
-      if (run) spends.add(run.id, call);
+      for (const { id } of withOuterRuns(run)) spends.add(id, call);
       guard.settle(call, run);
       alerter.soon();
       try {
@@ -95,10 +99,11 @@ export async function startRelay(shipped: Shipped, options: RelayOptions, lock: 
       noteProblem("journal", `Calls still pass, but cannot be recorded in ${dataFolder} (${codeOf(error)}).`),
   });
   const gate = new Gate(guard, recorder, (provider, run, refusal, waitedMs) => {
-    for (const all of run ? [guarded, spends.of(run.id).guarded] : [guarded])
-      noteAnswer(all, provider.id, refusal, waitedMs);
+    const ofRuns = withOuterRuns(run).map(({ id }) => spends.of(id).guarded);
+    for (const all of [guarded, ...ofRuns]) noteAnswer(all, provider.id, refusal, waitedMs);
     if (refusal?.reason === "cap") alerter.tellOfCap(provider, refusal.cap, describeRefusal(refusal));
   });
+  const runs = new Runs(dataFolder, (port) => serveRun(port, router, gate));
   async function report(): Promise<RelayReport> {
     await recorder.settled();
     return { ...(await figures.report()).report, running: true, pacing: guard.isPacing, guarded };
@@ -112,14 +117,24 @@ export async function startRelay(shipped: Shipped, options: RelayOptions, lock: 
       const upstreams = { ...Object.fromEntries(Object.entries(asked.upstreams).filter(isNew)), ...options.upstreams };
       refuseOtherOptions({ ...options, port, upstreams }, asked);
       options.upstreams = upstreams;
-      await usingFolder(dataFolder, () => applyOptions(asked));
+      await usingFolder(dataFolder, () => settings.apply(asked));
       guard.isPacing ||= asked.pace;
       guard.advance();
       return { ...options, port, pace: guard.isPacing, plans: {}, caps: [], uncapped: [], additions: [], removals: [] };
     },
-    async "end-run"(id) {
+    "start-run"(setup) {
+      spends.of(setup.tag.id).before = figures.report().then(
+        ({ report }) => report.accounts,
+        () => undefined,
+      );
+      return runs.open(setup);
+    },
+    async "end-run"({ id, alsoPort }) {
+      const port = runs.portOf(id);
+      if (alsoPort) await port?.listen(alsoPort).catch(() => {});
       const latest = await report();
-      return { ...(await figures.use((engine) => spends.end(id, engine))), report: latest };
+      const spend = await figures.use((engine) => spends.end(id, engine, latest.accounts));
+      return { ...spend, refusedFor: [...(port?.refusedFor ?? [])], report: latest };
     },
     async stop() {
       setImmediate(stop);
@@ -140,25 +155,25 @@ export async function startRelay(shipped: Shipped, options: RelayOptions, lock: 
 
   const server = httpServer((request, response) => {
     if (hasForeignHost(request)) return sendError(response, 403, `the Host must be ${LOOPBACK} or localhost.`);
-    const route = routeOf(request.url ?? "");
+    const route = router.byPrefix(request.url ?? "");
     if (!route) {
       return serveOwn(request, response, ownRoutes).catch((error) =>
         sendError(response, 500, `its records cannot be used (${codeOf(error)}).`),
       );
     }
-    const run = runOf(request, token);
-    if (!run && isFromBrowser(request) && !isFromDevProxy(request)) return sendError(response, 403, NO_PAGES);
-    const target = {
-      ...route,
-      name: route.provider.name,
-      proxy: (run ?? route).proxy,
-      dropped: [SCRIPT_NAME_HEADER, RUN_HEADER],
-    };
-    return gate.pass(request, response, route, target, run).catch((error) => response.destroy(error));
+    if (isFromBrowser(request) && !isFromDevProxy(request)) return sendError(response, 403, NO_PAGES);
+    return passByPrefix(request, response, route).catch((error) =>
+      response.headersSent ? response.destroy(error) : sendError(response, 502, messageOf(error)),
+    );
   });
+  async function passByPrefix(request: IncomingMessage, response: ServerResponse, route: Route): Promise<void> {
+    const { provider, origin, path } = route;
+    const target = { name: provider.name, origin, path, proxy: relaysProxyFor(origin), dropped: [SCRIPT_NAME_HEADER] };
+    await gate.pass(request, response, route, target, undefined);
+  }
   const port = await listenOn(server, options.port ?? DEFAULT_RELAY_PORT);
   await usingFolder(dataFolder, () => {
-    applyOptions(options);
+    settings.apply(options);
     journal.prune();
     writeFile(dataFolder, "running.json", { port, pid: process.pid, token });
   });
@@ -166,6 +181,7 @@ export async function startRelay(shipped: Shipped, options: RelayOptions, lock: 
   async function stop(): Promise<void> {
     if (!server.listening) return;
     server.close().closeAllConnections();
+    runs.close();
     // Each closed connection has yet to abort its call, which is then recorded. An open WebSocket is not waited for.
     await Promise.race([once(server, "close"), sleep(100)]);
     await sleep();

@@ -1,0 +1,191 @@
+"""Loaded into each Python process of a quota-watch run. It leads connections to the watched hosts to the run's port,
+below every HTTP library, and keeps the process's children watched. variables.ts describes what it reads."""
+
+import os
+import sys
+
+RUN = "QUOTA_WATCH_RUN"
+carried = {name: value for name, value in os.environ.items() if name.startswith(RUN)}
+
+
+def rows(env, table):
+    return [row.split("\t") for row in env.get(RUN + table, "").split("\n") if row]
+
+
+def put(env, name, value):
+    env.update({name: value}) if value else env.pop(name, None)
+
+
+def hide_swaps(env):
+    unchanged = [swap for swap in rows(env, "_SWAPS") if env.get(swap[0], "") == swap[1]]
+    for name, _, own, _, _ in unchanged:
+        put(env, name, own)
+    if any(env.get(name) or env.get(name.upper()) for name in ("http_proxy", "https_proxy", "all_proxy")):
+        for name, _, own, beside_proxy, _ in unchanged:
+            put(env, name, beside_proxy or own)
+
+
+def for_child(given=None):
+    env = dict(carried)
+    env.update((os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if given is None else given).items())
+    if env[RUN] != carried[RUN]:
+        return given
+    for name, ours, separator in rows(env, "_LOADERS"):
+        if ours not in env.get(name, ""):
+            env[name] = ours + separator + env[name] if env.get(name) else ours
+    swaps = rows(env, "_SWAPS")
+    for swap in swaps:
+        if swap[2] and not env.get(swap[0]):
+            swap[1:3] = swap[4], ""
+        name, ours, own, beside_proxy, _ = swap
+        if env.get(name, "") in ("", own, beside_proxy):
+            put(env, name, ours)
+    env[RUN + "_SWAPS"] = "\n".join("\t".join(swap) for swap in swaps)
+    return env
+
+
+stand_ins = {(host, port): address for host, port, address in rows(carried, "_HOSTS")}
+hosts = {address: host for (host, _), address in stand_ins.items()}
+
+
+def name_of(host):
+    name = (host.decode("latin1") if isinstance(host, bytes) else str(host)).lower().rstrip(".")
+    return hosts.get(name, name)
+
+
+def stand_in(host, port):
+    return stand_ins.get((name_of(host), str(port)))
+
+
+def redirected(address, is_ipv6=False):
+    if not isinstance(address, tuple) or len(address) < 2:
+        return address
+    if stand_in(*address[:2]):
+        return ("::ffff:127.0.0.1" if is_ipv6 else "127.0.0.1", int(carried[RUN + "_PORT"]))
+    return (hosts.get(address[0], address[0]),) + address[1:]
+
+
+def around(owner, name, wrapper):
+    """Replaces a function by `wrapper`, which is handed the original first."""
+    import functools
+
+    original = getattr(owner, name)
+    setattr(owner, name, functools.wraps(original)(lambda *args, **named: wrapper(original, *args, **named)))
+
+
+def patch_sockets(module):
+    around(module, "getaddrinfo", lambda f, host, port, *a, **k: f(stand_in(host, port) or host, port, *a, **k))
+    around(module, "gethostbyname", lambda f, host: f(stand_in(host, 443) or host))
+    for name in ("connect", "connect_ex"):
+        around(module.socket, name, lambda f, self, to: f(self, redirected(to, self.family == module.AF_INET6)))
+
+
+def patch_trust(module):
+    def trusting(wrap, context, *args, **named):
+        if any(name_of(named.get("server_hostname", args[-1:] and args[-1])) == host for host, _ in stand_ins):
+            context.load_verify_locations(cadata=carried[RUN + "_AUTHORITY"])
+        return wrap(context, *args, **named)
+
+    for name in ("wrap_socket", "wrap_bio"):
+        around(module.SSLContext, name, trusting)
+
+
+def patch_uvloop(module):
+    def connect(create, loop, factory, host=None, port=None, **named):
+        if named.get("ssl") and host and named.get("server_hostname") is None:
+            named["server_hostname"] = host
+        return create(loop, factory, *redirected((host, port)), **named)
+
+    around(module.Loop, "create_connection", connect)
+    around(module.Loop, "getaddrinfo", lambda f, loop, host, port, **k: f(loop, stand_in(host, port) or host, port, **k))
+
+
+def patch_windows_loop(module):
+    around(module.BaseProactorEventLoop, "sock_connect", lambda f, loop, sock, to: f(loop, sock, redirected(to)))
+
+
+def patch_aiodns(module):
+    def resolve(original, resolver, host, port=0, *args, **named):
+        if stand_in(host, port):
+            return module.ThreadedResolver().resolve(host, port, *args, **named)
+        return original(resolver, host, port, *args, **named)
+
+    around(module.AsyncResolver, "resolve", resolve)
+
+
+def patch_subprocess(module):
+    def start(init, *args, **named):
+        is_env_positional = len(args) > 11
+        return init(*args, **(named if is_env_positional else dict(named, env=for_child(named.get("env")))))
+
+    around(module.Popen, "__init__", start)
+
+
+def patch_os(module):
+    def system(original, command):
+        changed = [item for item in for_child().items() if item not in os.environ.items()]
+        try:
+            for name, value in changed:
+                os.putenv(name, value)
+            return original(command)
+        finally:
+            for name, _ in changed:
+                os.putenv(name, os.environ[name]) if name in os.environ else os.unsetenv(name)
+
+    around(module, "system", system)
+    around(module, "execv", lambda _, path, args: module.execve(path, args, os.environ))
+    for name in filter(vars(module).get, ("execve", "posix_spawn", "posix_spawnp")):
+        around(module, name, lambda f, path, argv, env, **named: f(path, argv, for_child(env), **named))
+
+
+# Each is patched when the program imports it. Importing them here would slow every start, and gevent must come before ssl.
+PATCHES = {
+    "os": patch_os,
+    "subprocess": patch_subprocess,
+    "gevent.subprocess": patch_subprocess,
+    "socket": patch_sockets,
+    "gevent.socket": patch_sockets,
+    "ssl": patch_trust,
+    "gevent.ssl": patch_trust,
+    "uvloop": patch_uvloop,
+    "asyncio.proactor_events": patch_windows_loop,
+    "aiohttp.resolver": patch_aiodns,
+}
+
+
+def patch(module):
+    try:
+        PATCHES[module.__name__](module)
+    except Exception:
+        pass  # A module of the program's own may have one of these names.
+
+
+def watch():
+    from importlib.machinery import PathFinder
+
+    class Finder:
+        def find_spec(self, name, path=None, target=None):
+            spec = PathFinder.find_spec(name, path, target) if name in PATCHES else None
+            if spec and hasattr(spec.loader, "exec_module"):
+                around(spec.loader, "exec_module", lambda load, module: load(module) or patch(module))
+            return spec
+
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), Finder())
+    for name in filter(sys.modules.get, PATCHES):
+        patch(sys.modules[name])
+    hide_swaps(os.environ)
+
+
+try:
+    if carried.get(RUN):
+        watch()
+except Exception:
+    pass  # The program must start. It still has the run's proxy.
+
+# The sitecustomize that this one stands in front of runs as it would have.
+sys.path[:] = [path for path in sys.path if path != os.path.dirname(__file__)]
+this_module = sys.modules.pop("sitecustomize")
+try:
+    __import__("sitecustomize")
+finally:
+    sys.modules.setdefault("quota_watch_glue", this_module)

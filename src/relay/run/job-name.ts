@@ -1,0 +1,74 @@
+import { existsSync, readFileSync } from "node:fs";
+import { basename, parse, resolve, sep } from "node:path";
+import which from "which";
+import { parseJson } from "../../providers/fields";
+
+const INTERPRETER = /^(node(js)?|tsx|ts-node|bun|deno|py|python[\d.]*|pypy[\d.]*|ruby|php|perl|(ba|da|z)?sh)$/;
+/** These run another command, which follows their own arguments. */
+const WRAPPER = /^(env|nice|ionice|nohup|stdbuf|time|timeout|flock|xvfb-run|npx|uvx?|poetry|pipenv|pdm|bundle)$/;
+const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
+const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|sh)$/i;
+/** What follows one of these is the program's text, and then its arguments. */
+const INLINE_CODE = /^(-[a-z]*c|-[ep]|--eval|--print)$/;
+/** What follows one of these is loaded before the script. */
+const PRELOAD = /^(-r|--require|--import|--loader|--experimental-loader)$/;
+/** Many jobs have a file or a folder of such a name. */
+const COMMON_FILE = /^(main|__main__|index|app|run|cli|server|script|start)$/i;
+const COMMON_FOLDER = /^(src|dist|build|out|bin|lib|scripts)$/i;
+
+/** `/usr/bin/Java.exe` is `java`. */
+const programName = (word: string) =>
+  basename(word)
+    .toLowerCase()
+    .replace(/\.(exe|cmd|bat)$/, "");
+
+const isProgram = (word: string) => !word.startsWith("-") && which.sync(word, { nothrow: true }) !== null;
+const isScript = (word: string) => SCRIPT.test(word) && existsSync(word);
+
+/** The command that wrappers such as `timeout 60` run. Only a file on this machine is taken for its start. */
+export function unwrapped(command: readonly string[]): readonly string[] {
+  const [program = "", ...args] = command;
+  if (!WRAPPER.test(programName(program))) return command;
+  const isWrappersOwn = (word: string, index: number) =>
+    ["run", "exec"].includes(word) || /^--[\w-]+$/.test(args[index - 1] ?? "");
+  const start = args.findIndex(
+    (word, index) => isScript(word) || INTERPRETER.test(word) || (!isWrappersOwn(word, index) && isProgram(word)),
+  );
+  return start < 0 ? command : unwrapped(args.slice(start));
+}
+
+export const programOf = (command: readonly string[]) => programName(unwrapped(command)[0] ?? "");
+
+function fileName(file: string): string {
+  const { base, name, dir } = parse(resolve(file));
+  const folder = dir.split(sep).findLast((each) => !COMMON_FOLDER.test(each));
+  return COMMON_FILE.test(name) && folder ? `${folder}/${base}` : base;
+}
+
+function packageScript(args: readonly string[]): string | undefined {
+  const script = args.find((word) => !word.startsWith("-") && word !== "run") ?? "";
+  const manifest = existsSync("package.json") ? parseJson(readFileSync("package.json", "utf8")) : undefined;
+  const isListed = Object.hasOwn(Object(Object(manifest).scripts), script);
+  return isListed ? `${basename(process.cwd())}:${script}` : undefined;
+}
+
+function interpreted(args: readonly string[]): string | undefined {
+  for (const [index, word] of args.entries()) {
+    const before = args[index - 1] ?? "";
+    if (INLINE_CODE.test(word)) return undefined;
+    if (/^-[a-zA-Z]*m$/.test(before)) return /^[a-z_]\w*(\.[a-z_]\w*)*$/i.test(word) ? word : undefined;
+    if (word.startsWith("-") || word === "run" || PRELOAD.test(before)) continue;
+    if (isScript(word)) return fileName(word);
+    // Unless it is an option's value, this is the script, and all that follows is the script's own.
+    if (!before.startsWith("-")) return undefined;
+  }
+  return undefined;
+}
+
+/** The name of the script, module or program. No other argument is ever used, since it may hold a key or a query. */
+export function nameOf(command: readonly string[]): string {
+  const [program = "", ...args] = unwrapped(command);
+  const script = INTERPRETER.test(programName(program)) ? interpreted(args) : undefined;
+  const listed = PACKAGE_MANAGER.test(programName(program)) ? packageScript(args) : undefined;
+  return script ?? listed ?? (isScript(program) ? fileName(program) : basename(program));
+}

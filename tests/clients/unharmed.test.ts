@@ -1,0 +1,249 @@
+import { existsSync, readFileSync } from "node:fs";
+import { createServer as createHttpServer } from "node:http";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { findOrInstallBrowser } from "../../sandbox/browser/find-browser";
+import { OWN_ADDRESS } from "../../sandbox/own-network";
+import { listen } from "../../sandbox/servers/listen";
+import { library } from "../relay/made-up-hosts";
+import { cleanUps } from "../relay/relay-process";
+import { PYTHON, program, SCOUT_SEARCH, useOwnNetwork } from "./own-network";
+
+const world = useOwnNetwork();
+const NODE = process.execPath;
+const OTHER = "https://trusted.test/page";
+const PATIENT = { timeout: 20_000 };
+
+const CLIENTS = {
+  Python: [PYTHON, program("client.py"), "requests"],
+  Ruby: ["ruby", program("client.rb"), "Net::HTTP"],
+  Node: [NODE, program("client.js"), "axios"],
+  curl: ["sh", program("client.sh"), "curl"],
+};
+const quoted = (command) => command.map((word) => `'${word}'`).join(" ");
+
+function pipeTo(socket, port) {
+  const onward = connect(port, OWN_ADDRESS);
+  for (const side of [socket, onward]) side.on("error", () => {});
+  socket.pipe(onward).pipe(socket);
+}
+
+/** Each notes the hosts that it is asked for, and leads them all to the own network's server. */
+async function startProxy(kind) {
+  const hosts = [];
+  const http = createHttpServer().on("connect", ({ url }, socket) => {
+    hosts.push(url.split(":")[0]);
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    pipeTo(socket, 443);
+  });
+  const socks = createServer((socket) =>
+    socket.once("data", () => {
+      socket.write(Buffer.from([5, 0]));
+      socket.once("data", (asked) => {
+        hosts.push(asked.subarray(5, -2).toString());
+        socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+        pipeTo(socket, 443);
+      });
+    }),
+  );
+  const { port, close } = await listen(kind === "http" ? http : socks);
+  cleanUps.push(close);
+  return { hosts, url: `${kind}://127.0.0.1:${port}` };
+}
+
+const SHOW_ENVIRONMENT = {
+  Python: [PYTHON, "-c", "import json, os; print(json.dumps(dict(os.environ)))"],
+  Ruby: ["ruby", "-rjson", "-e", "puts ENV.to_h.to_json"],
+  Node: [NODE, "-p", "JSON.stringify(process.env)"],
+};
+
+test.each(Object.entries(SHOW_ENVIRONMENT))(
+  "%s sees none of the run's proxy or trust variables",
+  async (_, command) => {
+    const env = { SSL_CERT_FILE: world.files.private, NO_PROXY: "serpex.dev", "odd-name": "kept" };
+    const shown = async (running) =>
+      Object.entries(JSON.parse((await running).stdout))
+        .filter(([name]) => !/^(QUOTA_WATCH_RUN.*|NODE_OPTIONS|PYTHONPATH|RUBYOPT)$/.test(name))
+        .sort();
+    expect(await shown(world.run(command, { env }))).toEqual(await shown(world.alone(command, env)));
+  },
+);
+
+const STARTS = {
+  "Python's subprocess, bare": (child) => [
+    PYTHON,
+    "-c",
+    "import subprocess, sys; subprocess.run(sys.argv[1:], env={})",
+    ...child,
+  ],
+  "Python's os.system": (child) => [PYTHON, "-c", "import os, sys; os.system(sys.argv[1])", quoted(child)],
+  "Python's os.execvp": (child) => [PYTHON, "-c", "import os, sys; os.execvp(sys.argv[1], sys.argv[1:])", ...child],
+  "Python's asyncio, bare": (child) => [
+    ...[PYTHON, "-c"],
+    "import asyncio, sys\nasync def main(): await (await asyncio.create_subprocess_exec(*sys.argv[1:], env={})).wait()\nasyncio.run(main())",
+    ...child,
+  ],
+  "Ruby's system, bare": (child) => ["ruby", "-e", "system(*ARGV, unsetenv_others: true)", ...child],
+  "Ruby's backticks": (child) => ["ruby", "-e", "print `#{ARGV[0]}`", quoted(child)],
+  "Ruby's Open3": (child) => ["ruby", "-ropen3", "-e", "print Open3.capture2(*ARGV).first", ...child],
+  "Node's spawn, bare": (child) => [
+    NODE,
+    "-e",
+    "child_process.spawn(process.argv[1], process.argv.slice(2), { env: {}, stdio: 'inherit' })",
+    ...child,
+  ],
+  "Node's execSync, bare": (child) => [
+    NODE,
+    "-e",
+    "child_process.execSync(process.argv[1], { env: {}, stdio: 'inherit' })",
+    quoted(child),
+  ],
+};
+
+test.each(Object.entries(STARTS))("children that are started by %s are watched", async (_, start) => {
+  const account = world.sandbox.scout.createAccount();
+  const children = Object.values(CLIENTS).map((client) => quoted([...client, account.key, SCOUT_SEARCH]));
+  const { lines, stderr } = await world.run(start(["/bin/sh", "-c", children.join(";")]), {
+    options: ["--max-credits", "3"],
+  });
+  expect([lines, account.books.spent], stderr).toEqual([["200", "200", "200", "402"], 3]);
+});
+
+test("a child that is given a proxy of its own keeps it", async () => {
+  const proxy = await startProxy("http");
+  const script =
+    "import os, subprocess, sys; subprocess.run(sys.argv[2:], env=dict(os.environ, https_proxy=sys.argv[1]))";
+  const { lines } = await world.run([PYTHON, "-c", script, proxy.url, ...CLIENTS.curl, "key", OTHER]);
+  expect([lines, proxy.hosts]).toEqual([["203"], ["trusted.test"]]);
+});
+
+test.each([
+  ["Python", "http", "HTTPS_PROXY"],
+  ["Python", "socks5h", "ALL_PROXY"],
+  ["Ruby", "http", "http_proxy and https_proxy"],
+  ["Node", "http", "HTTPS_PROXY"],
+  ["curl", "http", "HTTPS_PROXY"],
+  ["curl", "socks5h", "ALL_PROXY"],
+])("%s with a %s proxy in %s is capped, and its other calls go by that proxy", async (client, kind, variables) => {
+  const [account, proxy] = [world.sandbox.scout.createAccount(), await startProxy(kind)];
+  const { lines, stderr } = await world.run([...CLIENTS[client], account.key, SCOUT_SEARCH, SCOUT_SEARCH, OTHER], {
+    options: ["--max-credits", "1"],
+    env: Object.fromEntries(variables.split(" and ").map((name) => [name, proxy.url])),
+  });
+  expect([lines, proxy.hosts], stderr).toEqual([
+    ["200", "402", "203"],
+    ["core.usescout.sh", "trusted.test"],
+  ]);
+});
+
+test("Python is still capped when a script on the way sets a proxy, replaces PYTHONPATH, or isolates it", async () => {
+  const [account, proxy] = [world.sandbox.scout.createAccount(), await startProxy("http")];
+  const [python, ...args] = [...CLIENTS.Python, account.key, SCOUT_SEARCH];
+  const script = `HTTPS_PROXY=${proxy.url} ${python} "$@" ${OTHER}; PYTHONPATH=. ${python} "$@"; ${python} -I "$@"; ${python} "$@"`;
+  const { lines } = await world.run(["sh", "-c", script, "sh", ...args], { options: ["--max-credits", "3"] });
+  expect([lines, proxy.hosts]).toEqual([["200", "203", "200", "200", "402"], ["trusted.test"]]);
+});
+
+test("the user's own start-up files still run, and one that fails does so as it would have", async () => {
+  world.file("lib/sitecustomize.py", "print('own python'); raise ValueError('mine')");
+  world.file("setup.cjs", "globalThis.own = 'own node'");
+  world.file("setup.rb", "puts 'own ruby'");
+  const env = { PYTHONPATH: join(world.home, "lib"), NODE_OPTIONS: "--require ./setup.cjs", RUBYOPT: "-r./setup.rb" };
+  const script = `${PYTHON} -c 'import sys; print(sys.path, "ssl" in sys.modules)' 2>&1; ${NODE} -p own; ruby -w -e '' 2>&1
+    PYTHONPATH=\${PYTHONPATH%/*} ${PYTHON} -c 'import sitecustomize; print(sitecustomize.__file__)'`;
+  const [alone, watched] = [
+    await world.alone(["sh", "-c", script], env),
+    await world.run(["sh", "-c", script], { env }),
+  ];
+  expect(watched.stdout).toBe(alone.stdout);
+  expect(alone.stdout).toMatch(/own python.*own node\nown ruby\n\/.*python3.*sitecustomize.py/s);
+});
+
+test("PHP and wget keep the certificates that their own settings name", async () => {
+  const account = world.sandbox.scout.createAccount();
+  const env = {
+    PHPRC: world.file("php.ini", `curl.cainfo = ${world.files.private}`),
+    SYSTEM_WGETRC: world.file("wgetrc", `ca-certificate = ${world.files.private}`),
+  };
+  for (const client of [
+    ["php", program("client.php"), "curl"],
+    ["sh", program("client.sh"), "wget"],
+  ]) {
+    const { lines } = await world.run([...client, account.key, SCOUT_SEARCH, "https://private.test/"], { env });
+    expect(lines).toEqual(["200", "203"]);
+  }
+});
+
+test.each([
+  ["chrome", undefined],
+  ["chrome", "http"],
+  ["firefox", undefined],
+  ["firefox", "http"],
+])("Puppeteer opens an HTTPS page in %s, with a proxy of kind %s", async (browser, kind) => {
+  const proxy = kind && (await startProxy(kind));
+  const launch = {
+    browser,
+    executablePath: findOrInstallBrowser(browser),
+    acceptInsecureCerts: true,
+    args: browser === "chrome" ? ["--no-sandbox", "--disable-background-networking"] : [],
+  };
+  const script = `import puppeteer from ${library("puppeteer-core")};
+    const browser = await puppeteer.launch(${JSON.stringify(launch)});
+    try { console.log((await (await browser.newPage()).goto("${OTHER}", { timeout: 15_000 })).status()); } finally { await browser.close(); }`;
+  const { stdout, stderr } = await world.run([NODE, world.file("job.mjs", script)], {
+    env: { https_proxy: proxy?.url },
+  });
+  expect(stdout, stderr).toBe("203\n");
+  if (proxy) expect(proxy.hosts).toContain("trusted.test");
+});
+
+test("a process that the job leaves behind goes on, however many runs follow, and is still capped", async () => {
+  const account = world.sandbox.scout.createAccount();
+  const later = Object.values(CLIENTS).map((client) => quoted([...client, account.key, OTHER, SCOUT_SEARCH]));
+  const script = `(for i in $(seq 600); do [ -e go ] || sleep 0.1; done; ${later.join(";")}; touch done) >later.txt 2>&1 &`;
+  await world.run(["sh", "-c", script], { options: ["--max-credits", "3"] });
+  for (let runs = 0; runs < 23; runs++) await world.run(["true"]);
+  world.file("go", "");
+  await expect.poll(() => existsSync(join(world.home, "done")), PATIENT).toBe(true);
+  expect(readFileSync(join(world.home, "later.txt"), "utf8").split("\n").join(" ")).toBe(
+    "203 200 203 200 203 200 203 402 ",
+  );
+  const { lines } = await world.alone(["ls", ".quota-watch/runs"]);
+  expect(lines.length).toBeLessThanOrEqual(22);
+});
+
+test.each([
+  ["the outer cap", "3", "9", []],
+  ["the inner cap", "9", "3", []],
+  ["the outer cap, with a data folder each", "3", "9", ["--data", "inner", "--port", "0"]],
+  ["the inner cap, with a data folder each", "9", "3", ["--data", "inner", "--port", "0"]],
+])("a run within a run counts each call once, under %s", async (_, outer, inner, elsewhere) => {
+  const account = world.sandbox.scout.createAccount();
+  const data = elsewhere.slice(0, 2);
+  cleanUps.push(() => world.ask("stop", ...data));
+  const clients = Object.values(CLIENTS).map((client) => quoted([...client, account.key, SCOUT_SEARCH]));
+  const server = world.wrapped(
+    ["sh", "-c", [...clients, quoted([...CLIENTS.curl, "key", OTHER])].join(";")],
+    ["--name", "server", "--max-credits", inner, ...elsewhere],
+  );
+  const agent =
+    "import os, subprocess, sys; subprocess.run(sys.argv[1:], env={name: os.environ[name] for name in ['HOME', 'PATH']})";
+  const { lines, stderr } = await world.run([PYTHON, "-c", agent, ...server], { options: ["--max-credits", outer] });
+  expect([lines, account.books.spent], stderr).toEqual([["200", "200", "200", "402", "203"], 3]);
+  expect(stderr.match(/Scout: \d+ calls, \d+ credits/g)).toEqual(Array(2).fill("Scout: 3 calls, 3 credits"));
+  for (const folder of [[], data])
+    expect((await world.status(...folder)).accounts).toMatchObject([{ calls: 3, incidents: [] }]);
+});
+
+test("the summary names the host for which a client refused the certificate, and a fall that no call explains", async () => {
+  const account = world.sandbox.webscrape.createAccount();
+  const { url, headers, body } = account.request();
+  const curl = `curl --silent --output /dev/null --header 'x-api-key: ${headers["x-api-key"]}' --data '${body}' ${url}`;
+  const script = `${curl}; for i in 1 2 3; do ${curl} --noproxy '*'; done; sleep 0.1; ${curl}; curl --silent --cacert private.pem ${SCOUT_SEARCH}`;
+  const { stderr } = await world.run(["sh", "-c", script]);
+  expect(stderr).toMatch(
+    /2 calls, 2 credits.*fell by 3 credits more than the calls seen.*refused this run's certificate for core.usescout.sh/s,
+  );
+  expect((await world.run(["sh", "-c", curl])).stderr).not.toMatch(/fell|refused/);
+});
