@@ -8,6 +8,13 @@ const SCOUT_PLANS = {
   scale: { credits: 25_500, overageUsdPer1000: 6 },
 };
 
+const USUAL_PLAN_CREDITS: Partial<Record<ApiId, number>> = {
+  firecrawl: 3_000,
+  tavily: 4_000,
+  serpapi: 5_000,
+  scrapingbee: 250_000,
+};
+
 /** These can be changed at any time. Rate limits are off until one is set. */
 export interface Terms {
   /** Scout. Past the allowance, Free is refused and the others run into overage. */
@@ -30,6 +37,16 @@ export interface Terms {
   jobSteps: number;
   /** The presets that say when credits renew. */
   renewsAt?: string;
+  /** The presets: what each renewal brings. Each simulator has a usual figure. */
+  planCredits?: number;
+  /** Tavily: how many credits can be used past the plan, paying as it goes. */
+  overageLimit: number;
+  /** Tavily: the most that each key may use between renewals. */
+  keyLimit?: number;
+  /** Firecrawl: the pages that a job scrapes at each poll. */
+  pagesPerPoll: number;
+  /** Firecrawl's and Acme's prices, as a multiple of those that they list. */
+  priceFactor: number;
 }
 
 export interface AccountOptions extends Partial<Terms> {
@@ -60,6 +77,9 @@ const DEFAULT_TERMS: Terms = {
   latencyMs: 0,
   payloadBytes: 200,
   jobSteps: 4,
+  overageLimit: 0,
+  pagesPerPoll: 1,
+  priceFactor: 1,
 };
 
 let keysMade = 0;
@@ -77,7 +97,11 @@ export class SimulatedAccount {
   readonly keys = new Set<string>();
   readonly terms: Terms;
   readonly counts = { calls: 0, usageReads: 0, refused: 0, spent: 0, spentElsewhere: 0, runs: 0, inFlight: 0 };
-  /** Below zero is Scout's overage. */
+  /** What each key has used since the last renewal, where the provider counts that. */
+  readonly usedByKey = new Map<string, number>();
+  /** For each job that works by itself, what does the rest of its work. */
+  readonly runningJobs = new Set<() => void>();
+  /** Below zero is overage. */
   #credits: number;
   readonly #changes: { at: number; credits: number }[] = [];
 
@@ -95,9 +119,17 @@ export class SimulatedAccount {
     return Math.max(0, this.#credits);
   }
 
+  get overage(): number {
+    return this.balance - this.#credits;
+  }
+
+  get planCredits(): number {
+    return this.terms.planCredits ?? USUAL_PLAN_CREDITS[this.provider] ?? SCOUT_PLANS[this.terms.plan].credits;
+  }
+
   get books(): Books {
     const { calls, usageReads, refused, spent, spentElsewhere } = this.counts;
-    const overageUsd = ((this.balance - this.#credits) * (this.#overageUsdPer1000 ?? 0)) / 1000;
+    const overageUsd = (this.overage * (this.#overageUsdPer1000 ?? 0)) / 1000;
     return { calls, usageReads, refused, spent, spentElsewhere, balance: this.balance, overageUsd };
   }
 
@@ -129,9 +161,19 @@ export class SimulatedAccount {
     this.#change(credits);
   }
 
-  /** Scout, on the 1st. */
+  /** Unused credits lapse, and a named renewal moves on by a month. */
   renew(): void {
-    this.#change(SCOUT_PLANS[this.terms.plan].credits - this.#credits);
+    this.#change(this.planCredits - this.#credits);
+    this.usedByKey.clear();
+    if (!this.terms.renewsAt) return;
+    const next = new Date(this.terms.renewsAt);
+    next.setUTCMonth(next.getUTCMonth() + 1);
+    this.terms.renewsAt = next.toISOString();
+  }
+
+  /** As for a client that waits for a webhook, and never polls. */
+  finishJobs(): void {
+    for (const finish of this.runningJobs) finish();
   }
 
   /** Scout. The new allowance covers the whole month. */
@@ -141,7 +183,7 @@ export class SimulatedAccount {
   }
 
   canPay(credits: number): boolean {
-    return this.#overageUsdPer1000 !== null || credits <= this.balance;
+    return this.#overageUsdPer1000 !== null || credits <= Math.max(0, this.#credits + this.terms.overageLimit);
   }
 
   charge(credits: number): void {

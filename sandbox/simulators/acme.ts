@@ -26,7 +26,7 @@ function serve(account: SimulatedAccount) {
   async function dispatch({ route, options }: ApiCall): Promise<Reply> {
     if (route.startsWith("GET /status/")) return { json: { state: "done" } };
     if (route !== "POST /search") return { status: 404, json: { error: "Not found" } };
-    const cost = 2 * Math.max(1, listOf(options.queries).length);
+    const cost = 2 * Math.max(1, listOf(options.queries).length) * account.terms.priceFactor;
     await account.work();
     if (!account.canPay(cost)) return { status: 432, json: { error: "No credits" } };
     account.charge(cost);

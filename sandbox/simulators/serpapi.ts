@@ -31,13 +31,14 @@ function serve(account: SimulatedAccount) {
   }
 
   return async ({ route, options }: ApiCall): Promise<Reply> => {
-    if (/^GET \/search(\.json)?$/.test(route)) return search(options);
+    if (/^GET \/search(\.(json|html|md))?$/.test(route)) return search(options);
     if (route.startsWith("GET /searches/")) return resultOf(route.slice("GET /searches/".length));
     if (!/^GET \/account(\.json)?$/.test(route)) return refuse(404, "Not found");
     account.counts.usageReads++;
     const left = { plan_searches_left: account.balance, extra_credits: 0, total_searches_left: account.balance };
+    const plan = { searches_per_month: account.planCredits, plan_renewal_date: account.terms.renewsAt?.slice(0, 10) };
     // The reply repeats the key.
-    return { json: { api_key: options.api_key, plan_renewal_date: account.terms.renewsAt?.slice(0, 10), ...left } };
+    return { json: { api_key: options.api_key, ...plan, ...left } };
   };
 }
 

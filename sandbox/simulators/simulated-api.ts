@@ -91,7 +91,7 @@ export class SimulatedApi {
     if (!found) return simulator.badKey;
     found.account.counts.calls++;
     const route = `${request.method} ${pathname.slice(basePath.length)}`;
-    const reply = await found.respond({ route, options: optionsOf(request) });
+    const reply = await found.respond({ route, options: optionsOf(request), key });
     if ((reply.status ?? 200) >= 400) found.account.counts.refused++;
     return reply;
   }

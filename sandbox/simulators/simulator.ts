@@ -6,6 +6,7 @@ export interface ApiCall {
   route: string;
   /** The query string and the JSON body, as one. */
   options: Record<string, unknown>;
+  key: string;
 }
 
 export interface Simulator {

@@ -6,20 +6,38 @@ import { type ApiCall, bearerOf, isTrue, listOf, optionsOf, retryAfter, type Sim
 
 // From docs.tavily.com (credits, rate limits, the usage endpoint) and @tavily/core 0.7.
 
-const PLAN_LIMIT = 4_000;
 const RESEARCH_CREDITS = 20;
+const USAGE_READS = { limit: 10, windowMs: 600_000 };
 
 const refuse = (status: number, error: string): Reply => ({ status, json: { detail: { error } } });
 
 function serve(account: SimulatedAccount) {
   const minute = new RateWindow(60_000);
+  const readings = new RateWindow(USAGE_READS.windowMs);
   const researches = new Map<string, number>();
   let extracted = 0;
 
   const usageIn = ({ options }: ApiCall, credits: number) => isTrue(options.include_usage) && { usage: { credits } };
 
-  function sell(call: ApiCall, credits: number, json: object): Reply {
+  const usedBy = (key: string) => account.usedByKey.get(key) ?? 0;
+
+  function charge({ key }: ApiCall, credits: number): void {
     account.charge(credits);
+    account.usedByKey.set(key, usedBy(key) + credits);
+  }
+
+  function usage({ key }: ApiCall): Reply {
+    const { waitMs } = readings.take(1, USAGE_READS.limit, account.now());
+    if (waitMs > 0) return { ...refuse(429, "Too many requests."), headers: retryAfter(waitMs) };
+    account.counts.usageReads++;
+    const { planCredits, balance, overage, terms } = account;
+    const plan = { current_plan: "Project", plan_usage: planCredits - balance, plan_limit: planCredits };
+    const paygo = { paygo_usage: overage, paygo_limit: terms.overageLimit };
+    return { json: { key: { usage: usedBy(key), limit: terms.keyLimit ?? null }, account: { ...plan, ...paygo } } };
+  }
+
+  function sell(call: ApiCall, credits: number, json: object): Reply {
+    charge(call, credits);
     return { json: { ...json, response_time: 0.1, request_id: randomUUID(), ...usageIn(call, credits) } };
   }
 
@@ -37,24 +55,28 @@ function serve(account: SimulatedAccount) {
     if (!polls) return refuse(404, "Research task not found");
     researches.set(request_id, polls);
     if (polls < account.terms.jobSteps) return { status: 202, json: { request_id, status: "in_progress" } };
-    if (polls === account.terms.jobSteps) account.charge(RESEARCH_CREDITS);
+    if (polls === account.terms.jobSteps) charge(call, RESEARCH_CREDITS);
     return { json: { request_id, status: "completed", content: "A report", ...usageIn(call, RESEARCH_CREDITS) } };
   }
 
   return async (call: ApiCall): Promise<Reply> => {
     const { route, options } = call;
     if (route.startsWith("GET /research/")) return poll(call, route.slice("GET /research/".length));
-    if (route === "GET /usage") {
-      account.counts.usageReads++;
-      const plan = { current_plan: "Project", plan_usage: PLAN_LIMIT - account.balance, plan_limit: PLAN_LIMIT };
-      return { json: { key: { usage: account.counts.spent, limit: null }, account: plan } };
-    }
+    if (route === "GET /usage") return usage(call);
+    if (route === "POST /feedback") return { json: { success: true } };
     const { waitMs } = minute.take(1, account.terms.perMinute, account.now());
     if (waitMs > 0) return { ...refuse(429, "Too many requests."), headers: retryAfter(waitMs) };
-    if (account.balance === 0) return refuse(432, "This request exceeds your plan's set usage limit.");
+    if (usedBy(call.key) >= (account.terms.keyLimit ?? Number.POSITIVE_INFINITY))
+      return refuse(432, "This request exceeds this API key's set usage limit.");
+    if (!account.canPay(1))
+      return refuse(account.overage > 0 ? 433 : 432, "This request exceeds your set usage limit.");
     await account.work();
-    if (route === "POST /search")
-      return sell(call, options.search_depth === "advanced" ? 2 : 1, { results: [], images: [] });
+    // Left to choose, Tavily always picks the dearer depth here.
+    const depth = options.search_depth ?? (isTrue(options.auto_parameters) ? "advanced" : "basic");
+    if (route === "POST /search") return sell(call, depth === "advanced" ? 2 : 1, { results: [], images: [] });
+    const mapCredits = Math.ceil(account.terms.jobSteps / 10);
+    if (route === "POST /map") return sell(call, mapCredits, { results: [] });
+    if (route === "POST /crawl") return sell(call, mapCredits + Math.ceil(account.terms.jobSteps / 5), { results: [] });
     if (route === "POST /extract") return extract(call);
     if (route !== "POST /research") return refuse(404, "Not found");
     const request_id = randomUUID();

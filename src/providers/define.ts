@@ -1,9 +1,9 @@
 import type { Definition } from "./definition";
-import type { BodyFacts, Endpoint, Fields, Options, Provider, Refusal, Reply } from "./provider";
-import { asAmount, asBalance, asCost, asId, asIds, asInstant, asText, isOff, optionText } from "./values";
+import { bodyPathsOf, figuresInBody, figuresInHeaders, type Sources } from "./figures";
+import type { Endpoint, Options, Provider, Refusal, Reply } from "./provider";
+import { asAmount, asId, asIds, asText, isOff, optionText } from "./values";
 
 type Listed = NonNullable<Definition["endpoints"]>[number];
-type Sources = Pick<Listed, "cost" | "balance" | "renews">;
 
 const USUAL_ERROR_PATHS = ["error", "error.message", "message", "detail"];
 
@@ -26,23 +26,21 @@ function priceOf({ price = 0, per, extras = [] }: Listed, options: Options): num
   return Math.round(each * Math.ceil(count / (per?.every ?? 1)) * 1e6) / 1e6;
 }
 
+function jobOf({ route, startsJob, followsJob, endsJob }: Listed): Endpoint["job"] {
+  if (startsJob) return { kind: startsJob, role: "start", ...(route.includes("{job}") && { isNamedByPath: true }) };
+  if (endsJob) return { kind: endsJob, role: "follow", ends: true };
+  return followsJob ? { kind: followsJob, role: "follow" } : undefined;
+}
+
 function endpointOf(listed: Listed): Endpoint {
-  const { route, price, extras, when, startsJob, followsJob } = listed;
+  const { route, price, extras, when, costWhen, hasOwnRate } = listed;
   return {
     route,
     when: when && ((options) => holds(when, options)),
     price: price === undefined ? undefined : price === 0 && !extras ? "free" : (options) => priceOf(listed, options),
-    job: startsJob ? { kind: startsJob, role: "start" } : followsJob ? { kind: followsJob, role: "follow" } : undefined,
-  };
-}
-
-function figuresOf({ cost, balance, renews }: Sources, fields: Fields): BodyFacts {
-  const at = (path: string | undefined) => (path === undefined ? undefined : fields[path]);
-  const [whole, used] = [asBalance(at(balance?.body)), balance?.less ? asAmount(at(balance.less)) : 0];
-  return {
-    credits: asCost(at(cost?.body)),
-    balance: whole === undefined || used === undefined ? undefined : asBalance(whole - used),
-    renewsAt: asInstant(at(renews)),
+    asksForCost: costWhen && ((options) => holds(costWhen, options)),
+    job: jobOf(listed),
+    ...(hasOwnRate && { hasOwnRate, slots: () => 0 }),
   };
 }
 
@@ -69,13 +67,12 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
   const { origin } = new URL(base);
   const errorPaths = definition.error ? [definition.error] : USUAL_ERROR_PATHS;
   const distinct = (paths: (string | undefined)[]) => [...new Set(paths)].flatMap((path) => path ?? []);
-  const pathsOf = ({ cost, balance, renews }: Sources) => [cost?.body, balance?.body, balance?.less, renews];
 
   /** An endpoint's own come before the API's. */
   function sourcesFor(endpointName: string | undefined): Sources {
     const [method = "", path] = endpointName?.split(" ") ?? [];
     const own = endpoints.find(({ route }) => route.endsWith(` ${path}`) && route.split(/[| ]/).includes(method));
-    return { cost: own?.cost ?? definition.cost, balance: own?.balance ?? definition.balance, renews: own?.renews };
+    return { ...own, cost: own?.cost ?? definition.cost, balance: own?.balance ?? definition.balance };
   }
 
   return {
@@ -94,22 +91,16 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
     usage: kind === "preset" && definition.usage ? { path: definition.usage, takesSlot: false } : undefined,
     endpoints: endpoints.map(endpointOf),
     fields: distinct([
-      ...[definition, ...endpoints].flatMap(pathsOf),
+      ...[definition, ...endpoints].flatMap(bodyPathsOf),
       ...errorPaths,
       requestId?.body,
       jobs?.id,
       jobs?.status,
     ]),
-    paidFields: distinct([definition, ...endpoints.filter(({ price }) => price !== 0)].flatMap(pathsOf)),
-    readHeaders(header, endpointName) {
-      const { cost, balance } = sourcesFor(endpointName);
-      return {
-        credits: asCost(cost?.header && header(cost.header)),
-        balance: asBalance(balance?.header && header(balance.header)),
-      };
-    },
+    paidFields: distinct([definition, ...endpoints.filter(({ price }) => price !== 0)].flatMap(bodyPathsOf)),
+    readHeaders: (header, endpointName) => figuresInHeaders(sourcesFor(endpointName), header),
     readBody(fields, endpointName) {
-      const figures = figuresOf(sourcesFor(endpointName), fields);
+      const figures = figuresInBody(sourcesFor(endpointName), fields);
       const pending = jobs && !jobs.ended.includes(String(fields[jobs.status]));
       return {
         ...figures,

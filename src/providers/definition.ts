@@ -108,17 +108,25 @@ const When = v.record(
   "must be an object",
 );
 
+const UsedOfLimit = record({ used: BodyPath, limit: BodyPath });
+
 const Endpoint = record({
   route: Route,
   when: v.optional(When),
   price: v.optional(Price),
   per: v.optional(record({ option: text(100), every: v.optional(between(1, 1_000_000)) })),
   extras: v.optional(list(record({ when: When, price: Price }))),
-  cost: v.optional(Source),
+  cost: v.optional(oneOrMore(Source)),
+  costWhen: v.optional(When),
   balance: v.optional(BalanceSource),
   renews: v.optional(BodyPath),
+  planSize: v.optional(BodyPath),
+  overage: v.optional(UsedOfLimit),
+  keyLimit: v.optional(UsedOfLimit),
+  hasOwnRate: Flag,
   startsJob: v.optional(text(40)),
   followsJob: v.optional(text(40)),
+  endsJob: v.optional(text(40)),
 });
 
 export const DefinitionSchema = record({
@@ -160,7 +168,10 @@ export function readDefinition(given: unknown): { definition: Definition } | { f
     return { fault: "A definition must be one JSON object, saved as UTF-8. Check its quotes and commas." };
   const { success, output, issues } = v.safeParse(DefinitionSchema, value, { abortEarly: true });
   if (!success) return { fault: `"${v.getDotPath(issues[0])?.slice(0, 80)}" ${issues[0].message}.` };
-  if (output.endpoints?.some(({ startsJob, followsJob }) => startsJob ?? followsJob) && !output.jobs)
+  if (
+    output.endpoints?.some(({ startsJob, followsJob, endsJob }) => startsJob ?? followsJob ?? endsJob) &&
+    !output.jobs
+  )
     return { fault: '"jobs" is missing, and an endpoint starts or follows one.' };
   return JSON.stringify(output).length > MAX_DEFINITION_LENGTH
     ? { fault: DEFINITION_TOO_LONG }

@@ -8,22 +8,57 @@ const SCRAPE_EXTRAS: Endpoints[number]["extras"] = [
   { when: { zeroDataRetention: true }, price: 1 },
 ];
 
+const PAGE_COST = { body: "data.metadata.creditsUsed" };
+const SESSION_COST = { body: "creditsBilled" };
+const EACH_URL = { price: 1, per: { option: "urls" }, extras: SCRAPE_EXTRAS };
+
+const free = (...routes: string[]): Endpoints => routes.map((route) => ({ route, price: 0 }));
+
 /** Each poll repeats the job's total so far. */
 const job = (path: string, pricing = {}): Endpoints => [
   { route: `POST ${path}`, startsJob: "job", ...pricing },
-  { route: `GET|DELETE ${path}/{id}`, price: 0, followsJob: "job" },
+  { route: `GET ${path}/{id}`, price: 0, followsJob: "job" },
+  { route: `DELETE ${path}/{id}`, price: 0, endsJob: "job" },
+  ...free(`GET|DELETE ${path}/{id}/*`),
 ];
 
-const endpointsOf = (version: string, balancePath: string, renews: string): Endpoints => [
-  { route: `POST ${version}/scrape`, price: 1, extras: SCRAPE_EXTRAS, cost: { body: "data.metadata.creditsUsed" } },
-  { route: `POST ${version}/map`, price: 1 },
-  // Each result is then scraped and charged too.
-  { route: `POST ${version}/search`, when: { scrapeOptions: true } },
-  { route: `POST ${version}/search`, price: 2, per: { option: "limit", every: 10 } },
-  { route: `GET ${version}/search/*` },
-  ...job(`${version}/batch/scrape`, { price: 1, per: { option: "urls" } }),
-  ...["crawl", "extract", "agent"].flatMap((name) => job(`${version}/${name}`)),
-  { route: `GET ${version}/team/credit-usage`, price: 0, balance: { body: balancePath }, renews },
+function endpointsOf(version: string, usage: { left: string; renews: string; planSize: string }): Endpoints {
+  const { left, ...plan } = usage;
+  const scrape = { route: `POST ${version}/scrape`, cost: [PAGE_COST, { body: "data.creditsCost" }] };
+  return [
+    // A call of a tool, which has a price of its own.
+    { ...scrape, when: { alexandria: true } },
+    { ...scrape, price: 1, extras: SCRAPE_EXTRAS },
+    { route: `POST ${version}/map`, price: 1 },
+    // Each result is then scraped and charged too.
+    { route: `POST ${version}/search`, when: { scrapeOptions: true } },
+    { route: `POST ${version}/search`, price: 2, per: { option: "limit", every: 10 } },
+    { route: `POST ${version}/batch/scrape`, when: { appendToId: true }, followsJob: "job", ...EACH_URL },
+    ...job(`${version}/batch/scrape`, EACH_URL),
+    ...job(`${version}/crawl`),
+    ...job(`${version}/extract`),
+    { route: `GET ${version}/team/credit-usage`, price: 0, balance: { body: left }, ...plan, hasOwnRate: true },
+    ...free(`GET ${version}/team/*`, `GET ${version}/concurrency-check`, `GET ${version}/scrape/{id}`),
+  ];
+}
+
+const ONLY_IN_V2: Endpoints = [
+  ...job("/v2/agent"),
+  { route: "POST /v2/parse", cost: PAGE_COST },
+  { route: "GET|POST /v2/search/developer", price: 2, per: { option: "k", every: 10 } },
+  // A session is billed by the minute, whatever is done in it, and only its end names the cost.
+  { route: "POST /v2/browser", startsJob: "session" },
+  { route: "DELETE /v2/browser/{id}", price: 0, endsJob: "session", cost: SESSION_COST },
+  { route: "POST /v2/scrape/{job}/interact", startsJob: "session" },
+  { route: "DELETE /v2/scrape/{job}/interact", price: 0, endsJob: "session", cost: SESSION_COST },
+  ...free("POST /v2/browser/{id}/execute", "GET /v2/browser", "GET /v2/agent", "GET /v2/parse/formats"),
+  ...free("POST /v2/feedback", "POST /v2/search/{id}/feedback"),
+  ...free("GET|POST /v2/monitor", "GET|PATCH|DELETE /v2/monitor/{id}", "GET /v2/monitor/{id}/*"),
+  // No price is published for these.
+  { route: "POST /v2/monitor/{id}/run" },
+  { route: "POST /v2/crawl/params-preview" },
+  { route: "POST /v2/search/gov" },
+  { route: "GET /v2/search/*" },
 ];
 
 export const firecrawl: Definition = {
@@ -38,9 +73,19 @@ export const firecrawl: Definition = {
   balanceLagSeconds: 90,
   mayPassZero: true,
   endpoints: [
-    ...endpointsOf("/v2", "data.remainingCredits", "data.billingPeriodEnd"),
-    ...endpointsOf("/v1", "data.remaining_credits", "data.billing_period_end"),
-    { route: "GET /*", price: 0 },
+    ...endpointsOf("/v2", {
+      left: "data.remainingCredits",
+      renews: "data.billingPeriodEnd",
+      planSize: "data.planCredits",
+    }),
+    ...ONLY_IN_V2,
+    ...endpointsOf("/v1", {
+      left: "data.remaining_credits",
+      renews: "data.billing_period_end",
+      planSize: "data.plan_credits",
+    }),
+    ...job("/v1/deep-research"),
+    ...job("/v1/llmstxt"),
   ],
   jobs: { id: "id", status: "status", ended: ["completed", "failed", "cancelled"] },
   error: "error",
@@ -48,6 +93,7 @@ export const firecrawl: Definition = {
     { status: 429, says: "concurren", cause: "concurrency" },
     { status: 429, says: "rate limit", cause: "rate" },
   ],
+  serverErrorsAreFree: true,
   advice: {
     "out-of-credits": "Upgrade, or turn on pay-as-you-go. A crawl with a lower limit may still fit.",
     rate: "Each endpoint has a limit of its own, by the minute. Wait as long as the reply asks.",

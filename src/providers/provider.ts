@@ -27,7 +27,18 @@ export interface Endpoint {
   /** How much of the rate limit a call takes. The default is 1. */
   slots?: (options: Options) => number;
   /** A job's cost stays with the call that started it; calls that follow it only say what it has come to. */
-  job?: { kind: string; role: "start" | "follow" };
+  job?: {
+    kind: string;
+    role: "start" | "follow";
+    /** A success ends the job, as a cancel does. */
+    ends?: true;
+    /** On a start: its path names the job, as the path of a call that follows one always does. */
+    isNamedByPath?: true;
+  };
+  /** Its throttle says nothing of the limit on the other calls. */
+  hasOwnRate?: true;
+  /** Whether a request asks for its cost, where a reply names it only when asked. */
+  asksForCost?: (options: Options) => boolean;
   /** A success takes one from the plan's quota of runs. */
   takesRun?: true;
   when?: (options: Options) => boolean;
@@ -41,6 +52,10 @@ export interface BodyFacts {
   organizationId?: string;
   /** When the credits next renew. */
   renewsAt?: number;
+  /** The credits that each renewal brings. */
+  planSize?: number;
+  /** The credits used beyond the plan's. Absent unless calls go on past it, at a charge. */
+  overage?: number;
   /** `credits` is the whole cost so far, which may grow while the job is `pending`. */
   job?: { ids: string[]; credits?: number; estimated?: boolean; pending?: boolean };
   runs?: { used: number; limit: number; pagesPerRun?: number; schedules?: number; schedulesAllowed?: boolean };

@@ -1,6 +1,11 @@
 import type { Definition } from "./definition";
 
-const ACCOUNT = { price: 0, balance: { body: "total_searches_left" }, renews: "plan_renewal_date" };
+const ACCOUNT = {
+  price: 0,
+  balance: { body: "total_searches_left" },
+  renews: "plan_renewal_date",
+  planSize: "searches_per_month",
+};
 
 export const serpapi: Definition = {
   id: "serpapi",
@@ -14,7 +19,7 @@ export const serpapi: Definition = {
   onlyEndpoints: true,
   endpoints: [
     // No reply names a cost, and a repeat within the hour is free, so these are estimates.
-    ...["", ".json", ".html"].map((ending) => ({ route: `GET /search${ending}`, price: 1 })),
+    ...["", ".json", ".html", ".md"].map((ending) => ({ route: `GET /search${ending}`, price: 1 })),
     { route: "GET /searches/{id}", price: 0 },
     { route: "GET /account.json", ...ACCOUNT },
     { route: "GET /account", ...ACCOUNT },

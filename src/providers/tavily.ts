@@ -1,5 +1,8 @@
 import type { Definition } from "./definition";
 
+const costWhen = { include_usage: true };
+const SEARCH = { route: "POST /search", costWhen };
+
 export const tavily: Definition = {
   id: "tavily",
   name: "Tavily",
@@ -7,7 +10,6 @@ export const tavily: Definition = {
   site: "https://app.tavily.com",
   key: [{ header: "authorization" }, { body: "api_key" }],
   keyPrefix: "tvly-",
-  // Only where the request has `include_usage`.
   cost: { body: "usage.credits" },
   requestId: { body: "request_id" },
   usage: "/usage",
@@ -15,19 +17,33 @@ export const tavily: Definition = {
   balanceLagSeconds: 90,
   mayPassZero: true,
   endpoints: [
-    { route: "POST /search", price: 1, extras: [{ when: { search_depth: "advanced" }, price: 1 }] },
+    { ...SEARCH, when: { search_depth: "advanced" }, price: 2 },
+    { ...SEARCH, when: { search_depth: true }, price: 1 },
+    // Tavily then picks the depth, and with it a price of 1 or 2.
+    { ...SEARCH, when: { auto_parameters: true } },
+    { ...SEARCH, price: 1 },
     // A credit falls due with each fifth page, across calls.
     {
       route: "POST /extract",
+      costWhen,
       price: 0.2,
       per: { option: "urls" },
       extras: [{ when: { extract_depth: "advanced" }, price: 0.2 }],
     },
-    { route: "POST /crawl" },
-    { route: "POST /map" },
+    { route: "POST /crawl", costWhen },
+    { route: "POST /map", costWhen },
     { route: "POST /research", startsJob: "research" },
     { route: "GET /research/{id}", price: 0, followsJob: "research" },
-    { route: "GET /usage", price: 0, balance: { body: "account.plan_limit", less: "account.plan_usage" } },
+    { route: "POST /feedback", price: 0 },
+    {
+      route: "GET /usage",
+      price: 0,
+      balance: { body: "account.plan_limit", less: "account.plan_usage" },
+      planSize: "account.plan_limit",
+      overage: { used: "account.paygo_usage", limit: "account.paygo_limit" },
+      keyLimit: { used: "key.usage", limit: "key.limit" },
+      hasOwnRate: true,
+    },
   ],
   jobs: { id: "request_id", status: "status", ended: ["completed", "failed"] },
   error: "detail.error",

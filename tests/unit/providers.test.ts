@@ -148,8 +148,12 @@ describe("nothing private is kept", () => {
     ["word ".repeat(80), "word ".repeat(40)],
   ])("%s", (message, masked) => expect(maskMessage(message, "a1b2")).toBe(masked));
 
-  test("not the key, the query, the target, the path or another error's text", () => {
-    const request = { ...SCOUT, path: "/private-path?q=private-query", options: { urls: ["https://private.example"] } };
+  test("not the key, the query, the target, the path past its first word or another error's text", () => {
+    const request = {
+      ...SCOUT,
+      path: "/pages/private-path?q=private-query",
+      options: { urls: ["https://private.example"] },
+    };
     for (const status of [200, 400, 402, 500]) {
       const detail = `${status === 402 ? "" : "private words "}"private-query" with ${SCOUT.key}`;
       expect(JSON.stringify(finished(request, { status, json: { detail } }))).not.toMatch(/private|sk_scout/);

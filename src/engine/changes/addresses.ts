@@ -36,7 +36,8 @@ async function replace(context: Context, page: Call, relayed: Call): Promise<voi
   const { store, now } = context;
   replaceObserved(context, page);
   const sightings = [page, relayed].flatMap(({ job }) => job?.sightings ?? []);
-  const job = relayed.job && sightings.length > 0 ? { ...relayed.job, sightings } : relayed.job;
+  const datedWithPolls = [page, relayed].flatMap(({ job }) => job?.datedWithPolls ?? []);
+  const job = relayed.job && sightings.length > 0 ? { ...relayed.job, sightings, datedWithPolls } : relayed.job;
   await storeObserved(context, { ...relayed, job, replaces: page.id }, relayed);
 
   // The address's next calls then show in that key's account at once.

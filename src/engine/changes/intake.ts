@@ -21,9 +21,8 @@ const MAX_KEY_RECORDS = 1_000;
 
 /** Stores it under the key that it names, with what a call tells of its job. */
 export async function storeObserved(context: Context, seen: Observation, before?: Observation): Promise<void> {
-  const start = seen.job && (await followJob(context.store, seen as Call));
-  replaceObserved(context, before, start?.id === seen.id ? start : seen);
-  if (start && start.id !== seen.id) replaceObserved(context, undefined, start);
+  replaceObserved(context, before, seen);
+  if (seen.job) await followJob(context, seen as Call, before);
 }
 
 export function learn(store: Store, learned: Key): void {

@@ -4,6 +4,7 @@ import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import { type Day, keptDayId } from "../records/day";
+import { creditsAtStart } from "../records/job-cost";
 import { type Key, nothingSaid, type Said, withLearned } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import { isFurtherOn } from "../records/outcome";
@@ -109,7 +110,7 @@ function measure(pieces: readonly Piece[]): Span & { calls: number; credits: num
     from: lowest(pieces, (piece) => datesOf(piece).from),
     to: highest(pieces, (piece) => datesOf(piece).to),
     calls: total.calls + calls.length,
-    credits: creditsOf(total) + sum(calls, ({ credits }) => credits),
+    credits: creditsOf(total) + sum(calls, (call) => creditsAtStart(call) + (call.job?.growth?.credits ?? 0)),
   };
 }
 

@@ -1,32 +1,25 @@
 import { countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../basics/lists";
 import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../basics/time";
-import type { Call, Sighting } from "../records/call";
+import type { Call } from "../records/call";
+import { costOfStart } from "../records/job-cost";
 import { isInFlight } from "../records/outcome";
 import type { Charge } from "../records/packed";
 
 /** A call with no reply by then no longer keeps a fall from being counted. */
 const REPLY_PATIENCE_MS = 2 * MINUTE_MS;
 
-/** A job's cost grew at some time between the poll that showed it and the last one that did not. */
-function jobCharges(call: Call, sightings: readonly Sighting[]): Charge[] {
-  const charges: Charge[] = [];
-  let [cost, since] = [0, call.startedAt];
-  for (const { from, to, credits: told = 0 } of sightings) {
-    const credits = roundCredits(Math.min(told, call.credits) - cost);
-    const sure = call.costBasis === "reported" ? credits : 0;
-    if (credits > 0)
-      charges.push({ quarter: quarterOf(call.startedAt), from: Math.min(since, to), to, credits, sure, open: 0 });
-    if (credits >= 0) [cost, since] = [cost + credits, Math.max(since, from)];
-  }
-  return charges;
-}
-
 export function chargesOf(call: Call): Charge[] {
   const { startedAt: from, endedAt: to = from + REPLY_PATIENCE_MS, credits, costBasis } = call;
-  if (call.job?.sightings) return jobCharges(call, call.job.sightings);
   const open = Number(isInFlight(call) && costBasis !== "free");
-  const sure = costBasis === "reported" ? credits : 0;
-  return credits > 0 || open ? [{ quarter: quarterOf(from), from, to, credits, sure, open }] : [];
+  const parts = costOfStart(call)?.steps ?? (credits > 0 || open ? [{ from, to, credits }] : []);
+  return parts.map((part) => ({
+    quarter: quarterOf(from),
+    from: part.from,
+    to: part.to,
+    credits: part.credits,
+    sure: costBasis === "reported" ? part.credits : 0,
+    open,
+  }));
 }
 
 /** Adds up the charges that no balance can tell apart: before, during and after the same ones. */

@@ -3,8 +3,9 @@ import { MINUTE_MS, minuteOf, quarterOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
+import { creditsAtStart, isUnpriced } from "../records/job-cost";
 import { isCall, type Observation } from "../records/observations";
-import { isFailure, isInFlight, isSuccess, isThrottle, isUnpriced } from "../records/outcome";
+import { isFailure, isInFlight, isSuccess, isThrottle } from "../records/outcome";
 import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { chargesOf, joinCharges } from "./charges";
@@ -68,10 +69,16 @@ function successOf({ credits, costBasis, listPrice }: Call): number {
   return listPrice === "free" ? SUCCESS.freeEndpoint : SUCCESS.freeRepeat;
 }
 
+const NO_CALL = { calls: 0, failures: 0, throttles: 0, unpriced: 0, peak: 0 };
+
+const spendOf = (credits: number, isReported = false) => ({
+  reported: isReported ? credits : 0,
+  estimated: isReported ? 0 : credits,
+});
+
 function addCall(summary: Summary, call: Call, peak: number): void {
-  const { endpoint, site, startedAt: at, status, credits } = call;
+  const { endpoint, site, startedAt: at, status } = call;
   const quarter = quarterOf(at);
-  const isReported = call.costBasis === "reported";
   summary.cells.push({
     endpoint,
     site,
@@ -80,10 +87,14 @@ function addCall(summary: Summary, call: Call, peak: number): void {
     failures: Number(isFailure(call)),
     throttles: Number(isThrottle(call.refusal?.cause)),
     unpriced: Number(isUnpriced(call)),
-    reported: isReported ? credits : 0,
-    estimated: isReported ? 0 : credits,
+    ...spendOf(creditsAtStart(call), call.costBasis === "reported"),
     peak,
   });
+  const growth = call.job?.growth;
+  if (growth) {
+    const spend = spendOf(growth.credits, growth.isReported);
+    summary.cells.push({ endpoint: growth.endpoint, site: growth.site, quarter, ...NO_CALL, ...spend });
+  }
   summary.charges.push(...chargesOf(call));
   const refusal = refusalOf(call);
   if (refusal) summary.refusals.push(refusal);

@@ -12,7 +12,14 @@ export const RunQuotaSchema = v.object({
 const JOB_COST = { credits: v.optional(Amount), estimated: Flag, pending: Flag };
 
 /** What one reply said of a job's whole cost so far, and when its call began and ended. */
-const SightingSchema = v.object({ from: Instant, to: Instant, ...JOB_COST });
+const SightingSchema = v.object({
+  from: Instant,
+  to: Instant,
+  ...JOB_COST,
+  callId: v.optional(Text),
+  /** The listed price of the work that this call added to the job. */
+  addedPrice: v.optional(Amount),
+});
 
 /** A limit that a reply's headers named. */
 export const HeaderLimitSchema = v.object({
@@ -48,6 +55,14 @@ export const CallSchema = v.object({
   listPrice: v.optional(v.union([Amount, v.literal("free")])),
   /** No figure in its reply can be taken for its cost. */
   ignoresCost: Flag,
+  /** Its reply names a cost only when asked, and it did not ask. */
+  asksNoCost: Flag,
+  /** What replies have lately reported for calls at its listed price, if that differs. */
+  expectedPrice: v.optional(Amount),
+  /** For an endpoint that its provider's description lacks: the method, and the first word of the path. */
+  unlisted: v.optional(Text),
+  /** Its throttle says nothing of the limit on the other calls. */
+  hasOwnRate: Flag,
   startedAt: Instant,
   /** The later `startedAt` that it had before the clock stepped back. */
   firstDatedAt: v.optional(Instant),
@@ -67,6 +82,9 @@ export const CallSchema = v.object({
   balance: v.optional(Amount),
   runs: v.optional(RunQuotaSchema),
   renewsAt: v.optional(Instant),
+  planSize: v.optional(Amount),
+  /** The credits used beyond the plan's. Absent unless calls go on past it, at a charge. */
+  overage: v.optional(Amount),
   rateLimit: v.optional(HeaderLimitSchema),
   inFlightLimit: v.optional(HeaderLimitSchema),
   /** On the calls of a day or more. */
@@ -83,6 +101,12 @@ export const CallSchema = v.object({
       ...JOB_COST,
       /** On a job's start: what its own reply and the polls have said, oldest first. */
       sightings: v.optional(v.array(SightingSchema)),
+      /** A success ends the job, as a cancel does. */
+      ends: Flag,
+      /** On a job's start: the parts of its `credits` that the totals date with the polls that showed them. */
+      datedWithPolls: v.optional(v.array(v.object({ callId: Text, credits: Amount }))),
+      /** On such a poll: that part, with the start's endpoint and site. */
+      growth: v.optional(v.object({ credits: Amount, isReported: Flag, endpoint: Text, site: v.nullable(Text) })),
     }),
   ),
 
@@ -101,6 +125,7 @@ export const ReadingSchema = v.object({
   ...v.pick(CallSchema, ["id", "provider", "keyId", "source", "startedAt", "firstDatedAt"]).entries,
   endedAt: Instant,
   balance: Amount,
+  overage: v.optional(Amount),
 });
 
 /** Where a job's start and its polls find each other, in whatever order they come. Stored under each of its ids. */

@@ -13,11 +13,6 @@ export const isInFlight = (call: Call) => call.endedAt === undefined;
 /** Refused, faulty or abandoned. */
 export const isFailure = (call: Call) => (call.status === undefined ? !isInFlight(call) : call.status >= 400);
 
-/** A job that was not seen to end has cost at least its `credits`. */
-export const isUnfinishedJob = ({ job }: Call) => job?.sightings?.at(-1)?.pending === true;
-
-export const isUnpriced = (call: Call) => call.costBasis === "unpriced" || isUnfinishedJob(call);
-
 const progressOf = ({ endedAt, status, body }: Partial<Call>) =>
   [endedAt, status, body].filter((each) => each !== undefined).length;
 

@@ -29,8 +29,8 @@ export function maskMessage(message: string, keyHint: string): string {
 }
 
 /** One that was billed is the target's answer, passed on. */
-function refusalOf(provider: Provider, reply: Reply, billed: number | undefined): Refusal | undefined {
-  if (reply.status < 400 || billed) return undefined;
+function refusalOf(provider: Provider, call: Call, reply: Reply, billed: number | undefined): Refusal | undefined {
+  if (reply.status < 400 || billed || (reply.status === 429 && call.hasOwnRate)) return undefined;
   const cause = reply.status >= 500 ? "server-error" : USUAL_CAUSES[reply.status];
   return provider.readRefusal(reply) ?? (reply.status === 429 ? reply.header : cause && { cause });
 }
@@ -95,11 +95,13 @@ export function withHead(
     ...(credits !== undefined && takesCost(call) && { credits, costBasis: "reported" }),
     // After a redirect it has another reply's.
     ...{ rateLimit: undefined, inFlightLimit: undefined, quota: undefined, retryAt: undefined },
-    ...limitsOf(provider, quotas, endedAt),
+    ...limitsOf(provider, call.hasOwnRate ? [] : quotas, endedAt),
     ...{ status, endedAt, balance },
+    // Only a success shows that there is such an endpoint.
+    unlisted: isSuccess(status) ? call.unlisted : undefined,
     requestId: idHeader && asId(headerValue(headers, idHeader)),
   };
-  const refusal = refusalOf(provider, replyOf(answered, status, {}), credits);
+  const refusal = refusalOf(provider, call, replyOf(answered, status, {}), credits);
   const [tightest] = quotas;
   const waitSeconds =
     retryAfterSeconds ?? (status === 429 && tightest?.remaining === 0 ? tightest.resetInSeconds : null);
@@ -115,7 +117,7 @@ export function withBody(provider: Provider, call: Call, fields: Fields): Call {
   const { status, endedAt } = call;
   if (status === undefined || endedAt === undefined) return call;
   const facts = provider.readBody(fields, call.endpoint);
-  const refusal = refusalOf(provider, replyOf(call, status, fields), call.credits);
+  const refusal = refusalOf(provider, call, replyOf(call, status, fields), call.credits);
   const next: Call = {
     ...call,
     awaiting: undefined,
@@ -125,6 +127,8 @@ export function withBody(provider: Provider, call: Call, fields: Fields): Call {
     organizationId: facts.organizationId,
     balance: facts.balance ?? call.balance,
     renewsAt: facts.renewsAt,
+    planSize: facts.planSize,
+    overage: facts.overage,
     // A paid call's data is scraped from the web, and could hold anything under these names.
     runs: call.listPrice === "free" || refusal ? facts.runs : undefined,
     refusal: refusal && {
@@ -145,9 +149,11 @@ function withJobCost(call: Call, known: NonNullable<Call["job"]>, told: NonNulla
   const { credits, estimated } = told;
   const ids = [...new Set([...known.ids, ...told.ids])];
   // With no id to poll by, the call did its work at once.
-  const pending = call.status === ACCEPTED || (ids.length > 0 && told.pending === true);
-  const job = { ...known, ids, credits, estimated, pending };
+  const goesOn = call.status === ACCEPTED || (ids.length > 0 && told.pending === true);
+  const job = { ...known, ids, credits, estimated, pending: goesOn && !known.ends };
+  // What it says, and any work that it adds, count toward the call that started the job.
+  if (known.role === "follow" && (credits !== undefined || call.credits > 0))
+    return { ...call, job, credits: 0, costBasis: "job" };
   if (credits === undefined) return { ...call, job };
-  if (known.role === "follow") return { ...call, job, costBasis: "job" };
   return { ...call, job, credits, costBasis: estimated ? "price-list" : "reported" };
 }

@@ -2,7 +2,7 @@ import { groupBy } from "../../basics/lists";
 import type { Call } from "../../engine/records/call";
 import { addressKeyId, sharedKeyId, signedInKeyId } from "../../engine/records/key-kinds";
 import { parseJson } from "../../providers/fields";
-import type { Options, Provider } from "../../providers/provider";
+import type { Endpoint, Options, Provider } from "../../providers/provider";
 import {
   apiBase,
   basesOf,
@@ -78,6 +78,16 @@ function standInFor(provider: Provider, request: Request, address: string | unde
   return mayBeSignedIn ? signedInKeyId(provider.id, request.ownSiteStore ?? "") : undefined;
 }
 
+/** A path can hold what was asked, so only its version and its first word are kept. */
+function outlineOf(path: string): string {
+  const [start = ""] = /^(\/v\d{1,2}(?=\/))?(\/[a-z_-]{1,24}(\.[a-z]{2,4})?(?=\/|$))?/.exec(path) ?? [];
+  return path.length > start.length + 1 ? `${start}/…` : start || "/";
+}
+
+function jobOf({ isNamedByPath, ...job }: NonNullable<Endpoint["job"]>, pathId: string | undefined): Call["job"] {
+  return { ...job, ids: job.role === "follow" || isNamedByPath ? asIds(pathId) : [] };
+}
+
 /** A call that is on its way, and so far unpriced. Undefined for a preflight, or a URL that is not the API's. */
 export function startCall(provider: Provider, request: Request, salt: string): Call | undefined {
   const url = new URL(request.url);
@@ -93,9 +103,11 @@ export function startCall(provider: Provider, request: Request, salt: string): C
   const options = read ?? readOptions(url.searchParams, undefined) ?? {};
   const match = matchEndpoint(provider, request.method, path, options);
   if (!match && provider.onlyEndpoints) return undefined;
-  const { price, slots, job, takesRun } = match?.endpoint ?? {};
+  const { price, slots, job, takesRun, hasOwnRate, asksForCost } = match?.endpoint ?? {};
   const key = credentialOf(provider.keyPlaces, request.headers, options);
   const standIn = standInFor(provider, request, address, key);
+  // A user's definition need list no endpoints, and a user's server can have paths of its own.
+  const isUnlisted = !match && !address && provider.kind !== "defined";
   // A POST whose body was not seen cannot be told from a different one.
   const comparable = request.body !== undefined || request.method === "GET";
 
@@ -115,9 +127,12 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     sentLength: bodyText?.length,
     slots: slots?.(options) ?? 1,
     ...(takesRun && { takesRun }),
+    ...(hasOwnRate && { hasOwnRate }),
+    ...(asksForCost?.(options) === false && { asksNoCost: true }),
+    ...(isUnlisted && { unlisted: `${request.method} ${outlineOf(path)}` }),
     ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
     listPrice: price === "free" ? price : read && !request.isBodyUnread ? asCost(price?.(options)) : undefined,
-    ...(job && { job: { ...job, ids: job.role === "follow" ? asIds(match?.pathId) : [] } }),
+    ...(job && { job: jobOf(job, match?.pathId) }),
     startedAt: request.at,
     credits: 0,
     costBasis: price === "free" ? "free" : "unpriced",

@@ -1,7 +1,8 @@
 import { groupBy, roundCredits, sum } from "../../basics/lists";
 import type { Engine } from "../../engine/engine";
 import type { Call } from "../../engine/records/call";
-import { isBadKey, isThrottle, isUnpriced } from "../../engine/records/outcome";
+import { isUnpriced } from "../../engine/records/job-cost";
+import { isBadKey, isThrottle } from "../../engine/records/outcome";
 import type { Guarded, RunSummary } from "../base/control";
 
 /** A run that is killed never asks for its summary. */

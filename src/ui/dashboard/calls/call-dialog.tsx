@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { formatCredits, plural } from "../../../basics/words";
 import { incidentIdOf } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
-import { isUnfinishedJob } from "../../../engine/records/outcome";
+import { isUnfinishedJob } from "../../../engine/records/job-cost";
 import { incidentWords } from "../../../engine/report/incident-words";
 import { formatSecond } from "../../shared/dates";
 import { Facts } from "../../shared/facts";

@@ -1,7 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { accountTitle, formatCredits } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
-import { isFailure, isUnfinishedJob } from "../../../engine/records/outcome";
+import { isUnfinishedJob } from "../../../engine/records/job-cost";
+import { isFailure } from "../../../engine/records/outcome";
 import type { AccountReport } from "../../../engine/report/report";
 import { formatSecond } from "../../shared/dates";
 import { costWordsOf, describeStatus } from "../insights/call-words";

@@ -1,7 +1,8 @@
 import { memoized } from "../../../basics/lists";
 import type { Span } from "../../../basics/time";
 import type { Call } from "../../../engine/records/call";
-import { isFailure, isSuccess, isThrottle, isUnpriced } from "../../../engine/records/outcome";
+import { isUnpriced } from "../../../engine/records/job-cost";
+import { isFailure, isSuccess, isThrottle } from "../../../engine/records/outcome";
 import { findWaste, isWasteKind, type Waste } from "./waste";
 
 export const OUTCOME_NAMES = {
