@@ -26,7 +26,7 @@ const isProgram = (word: string) => !word.startsWith("-") && which.sync(word, { 
 const isScript = (word: string) => SCRIPT.test(word) && existsSync(word);
 
 /** The command that wrappers such as `timeout 60` run. Only a file on this machine is taken for its start. */
-export function unwrapped(command: readonly string[]): readonly string[] {
+function unwrapped(command: readonly string[]): readonly string[] {
   const [program = "", ...args] = command;
   if (!WRAPPER.test(programName(program))) return command;
   const isWrappersOwn = (word: string, index: number) =>
