@@ -4,7 +4,7 @@ import { defineConfig } from "vite";
 
 const outDir = join(process.env.QUOTA_WATCH_DIST ?? "dist", "cli");
 const FILE_NAME = "quota-watch.js";
-const GLUE_SOURCE = "src/relay/run/glue";
+const GLUE_SOURCE = "src/relay/glue";
 const SQLITE_FILE = "node-sqlite3-wasm.wasm";
 
 export const commandConfig = defineConfig({

@@ -4,7 +4,9 @@ const MAIN_JOBS = ["main-jobs", "capture-counting", "ui-popup", "format-1"].map(
   (name) => `tests/browser/${name}.test.ts`,
 );
 
-const SLOW_RELAY_TESTS = ["figures", "other-apis"].map((name) => `tests/relay/${name}.test.ts`);
+const SLOW_RELAY_TESTS = ["figures", "other-apis", "caps", "housekeeping", "upgrade", "team", "interleaved"].map(
+  (name) => `tests/relay/${name}.test.ts`,
+);
 
 // Far from UTC, so that a date read as local time shows.
 const IN_NODE = { env: { TZ: "Pacific/Auckland" }, testTimeout: 60_000 };

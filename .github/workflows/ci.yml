@@ -23,6 +23,9 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade tests build the last release.
+          fetch-depth: 0
       # The checkout belongs to another user than the container's.
       - run: git config --system --add safe.directory "$GITHUB_WORKSPACE"
       # Firefox refuses to run as root with a HOME that belongs to another user, as the runner's does.
@@ -59,6 +62,7 @@ jobs:
       - name: Check that the tag names this version
         run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
       - run: npm run package
-      - run: gh release create "$GITHUB_REF_NAME" dist/release/*.zip --verify-tag --notes-file CHANGELOG.md
+      - run: npm pack --pack-destination dist/release
+      - run: gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --notes-file CHANGELOG.md
         env:
           GH_TOKEN: ${{ github.token }}

@@ -7,6 +7,7 @@ import { Amount, Text } from "../engine/records/scalars";
  * - The relay gives the entries numbered above `after`, oldest first, at most a page of them. If `journal` is not its
  *   own id, it ignores `after` and answers at once with no calls and a cursor of 0, which tells the asker its id.
  * - With none to give, it holds the request for up to `waitMs`, and answers as soon as a call ends.
+ * - Each page has the state of the relay's guard. With `guard=REVISION`, another state is answered at once too.
  * - A wrong code gets 401. Another version of the protocol gets only the relay's own, as `{ protocol }`.
  */
 export const JOURNAL_PATH = "/journal";
@@ -27,6 +28,63 @@ export function whichToUpdate({ relay, extension }: { relay: number; extension: 
   return `${older}; the relay keeps the calls until then.`;
 }
 
+export const ZoneSchema = v.pipe(
+  Text,
+  v.check((timeZone) => {
+    try {
+      return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+    } catch {
+      return false;
+    }
+  }),
+);
+
+const CapReportSchema = v.object({
+  /** Another in each period. */
+  id: v.string(),
+  provider: Text,
+  per: v.picklist(["day", "month", "run", "budget"]),
+  credits: Amount,
+  spent: Amount,
+  /** By calls and jobs under way. */
+  held: Amount,
+  /** The greatest bound that a call can have and not be refused. At 0 the cap stops all paid calls. */
+  room: Amount,
+  /** How many calls of unknown cost have gone under it. */
+  unpriced: Amount,
+  liftsAt: v.nullable(Text),
+  /** The time zone of its day, if it has one of its own. */
+  zone: v.optional(Text),
+  /** Null for a cap on all of the provider's keys. */
+  keyIds: v.nullable(v.array(Text)),
+});
+export type CapReport = v.InferOutput<typeof CapReportSchema>;
+
+/** Calls of one script that the guard refused for one reason, with no gap over a minute. `why` is the latest one's. */
+const OwnRefusalsSchema = v.object({
+  provider: Text,
+  script: v.string(),
+  reason: v.picklist(["cap", "pace"]),
+  count: Amount,
+  firstAt: Amount,
+  lastAt: Amount,
+  why: v.string(),
+});
+export type OwnRefusals = v.InferOutput<typeof OwnRefusalsSchema>;
+
+/** Of a plan that was chosen on both sides, the later choice holds. */
+const PlanChoiceSchema = v.object({ provider: Text, plan: Text, setAt: Amount });
+
+const GuardStateSchema = v.object({
+  revision: Text,
+  /** `words` says how the cap stands, as `status` does. */
+  caps: v.array(v.object({ ...CapReportSchema.entries, isRefusing: v.boolean(), words: v.string() })),
+  /** The newest 20 since the relay started, newest first. */
+  refusals: v.array(OwnRefusalsSchema),
+  plans: v.array(PlanChoiceSchema),
+});
+export type GuardState = v.InferOutput<typeof GuardStateSchema>;
+
 export const JournalPageSchema = v.object({
   /** Stays the same for one data folder. */
   journal: Text,
@@ -37,6 +95,7 @@ export const JournalPageSchema = v.object({
   calls: v.array(v.unknown()),
   /** The presets, by id, and the definitions that those calls need. */
   providers: v.optional(v.array(v.unknown())),
+  guard: v.fallback(v.optional(GuardStateSchema), undefined),
 });
 export type JournalPage = v.InferOutput<typeof JournalPageSchema>;
 
@@ -52,9 +111,15 @@ export const BudgetSchema = v.object({
   date: Text,
   spentBesides: Amount,
   resumedUntil: Amount,
+  /** The browser's time zone, which its date is in. */
+  zone: v.optional(ZoneSchema),
 });
 
-export const BudgetsSchema = v.object({ source: Text, budgets: v.array(BudgetSchema) });
+export const BudgetsSchema = v.object({
+  source: Text,
+  budgets: v.array(BudgetSchema),
+  plans: v.optional(v.array(PlanChoiceSchema)),
+});
 export type Budgets = v.InferOutput<typeof BudgetsSchema>;
 
 /** How a refusal by the guard is told from a provider's: by this header, and by the words that its message begins with. */

@@ -1,9 +1,11 @@
+import { roundCredits, sum } from "../basics/lists";
 import type { Definition } from "./definition";
 import { bodyPathsOf, figuresInBody, figuresInHeaders, type Sources } from "./figures";
 import type { Endpoint, Options, Provider, Refusal, Reply } from "./provider";
 import { asAmount, asId, asIds, asText, isOff, optionText } from "./values";
 
 type Listed = NonNullable<Definition["endpoints"]>[number];
+type Pricing = Pick<Listed, "price" | "per" | "extras">;
 
 const USUAL_ERROR_PATHS = ["error", "error.message", "message", "detail"];
 
@@ -14,16 +16,33 @@ function meets(option: unknown, wanted: string | number | boolean): boolean {
   return [option].flat().some((each) => isWanted(each) || isWanted(Object(each).type));
 }
 
-const holds = (when: Listed["when"], options: Options) =>
-  Object.entries(when ?? {}).every(([name, wanted]) =>
-    meets(Object.hasOwn(options, name) ? options[name] : null, wanted),
-  );
+/** A name with dots is an option of that name, or else a path into the request's JSON. */
+function optionAt(options: Options, name: string): unknown {
+  const member = (value: unknown, key: string) => (Object.hasOwn(Object(value), key) ? Object(value)[key] : null);
+  return member(options, name) ?? name.split(".").reduce(member, options);
+}
 
-function priceOf({ price = 0, per, extras = [] }: Listed, options: Options): number {
-  const counted = per && options[per.option];
-  const count = Array.isArray(counted) ? counted.length : (asAmount(counted) ?? 1);
+const holds = (when: Listed["when"], options: Options) =>
+  Object.entries(when ?? {}).every(([name, wanted]) => meets(optionAt(options, name), wanted));
+
+function priceOf({ price = 0, per, extras = [] }: Pricing, options: Options): number {
+  const counted = per && optionAt(options, per.option);
+  const count = Array.isArray(counted) ? counted.length : (asAmount(counted) ?? per?.default ?? 1);
   const each = extras.reduce((total, extra) => total + (holds(extra.when, options) ? extra.price : 0), price);
-  return Math.round(each * Math.ceil(count / (per?.every ?? 1)) * 1e6) / 1e6;
+  return roundCredits(each * Math.ceil(count / (per?.every ?? 1)));
+}
+
+function boundOf(parts: Pricing[]): Endpoint["bound"] {
+  return {
+    creditsFor: (options) => roundCredits(sum(parts, (part) => priceOf(part, options))),
+    option: parts.find(({ per }) => per)?.per?.option,
+  };
+}
+
+/** The count in a throttle's words includes the call that was refused. */
+function rateNamedIn(message: string, countAfter: string | undefined): number | undefined {
+  const count = countAfter ? Number.parseInt(message.split(countAfter)[1] ?? "", 10) : Number.NaN;
+  return count > 1 ? count - 1 : undefined;
 }
 
 function jobOf({ route, startsJob, followsJob, endsJob }: Listed): Endpoint["job"] {
@@ -33,11 +52,12 @@ function jobOf({ route, startsJob, followsJob, endsJob }: Listed): Endpoint["job
 }
 
 function endpointOf(listed: Listed): Endpoint {
-  const { route, price, extras, when, costWhen, hasOwnRate } = listed;
+  const { route, price, extras, bound, when, costWhen, hasOwnRate } = listed;
   return {
     route,
     when: when && ((options) => holds(when, options)),
     price: price === undefined ? undefined : price === 0 && !extras ? "free" : (options) => priceOf(listed, options),
+    bound: bound && boundOf([bound].flat()),
     asksForCost: costWhen && ((options) => holds(costWhen, options)),
     job: jobOf(listed),
     ...(hasOwnRate && { hasOwnRate, slots: () => 0 }),
@@ -64,6 +84,7 @@ function refusalOf(
 /** Only a preset's balance can be read by us, since the extension may connect to no other host. */
 export function define(definition: Definition, kind: "preset" | "defined"): Provider {
   const { id, name, base, site, key = { header: "authorization" }, endpoints = [], jobs, requestId } = definition;
+  const { ratesByEndpoint } = definition;
   const { origin } = new URL(base);
   const errorPaths = definition.error ? [definition.error] : USUAL_ERROR_PATHS;
   const distinct = (paths: (string | undefined)[]) => [...new Set(paths)].flatMap((path) => path ?? []);
@@ -84,6 +105,7 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
     keyPrefix: definition.keyPrefix ?? "",
     requestIdHeader: requestId?.header,
     rateWindowMs: 60_000,
+    rateOfEndpointIn: ratesByEndpoint && ((message) => rateNamedIn(message, ratesByEndpoint.countAfter)),
     serverErrorsAreFree: definition.serverErrorsAreFree ?? false,
     onlyEndpoints: definition.onlyEndpoints,
     mayPassZero: definition.mayPassZero,

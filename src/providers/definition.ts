@@ -110,12 +110,18 @@ const When = v.record(
 
 const UsedOfLimit = record({ used: BodyPath, limit: BodyPath });
 
+const Count = between(1, 1_000_000);
+const PRICING = {
+  price: v.optional(Price),
+  per: v.optional(record({ option: text(100), every: v.optional(Count), default: v.optional(Count) })),
+  extras: v.optional(list(record({ when: When, price: Price }))),
+};
+
 const Endpoint = record({
   route: Route,
   when: v.optional(When),
-  price: v.optional(Price),
-  per: v.optional(record({ option: text(100), every: v.optional(between(1, 1_000_000)) })),
-  extras: v.optional(list(record({ when: When, price: Price }))),
+  ...PRICING,
+  bound: v.optional(oneOrMore(record({ ...PRICING, price: Price }))),
   cost: v.optional(oneOrMore(Source)),
   costWhen: v.optional(When),
   balance: v.optional(BalanceSource),
@@ -152,6 +158,7 @@ export const DefinitionSchema = record({
   error: v.optional(BodyPath),
   outOfCredits: v.optional(list(Status)),
   refusals: v.optional(list(record({ status: Status, says: v.optional(text(100)), cause: Cause }))),
+  ratesByEndpoint: v.optional(record({ countAfter: v.optional(text(100)) })),
   serverErrorsAreFree: Flag,
   advice: v.optional(v.record(Cause, text(200), "must be an object")),
 });

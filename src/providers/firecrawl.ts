@@ -2,11 +2,21 @@ import type { Definition } from "./definition";
 
 type Endpoints = NonNullable<Definition["endpoints"]>;
 
-const SCRAPE_EXTRAS: Endpoints[number]["extras"] = [
-  ...["json", "question", "query", "highlights", "audio", "video"].map((formats) => ({ when: { formats }, price: 4 })),
-  { when: { redactPII: true }, price: 4 },
+const DEAR_FORMATS = ["json", "extract", "question", "query", "highlights", "audio", "video"];
+
+/** `within` leads to the scrape's options in a request that has others too. */
+const scrapeExtras = (within = ""): Endpoints[number]["extras"] => [
+  ...DEAR_FORMATS.map((format) => ({ when: { [`${within}formats`]: format }, price: 4 })),
+  { when: { [`${within}redactPII`]: true }, price: 4 },
   { when: { zeroDataRetention: true }, price: 1 },
 ];
+const SCRAPE_EXTRAS = scrapeExtras();
+const eachPageUpTo = (limit: number) => ({
+  price: 1,
+  per: { option: "limit", default: limit },
+  extras: scrapeExtras("scrapeOptions."),
+});
+const EACH_TEN_RESULTS = { price: 2, per: { option: "limit", every: 10 } };
 
 const PAGE_COST = { body: "data.metadata.creditsUsed" };
 const SESSION_COST = { body: "creditsBilled" };
@@ -30,12 +40,13 @@ function endpointsOf(version: string, usage: { left: string; renews: string; pla
     { ...scrape, when: { alexandria: true } },
     { ...scrape, price: 1, extras: SCRAPE_EXTRAS },
     { route: `POST ${version}/map`, price: 1 },
-    // Each result is then scraped and charged too.
-    { route: `POST ${version}/search`, when: { scrapeOptions: true } },
-    { route: `POST ${version}/search`, price: 2, per: { option: "limit", every: 10 } },
+    // Each result is then scraped and charged too. The limit is for each source.
+    { route: `POST ${version}/search`, when: { scrapeOptions: true, sources: true } },
+    { route: `POST ${version}/search`, when: { scrapeOptions: true }, bound: [EACH_TEN_RESULTS, eachPageUpTo(10)] },
+    { route: `POST ${version}/search`, ...EACH_TEN_RESULTS },
     { route: `POST ${version}/batch/scrape`, when: { appendToId: true }, followsJob: "job", ...EACH_URL },
     ...job(`${version}/batch/scrape`, EACH_URL),
-    ...job(`${version}/crawl`),
+    ...job(`${version}/crawl`, { bound: eachPageUpTo(10_000) }),
     ...job(`${version}/extract`),
     { route: `GET ${version}/team/credit-usage`, price: 0, balance: { body: left }, ...plan, hasOwnRate: true },
     ...free(`GET ${version}/team/*`, `GET ${version}/concurrency-check`, `GET ${version}/scrape/{id}`),
@@ -43,7 +54,7 @@ function endpointsOf(version: string, usage: { left: string; renews: string; pla
 }
 
 const ONLY_IN_V2: Endpoints = [
-  ...job("/v2/agent"),
+  ...job("/v2/agent", { bound: { price: 1, per: { option: "maxCredits", default: 2_500 } } }),
   { route: "POST /v2/parse", cost: PAGE_COST },
   { route: "GET|POST /v2/search/developer", price: 2, per: { option: "k", every: 10 } },
   // A session is billed by the minute, whatever is done in it, and only its end names the cost.
@@ -93,6 +104,7 @@ export const firecrawl: Definition = {
     { status: 429, says: "concurren", cause: "concurrency" },
     { status: 429, says: "rate limit", cause: "rate" },
   ],
+  ratesByEndpoint: { countAfter: "Consumed (req/min):" },
   serverErrorsAreFree: true,
   advice: {
     "out-of-credits": "Upgrade, or turn on pay-as-you-go. A crawl with a lower limit may still fit.",

@@ -24,6 +24,8 @@ export interface Endpoint {
   route: string;
   /** The listed price. Absent, or giving undefined, when none is known. */
   price?: "free" | ((options: Options) => number | undefined);
+  /** The most that a call with no listed price can cost, and the request's option that sets that. */
+  bound?: { creditsFor(options: Options): number; option?: string };
   /** How much of the rate limit a call takes. The default is 1. */
   slots?: (options: Options) => number;
   /** A job's cost stays with the call that started it; calls that follow it only say what it has come to. */
@@ -125,6 +127,8 @@ export interface Provider {
   rateWindowMs: number;
   /** Its `X-RateLimit-Limit` is documented to count in that window. Otherwise it could be any quota. */
   headersGiveRate?: true;
+  /** Present where each endpoint has a rate limit of its own. Gives the one that a throttle's words name. */
+  rateOfEndpointIn?(message: string): number | undefined;
   /** How many calls it advises to keep in flight, where no reply names a limit. */
   inFlightAdvice?: { least: number; most: number };
   serverErrorsAreFree: boolean;

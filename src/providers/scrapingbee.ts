@@ -20,7 +20,15 @@ export const scrapingbee: Definition = {
   usage: "/usage",
   endpoints: [
     // ScrapingBee then tries ever dearer ways, and charges for the one that works.
-    { route, when: { mode: "auto" }, cost: [{ header: "spb-auto-cost" }, { header: "spb-cost" }] },
+    {
+      route,
+      when: { mode: "auto" },
+      bound: [
+        { price: 1, per: { option: "max_cost", default: 75 } },
+        { price: 0, extras },
+      ],
+      cost: [{ header: "spb-auto-cost" }, { header: "spb-cost" }],
+    },
     { route, when: { stealth_proxy: true }, price: 75, extras },
     { route, when: { premium_proxy: true, render_js: false }, price: 10, extras },
     { route, when: { premium_proxy: true }, price: 25, extras },

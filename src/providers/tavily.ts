@@ -2,6 +2,9 @@ import type { Definition } from "./definition";
 
 const costWhen = { include_usage: true };
 const SEARCH = { route: "POST /search", costWhen };
+const pagesOfCrawl = (every: number) => ({ option: "limit", every, default: 50 });
+const MAPPING = { price: 1, per: pagesOfCrawl(10), extras: [{ when: { instructions: true }, price: 1 }] };
+const EXTRACTING = { price: 1, per: pagesOfCrawl(5), extras: [{ when: { extract_depth: "advanced" }, price: 1 }] };
 
 export const tavily: Definition = {
   id: "tavily",
@@ -20,7 +23,7 @@ export const tavily: Definition = {
     { ...SEARCH, when: { search_depth: "advanced" }, price: 2 },
     { ...SEARCH, when: { search_depth: true }, price: 1 },
     // Tavily then picks the depth, and with it a price of 1 or 2.
-    { ...SEARCH, when: { auto_parameters: true } },
+    { ...SEARCH, when: { auto_parameters: true }, bound: { price: 2 } },
     { ...SEARCH, price: 1 },
     // A credit falls due with each fifth page, across calls.
     {
@@ -30,8 +33,8 @@ export const tavily: Definition = {
       per: { option: "urls" },
       extras: [{ when: { extract_depth: "advanced" }, price: 0.2 }],
     },
-    { route: "POST /crawl", costWhen },
-    { route: "POST /map", costWhen },
+    { route: "POST /crawl", costWhen, bound: [MAPPING, EXTRACTING] },
+    { route: "POST /map", costWhen, bound: MAPPING },
     { route: "POST /research", startsJob: "research" },
     { route: "GET /research/{id}", price: 0, followsJob: "research" },
     { route: "POST /feedback", price: 0 },

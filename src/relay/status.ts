@@ -10,9 +10,11 @@ import {
   describeSource,
   periodName,
 } from "../protocol/account-words";
+import type { CapReport } from "../protocol/relay";
 import type { Provider } from "../providers/provider";
-import type { CapReport, RelayReport } from "./base/control";
-import { describeCap, guardedLines, isReached } from "./guard/words";
+import type { RelayReport } from "./base/control";
+import { guardedLines } from "./guard/guarded";
+import { describeCap } from "./guard/words";
 
 /** The exit statuses of `check`. */
 const [GO, STOP, UNKNOWN] = [0, 1, 3];
@@ -89,7 +91,7 @@ export function check(report: RelayReport, { provider, need, keyEnding }: Questi
   const isAsked = ({ keyIds }: CapReport) =>
     !keyIds || !keyEnding || all.some(({ keys }) => keys.some(({ id }) => keyIds.includes(id)));
   const tooTight = report.caps.find(
-    (cap) => cap.provider === provider.id && isAsked(cap) && (isReached(cap) || cap.credits - cap.spent < (need ?? 0)),
+    (cap) => cap.provider === provider.id && isAsked(cap) && (cap.room === 0 || cap.room < (need ?? 0)),
   );
   if (tooTight) return { status: STOP, words: capLine(report, tooTight) };
   const refused = accounts.find(({ status }) => status.level === "blocked" || status.level === "throttled");

@@ -16,6 +16,15 @@ test("--version and --help", async () => {
   });
 });
 
+test.each(["run", "status", "report", "set", "check", "balance", "relay", "link", "stop", "path"])(
+  "%s has a help of its own, with an example",
+  async (name) => {
+    const { stdout } = await runCommand([name, "--help"]).ended;
+    expect(stdout).toMatch(new RegExp(`^Usage: quota-watch ${name} .*Example:\\n  quota-watch ${name}`, "s"));
+    expect(stdout).not.toContain("undefined");
+  },
+);
+
 test("path prints the folder beside the command, which needs no node_modules", () => {
   const dist = realpathSync(temporaryFolder());
   const copy = join(dist, "cli/quota-watch.js");
@@ -29,11 +38,22 @@ test("path prints the folder beside the command, which needs no node_modules", (
 
 test.each([
   ["serve", /no command "serve"/],
+  ["stauts", /Did you mean status\?/],
+  ["set --cap scuot=5/day", /Did you mean scout\?/],
+  ["set --cap tavily=5/day", /Add Tavily with --provider tavily/],
+  ["set --provider firecrwal", /Did you mean firecrawl\?/],
+  ["set --team http://:secret@redis.test", /^(?!.*secret).*--team takes a URL that begins with redis/s],
+  ["set --pace --no-pace", /not both/],
+  ["report --by scripts", /Did you mean script\?/],
+  ["report --since lately", /7d, 24h or 2027-01-31/],
+  ["report --since 2027-02-30", /7d, 24h or 2027-01-31/],
+  ["report --since 999999999999d", /kept for 400 days/],
+  ["balance", /balance takes one of scout/],
   ["path safari", /chrome or firefox/],
   ["relay --prot 1", /--prot/],
   ["relay --port 70000", /0 to 65535/],
   ["status --port 1", /status takes no --port/],
-  ["run --nmae a -- true", /--nmae/],
+  ["run --nmae a -- true", /--nmae\. Did you mean --name/],
   ["run --", /run takes a command/],
   ["relay --plan scout=gold", /free, builder, scale/],
   ["relay --plan serpex=free", /no plans/],

@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { APIS } from "../../sandbox/simulators/apis";
 import { postOf } from "../../src/relay/server/webhook";
-import { useCommand } from "./made-up-hosts";
-import { startRelay, startServer } from "./relay-process";
+import { startReceiver } from "./calls";
+import { fetching, useCommand } from "./made-up-hosts";
+import { startRelay } from "./relay-process";
 
 const world = useCommand();
 const SLOW = { timeout: 30_000 };
@@ -18,12 +18,6 @@ async function start(...args) {
   const metrics = async () =>
     (await fetch(`${relay.origin}/metrics`, { headers: { authorization: `Bearer ${relay.code}` } })).text();
   return { ...relay, send, metrics, call: (account) => send(account, account.request()) };
-}
-
-async function startReceiver(answer = (response, _count) => response.end()) {
-  const posts = [];
-  const { origin } = await startServer(async (request, response) => answer(response, posts.push(await json(request))));
-  return { url: `${origin}/hooks/hush-hush`, posts };
 }
 
 test("status gives the same table whether or not the relay is running", async () => {
@@ -90,23 +84,31 @@ test("after kills under load, every call that reached the provider is counted, o
   expect(spent.reported + spent.elsewhere).toBeLessThanOrEqual(account.books.spent);
 });
 
-test("a damaged file gets a clear error, and the figures come back from the journal", async () => {
+test("damaged settings get a clear error, and damaged figures are made again, with each file kept", async () => {
   const relay = await start();
   const account = world.sandbox.serpex.createAccount();
   await relay.call(account);
   await relay.stop("SIGINT");
-  for (const name of ["settings.json", "figures.sqlite"]) {
-    const file = join(world.data, name);
-    writeFileSync(file, "torn".repeat(500));
-    expect(await world.ask("status")).toEqual({
-      status: 1,
-      stdout: "",
-      stderr: expect.stringMatching(`^quota-watch: ${file} .*\n$`),
-    });
-    expect(readFileSync(file, "utf8")).toBe("torn".repeat(500));
-    renameSync(file, `${file}.damaged`);
+  const [settings, figures] = ["settings.json", "figures.sqlite"].map((name) => join(world.data, name));
+  const torn = "torn".repeat(500);
+  writeFileSync(settings, torn);
+  expect(await world.ask("status")).toEqual({
+    status: 1,
+    stdout: "",
+    stderr: expect.stringMatching(`^quota-watch: ${settings} .*\n$`),
+  });
+  expect(readFileSync(settings, "utf8")).toBe(torn);
+  renameSync(settings, `${settings}.damaged`);
+
+  const tornLater = (bytes) => Buffer.concat([bytes.subarray(0, 4096), Buffer.alloc(bytes.length - 4096, "torn")]);
+  for (const damage of [() => Buffer.from(torn), tornLater]) {
+    const damaged = damage(readFileSync(figures));
+    writeFileSync(figures, damaged);
+    const { stderr } = await world.run(fetching(account.request()));
+    expect(readFileSync(/The damaged file is (.*)\.$/m.exec(stderr)[1]).equals(damaged)).toBe(true);
+    await world.expectBooks(account);
+    await world.ask("stop");
   }
-  await world.expectBooks(account);
 });
 
 test.runIf(process.platform === "linux")("a full disk fails no call, is told of, and loses none", async () => {
@@ -116,12 +118,11 @@ test.runIf(process.platform === "linux")("a full disk fails no call, is told of,
   await relay.call(account);
   await world.status();
   limitFileSize(10);
-  expect(await relay.call(account)).toContain("credits_used");
+  for (let calls = 0; calls < 500; calls++) expect(await relay.call(account)).toContain("credits_used");
   expect((await world.ask("status")).stdout).toMatch(/Calls still pass, but cannot be recorded/);
   limitFileSize("unlimited");
-  await relay.call(account);
-  await relay.stop("SIGINT");
-  expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 3 } }] });
+  await world.ask("stop");
+  expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 501 } }] });
 });
 
 test("a folder of format 1 gives its calls, and keeps its pairing code", async () => {
@@ -156,9 +157,16 @@ test("30 refusals in a burst are one post that names the limit, also across a re
   expect(JSON.stringify(receiver.posts)).not.toContain(account.key);
 });
 
-test("a post's text stays text in Slack", () => {
-  const { text } = postOf({ title: "Serpex <!channel>", message: "a & <https://a.test|b>" }, { incidents: [] });
+test("a post's text stays text in Slack and in Discord", () => {
+  const { text, content, allowed_mentions } = postOf(
+    { title: "Serpex <!channel>", message: "a & <https://a.test|b>" },
+    { incidents: [] },
+  );
   expect(text).toBe("Serpex &lt;!channel&gt;: a &amp; &lt;https://a.test|b&gt;");
+  expect([content, allowed_mentions]).toEqual([
+    String.raw`Serpex \<!channel\>: a & \<https://a.test\|b\>`,
+    { parse: [] },
+  ]);
 });
 
 test("a receiver that hangs holds up no call, and one that fails is tried again and then reported", async () => {

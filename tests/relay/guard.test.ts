@@ -2,28 +2,12 @@ import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../../sandbox/servers/exchange";
-import { APIS } from "../../sandbox/simulators/apis";
+import { atOnce, send } from "./calls";
 import { fetching, useCommand } from "./made-up-hosts";
 import { startRelay } from "./relay-process";
 
 const world = useCommand();
 const start = (...args) => startRelay(world.sandbox.origins, { data: world.data, args, command: world.command });
-
-async function send(relay, { provider }, request, { script = "job", signal = undefined } = {}) {
-  const url = request.url.replace(APIS[provider].origin, `${relay.origin}/${provider}`);
-  const reply = await fetch(url, { ...request, headers: { ...request.headers, "x-quota-watch-name": script }, signal });
-  return { status: reply.status, refused: reply.headers.get("x-quota-watch-refused"), text: await reply.text() };
-}
-
-/** How many replies had each status. */
-async function atOnce(relay, account, count, request = (_index) => account.request()) {
-  const sending = Array.from({ length: count }, (_, index) =>
-    send(relay, account, request(index), { script: `job ${index % 8}` }),
-  );
-  const statuses = {};
-  for (const { status } of await Promise.all(sending)) statuses[status] = (statuses[status] ?? 0) + 1;
-  return statuses;
-}
 
 test("a cap of 100 lets exactly 100 of 400 calls from 8 scripts through, and says so everywhere", async () => {
   const relay = await start("--cap", "scout=100/day");
@@ -102,7 +86,7 @@ test("an endpoint of unknown price passes a cap by at most one call", async () =
   const relay = await start("--cap", "scout=20/day");
   const account = world.sandbox.scout.createAccount();
   world.sandbox.scout.script(...Array(50).fill({ json: { credits: 7 } }));
-  expect(await atOnce(relay, account, 50, () => account.request("/company", {}))).toEqual({ 200: 2, 402: 48 });
+  expect(await atOnce(relay, account, 50, () => account.request("/company", {}))).toEqual({ 200: 3, 402: 47 });
 });
 
 test("no spelling of a path is cheaper than the plain one", async () => {

@@ -13,11 +13,11 @@ export const madeUp = (text) =>
   }, text);
 
 /** Gives the path of a copy of the built command. */
-export function withMadeUpHosts() {
+export function withMadeUpHosts(command = COMMAND, change = (text) => text) {
   const copy = join(temporaryFolder(), "a command");
-  cpSync(dirname(COMMAND), copy, { recursive: true });
+  cpSync(dirname(command), copy, { recursive: true });
   for (const name of readdirSync(copy).filter((each) => each.endsWith(".js"))) {
-    writeFileSync(join(copy, name), madeUp(readFileSync(join(copy, name), "utf8")));
+    writeFileSync(join(copy, name), change(madeUp(readFileSync(join(copy, name), "utf8"))));
   }
   return join(copy, "quota-watch.js");
 }
@@ -36,6 +36,7 @@ export function useCommand() {
     },
     run: (command, how?) => world.startRun(command, how).ended,
     status: async () => JSON.parse((await world.ask("status", "--json")).stdout),
+    relayPid: () => JSON.parse(readFileSync(join(world.data, "running.json"), "utf8")).pid,
     /** Gives the path of a new file. */
     file(name, text) {
       const path = join(temporaryFolder(), name);

@@ -26,8 +26,9 @@ test("a definition joins a relay that is up, is capped, stays saved, and keeps i
 
   await world.run(["true"], { options: ["--provider", "acme=none"], upstreams: {} });
   await world.expectBooks(account);
-  const { stdout } = await world.ask("link");
-  expect((await fetch(`${new URL(stdout).origin}/acme/v2/status/1`)).status).toBe(404);
+  const { url, ...request } = account.request();
+  await fetch(`${new URL((await world.ask("link")).stdout).origin}/acme/v2/search`, request);
+  expect([account.books.calls, (await world.status()).accounts[0].calls], "It passes, uncounted").toEqual([3, 2]);
 });
 
 test("a faulty definition names its field", async () => {

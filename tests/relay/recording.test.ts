@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
@@ -86,9 +86,10 @@ test("a throttle is logged and journalled, for the owner alone, with no key, que
 test("a journal that cannot be written fails no call, says so once, and loses none", async () => {
   const relay = await relayTo((_, response) => response.end(REPLY));
   rmSync(join(relay.data, "journal"), { recursive: true });
+  writeFileSync(join(relay.data, "journal"), "");
   for (let i = 0; i < 3; i++) expect(String((await scrape(relay)).body)).toBe(REPLY);
   expect(await relay.calls()).toEqual([]);
-  mkdirSync(join(relay.data, "journal"));
+  rmSync(join(relay.data, "journal"));
   await scrape(relay);
   expect(await relay.calls()).toHaveLength(4);
   await expect.poll(() => relay.output.stderr, SLOW).toMatch(/^[^\n]*cannot be recorded[^\n]*\n[^\n]*again\.\n$/);
@@ -105,7 +106,7 @@ test("a reader learns the journal's id, waits for the next call, and resumes aft
   const upstream = await startServer((_, response) => response.end(REPLY));
   const first = await startRelay(upstream.origin);
   const { journal, ...start } = await first.page({ journal: "another", after: 7, waitMs: 60_000 });
-  expect(start).toEqual({ protocol: 1, cursor: 0, more: false, calls: [], providers: [] });
+  expect(start).toEqual({ protocol: 1, cursor: 0, more: false, calls: [], providers: [], guard: expect.anything() });
   expect(await first.page({ journal, after: 0, waitMs: 20 })).toEqual({ journal, ...start });
   expect(await first.page({ journal, protocol: 2 })).toEqual({ protocol: 1 });
   expect(await first.page({ journal, after: "x" })).toHaveProperty("error");

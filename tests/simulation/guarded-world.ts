@@ -83,7 +83,7 @@ export function guardedWorld({
       const next = Math.min(wakeAt, replies[0]?.at ?? wakeAt);
       if (next > until) break;
       time.steady = Math.max(time.steady, next);
-      if (next === replies[0]?.at) guard.settle(replies.shift().call, undefined);
+      if (next === replies[0]?.at) guard.settle({ call: replies.shift().call });
       else {
         wakeAt = Number.POSITIVE_INFINITY;
         guard.advance();

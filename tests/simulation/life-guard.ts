@@ -66,7 +66,7 @@ export class LifeGuard {
     }
   }
 
-  settle = (call) => this.#guard.settle(call);
+  settle = (call) => this.#guard.settle({ call });
 
   #costOf = ({ fact }) => sum(fact.customer.spends, (spend) => (spend.fact === fact ? spend.credits : 0));
 
@@ -74,7 +74,7 @@ export class LifeGuard {
     this.#sent.filter(({ call, at }) => call.provider === cap.provider && at >= periodStart(cap, this.world.now));
 
   /** A cap that refused too much would keep its bound, and be of no use. */
-  #judgeRefusal({ listPrice }, { reason, cap, price, isFull }) {
+  #judgeRefusal({ listPrice }, { reason, cap, bound: price = 1, isFull }) {
     assert(reason === "cap" && listPrice !== "free", `a call at ${listPrice} was refused for ${reason}`);
     const sent = this.#sentUnder(cap);
     if (sent.some(({ fact }) => fact.isLost || fact.starts?.endings.length === 0)) return;

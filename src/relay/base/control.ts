@@ -1,65 +1,78 @@
 import * as v from "valibot";
+import type { Engine } from "../../engine/engine";
+import type { Call } from "../../engine/records/call";
 import type { Figures } from "../../engine/report/report";
-import { BudgetSchema } from "../../protocol/relay";
+import { BudgetSchema, type CapReport, ZoneSchema } from "../../protocol/relay";
 import { AddedSchema, type Addition } from "../../providers/added";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
 export const CONTROL_PATH = "/control/";
+/** Each request names its command's release. Those of release 0.2 do not. */
+export const VERSION_HEADER = "x-quota-watch-version";
 
-const CapSchema = v.object({ provider: v.string(), per: v.picklist(["day", "month"]), credits: v.number() });
+/** A daily cap's `zone` is the time zone in which it was set. */
+export const CapSchema = v.object({
+  provider: v.string(),
+  per: v.picklist(["day", "month"]),
+  credits: v.pipe(v.number(), v.minValue(0)),
+  zone: v.optional(ZoneSchema),
+});
 
 /** `budgets` are by the browser profile that sent them. */
 export const SettingsSchema = v.object({
   plans: v.record(v.string(), v.string()),
+  plansSetAt: v.optional(v.record(v.string(), v.number())),
   caps: v.array(CapSchema),
   budgets: v.record(v.string(), v.array(BudgetSchema)),
   added: v.optional(AddedSchema),
+  pace: v.optional(v.boolean()),
 });
 export type Settings = v.InferOutput<typeof SettingsSchema>;
 
-export interface CapReport {
-  /** Another in each period. */
-  id: string;
-  provider: string;
-  per: "day" | "month" | "run" | "budget";
-  credits: number;
-  spent: number;
-  /** By calls and jobs under way. */
-  held: number;
-  liftsAt: string | null;
-  /** Null for a cap on all of the provider's keys. */
-  keyIds: string[] | null;
-}
+/** What the guard did to one provider's calls. `why` has the words of the latest refusal. */
+export const GuardedSchema = v.object({
+  provider: v.string(),
+  refused: v.object({ cap: v.number(), pace: v.number() }),
+  waits: v.optional(v.object({ calls: v.number(), totalMs: v.number(), longestMs: v.number() })),
+  why: v.optional(v.string()),
+});
+export type Guarded = v.InferOutput<typeof GuardedSchema>;
 
-export interface Waits {
-  calls: number;
-  totalMs: number;
-  longestMs: number;
-}
-
-/** What the guard did to one provider's calls. */
-export interface Guarded {
-  provider: string;
-  refused: { cap: number; pace: number };
-  waits?: Waits;
-  /** The words of the latest refusal. */
-  why?: string;
-}
-
-/** What a relay was started with. An option that was left out is undefined or empty. */
-export interface RelayOptions {
-  dataFolder: string;
-  port?: number;
-  upstreams: Record<string, string>;
-  webhook?: string;
-  plans: Record<string, string>;
+/** One that was not given is undefined or empty. */
+export interface SettingChanges {
+  /** Null removes a provider's. */
+  plans: Record<string, string | null>;
   caps: Settings["caps"];
   /** The providers whose caps are to go. */
   uncapped: string[];
-  pace: boolean;
+  pace?: boolean;
   additions: Addition[];
   /** The added providers that are no longer to be watched. */
   removals: string[];
+}
+
+export const NO_CHANGES: SettingChanges = { plans: {}, caps: [], uncapped: [], additions: [], removals: [] };
+
+/** The two settings that are never printed, and that only `set` saves. Null removes one. */
+export interface Secrets {
+  webhook?: string | null;
+  team?: string | null;
+}
+
+/** What a relay is started with, and keeps in memory alone. */
+export interface RelayOptions extends Secrets {
+  dataFolder: string;
+  port?: number;
+  /** That of the relay before, which is tried first if no `port` is given. */
+  lastPort?: number;
+  upstreams: Record<string, string>;
+}
+
+/** What a command asks of a relay. */
+export interface Asked {
+  options: RelayOptions;
+  changes: SettingChanges;
+  savesSecrets?: boolean;
 }
 
 export interface RelayReport extends Figures {
@@ -73,10 +86,10 @@ export interface RelayReport extends Figures {
   problems: { message: string }[];
 }
 
-export interface RunSummary {
-  providers: { provider: string; calls: number; credits: number; unpriced: number; throttles: number }[];
-  keyIds: string[];
-  guarded: Guarded[];
+/** What only the relay knows of a run. */
+export interface RunEnd {
+  /** Those that applied to it. */
+  caps: CapReport[];
   /** The hosts for which a client refused the run's certificate. */
   refusedFor: string[];
   /** By account: how much more its balance was found to have fallen during the run than the calls seen explain. */
@@ -84,15 +97,28 @@ export interface RunSummary {
   report: RelayReport;
 }
 
+export type History = Awaited<ReturnType<Engine["history"]>>;
+
+/** A line of the journal. `runIds` has the call's run, and each that it was within. */
+export type JournalCall = Call & { runIds?: string[] };
+
+/** Releases must go on understanding one another's `retire`, `start-run`, `end-run` and `record`. */
 export interface Control {
   report(nothing: null): Promise<RelayReport>;
-  /** Applies a run's providers, plans, caps and pacing, and refuses any other option that differs. Gives the options in force. */
-  join(options: RelayOptions): Promise<RelayOptions>;
+  /** With the totals from a UTC day on. */
+  history(firstDay: number): Promise<{ report: RelayReport; history: History }>;
+  /** Applies the settings, and refuses a port or an upstream that differs. Gives what a relay after this one would need. */
+  join(asked: Asked): Promise<{ options: RelayOptions; warnings: string[] }>;
+  /** With `credits`, types that balance, and else reads it with the key. Gives the key's account. */
+  balance(given: { provider: string; credits?: number; keyEnding?: string; key?: string }): Promise<string>;
   /** Gives the run's port. */
   "start-run"(setup: RunSetup): Promise<number>;
   /** `alsoPort` is one that an earlier relay had opened for the run. */
-  "end-run"(run: { id: string; alsoPort?: number }): Promise<RunSummary>;
-  stop(nothing: null): Promise<null>;
+  "end-run"(run: { id: string; alsoPort?: number }): Promise<RunEnd>;
+  /** For a call that the relay before this one had sent, and has now seen end. */
+  record(call: JournalCall): Promise<null>;
+  /** With a successor, which is a Node and its script, the relay starts that and hands it its port. */
+  retire(successor: { node: string; script: string } | null): Promise<null>;
 }
 
 /** `within` is the run that started this one, if it uses the same relay. Its cap holds too. */
@@ -123,7 +149,9 @@ export interface RunSetup {
   pid: number;
   /** The watched ones. */
   origins: string[];
-  /** The certificate for those, and its key. */
+  /** Those in force when the run began, which hold whatever relay serves it later. */
+  upstreams: Record<string, string>;
+  /** The certificate for the watched origins, and its key. */
   credentials: { cert: string; key: string };
   /** Of the run's proxy. */
   password: string;

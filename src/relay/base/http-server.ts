@@ -62,5 +62,9 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
 }
 
 /** Names the relay, so that nobody takes it for the provider's word. */
+const errorBody = (problem: string) => ({ error: `Quota Watch relay: ${problem}` });
+
+export const errorJson = (problem: string) => JSON.stringify(errorBody(problem));
+
 export const sendError = (response: ServerResponse, status: number, problem: string) =>
-  sendJson(response, status, { error: `Quota Watch relay: ${problem}` });
+  sendJson(response, status, errorBody(problem));

@@ -12,6 +12,7 @@ export function isOwnProcess(pid: number): boolean {
 /** Those of the texts that some process had in its environment when it started. Only Linux can tell, so elsewhere none. */
 export async function foundInEnvironments(texts: readonly string[]): Promise<Set<string>> {
   const found = new Set<string>();
+  if (texts.length === 0) return found;
   const pids = (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name));
   for (const pid of pids) {
     const environment = await readFile(`/proc/${pid}/environ`, "latin1").catch(() => "");

@@ -1,24 +1,28 @@
 import { randomUUID } from "node:crypto";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { version } from "../../../package.json";
-import { messageOf, UserError } from "../../basics/errors";
+import { codeOf, messageOf, UserError } from "../../basics/errors";
 import { creditsOf, groupBy } from "../../basics/lists";
-import { localDayStart, toIso, utcDayOf, utcMonthStart } from "../../basics/time";
+import { DAY_MS, toIso, utcDayOf, utcMonthStart } from "../../basics/time";
 import { totalOf } from "../../engine/derive/totals";
 import { Engine } from "../../engine/engine";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";
-import type { RelayReport } from "../base/control";
-import { type Identity, identityOf } from "../folder/data-folder";
+import type { JournalCall, RelayReport } from "../base/control";
+import { type Identity, identityOf, readFile } from "../folder/data-folder";
 import { Journal } from "../folder/journal";
 import { LineFile } from "../folder/line-file";
 import { SavedSettings } from "../folder/saved-settings";
 import { UnderWay } from "../folder/under-way";
-import { Caps, dayTotal, monthTotal } from "../guard/caps";
+import { Caps } from "../guard/caps";
+import { monthOf, totalName } from "../guard/periods";
 import { Tally } from "../guard/tally";
 import { SqliteStorage } from "./sqlite-storage";
+
+const DAMAGE = /malformed|not a database/;
 
 /**
  * The extension's engine, run on a data folder, which must be locked. It takes the calls from the journal just as a paired
@@ -31,55 +35,87 @@ export class RelayFigures {
   readonly settings: SavedSettings;
   readonly tally: Tally;
   readonly caps: Caps;
+  /** How far a team's clock is ahead of this one. A cap's day goes by that, so that it is the same day on all machines. */
+  clockAheadMs: number;
   /** By what each is about. */
-  readonly problems = new Map<string, string>();
+  readonly #problems = new Map<string, string>();
   readonly #file: string;
-  readonly #storage: SqliteStorage;
-  readonly #engine: Engine;
+  readonly #tallyFile: LineFile;
+  #opened: { storage: SqliteStorage; engine: Engine } | undefined;
   #cursor = 0;
   #lastTask: Promise<unknown> = Promise.resolve();
+  #isClosed = false;
 
-  constructor(folder: string, shipped: Shipped) {
+  static async open(folder: string, shipped: Shipped): Promise<RelayFigures> {
+    const figures = new RelayFigures(folder, shipped);
+    await figures.seedCaps();
+    return figures;
+  }
+
+  private constructor(
+    readonly folder: string,
+    private readonly shipped: Shipped,
+  ) {
     this.identity = identityOf(folder);
     this.settings = new SavedSettings(folder, shipped);
-    this.tally = new Tally(new LineFile(join(folder, "guard.jsonl")), Date.now);
-    this.caps = new Caps(this.tally, () => this.settings.current, Date.now);
+    this.clockAheadMs = readFile(folder, "team.json")?.clockAheadMs ?? 0;
+    this.#tallyFile = new LineFile(join(folder, "guard.jsonl"));
+    this.tally = new Tally(this.#tallyFile, this.now);
+    this.caps = new Caps(this.tally, () => this.settings.current, this.now);
     this.journal = new Journal(join(folder, "journal"));
     this.underWay = new UnderWay(folder, this.journal);
     this.#file = join(folder, "figures.sqlite");
-    try {
-      this.#storage = new SqliteStorage(this.#file);
-    } catch (error) {
-      throw this.#unusable(error);
-    }
-    this.#engine = new Engine({ storage: this.#storage, shipped, version, now: Date.now, newId: randomUUID });
   }
+
+  now = () => Date.now() + this.clockAheadMs;
 
   get isBehind(): boolean {
     return this.journal.hasAfter(this.#cursor);
   }
 
-  /** Gives the caps what the figures know and they do not, as when they are newer than the journal. */
+  /** Said once on standard error, and in each report until it is over. */
+  noteProblem(about: string, message?: string): void {
+    if (message && message !== this.#problems.get(about)) console.error(message);
+    if (message) this.#problems.set(about, message);
+    else this.#problems.delete(about);
+  }
+
+  noteUnrecorded(cause: string): void {
+    this.noteProblem("journal", `Calls still pass, but cannot be recorded in ${this.folder} (${cause}).`);
+  }
+
+  /** A call that cannot be written waits in memory for the next try. */
+  record(call: JournalCall): void {
+    this.#writeJournal(() => {
+      try {
+        this.journal.append(call);
+      } finally {
+        this.underWay.remove(call.id);
+      }
+    });
+  }
+
+  /** Gives the caps what the figures know and they do not, as when a cap's day is that of another time zone. */
   seedCaps(): Promise<void> {
     return this.use(async (engine) => {
       await this.#catchUp(engine);
-      const now = Date.now();
-      const [today, month] = [localDayStart(now), utcMonthStart(now)];
-      const { days } = await engine.history(utcDayOf(Math.min(today, month)));
-      for (const [keyId, own] of groupBy(days, (day) => day.keyId))
-        this.tally.raise(dayTotal(keyId, now), creditsOf(totalOf(own, [], today)));
-      for (const [provider, own] of groupBy(days, (day) => day.provider)) {
-        this.tally.raise(dayTotal(provider, now), creditsOf(totalOf(own, [], today)));
-        this.tally.raise(monthTotal(provider, now), creditsOf(totalOf(own, [], month)));
+      const now = this.now();
+      const { days } = await engine.history(utcDayOf(Math.min(now - 2 * DAY_MS, utcMonthStart(now))));
+      // Another machine's spend is in that machine's own counts.
+      const own = days.filter(({ source }) => source === this.identity.journalId);
+      const [byKey, byProvider] = [groupBy(own, (day) => day.keyId), groupBy(own, (day) => day.provider)];
+      for (const [owner, ownDays] of [...byKey, ...byProvider]) {
+        const periods = [this.caps.totals.dayFor(owner, now), ...(byProvider.has(owner) ? [monthOf(now)] : [])];
+        for (const period of periods)
+          this.tally.raise(totalName(period, owner), creditsOf(totalOf(ownDays, [], period.from)));
       }
     });
   }
 
   /** Tasks run one at a time, and what they change is saved. */
   use<Result>(task: (engine: Engine) => Promise<Result>): Promise<Result> {
-    const running = this.#lastTask
-      .then(() => task(this.#engine))
-      .catch((error) => Promise.reject(error instanceof StorageError ? this.#unusable(error) : error));
+    if (this.#isClosed) return Promise.reject(new UserError("The relay has ended."));
+    const running = this.#lastTask.then(() => this.#run(task));
     this.#lastTask = running.catch(() => {}).then(() => this.#save());
     return running;
   }
@@ -87,29 +123,91 @@ export class RelayFigures {
   /** Of every call so far. What only a running relay knows is left for it to add. */
   report(): Promise<{ report: RelayReport; alerts: Alerts }> {
     return this.use(async (engine) => {
+      this.#writeAgain();
       await this.#catchUp(engine);
       const { figures, alerts } = await this.#reportOnPlans(engine);
-      const problems = [...this.problems.values()].map((message) => ({ message }));
-      return {
-        report: {
-          ...figures,
-          generatedAt: toIso(Date.now()),
-          running: false,
-          caps: this.caps.list(),
-          pacing: false,
-          guarded: [],
-          problems,
-        },
-        alerts,
+      const report = {
+        ...figures,
+        generatedAt: toIso(Date.now()),
+        running: false,
+        caps: this.caps.list(),
+        pacing: this.settings.current.pace === true,
+        guarded: [],
+        problems: [...this.#problems.values()].map((message) => ({ message })),
       };
+      return { report, alerts };
     });
   }
 
-  /** No task runs after this. */
-  close(): Promise<void> {
-    const closing = this.#lastTask.then(() => this.#storage.close()).catch(() => {});
-    this.#lastTask = new Promise(() => {});
-    return closing;
+  history = (firstDay: number) => this.use((engine) => engine.history(firstDay));
+
+  /** Nothing is written after this. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#tallyFile.close();
+    this.underWay.close();
+    this.journal.close();
+    await this.#lastTask;
+    this.#closeStorage();
+  }
+
+  #writeJournal(write: () => void): void {
+    try {
+      write();
+      if (this.#problems.delete("journal")) console.error("Calls are being recorded again.");
+    } catch (error) {
+      this.noteUnrecorded(codeOf(error));
+    }
+  }
+
+  /** For what a full disk has kept in memory. */
+  #writeAgain(): void {
+    this.tally.writeAgain();
+    this.#writeJournal(() => this.journal.flush());
+  }
+
+  #engine(): Engine {
+    if (!this.#opened) {
+      const storage = new SqliteStorage(this.#file);
+      const engine = new Engine({ storage, shipped: this.shipped, version, now: Date.now, newId: randomUUID });
+      this.#opened = { storage, engine };
+    }
+    return this.#opened.engine;
+  }
+
+  #closeStorage(): void {
+    try {
+      this.#opened?.storage.close();
+    } catch {
+      // The journal has all that it may have lost.
+    }
+    this.#opened = undefined;
+  }
+
+  async #run<Result>(task: (engine: Engine) => Promise<Result>, isRebuilt = false): Promise<Result> {
+    try {
+      return await task(this.#engine());
+    } catch (error) {
+      if (!isRebuilt && DAMAGE.test(messageOf(error))) {
+        this.#setDamagedFileAside();
+        await this.#catchUp(this.#engine());
+        return this.#run(task, true);
+      }
+      if (this.#opened && !(error instanceof StorageError)) throw error;
+      throw new UserError(`${this.#file} cannot be used (${messageOf(error)}). Check that its disk is not full.`);
+    }
+  }
+
+  #setDamagedFileAside(): void {
+    const kept = `${this.#file}.damaged-${Date.now()}`;
+    // Before it is closed, which would write to it.
+    for (const ending of ["", "-wal"])
+      if (existsSync(this.#file + ending)) renameSync(this.#file + ending, kept + ending);
+    this.#closeStorage();
+    this.noteProblem(
+      "damage",
+      `The figures were damaged, and have been made again from the journal's 30 days. The damaged file is ${kept}.`,
+    );
   }
 
   async #catchUp(engine: Engine): Promise<void> {
@@ -118,7 +216,7 @@ export class RelayFigures {
     const last = this.journal.lastNumber;
     await engine.apply({ type: "take-providers", providers: this.settings.added.providers });
     this.#cursor = (await engine.watching()).cursorOf(journal);
-    while (this.#cursor < last && this.isBehind) {
+    while (this.#cursor < last && this.isBehind && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
       await engine.apply({ type: "journal-page", page: { ...page, journal } });
       await this.#save();
@@ -135,8 +233,8 @@ export class RelayFigures {
   async #reportOnPlans(engine: Engine): ReturnType<Engine["report"]> {
     const made = await engine.report();
     const changes = made.figures.accounts.filter(canHaveBalance).flatMap(({ id, provider, plan }) => {
-      const wanted = this.settings.current.plans[provider];
-      return wanted && wanted !== plan ? { account: id, plan: wanted } : [];
+      const wanted = this.settings.current.plans[provider] ?? null;
+      return wanted === plan ? [] : { account: id, plan: wanted };
     });
     for (const change of changes) await engine.apply({ type: "set-plan", ...change });
     return changes.length > 0 ? engine.report() : made;
@@ -144,15 +242,12 @@ export class RelayFigures {
 
   async #save(): Promise<void> {
     try {
-      await this.#engine.save();
-      this.problems.delete("figures");
+      await this.#opened?.engine.save();
+      this.#problems.delete("figures");
     } catch (error) {
-      this.problems.set("figures", `${this.#file} cannot be written (${messageOf(error)}). Free some disk space.`);
+      if (DAMAGE.test(messageOf(error))) this.#setDamagedFileAside();
+      else
+        this.#problems.set("figures", `${this.#file} cannot be written (${messageOf(error)}). Free some disk space.`);
     }
   }
-
-  #unusable = (error: unknown) =>
-    new UserError(
-      `${this.#file} cannot be used (${messageOf(error)}). If the disk is not full, move it away: the figures are then made again from the journal's 30 days.`,
-    );
 }

@@ -1,16 +1,32 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { messageOf, UserError } from "../../basics/errors";
 import { parseJson } from "../../providers/fields";
 import { SettingsSchema } from "../base/control";
 import { newSecret } from "../base/secrets";
-import { lockFolder } from "./folder-lock";
 
 export const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
 
 const Token = v.pipe(v.string(), v.regex(/^[\w-]{12,}$/));
+
+/** How far this machine has got with its team. */
+const TeamStateSchema = v.object({
+  /** A hash of the server's address; and the mark that the server was given, which it loses when it is emptied. */
+  server: v.string(),
+  epoch: v.string(),
+  /** How far the server's clock is ahead of this one. */
+  clockAheadMs: v.number(),
+  /** The team's settings as last seen, and this machine's changes that it has yet to hear of. */
+  settings: v.record(v.string(), v.string()),
+  unsharedSettings: v.record(v.string(), v.string()),
+  /** The last journal number that was shared, and the last stream id that was read. */
+  sharedUpTo: v.number(),
+  readUpTo: v.string(),
+  /** By machine: its host name, and the last of its journal numbers that was taken in. */
+  machines: v.record(v.string(), v.object({ name: v.string(), upTo: v.number() })),
+});
 
 /** The folder's small files, each with what to do if it is damaged. */
 const FILES = {
@@ -20,17 +36,26 @@ const FILES = {
   },
   "settings.json": {
     schema: SettingsSchema,
-    remedy: "Delete it, and give --provider, --cap and --plan again.",
+    remedy: "Delete it, and give the settings to quota-watch set again.",
+  },
+  "secrets.json": {
+    schema: v.object({ webhook: v.optional(v.string()), team: v.optional(v.string()) }),
+    remedy: "Delete it, and give --webhook and --team to quota-watch set again.",
+  },
+  "team.json": {
+    schema: TeamStateSchema,
+    remedy: "Delete it. The team's settings and calls are then fetched again.",
   },
   /** Of the latest relay. It counts only while that holds the lock. */
   "running.json": {
-    schema: v.object({ port: v.number(), pid: v.number(), token: Token }),
+    schema: v.object({ port: v.number(), pid: v.number(), token: Token, version: v.optional(v.string()) }),
     remedy: "End the relay's process, and start it again.",
   },
 };
 
 type FileName = keyof typeof FILES;
 type Contents<Name extends FileName> = v.InferOutput<(typeof FILES)[Name]["schema"]>;
+export type TeamState = Contents<"team.json">;
 export type Identity = Contents<"relay.json">;
 
 /** Undefined if there is no such file. */
@@ -69,9 +94,3 @@ export async function usingFolder<Result>(folder: string, task: () => Result | P
     );
   }
 }
-
-export const claimFolder = (folder: string) =>
-  usingFolder(folder, () => {
-    mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-    return lockFolder(folder);
-  });

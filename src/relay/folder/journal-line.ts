@@ -7,17 +7,20 @@ const NUMBER_START = '{"number":'.length;
 
 export const toLine = (number: number, call: unknown) => `${sealed(JSON.stringify({ number, call }).slice(0, -1))}\n`;
 
-/** The calls of the undamaged lines numbered above `after`, up to `last`. */
-export function readLines(text: string, after: number, last: number): unknown[] {
-  const calls: unknown[] = [];
+/** The undamaged lines numbered above `after`, up to `last`. */
+export function readNumbered(text: string, after: number, last: number): { number: number; call: unknown }[] {
+  const entries: { number: number; call: unknown }[] = [];
   let previous = after;
   for (const line of text.split(/\r?\n/)) {
     const number = Number.parseInt(line.slice(NUMBER_START), 10);
     if (!(number > previous && number <= last)) continue;
     const entry = line === sealed(line.slice(0, line.lastIndexOf(","))) && parseJson(line);
     if (!entry || typeof entry !== "object" || !("call" in entry)) continue;
-    calls.push(entry.call);
+    entries.push({ number, call: entry.call });
     previous = number;
   }
-  return calls;
+  return entries;
 }
+
+export const readLines = (text: string, after: number, last: number) =>
+  readNumbered(text, after, last).map(({ call }) => call);

@@ -1,12 +1,23 @@
 import { EventEmitter } from "node:events";
-import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf } from "../../basics/errors";
+import { sum } from "../../basics/lists";
 import { DAY_MS } from "../../basics/time";
 import { JOURNAL_PAGE_SIZE, type JournalPage } from "../../protocol/relay";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./data-folder";
-import { readLines, toLine } from "./journal-line";
+import { readNumbered, toLine } from "./journal-line";
 
 const MAX_BYTES = 128 * 1024 * 1024;
 const MAX_AGE_MS = 30 * DAY_MS;
@@ -33,19 +44,18 @@ export class Journal extends EventEmitter<{ append: [] }> {
   readonly #maxBytes: number;
   readonly #unwritten: unknown[] = [];
   #segments: Segment[];
-  #open: { segment: Segment; since: number } | undefined;
+  #open: { segment: Segment; since: number; file: number } | undefined;
 
   constructor(folder: string, maxBytes = MAX_BYTES) {
     super();
     this.setMaxListeners(0);
     this.#folder = folder;
     this.#maxBytes = maxBytes;
-    mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-    this.#segments = readdirSync(folder)
+    this.#segments = (existsSync(folder) ? readdirSync(folder) : [])
       .filter((name) => SEGMENT_NAME.test(name))
       .map((name) => {
         const first = Number.parseInt(name, 10);
-        const { size, mtimeMs } = statSync(join(folder, name));
+        const { size = 0, mtimeMs = 0 } = statSync(join(folder, name), { throwIfNoEntry: false }) ?? {};
         return { first, last: first + JOURNAL_PAGE_SIZE - 1, bytes: size, writtenAt: mtimeMs };
       })
       .sort((a, b) => a.first - b.first);
@@ -57,13 +67,19 @@ export class Journal extends EventEmitter<{ append: [] }> {
 
   /** Drops the files that are too old or too many, which otherwise waits for calls to come. */
   prune(): void {
-    this.#open = this.#startSegment(Date.now());
+    this.#startSegment(Date.now());
   }
 
   /** Synchronous, so that a call which has ended is with the system before anything else can happen. */
   append(call: unknown): void {
     // Those that could not be written go first.
     if (this.#unwritten.length < MAX_UNWRITTEN) this.#unwritten.push(call);
+    this.flush();
+  }
+
+  /** Writes the calls that could not be written before. */
+  flush(): void {
+    if (this.#unwritten.length === 0) return;
     while (this.#unwritten.length > 0) {
       this.#write(this.#unwritten[0]);
       this.#unwritten.shift();
@@ -71,17 +87,28 @@ export class Journal extends EventEmitter<{ append: [] }> {
     this.emit("append");
   }
 
+  close(): void {
+    if (this.#open) closeSync(this.#open.file);
+    this.#open = undefined;
+  }
+
   #write(call: unknown): void {
     const now = Date.now();
-    const current = this.#open && now - this.#open.since < DAY_MS ? this.#open : this.#startSegment(now);
-    const { segment } = current;
-    const line = toLine(segment.last + 1, call);
-    this.#open = undefined;
-    appendFileSync(this.#pathOf(segment), line, { mode: OWNER_ONLY_FILE });
+    const open = this.#open;
+    // A file that has been deleted could still be written to, and nobody would read it.
+    const isUsable = open && now - open.since < DAY_MS && fstatSync(open.file).nlink > 0;
+    const { segment, file } = isUsable ? open : this.#startSegment(now);
+    const line = Buffer.from(toLine(segment.last + 1, call));
+    try {
+      writeFileSync(file, line);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
     segment.last += 1;
-    segment.bytes += Buffer.byteLength(line);
+    segment.bytes += line.length;
     segment.writtenAt = now;
-    if (segment.last - segment.first + 1 < JOURNAL_PAGE_SIZE) this.#open = current;
+    if (segment.last - segment.first + 1 >= JOURNAL_PAGE_SIZE) this.close();
   }
 
   hasAfter(cursor: number): boolean {
@@ -89,15 +116,28 @@ export class Journal extends EventEmitter<{ append: [] }> {
   }
 
   async read(after: number): Promise<Omit<JournalPage, "journal">> {
+    const { entries, ...place } = await this.readNumbered(after);
+    return { calls: entries.map(({ call }) => call), ...place };
+  }
+
+  async readNumbered(after: number) {
     const segment = this.#segmentAfter(after);
-    if (!segment) return { calls: [], cursor: after, more: false };
+    if (!segment) return { entries: [], cursor: after, more: false };
     // Taken first, since a line that is appended during the read may be seen only in part.
     const cursor = segment.last;
     const text = await readFile(this.#pathOf(segment), "utf8").catch((error) => {
       if (codeOf(error) === "ENOENT") return "";
       throw error;
     });
-    return { calls: readLines(text, Math.max(after, segment.first - 1), cursor), cursor, more: this.hasAfter(cursor) };
+    const entries = readNumbered(text, Math.max(after, segment.first - 1), cursor);
+    return { entries, cursor, more: this.hasAfter(cursor) };
+  }
+
+  /** With some earlier ones, which share a file with them. */
+  async *callsWrittenSince(since: number): AsyncIterable<unknown> {
+    for (const { first } of this.#segments.filter(({ writtenAt, bytes }) => writtenAt >= since && bytes > 0)) {
+      yield* (await this.read(first - 1)).calls;
+    }
   }
 
   #segmentAfter(cursor: number) {
@@ -111,17 +151,19 @@ export class Journal extends EventEmitter<{ append: [] }> {
   #startSegment(now: number) {
     const first = Math.max(now, (this.#segments.at(-1)?.first ?? 0) + JOURNAL_PAGE_SIZE);
     const segment = { first, last: first - 1, bytes: 0, writtenAt: now };
+    this.close();
+    // Not with its parents, since a data folder that has been deleted is to stay so.
+    if (!existsSync(this.#folder)) mkdirSync(this.#folder, { mode: OWNER_ONLY_FOLDER });
     // Made before the old ones go, so that the highest number is always on disk.
-    appendFileSync(this.#pathOf(segment), "", { mode: OWNER_ONLY_FILE });
+    const open = { segment, since: now, file: openSync(this.#pathOf(segment), "a", OWNER_ONLY_FILE) };
+    this.#open = open;
     const older = this.#segments;
-    let bytes = older.reduce((total, old) => total + old.bytes, 0);
-    const kept = older.filter((old) => {
-      if (old.bytes > 0 && bytes <= this.#maxBytes && now - old.writtenAt <= MAX_AGE_MS) return true;
-      bytes -= old.bytes;
-      return false;
-    });
+    const bytesFrom = (index: number) => sum(older.slice(index), ({ bytes }) => bytes);
+    const kept = older.filter(
+      ({ bytes, writtenAt }, index) => bytes > 0 && now - writtenAt <= MAX_AGE_MS && bytesFrom(index) <= this.#maxBytes,
+    );
     this.#segments = [...kept, segment];
     for (const old of older) if (!kept.includes(old)) rmSync(this.#pathOf(old), { force: true });
-    return { segment, since: now };
+    return open;
   }
 }

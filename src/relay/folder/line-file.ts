@@ -9,6 +9,7 @@ export class LineFile {
   #file: number | undefined;
   #number = 0;
   #changesLeft = 0;
+  #isClosed = false;
 
   constructor(private readonly path: string) {}
 
@@ -16,6 +17,7 @@ export class LineFile {
 
   /** `state` gives the lines that say all that the file should, this change included. */
   write(change: unknown, state: () => unknown[]): void {
+    if (this.#isClosed) return;
     const changesLeft = this.#changesLeft;
     // Until this has worked the file may end in a torn line, and is to be begun again.
     this.#changesLeft = 0;
@@ -25,6 +27,13 @@ export class LineFile {
     }
     writeFileSync(this.#file, toLine(++this.#number, change));
     this.#changesLeft = changesLeft - 1;
+  }
+
+  /** Later changes are dropped, since the file may be another process's by then. */
+  close(): void {
+    this.#isClosed = true;
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
   }
 
   replace(lines: unknown[]): void {

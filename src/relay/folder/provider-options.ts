@@ -11,9 +11,11 @@ import {
 } from "../../providers/added";
 import { readDefinition } from "../../providers/definition";
 import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../providers/fields";
-import type { RelayOptions } from "../base/control";
+import type { SettingChanges } from "../base/control";
+import { didYouMean } from "../base/did-you-mean";
+import { OptionError } from "../base/option-error";
 
-type Asked = Pick<RelayOptions, "additions" | "removals">;
+type Asked = Pick<SettingChanges, "additions" | "removals">;
 
 function definitionIn(file: string): Addition {
   let text: string | undefined;
@@ -37,7 +39,12 @@ export function readProviderOptions({ builtIn, presets }: Shipped, values: reado
     else if (existsSync(value)) asked.additions.push(definitionIn(value));
     else if (!builtIn.some(({ id }) => id === name)) {
       const ids = presets.map(({ id }) => id).join(", ");
-      throw new UserError(`--provider takes a definition's file, or one of: ${ids}. There is no file "${value}".`);
+      throw new UserError(
+        `--provider takes a definition's file, or one of: ${ids}. There is no file "${value}".${didYouMean(
+          name,
+          presets.map(({ id }) => id),
+        )}`,
+      );
     }
   }
   return asked;
@@ -48,12 +55,13 @@ export function withProviderOptions(shipped: Shipped, saved: Added, { additions,
   let added = saved;
   for (const id of removals) {
     const entry = entryOf(added, id);
-    if (!entry) throw new UserError(`--provider ${id}=none: no such provider was added.`);
-    added = withAddition(added, entry.addition, false);
+    const isPreset = shipped.presets.some((preset) => preset.id === id);
+    if (!entry && !isPreset) throw new OptionError(`--provider ${id}=none: no such provider was added.`);
+    if (entry) added = withAddition(added, entry.addition, false);
   }
   for (const addition of additions) {
     const fault = faultOfAddition(shipped, added, addition, true);
-    if (fault) throw new UserError(`--provider ${idOf(addition)}: ${fault}`);
+    if (fault) throw new OptionError(`--provider ${idOf(addition)}: ${fault}`);
     added = withAddition(added, addition, true);
   }
   return added;

@@ -1,21 +1,55 @@
+import { EventEmitter } from "node:events";
+import { isSame } from "../../basics/lists";
 import type { Budgets } from "../../protocol/relay";
 import { type Added, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
-import type { RelayOptions, Settings } from "../base/control";
+import type { Secrets, SettingChanges, Settings } from "../base/control";
 import { readFile, writeFile } from "./data-folder";
 import { withProviderOptions } from "./provider-options";
 
-/** What the user has asked of a folder's relay, until it is changed. A change that cannot be written changes nothing. */
-export class SavedSettings {
+export const settingsIn = (folder: string): Settings =>
+  readFile(folder, "settings.json") ?? { plans: {}, caps: [], budgets: {} };
+
+export const secretsIn = (folder: string) => readFile(folder, "secrets.json") ?? {};
+
+/** Null removes one. */
+export function saveSecrets(folder: string, { webhook, team }: Secrets): void {
+  const saved = secretsIn(folder);
+  const after = (given: string | null | undefined, before: string | undefined) =>
+    given === null ? undefined : (given ?? before);
+  const secrets = { webhook: after(webhook, saved.webhook), team: after(team, saved.team) };
+  if (!isSame(secrets, saved)) writeFile(folder, "secrets.json", secrets);
+}
+
+function withChanges(shipped: Shipped, saved: Settings, changes: SettingChanges): Settings {
+  const { caps: given, uncapped, pace = saved.pace } = changes;
+  const isKept = ({ provider }: { provider: string }) => !uncapped.includes(provider);
+  const caps = new Map([...saved.caps.filter(isKept), ...given].map((cap) => [`${cap.provider} ${cap.per}`, cap]));
+  const budgets = Object.entries(saved.budgets).map(([source, list]) => [source, list.filter(isKept)]);
+  const changedPlans = Object.keys(changes.plans).filter((id) => (changes.plans[id] ?? undefined) !== saved.plans[id]);
+  const plans = Object.entries({ ...saved.plans, ...changes.plans }).filter(([, plan]) => plan !== null);
+  return {
+    plans: Object.fromEntries(plans) as Settings["plans"],
+    plansSetAt: { ...saved.plansSetAt, ...Object.fromEntries(changedPlans.map((id) => [id, Date.now()])) },
+    caps: [...caps.values()],
+    budgets: Object.fromEntries(budgets),
+    added: withProviderOptions(shipped, saved.added ?? NOTHING_ADDED, changes),
+    pace,
+  };
+}
+
+/** What the user has asked of a folder's relay, until it is changed. */
+export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> {
   current: Settings;
   /** Those that are no longer watched too. */
   providers: readonly Provider[];
 
   constructor(
     private readonly folder: string,
-    private readonly shipped: Shipped,
+    readonly shipped: Shipped,
   ) {
-    this.current = readFile(folder, "settings.json") ?? { plans: {}, caps: [], budgets: {} };
+    super();
+    this.current = settingsIn(folder);
     this.providers = providersOf(shipped, this.added);
   }
 
@@ -23,32 +57,35 @@ export class SavedSettings {
     return this.current.added ?? NOTHING_ADDED;
   }
 
-  apply(options: RelayOptions): void {
-    const { plans, caps: given, uncapped } = options;
-    const added = withProviderOptions(this.shipped, this.added, options);
-    const isReplaced = (cap: Settings["caps"][number], later: Settings["caps"]) =>
-      later.some(({ provider, per }) => provider === cap.provider && per === cap.per);
-    const all = [...this.current.caps.filter(({ provider }) => !uncapped.includes(provider)), ...given];
-    const budgets = Object.entries(this.current.budgets).map(([source, list]) => [
-      source,
-      list.filter(({ provider }) => !uncapped.includes(provider)),
-    ]);
-    this.#save({
-      plans: { ...this.current.plans, ...plans },
-      caps: all.filter((cap, index) => !isReplaced(cap, all.slice(index + 1))),
-      budgets: Object.fromEntries(budgets),
-      added,
-    });
-    this.providers = providersOf(this.shipped, added);
+  apply(changes: SettingChanges): void {
+    const { plans, caps, uncapped, pace, additions, removals } = changes;
+    const lists = [Object.keys(plans), caps, uncapped, additions, removals];
+    if (pace !== undefined || lists.some(({ length }) => length > 0))
+      this.replace(withChanges(this.shipped, this.current, changes));
   }
 
-  setBudgets({ source, budgets }: Budgets): void {
+  /** Of a plan that was chosen both here and in the browser, the later choice holds. */
+  takeFromBrowser({ source, budgets, plans = [] }: Budgets): void {
     const { [source]: _, ...others } = this.current.budgets;
-    this.#save({ ...this.current, budgets: budgets.length > 0 ? { ...others, [source]: budgets } : others });
+    const settings = structuredClone({
+      ...this.current,
+      budgets: budgets.length > 0 ? { ...others, [source]: budgets } : others,
+    });
+    for (const { provider, plan, setAt } of plans) {
+      const exists = this.providers.find(({ id }) => id === provider)?.plans?.some(({ id }) => id === plan);
+      if (!exists || setAt <= (settings.plansSetAt?.[provider] ?? 0)) continue;
+      settings.plans[provider] = plan;
+      settings.plansSetAt = { ...settings.plansSetAt, [provider]: setAt };
+    }
+    this.replace(settings);
   }
 
-  #save(settings: Settings): void {
-    if (JSON.stringify(settings) !== JSON.stringify(this.current))
-      this.current = writeFile(this.folder, "settings.json", settings);
+  /** A change that cannot be written changes nothing. */
+  replace(settings: Settings): void {
+    const before = this.current;
+    if (isSame(settings, before)) return;
+    this.current = writeFile(this.folder, "settings.json", settings);
+    if (!isSame(settings.added, before.added)) this.providers = providersOf(this.shipped, this.added);
+    this.emit("change", before);
   }
 }

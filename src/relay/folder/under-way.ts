@@ -32,5 +32,7 @@ export class UnderWay {
     if (this.calls.delete(id)) this.#file.write(id, this.#state);
   }
 
+  close = () => this.#file.close();
+
   #state = () => [...this.calls.values()];
 }

@@ -1,161 +1,130 @@
 import { roundCredits, sum } from "../../basics/lists";
-import { localDate, localDayStart, quarterOf, toIso, utcMonthStart } from "../../basics/time";
-import type { Call } from "../../engine/records/call";
-import { isSuccess } from "../../engine/records/outcome";
-import { type CapReport, type RunTag, type Settings, withOuterRuns } from "../base/control";
-import type { Entry, Tally } from "./tally";
+import { isoOrNull, quarterOf } from "../../basics/time";
+import type { CapReport } from "../../protocol/relay";
+import type { Settings } from "../base/control";
+import { firstCallsCount, HOLD_KINDS, type HoldKind, heldCount, heldShares, unpricedCount } from "./entry";
+import type { Price } from "./estimates";
+import { type Guardable, Holds } from "./holds";
+import type { Tally } from "./tally";
+import { type Cap, type Run, Totals } from "./totals";
 
-/** So that a cost which is never reported cannot run past a cap uncounted. */
-const LEAST_UNKNOWN_COST = 1;
+/** A call with no bound needs some room, however little. */
+const ANY_ROOM = 1e-6;
+/** What a call holds that has waited in vain for its endpoint's first reply. A cap with this much room for each is not felt. */
+const BLIND_ESTIMATE = 100;
 
-export type Run = Pick<RunTag, "id" | "maxCredits"> & { within?: Run };
+type Counts = Record<HoldKind | "spent", number>;
 
-let known = { quarter: Number.NaN, date: "", month: "", midnight: "", nextMonth: "" };
+/** `full` will not change before the cap lifts. `busy` may, once the calls in flight have ended. */
+export type Verdict = { outcome: "fits"; price: Price } | { outcome: "full" | "busy"; price: Price; cap: CapReport };
 
-/** Writing dates is most of what a cap would cost a call, and they change only on a quarter hour. */
-function datesAt(at: number) {
-  if (quarterOf(at) !== known.quarter) {
-    const [midnight, nextMonth] = [toIso(localDayStart(at, 1)), toIso(utcMonthStart(at, 1))];
-    known = { quarter: quarterOf(at), date: localDate(at), month: toIso(at).slice(0, 7), midnight, nextMonth };
-  }
-  return known;
+/** The guard's rules, for one cap. An estimate makes a call wait, and only what is spent or bound refuses it. */
+function outcomeUnder(
+  credits: number,
+  counts: Counts,
+  { bound, estimate }: Price,
+  isOverdue: boolean,
+): Verdict["outcome"] {
+  const { spent, jobBounds, jobEstimates, callBounds, callEstimates } = counts;
+  const room = credits - spent - jobBounds;
+  const fits = (...amounts: number[]) => roundCredits(room - sum(amounts)) >= 0;
+  const least = bound ?? ANY_ROOM;
+  if (!fits(least)) return "full";
+  if (estimate === bound) return fits(callBounds, isOverdue ? 0 : callEstimates, bound) ? "fits" : "busy";
+  const canGoAlone = callEstimates === 0 && fits(callBounds, least);
+  return canGoAlone || fits(jobEstimates, callBounds, callEstimates, estimate) ? "fits" : "busy";
 }
 
-export const dayTotal = (owner: string, at: number) => `${datesAt(at).date} ${owner}`;
-export const monthTotal = (provider: string, at: number) => `${datesAt(at).month} ${provider}`;
-const runTotal = (provider: string, { id }: Run) => `${id} ${provider}`;
-
-const endpointOf = ({ provider, endpoint }: Call) => `${provider} ${endpoint}`;
-const jobIdsOf = ({ provider, job }: Call) => job?.ids.map((id) => `${provider} ${job.kind} ${id}`) ?? [];
-
-/** A call holds its price before it is sent, and settles to its cost. Every cap that applies is checked, so the strictest wins. */
+/** Says whether a call fits. Every cap that applies is checked, so the strictest wins. */
 export class Caps {
+  readonly totals: Totals;
+  readonly holds: Holds;
+  #tidiedInQuarter: number | undefined;
+
   constructor(
     private readonly tally: Tally,
-    private readonly settings: () => Settings,
+    settings: () => Settings,
     private readonly now: () => number,
-  ) {}
+  ) {
+    this.totals = new Totals(settings);
+    this.holds = new Holds(tally, this.totals, now);
+  }
 
-  /** The saved caps and the paired browsers' budgets; and a run's own, for one provider. */
+  applyTo = (provider: string, run: Run | undefined) => this.totals.caps(this.now(), provider, run).length > 0;
+
+  /** The saved caps and the paired browsers' budgets. With a provider, only its own, and those of the run. */
   list(provider?: string, run?: Run): CapReport[] {
-    const { tally } = this;
-    const now = this.now();
-    const { caps, budgets } = this.settings();
-    const isAsked = (each: { provider: string }) => provider === undefined || each.provider === provider;
-    const on = (totals: string[], besides = 0) => ({
-      id: totals.join(),
-      spent: roundCredits(besides + sum(totals, tally.spentIn)),
-      held: sum(totals, tally.heldIn),
-    });
-    const { date: today, midnight, nextMonth } = datesAt(now);
-    tally.chargeOverdue();
-    const saved = caps.filter(isAsked).map((cap): CapReport => {
-      const [total, liftsAt] = cap.per === "day" ? [dayTotal, midnight] : [monthTotal, nextMonth];
-      return { ...cap, ...on([total(cap.provider, now)]), liftsAt, keyIds: null };
-    });
-    const shared = Object.values(budgets)
-      .flat()
-      .filter((budget) => isAsked(budget) && budget.resumedUntil <= now)
-      .map(({ provider, keyIds, credits, date, spentBesides }): CapReport => {
-        const totals = keyIds.map((keyId) => dayTotal(keyId, now));
-        return {
-          provider,
-          per: "budget",
-          credits,
-          ...on(totals, date === today ? spentBesides : 0),
-          liftsAt: midnight,
-          keyIds,
-        };
-      });
-    const own = withOuterRuns(run).flatMap((each): CapReport[] => {
-      if (!provider || each.maxCredits === undefined) return [];
-      const counted = on([runTotal(provider, each)]);
-      return [{ provider, per: "run", credits: each.maxCredits, ...counted, liftsAt: null, keyIds: null }];
-    });
-    return [...saved, ...shared, ...own];
+    return this.#current(provider, run).map((cap) => this.#reportOn(cap, this.#countsOf(cap, this.tally.countOf)));
   }
 
-  /** Undefined if no cap applies. `inTheWay` is a cap that the call does not fit now; `isFull`, that it will not later either. */
-  judge(call: Call, run: Run | undefined) {
-    const caps =
-      call.listPrice === "free"
-        ? []
-        : this.list(call.provider, run).filter(({ keyIds }) => keyIds?.includes(call.keyId) ?? true);
+  /** The names of the counts that these caps go by. */
+  countsFor(provider?: string, run?: Run): string[] {
+    const totals = this.totals.caps(this.now(), provider, run).flatMap((cap) => cap.totals);
+    return totals.flatMap((total) => [
+      total,
+      unpricedCount(total),
+      ...HOLD_KINDS.map((kind) => heldCount(total, kind)),
+    ]);
+  }
+
+  /** Undefined if no cap applies. A call that holds already is judged as if it did not. */
+  judge(guardable: Guardable, isOverdue: boolean): Verdict | undefined {
+    const { call, run } = guardable;
+    if (call.listPrice === "free") return undefined;
+    const caps = this.#current(call.provider, run).filter(({ keyIds }) => keyIds?.includes(call.keyId) ?? true);
     if (caps.length === 0) return undefined;
-    const { price, isBlind } = this.#priceOf(call);
-    const full = caps.find(({ credits, spent }) => roundCredits(spent + price) > credits);
-    const mustGoAlone =
-      isBlind && this.tally.holds().some((hold) => hold.isBlind && hold.endpoint.startsWith(`${call.provider} `));
-    const inTheWay =
-      full ?? caps.find(({ credits, spent, held }) => mustGoAlone || roundCredits(spent + held + price) > credits);
-    return { inTheWay, isFull: full !== undefined, price };
-  }
 
-  /** Gives why the hold could not be written, and then holds nothing. */
-  hold(call: Call, run: Run | undefined): unknown {
-    const { price, isBlind } = this.#priceOf(call);
-    this.tally.put({ ...this.#entryFor(call, run, this.now()), held: price, isBlind, isUnderWay: true });
-    const { failure } = this.tally;
-    if (failure) this.release(call.id);
-    return failure;
-  }
+    const hold = this.tally.entry(call.id);
+    const ownShares = new Map(hold && heldShares(hold));
+    const countOf = (name: string) => roundCredits(this.tally.countOf(name) - (ownShares.get(name) ?? 0));
+    const asked = this.holds.priceOf(guardable);
+    const isBehindFirst = asked.isFirst && countOf(firstCallsCount(asked.endpoint)) > 0;
+    const price = isBehindFirst && isOverdue ? { ...asked, estimate: BLIND_ESTIMATE } : asked;
 
-  /** For a call that was never sent. */
-  release(callId: string): void {
-    const entry = this.tally.entry(callId);
-    if (entry) this.tally.put({ ...entry, held: 0, isUnderWay: false });
-  }
-
-  /** Every call is counted, so that a cap which is set at noon knows the morning. */
-  settle(call: Call, run: Run | undefined): void {
-    if (call.listPrice === "free" && !call.job) return;
-    const { tally } = this;
-    const hold = tally.entry(call.id);
-    const entry = { ...(hold ?? this.#entryFor(call, run, call.startedAt)), isUnderWay: false };
-    const expected = call.listPrice === "free" ? 0 : hold ? hold.spent + hold.held : this.#priceOf(call).price;
-    const jobIds = isSuccess(call.status) && call.body === "read" ? jobIdsOf(call) : [];
-    const job = call.job?.role === "follow" ? tally.jobOf(jobIds) : undefined;
-
-    if (call.job?.role === "start" && jobIds.length > 0) {
-      this.#follow({ ...entry, spent: 0, held: expected }, call, jobIds);
-    } else if (job) {
-      if (hold) tally.put({ ...entry, spent: 0, held: 0 });
-      // A call that extends a job hands its hold on to it.
-      this.#follow(expected > 0 ? { ...job, at: entry.at, held: job.held + expected } : job, call, jobIds);
-    } else if (call.listPrice !== "free") {
-      const isKnown = call.costBasis !== "unpriced" && call.costBasis !== "job";
-      tally.put({ ...entry, spent: isKnown ? call.credits : expected, held: 0 });
-      if (call.costBasis === "reported" && call.listPrice === undefined) this.#noteCost(entry.endpoint, call.credits);
+    let verdict: Verdict = { outcome: "fits", price };
+    for (const cap of caps) {
+      const counts = this.#countsOf(cap, countOf);
+      const outcome = outcomeUnder(cap.credits, counts, price, isOverdue);
+      if (outcome === "full") return { outcome, price, cap: this.#reportOn(cap, counts) };
+      const isBusy = outcome === "busy" || (isBehindFirst && !isOverdue);
+      if (isBusy) verdict = { outcome: "busy", price, cap: this.#reportOn(cap, counts) };
     }
+    return verdict;
   }
 
-  /** A job keeps its hold until it is seen to have ended at a known cost. */
-  #follow(job: Entry, call: Call, jobIds: string[]): void {
-    const told = Math.max(call.job?.credits ?? 0, job.told ?? 0);
-    const hasEnded = call.job?.credits !== undefined && !call.job.pending;
-    const spent = hasEnded ? told : Math.max(job.spent, told);
-    const isBlind = job.isBlind && !hasEnded;
-    // While nothing is known of its price it goes on holding something, so that no other such call goes beside it.
-    const held = hasEnded ? 0 : Math.max(isBlind ? LEAST_UNKNOWN_COST : 0, job.spent + job.held - spent);
-    this.tally.put({ ...job, jobIds: [...new Set([...(job.jobIds ?? []), ...jobIds])], told, spent, held, isBlind });
-    if (hasEnded && told > 0) this.#noteCost(job.endpoint, told);
+  #current(provider: string | undefined, run: Run | undefined): Cap[] {
+    const now = this.now();
+    this.tally.chargeOverdue();
+    // A day begins on a quarter hour.
+    if (quarterOf(now) !== this.#tidiedInQuarter) this.holds.carryJobsOver();
+    this.#tidiedInQuarter = quarterOf(now);
+    return this.totals.caps(now, provider, run);
   }
 
-  #noteCost(endpoint: string, credits: number): void {
-    const most = Math.max(credits, LEAST_UNKNOWN_COST);
-    if (most > (this.tally.note(endpoint)?.value ?? 0)) this.tally.setNote(endpoint, most);
+  #countsOf({ totals, spentBesides }: Cap, countOf: (name: string) => number): Counts {
+    const heldAs = (kind: HoldKind) => sum(totals, (total) => countOf(heldCount(total, kind)));
+    const held = {
+      callBounds: heldAs("callBounds"),
+      callEstimates: heldAs("callEstimates"),
+      jobBounds: heldAs("jobBounds"),
+      jobEstimates: heldAs("jobEstimates"),
+    };
+    return { ...held, spent: roundCredits(spentBesides + sum(totals, countOf) - sum(Object.values(held))) };
   }
 
-  /** With no listed price, the most that its endpoint has cost. */
-  #priceOf(call: Call): { price: number; isBlind?: boolean } {
-    const price = typeof call.listPrice === "number" ? call.listPrice : this.tally.note(endpointOf(call))?.value;
-    return price === undefined ? { price: LEAST_UNKNOWN_COST, isBlind: true } : { price };
-  }
-
-  #entryFor(call: Call, run: Run | undefined, at: number): Entry {
-    const { id, provider, keyId } = call;
-    const totals = [dayTotal(provider, at), monthTotal(provider, at), dayTotal(keyId, at)];
-    for (const each of withOuterRuns(run)) if (each.maxCredits !== undefined) totals.push(runTotal(provider, each));
-    return { id, at, totals, endpoint: endpointOf(call), spent: 0, held: 0 };
+  #reportOn({ provider, per, credits, totals, period, zone, keyIds }: Cap, counts: Counts): CapReport {
+    return {
+      id: totals.join(),
+      provider,
+      per,
+      credits,
+      spent: counts.spent,
+      held: roundCredits(sum(HOLD_KINDS, (kind) => counts[kind])),
+      room: roundCredits(Math.max(0, credits - counts.spent - counts.jobBounds)),
+      unpriced: sum(totals, (total) => this.tally.countOf(unpricedCount(total))),
+      liftsAt: isoOrNull(period?.to),
+      zone,
+      keyIds,
+    };
   }
 }

@@ -2,6 +2,7 @@ import { MINUTE_MS, SECOND_MS } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
 import { isCuredByWaiting, isSuccess } from "../../engine/records/outcome";
 import type { Provider } from "../../providers/provider";
+import { liveCount } from "./entry";
 import type { Tally } from "./tally";
 
 /** Calls take different times to reach the provider, whose window is exact. */
@@ -22,14 +23,28 @@ export interface Clocks {
   steadyNow(): number;
 }
 
+/** A call's place in the window of an account that several machines share. */
+export interface Turn {
+  account: string;
+  callId: string;
+  slots: number;
+  /** Undefined while no limit is known. The call still takes its place, for when one is. */
+  rate: number | undefined;
+  windowMs: number;
+}
+
 /** The limits of one account, as its replies have taught them, and the calls that count against them. */
 export class Pace {
+  /** The name under which the tally has the calls in flight. */
+  readonly inFlightCount: string;
   /** A call that is still connecting has no time yet. */
   readonly #window: { id: string; slots: number; sentAt?: number }[] = [];
   #slotsInWindow = 0;
   /** Each with the limits that it tries to go past. */
   readonly #inFlight = new Map<string, Partial<Record<Limit, number>>>();
   #pausedUntil = 0;
+  /** Until then, other machines' calls fill the window. */
+  #teamFullUntil = 0;
   /** While no limit is known, one more call may be in flight for each that has been answered. */
   #answered = 0;
   /** For a limit whose window is not named: the slots that its last reply left, less those taken since, until its reset. */
@@ -44,7 +59,9 @@ export class Pace {
     private readonly provider: Provider,
     private readonly tally: Tally,
     private readonly clocks: Clocks,
-  ) {}
+  ) {
+    this.inFlightCount = liveCount(`in flight ${account}`);
+  }
 
   get isIdle(): boolean {
     return this.#inFlight.size === 0 && this.#recent().length === 0 && this.pauseMs === 0;
@@ -56,28 +73,41 @@ export class Pace {
   }
 
   /** How long until a call fits. Infinity until another has been sent, or has ended. */
-  waitMs({ slots, listPrice }: Call): number {
-    const { inFlightAdvice } = this.provider;
-    const headersGiveRate = this.#headersGiveRate;
+  waitMs(call: Call): number {
+    const { slots } = call;
     const rate = this.#allowed("rate");
-    // Polls and cancels wait only where they take from a known rate.
-    if (slots === 0 || (listPrice === "free" && rate === undefined && !headersGiveRate)) return 0;
-    const unknown = headersGiveRate && rate !== undefined ? Number.POSITIVE_INFINITY : this.#answered + 1;
-    const atOnce = Math.min(this.#allowed("in flight") ?? unknown, inFlightAdvice?.most ?? Number.POSITIVE_INFINITY);
-    if (this.#inFlight.size >= atOnce) return Number.POSITIVE_INFINITY;
+    if (!this.#isLimited(call)) return 0;
+    if (this.#isAboveInFlightLimit(1)) return Number.POSITIVE_INFINITY;
 
     const recent = this.#recent();
     let excess = rate === undefined ? 0 : this.#slotsInWindow + slots - rate;
     const room = rate === undefined && this.#room && this.#room.slots < slots ? this.#room : undefined;
     // After the reset one call goes alone, to learn the new count.
     if (room && this.#inFlight.size > 0) return Number.POSITIVE_INFINITY;
-    let fitsAt = room?.resetAt ?? 0;
+    let fitsAt = Math.max(room?.resetAt ?? 0, this.#teamFullUntil);
     for (const { slots: taken, sentAt = Number.POSITIVE_INFINITY } of recent) {
       if (excess <= 0) break;
       excess -= taken;
       fitsAt = Math.max(fitsAt, sentAt + this.#windowMs);
     }
     return Math.max(this.pauseMs, fitsAt - this.clocks.steadyNow());
+  }
+
+  /** For a call that has begun, once the other machines' calls are known. */
+  isOverInFlight = (call: Call) => this.#isLimited(call) && this.#isAboveInFlightLimit(0);
+
+  turnOf(call: Call): Turn | undefined {
+    const { id: callId, slots } = call;
+    if (slots === 0) return undefined;
+    return { account: this.account, callId, slots, rate: this.#allowed("rate"), windowMs: this.#windowMs };
+  }
+
+  get isContested(): boolean {
+    return this.#teamFullUntil > 0 && this.clocks.steadyNow() - this.#teamFullUntil < this.#windowMs;
+  }
+
+  waitForTeam(waitMs: number): void {
+    this.#teamFullUntil = this.clocks.steadyNow() + waitMs;
   }
 
   begin({ id, slots, listPrice }: Call): void {
@@ -93,6 +123,7 @@ export class Pace {
       ([limit, value]) => value > (this.#known(limit as Limit)?.value ?? value),
     );
     this.#inFlight.set(id, Object.fromEntries(tried));
+    this.tally.addHeld(this.inFlightCount, 1);
   }
 
   sent(id: string): void {
@@ -104,7 +135,7 @@ export class Pace {
   forget(id: string): void {
     const index = this.#window.findLastIndex((each) => each.id === id);
     if (index >= 0) this.#slotsInWindow -= this.#window.splice(index, 1)[0]?.slots ?? 0;
-    this.#inFlight.delete(id);
+    this.#land(id);
     this.#takeOff(id);
   }
 
@@ -117,9 +148,9 @@ export class Pace {
     if (inFlightLimit?.limit) this.#learn("in flight", inFlightLimit.limit);
 
     const tried = this.#inFlight.get(id) ?? {};
-    this.#inFlight.delete(id);
+    this.#land(id);
     if (status === 429) this.forget(id);
-    const { cause, limit } = refusal ?? {};
+    const { cause, limit = this.#rateNamedIn(refusal) } = refusal ?? {};
     if (!isCuredByWaiting(cause)) this.#answered += Number(status !== undefined);
     else if (retryAt !== undefined || cause !== "concurrency") {
       const pauseMs = retryAt === undefined ? PAUSE_MS : retryAt - endedAt;
@@ -139,6 +170,32 @@ export class Pace {
       for (const [name, value] of Object.entries(tried))
         this.#learn(name as Limit, value, this.#known(name as Limit)?.at);
     }
+  }
+
+  /** Polls and cancels wait only where they take from a known rate. */
+  #isLimited({ slots, listPrice }: Call): boolean {
+    return slots > 0 && (listPrice !== "free" || this.#allowed("rate") !== undefined || this.#headersGiveRate);
+  }
+
+  #isAboveInFlightLimit(more: number): boolean {
+    const ofAllMachines = this.tally.countOf(this.inFlightCount) + more;
+    const known = this.#allowed("in flight");
+    if (ofAllMachines > Math.min(known ?? ofAllMachines, this.provider.inFlightAdvice?.most ?? ofAllMachines))
+      return true;
+    const isLimitKnown = known !== undefined || (this.#headersGiveRate && this.#allowed("rate") !== undefined);
+    return !isLimitKnown && this.#inFlight.size + more > this.#answered + 1;
+  }
+
+  #land(id: string): void {
+    if (this.#inFlight.delete(id)) this.tally.addHeld(this.inFlightCount, -1);
+  }
+
+  /** Refused calls add to the count that an error names, so the lowest of one window is nearest the limit. */
+  #rateNamedIn(refusal: Call["refusal"]): number | undefined {
+    const named = refusal?.cause === "rate" ? this.provider.rateOfEndpointIn?.(refusal.message ?? "") : undefined;
+    const known = this.#known("rate");
+    const isSameWindow = known && this.clocks.now() - known.at < this.#windowMs;
+    return named && isSameWindow ? Math.min(named, known.value) : named;
   }
 
   /** Gives the slots of the other calls that were under way at some time with it, which its reply may not have counted. */

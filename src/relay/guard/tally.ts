@@ -1,41 +1,29 @@
 import * as v from "valibot";
 import { roundCredits } from "../../basics/lists";
 import { DAY_MS, HOUR_MS } from "../../basics/time";
+import { charged, type Entry, EntrySchema, heldShares, spentShares } from "./entry";
+import { fromFormat2 } from "./periods";
 
 const LONGEST_HOLD_MS = HOUR_MS;
-const KEPT_MS = 40 * DAY_MS;
+export const COUNTS_KEPT_MS = 40 * DAY_MS;
 const JOBS_KEPT_MS = 7 * DAY_MS;
 const MAX_JOBS = 5_000;
 
-/** What one call counts for. It is kept until the call has ended, and a job's for as long as polls may add to it. */
-const EntrySchema = v.object({
-  id: v.string(),
-  at: v.number(),
-  /** The totals that it counts toward. */
-  totals: v.array(v.string()),
-  endpoint: v.string(),
-  spent: v.number(),
-  /** What it may yet cost besides. */
-  held: v.number(),
-  /** Nothing is known of its price. */
-  isBlind: v.optional(v.boolean()),
-  isUnderWay: v.optional(v.boolean()),
-  jobIds: v.optional(v.array(v.string())),
-  /** The most that a job was said to have cost. `spent` is more once its hold has been charged. */
-  told: v.optional(v.number()),
-});
+/** Something learned, such as what an endpoint has lately cost. */
+export const NoteSchema = v.object({ name: v.string(), at: v.number(), value: v.number() });
+export type Note = v.InferOutput<typeof NoteSchema>;
 
-/** Something learned, such as the most that an endpoint has cost. */
-const NoteSchema = v.object({ name: v.string(), at: v.number(), value: v.number() });
+const TotalName = v.pipe(v.string(), v.transform(fromFormat2));
 
+/** An entry that `isCounted` has its spend in the totals' own lines already. */
 const LineSchema = v.union([
-  v.object({ entry: EntrySchema, isCounted: v.optional(v.boolean()) }),
-  v.object({ total: NoteSchema }),
+  v.object({
+    entry: v.object({ ...EntrySchema.entries, totals: v.array(TotalName) }),
+    isCounted: v.optional(v.boolean()),
+  }),
+  v.object({ total: v.object({ ...NoteSchema.entries, name: TotalName }) }),
   v.object({ note: NoteSchema }),
 ]);
-
-export type Entry = v.InferOutput<typeof EntrySchema>;
-export type Note = v.InferOutput<typeof NoteSchema>;
 type Line = v.InferOutput<typeof LineSchema>;
 
 export interface TallyFile {
@@ -43,13 +31,22 @@ export interface TallyFile {
   write(change: unknown, state: () => unknown[]): void;
 }
 
-const charged = (entry: Entry): Entry => ({ ...entry, spent: entry.spent + entry.held, held: 0, isBlind: undefined });
+/** The other machines of a team. */
+export interface Others {
+  countOf(name: string): number;
+  /** They are to be told of this machine's new value. */
+  onCount(name: string): void;
+  onNote(note: Note): void;
+}
 
 /**
- * What has been spent and what is held, by named totals. It is apart from the engine's figures, since a cap must be exact at
+ * What has been spent and what is held, as named counts. It is apart from the engine's figures, since a cap must be exact at
  * each instant, must count what a call may have cost, and must not forget with the journal.
  */
 export class Tally {
+  others: Others | undefined;
+  /** A change that cannot be written still counts, and the next write makes up for it. Until then this says why. */
+  failure: unknown;
   readonly #entries = new Map<string, Entry>();
   /** The ids of those that hold something, oldest first. */
   readonly #holding = new Set<string>();
@@ -62,29 +59,48 @@ export class Tally {
     private readonly file: TallyFile,
     private readonly now: () => number,
   ) {
-    for (const line of file.read()) if (v.is(LineSchema, line)) this.#take(line);
+    for (const stored of file.read()) {
+      const { success, output } = v.safeParse(LineSchema, stored);
+      if (success) this.#take(output);
+    }
     // Those that the last relay left under way can no longer settle.
     for (const entry of [...this.#entries.values()].filter(({ isUnderWay }) => isUnderWay)) {
       this.#take({ entry: { ...charged(entry), isUnderWay: false } });
     }
   }
 
-  spentIn = (total: string) => this.#spent.get(total)?.value ?? 0;
-  heldIn = (total: string) => this.#held.get(total) ?? 0;
+  ownCountOf = (name: string) => (this.#spent.get(name)?.value ?? 0) + (this.#held.get(name) ?? 0);
+  countOf = (name: string) => this.ownCountOf(name) + (this.others?.countOf(name) ?? 0);
+  countNames = () => [...new Set([...this.#spent.keys(), ...this.#held.keys()])];
   entry = (id: string) => this.#entries.get(id);
   jobOf = (jobIds: readonly string[]) => jobIds.flatMap((id) => this.#entries.get(this.#jobs.get(id) ?? "") ?? [])[0];
   holds = () => [...this.#holding].flatMap((id) => this.#entries.get(id) ?? []);
   note = (name: string) => this.#notes.get(name);
-
-  /** A change that cannot be written still counts, and the next write makes up for it. Until then this says why. */
-  failure: unknown;
+  notes = () => [...this.#notes.values()];
 
   put = (entry: Entry) => this.#change({ entry });
-  setNote = (name: string, value: number, at = this.now()) => this.#change({ note: { name, value, at } });
 
-  /** For what was spent before this tally began. */
+  setNote(name: string, value: number, at = this.now()): void {
+    this.#change({ note: { name, value, at } });
+    this.others?.onNote({ name, value, at });
+  }
+
+  /** For what another machine has learned. */
+  takeNote(note: Note): void {
+    if (note.at > (this.note(note.name)?.at ?? 0)) this.#take({ note });
+  }
+
+  /** For what was spent before this tally began to count that total. */
   raise(name: string, value: number): void {
-    if (value > this.spentIn(name)) this.#take({ total: { name, value, at: this.now() } });
+    if (value > this.ownCountOf(name)) this.#addSpent(name, value - this.ownCountOf(name), this.now());
+  }
+
+  /** For a live count that no entry has a share in. */
+  addHeld(name: string, change: number): void {
+    const held = roundCredits((this.#held.get(name) ?? 0) + change);
+    if (held > 0) this.#held.set(name, held);
+    else this.#held.delete(name);
+    this.others?.onCount(name);
   }
 
   /** Charges the holds that have not settled in time. After a restart that comes about again, so it needs no writing. */
@@ -96,8 +112,17 @@ export class Tally {
     }
   }
 
+  /** Makes up for a write that failed. */
+  writeAgain(): void {
+    if (this.failure) this.#write(undefined);
+  }
+
   #change(line: Line): void {
     this.#take(line);
+    this.#write(line);
+  }
+
+  #write(line: Line | undefined): void {
     try {
       this.file.write(line, () => this.#state());
       this.failure = undefined;
@@ -112,14 +137,24 @@ export class Tally {
     else this.#replace(line.entry, line.isCounted ? { ...line.entry, held: 0 } : this.#entries.get(line.entry.id));
   }
 
+  #addSpent(name: string, change: number, at: number): void {
+    const before = this.#spent.get(name);
+    this.#spent.set(name, {
+      name,
+      value: roundCredits((before?.value ?? 0) + change),
+      at: Math.max(at, before?.at ?? 0),
+    });
+    this.others?.onCount(name);
+  }
+
+  #addShares(entry: Entry, sign: 1 | -1): void {
+    for (const [name, value] of spentShares(entry)) this.#addSpent(name, sign * value, entry.at);
+    for (const [name, value] of heldShares(entry)) this.addHeld(name, sign * value);
+  }
+
   #replace(entry: Entry, before: Entry | undefined): void {
-    for (const name of entry.totals) {
-      const value = roundCredits(this.spentIn(name) + entry.spent - (before?.spent ?? 0));
-      const held = roundCredits(this.heldIn(name) + entry.held - (before?.held ?? 0));
-      this.#spent.set(name, { name, value, at: Math.max(entry.at, this.#spent.get(name)?.at ?? 0) });
-      if (held > 0) this.#held.set(name, held);
-      else this.#held.delete(name);
-    }
+    if (before) this.#addShares(before, -1);
+    this.#addShares(entry, 1);
     if (entry.held > 0) this.#holding.add(entry.id);
     else this.#holding.delete(entry.id);
     for (const jobId of entry.jobIds ?? []) this.#jobs.set(jobId, entry.id);
@@ -127,11 +162,10 @@ export class Tally {
     else this.#entries.delete(entry.id);
   }
 
-  /** Also lets go of what is too old to matter. */
-  #state(): Line[] {
+  #forgetOld(): void {
     const now = this.now();
     for (const notes of [this.#spent, this.#notes]) {
-      for (const { name, at } of notes.values()) if (now - at > KEPT_MS) notes.delete(name);
+      for (const { name, at } of notes.values()) if (now - at > COUNTS_KEPT_MS) notes.delete(name);
     }
     const ended = [...this.#entries.values()].filter(({ isUnderWay, held }) => !isUnderWay && held === 0);
     for (const [index, { id, at, jobIds = [] }] of ended.entries()) {
@@ -139,6 +173,10 @@ export class Tally {
       this.#entries.delete(id);
       for (const jobId of jobIds) this.#jobs.delete(jobId);
     }
+  }
+
+  #state(): Line[] {
+    this.#forgetOld();
     return [
       ...[...this.#spent.values()].map((total) => ({ total })),
       ...[...this.#notes.values()].map((note) => ({ note })),

@@ -1,8 +1,9 @@
 import { codeOf } from "../../basics/errors";
+import { roundCredits } from "../../basics/lists";
 import { formatCredits, formatWait, plural } from "../../basics/words";
-import { REFUSED_WORDS } from "../../protocol/relay";
-import type { CapReport, Guarded, Waits } from "../base/control";
-import type { Refusal } from "./guard";
+import { type CapReport, REFUSED_WORDS } from "../../protocol/relay";
+import type { Limit } from "./bounds";
+import { LONGEST_CAP_WAIT_MS, type Refusal } from "./guard";
 
 const NAMES = {
   day: "the daily cap",
@@ -10,55 +11,59 @@ const NAMES = {
   run: "this run's cap",
   budget: "the account's daily budget",
 };
-const LIFTS = { day: "at midnight", month: "on the 1st, UTC", run: "with the next run", budget: "at midnight" };
 
-export const isReached = ({ credits, spent }: CapReport) => spent >= credits;
+function whenItLifts({ per, zone }: CapReport): string {
+  if (per === "month") return "on the 1st, UTC";
+  if (per === "run") return "with the next run";
+  return zone ? `at midnight in ${zone}` : "at midnight";
+}
+
+function howToChange({ per, provider }: CapReport): string {
+  if (per === "run") return "Raise it with --max-credits, or leave that out";
+  if (per === "budget") return "Raise it, or choose Resume for today, in the extension";
+  return `Raise it with quota-watch set --cap ${provider}=N/${per}, or lift it with --cap ${provider}=none`;
+}
+
+export const isPassed = ({ spent, credits }: CapReport) => spent > credits;
+
+function describeCounts(cap: CapReport): string {
+  const { per, credits, spent, held, unpriced } = cap;
+  const amounts = `${formatCredits(spent)} spent${held > 0 ? ` and ${formatCredits(held)} held` : ""}`;
+  const sentences = [`${NAMES[per]} of ${plural(credits, "credit")} has ${amounts}`];
+  if (isPassed(cap)) sentences.push(`It is passed by ${formatCredits(roundCredits(spent - credits))}`);
+  if (unpriced > 0)
+    sentences.push(`${plural(unpriced, "call")} of unknown cost went under it, so more may have been spent`);
+  return sentences.join(". ");
+}
 
 export function describeCap(cap: CapReport): string {
-  const held = cap.held > 0 ? `, and ${formatCredits(cap.held)} held` : "";
-  const state = `${NAMES[cap.per]} of ${plural(cap.credits, "credit")} has ${formatCredits(cap.spent)} spent${held}`;
-  return isReached(cap) ? `${state}, and stops paid calls. It lifts ${LIFTS[cap.per]}` : state;
+  if (cap.room === 0) return `${describeCounts(cap)}. It stops paid calls, and lifts ${whenItLifts(cap)}`;
+  return cap.zone ? `${describeCounts(cap)}. Its day is that of ${cap.zone}` : describeCounts(cap);
 }
 
-function whyRefused(refusal: Refusal): string {
-  if (refusal.reason === "unwritable")
-    return `under a cap a call is first written to disk, and that failed (${codeOf(refusal.error)})`;
-  if (refusal.reason === "pace")
-    return `the wait for the provider's limit is too long. Retry in ${formatWait(refusal.retryInMs)}`;
-  const { cap, price, isFull } = refusal;
-  if (isReached(cap)) return describeCap(cap);
-  if (!isFull) return `${describeCap(cap)}, and the calls or jobs under way did not end within a minute`;
-  return `${describeCap(cap)}, and the call may cost ${formatCredits(price)}. It lifts ${LIFTS[cap.per]}`;
+function whyCapRefused(
+  { cap, bound = 0, isFull }: Extract<Refusal, { reason: "cap" }>,
+  limit: Limit | undefined,
+): string {
+  if (cap.room === 0) return describeCap(cap);
+  if (!isFull)
+    return `${describeCounts(cap)}. The calls in flight did not end within ${formatWait(LONGEST_CAP_WAIT_MS)}`;
+  const fitting = limit?.fitting(cap.room);
+  const smaller = fitting ? `, but would fit with ${fitting.option}: ${fitting.value}` : "";
+  return `${describeCounts(cap)}. The call may cost ${formatCredits(bound)}${smaller}. The cap lifts ${whenItLifts(cap)}`;
 }
 
-export const describeRefusal = (refusal: Refusal) => `${REFUSED_WORDS}: ${whyRefused(refusal)}.`;
-
-function describeWaits({ calls, totalMs, longestMs }: Waits): string {
-  const seconds = (ms: number) => `${(ms / 1_000).toFixed(1)} s`;
-  return `${plural(calls, "call")} waited, ${seconds(totalMs / calls)} on average and ${seconds(longestMs)} at most`;
-}
-
-/** Less than this is only the guard's own work. */
-const LEAST_WAIT_MS = 2;
-
-/** Adds one answer of the guard to what it has done. */
-export function noteAnswer(all: Guarded[], provider: string, refusal: Refusal | undefined, waitedMs: number): void {
-  if (!refusal && waitedMs < LEAST_WAIT_MS) return;
-  const own: Guarded = all.find((each) => each.provider === provider) ?? { provider, refused: { cap: 0, pace: 0 } };
-  if (!all.includes(own)) all.push(own);
-  if (refusal) {
-    own.refused[refusal.reason === "pace" ? "pace" : "cap"]++;
-    own.why = whyRefused(refusal);
-    return;
+export function whyRefused(refusal: Refusal, limit?: Limit): string {
+  switch (refusal.reason) {
+    case "unwritable":
+      return `under a cap a call is first written to disk, and that failed (${codeOf(refusal.error)})`;
+    case "team":
+      return `under a cap a call is first counted with the team, and ${refusal.problem}`;
+    case "pace":
+      return `the wait for the provider's limit is too long. Retry in ${formatWait(refusal.retryInMs)}`;
+    case "cap":
+      return `${whyCapRefused(refusal, limit)}. ${howToChange(refusal.cap)}`;
   }
-  const { calls = 0, totalMs = 0, longestMs = 0 } = own.waits ?? {};
-  own.waits = { calls: calls + 1, totalMs: totalMs + waitedMs, longestMs: Math.max(longestMs, waitedMs) };
 }
 
-export function guardedLines(all: readonly Guarded[], nameOf: (provider: string) => string | undefined): string[] {
-  return all.flatMap(({ provider, refused: { cap, pace }, waits, why }) =>
-    [waits && describeWaits(waits), why && `Quota Watch refused ${plural(cap + pace, "call")}: ${why}`].flatMap(
-      (line) => (line ? `${nameOf(provider)}: ${line}.` : []),
-    ),
-  );
-}
+export const describeRefusal = (why: string) => `${REFUSED_WORDS}: ${why}.`;

@@ -4,7 +4,7 @@ import { isatty } from "node:tty";
 import spawn from "cross-spawn";
 import which from "which";
 import { codeOf } from "../../basics/errors";
-import type { Environment } from "./glue/variables";
+import type { Environment } from "../glue/variables";
 import { withSignalsPassedOn } from "./signals";
 
 const NOHUP = "/usr/bin/nohup";

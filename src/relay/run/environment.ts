@@ -13,7 +13,7 @@ import {
   rowsOf,
   SWAPS,
   toTable,
-} from "./glue/variables";
+} from "../glue/variables";
 import type { OuterRun } from "./nesting";
 import { bypassVariables, proxyVariables } from "./proxy-variables";
 import type { Trust } from "./trust";

@@ -1,8 +1,8 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import * as v from "valibot";
 import { parseJson } from "../../providers/fields";
 import { type RunSetup, RunTagSchema, WayOnSchema } from "../base/control";
-import { type Environment, RUN } from "./glue/variables";
+import { type Environment, RUN } from "../glue/variables";
 
 /** What a run leaves in its command's environment, for a run that is started within it. */
 const OuterRunSchema = v.object({
@@ -20,6 +20,7 @@ export type OuterRun = v.InferOutput<typeof OuterRunSchema>;
 export function nesting(env: Environment, dataFolder: string): { within?: OuterRun["tag"]; wayOn?: RunSetup["wayOn"] } {
   const outer = parseJson(env[RUN] ?? "");
   if (!v.is(OuterRunSchema, outer)) return {};
-  if (outer.dataFolder === realpathSync(dataFolder)) return { within: outer.tag, wayOn: outer.wayOn };
+  if (existsSync(dataFolder) && outer.dataFolder === realpathSync(dataFolder))
+    return { within: outer.tag, wayOn: outer.wayOn };
   return { wayOn: { proxyUrl: outer.proxyUrl, origins: outer.origins } };
 }

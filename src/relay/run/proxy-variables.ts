@@ -1,5 +1,5 @@
 import { isCoveredBy, noProxyEntries, proxyVariable } from "../base/proxies";
-import type { Environment } from "./glue/variables";
+import type { Environment } from "../glue/variables";
 
 const inBothCases = (variables: Environment): Environment =>
   Object.fromEntries(

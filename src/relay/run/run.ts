@@ -1,33 +1,36 @@
 import { randomUUID } from "node:crypto";
-import { realpathSync, writeSync } from "node:fs";
+import { existsSync, writeFileSync, writeSync } from "node:fs";
 import { constants } from "node:os";
-import { messageOf } from "../../basics/errors";
-import type { Provider } from "../../providers/provider";
-import type { RelayOptions, RunSetup } from "../base/control";
-import { LOOPBACK } from "../base/http-server";
-import { hostOf, proxySettingsOf } from "../base/proxies";
-import { newSecret } from "../base/secrets";
-import { usingFolder } from "../folder/data-folder";
-import { makeRunFolder } from "../folder/run-folders";
-import { createAuthority } from "./authority";
+import { codeOf, messageOf, UserError } from "../../basics/errors";
+import { MINUTE_MS } from "../../basics/time";
+import type { Shipped } from "../../providers/added";
+import { type Asked, type RunTag, withOuterRuns } from "../base/control";
+import { OptionError } from "../base/option-error";
+import { runTotals } from "../figures/run-totals";
+import { loggedRuns, logRun } from "../folder/run-log";
+import { secretsIn, settingsIn } from "../folder/saved-settings";
 import { type Ending, runChild } from "./child";
-import { commandEnvironment, usersOwn } from "./environment";
+import { usersOwn } from "./environment";
 import { nameOf } from "./job-name";
 import { nesting } from "./nesting";
-import { RunAtRelay } from "./run-at-relay";
-import { SharedRelay } from "./shared-relay";
-import { summaryLines } from "./summary";
-import { writeTrust } from "./trust";
+import { type Seen, summaryJson, summaryLines } from "./summary";
 import { warningsFor } from "./uncatchable";
+import { startWatch, type Watch } from "./watch";
 
-export interface RunOptions extends RelayOptions {
+/** `EX_TEMPFAIL`, by which a scheduler may try again later. */
+const CAPPED_STATUS = 75;
+
+interface Job {
   command: string[];
-  name: string | undefined;
-  maxCredits: number | undefined;
+  name?: string;
+  maxCredits?: number;
+  isQuiet: boolean;
+  summaryFile?: string;
+  failsOnCap: boolean;
 }
 
 /** Straight to the descriptor, since opening `process.stderr` would change the mode of a pipe that the command shares. */
-function say(lines: string[]): void {
+function say(...lines: string[]): void {
   try {
     if (lines.length > 0) writeSync(2, lines.map((line) => `quota-watch: ${line}\n`).join(""));
   } catch {
@@ -35,59 +38,79 @@ function say(lines: string[]): void {
   }
 }
 
-function endAs({ status, signal }: Ending): never {
+const statusOf = ({ status, signal }: Ending) => (signal ? 128 + constants.signals[signal] : status);
+
+function endAs(ending: Ending): never {
+  if (ending.signal) process.kill(process.pid, ending.signal);
   // Node ignores some signals, for which a shell's status is the nearest thing.
-  if (signal) process.kill(process.pid, signal);
-  process.exit(signal ? 128 + constants.signals[signal] : status);
+  process.exit(statusOf(ending));
 }
 
-const secureHostsOf = (origins: string[]) => [
-  ...new Set(origins.filter((origin) => origin.startsWith("https:")).map((origin) => hostOf(new URL(origin)))),
-];
+/** A team's caps cannot be known without its relay, so a team counts as one. */
+function mayBeCapped({ options, changes }: Asked, tag: RunTag): boolean {
+  const { caps, budgets } = settingsIn(options.dataFolder);
+  const saved = [...caps, ...Object.values(budgets).flat()].filter(
+    ({ provider }) => !changes.uncapped.includes(provider),
+  );
+  const team = options.team === undefined ? secretsIn(options.dataFolder).team : options.team;
+  const hasOwnCap = withOuterRuns(tag).some(({ maxCredits }) => maxCredits !== undefined);
+  return hasOwnCap || saved.length + changes.caps.length > 0 || Boolean(team);
+}
+
+/** Undefined if the relay cannot be had, and the job may do without. */
+async function watchIfPossible(start: () => Promise<Watch>, asked: Asked, tag: RunTag): Promise<Watch | undefined> {
+  try {
+    return await start();
+  } catch (error) {
+    if (error instanceof OptionError) throw error;
+    if (mayBeCapped(asked, tag))
+      throw new UserError(`The job is under a cap, so it was not started. ${messageOf(error)}`);
+    say(`The job runs unwatched. ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+async function whatWasSeen(watch: Watch, dataFolder: string, id: string, startedAt: number): Promise<Seen> {
+  const end = existsSync(dataFolder) ? await watch.end().catch((error) => void say(messageOf(error))) : undefined;
+  // The clock may have been set back a little meanwhile.
+  const since = Math.min(startedAt, Date.now()) - MINUTE_MS;
+  const totals = await runTotals(dataFolder, since, ({ runIds }) => (runIds?.includes(id) ? [id] : []));
+  return { end, totals, guarded: loggedRuns(dataFolder, since).find((run) => run.id === id)?.guarded ?? [] };
+}
+
+function writeSummary(file: string, json: string): void {
+  try {
+    writeFileSync(file, json);
+  } catch (error) {
+    say(`The summary cannot be written to ${file} (${codeOf(error)}).`);
+  }
+}
 
 /** Runs a command with its calls going through the folder's relay, and ends the process as the command ended. */
-export async function run(
-  providers: readonly Provider[],
-  { command, name, maxCredits, ...options }: RunOptions,
-): Promise<never> {
-  const { dataFolder } = options;
-  const id = randomUUID();
-  const own = usersOwn(process.env);
-  const folder = await usingFolder(dataFolder, () => makeRunFolder(dataFolder, id));
+export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<never> {
+  const { command, maxCredits, summaryFile } = job;
+  const { dataFolder } = asked.options;
+  const [id, name] = [randomUUID(), job.name ?? nameOf(command)];
   const { within, wayOn } = nesting(process.env, dataFolder);
-  const tag = { id, name: name ?? nameOf(command), maxCredits, within };
-  const origins = [...new Set([...providers.map(({ origin }) => origin), ...(wayOn?.origins ?? [])])];
-
-  const shared = new SharedRelay(options, own);
-  const making = createAuthority(secureHostsOf(origins));
-  const certificate = making.then((authority) => authority.certificate);
-  const [relay, authority, trust] = await Promise.all([
-    shared.get(),
-    making,
-    usingFolder(dataFolder, () => writeTrust(own, certificate, folder)),
-  ]);
-  const setup: RunSetup = {
-    tag,
-    pid: process.pid,
-    origins,
-    credentials: authority.server,
-    password: newSecret(),
-    proxySettings: proxySettingsOf(own),
-    wayOn,
-  };
-  const atRelay = new RunAtRelay(shared, setup);
-  const proxyUrl = `http://run:${setup.password}@${LOOPBACK}:${await atRelay.start()}`;
-  const forInnerRuns = { dataFolder: realpathSync(dataFolder), tag, proxyUrl, origins, wayOn };
-
-  say(warningsFor(command, providers, relay.origin));
-  const ending = await runChild(command, commandEnvironment(own, forInnerRuns, authority.certificate, trust));
-
-  async function summary(): Promise<string[]> {
-    const seen = await atRelay.end();
-    return seen
-      ? summaryLines(seen, shared.count === 1)
-      : ["The relay has ended, so there is no summary. See quota-watch status."];
+  const tag = { id, name, maxCredits, within };
+  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, wayOn, usersOwn(process.env)), asked, tag);
+  if (!watch) {
+    const ending = await runChild(command, process.env);
+    if (ending.failure) say(ending.failure);
+    if (summaryFile)
+      writeSummary(summaryFile, `${JSON.stringify({ name, providers: [], unwatched: true }, null, 2)}\n`);
+    endAs(ending);
   }
-  say(ending.failure ? [ending.failure] : await summary().catch((error) => [messageOf(error)]));
-  endAs(ending);
+
+  say(...watch.warnings, ...warningsFor(command, watch.providers, watch.relayOrigin));
+  const startedAt = Date.now();
+  logRun(dataFolder, { id, name, startedAt });
+  const ending = await runChild(command, watch.env);
+  logRun(dataFolder, { id, endedAt: Date.now(), exitStatus: statusOf(ending) });
+  const seen = await whatWasSeen(watch, dataFolder, id, startedAt).catch((error) => void say(messageOf(error)));
+  if (ending.failure) say(ending.failure);
+  else if (seen && !job.isQuiet) say(...summaryLines(seen, watch.providers));
+  if (seen && summaryFile) writeSummary(summaryFile, summaryJson(name, seen));
+  const wasCapped = seen?.guarded.some(({ refused }) => refused.cap > 0);
+  endAs(job.failsOnCap && wasCapped && statusOf(ending) === 0 ? { status: CAPPED_STATUS } : ending);
 }

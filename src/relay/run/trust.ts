@@ -5,7 +5,7 @@ import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import which from "which";
 import { OWNER_ONLY_FILE } from "../folder/data-folder";
-import type { Environment } from "./glue/variables";
+import type { Environment } from "../glue/variables";
 
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 const SYSTEM_WGETRCS = ["/etc/wgetrc", "/usr/local/etc/wgetrc", "/opt/homebrew/etc/wgetrc"];
@@ -32,8 +32,13 @@ function textOf(path: string): string {
   }
 }
 
+interface PhpSetting {
+  name: string;
+  path: string;
+}
+
 /** The setting that PHP's curl takes its certificates from, which only PHP can tell. Undefined with no PHP. */
-async function phpSetting(env: Environment): Promise<{ name: string; path: string } | undefined> {
+export async function phpSetting(env: Environment): Promise<PhpSetting | undefined> {
   const php = await which("php", { path: env.PATH, nothrow: true });
   if (!php) return undefined;
   const script = 'echo "\\n", ini_get("openssl.cafile"), "\\n", ini_get("curl.cainfo");';
@@ -54,8 +59,7 @@ export interface Trust {
  * Writes the files by which programs that use the run's proxy trust its authority, besides all that they trusted
  * before. The files hold only public certificates and the system's wget settings.
  */
-export async function writeTrust(own: Environment, authority: Promise<string>, folder: string): Promise<Trust> {
-  const [php, certificate] = await Promise.all([phpSetting(own), authority]);
+export function writeTrust(own: Environment, php: PhpSetting | undefined, certificate: string, folder: string): Trust {
   const files = new Map<string, string>();
   function fileWith(text: string, extension: string, encoding: BufferEncoding): string {
     const file = files.get(text) ?? join(folder, `${files.size}.${extension}`);

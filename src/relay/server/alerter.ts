@@ -4,17 +4,28 @@ import { HOUR_MS, toIso } from "../../basics/time";
 import type { Note } from "../../engine/records/key";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";
-import type { Provider } from "../../providers/provider";
-import type { CapReport } from "../base/control";
+import type { CapReport } from "../../protocol/relay";
 import type { RelayFigures } from "../figures/relay-figures";
+import { isPassed } from "../guard/words";
+import type { SecretSettings } from "./secret-settings";
 import { post, postOf, textOf } from "./webhook";
 
 const GATHER_MS = 250;
 /** However many calls come, the figures take no more than a tenth of the relay's time. */
 const REST_PER_WORK = 9;
 const LAST_POSTS_MS = 3_000;
+/** So that what a full disk has kept in memory is written soon after there is room. */
+const TROUBLE_RETRY_MS = 5_000;
 
 const topicsOf = ({ notes }: Alert) => notes.map(({ accountId, topic }) => `${accountId} ${topic}`);
+
+interface Post {
+  body: { title: string; message: string };
+  topics: string[];
+  /** False if another machine of the team has told of it. */
+  claim(): Promise<boolean> | undefined;
+  noteTold(): Promise<void> | void;
+}
 
 /** Keeps the figures up to date between calls, and posts the alerts that fall due. No call waits for it. */
 export class Alerter {
@@ -23,30 +34,33 @@ export class Alerter {
   #timer: NodeJS.Timeout | undefined;
   #dueAt = Number.POSITIVE_INFINITY;
   #restUntil = 0;
+  #hasStopped = false;
 
   constructor(
     private readonly figures: RelayFigures,
-    private readonly webhook: string | undefined,
-    private readonly noteProblem: (about: string, message?: string) => void,
+    private readonly secrets: SecretSettings,
     private readonly onAccounts: (accounts: AccountReport[]) => void,
   ) {}
 
   soon = () => this.#wakeIn(Math.max(GATHER_MS, this.#restUntil - performance.now()));
 
-  /** Once for each cap, size and period. */
-  tellOfCap({ id: provider, name }: Provider, cap: CapReport, message: string): void {
-    const topic = `told ${cap.per} ${cap.credits} ${cap.id}`;
-    const { tally } = this.figures;
+  /** Once for each cap, size and period; and once more if it is passed after that. */
+  tellOfCap(cap: CapReport, message: string): void {
+    const { tally, settings } = this.figures;
+    const topic = `told ${isPassed(cap) ? "passed " : ""}${cap.per} ${cap.credits} ${cap.id}`;
     if (tally.note(topic) || this.#posting.has(topic)) return;
+    const { provider, keyIds } = cap;
+    const name = settings.providers.find(({ id }) => id === provider)?.name ?? provider;
     console.log(`${toIso(Date.now())} ${name}: ${message}`);
     const body = {
       ...textOf(name, message),
       kind: "cap",
       provider,
-      account: cap.keyIds ? "one account" : "all accounts",
+      account: keyIds ? "one account" : "all accounts",
       cap,
     };
-    this.#post(body, [topic], async () => tally.setNote(topic, 1));
+    const claim = () => this.secrets.team?.alerts.claimOnce(topic);
+    this.#post({ body, topics: [topic], claim, noteTold: () => tally.setNote(topic, 1) });
   }
 
   /** Gives the last alerts a moment to go out. One that does not is still due at the next start. */
@@ -55,8 +69,13 @@ export class Alerter {
     await Promise.race([Promise.all(this.#posting.values()), sleep(LAST_POSTS_MS)]);
   }
 
+  stop(): void {
+    this.#hasStopped = true;
+    clearTimeout(this.#timer);
+  }
+
   #wakeIn(waitMs: number): void {
-    if (performance.now() + waitMs >= this.#dueAt) return;
+    if (this.#hasStopped || performance.now() + waitMs >= this.#dueAt) return;
     this.#dueAt = performance.now() + waitMs;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#update(), waitMs);
@@ -64,40 +83,60 @@ export class Alerter {
 
   async #update(): Promise<void> {
     const startedAt = performance.now();
-    let nextAt = Number.POSITIVE_INFINITY;
-    const waiting = new Set(this.#posting.keys());
+    let waitMs = TROUBLE_RETRY_MS;
     try {
-      const { report, alerts } = await this.figures.report();
-      nextAt = alerts.nextAt;
-      this.onAccounts(report.accounts);
-      await this.#noteTold(alerts.notes);
-      for (const alert of alerts.due) {
-        const account = report.accounts.find(({ id }) => id === alert.accountId);
-        const isPosting = topicsOf(alert).some((topic) => waiting.has(topic) || this.#posting.has(topic));
-        if (this.webhook && account && !isPosting)
-          this.#post(postOf(alert, account), topicsOf(alert), () => this.#noteTold(alert.notes));
-      }
-      this.noteProblem("report");
+      waitMs = await this.#postDue();
+      this.figures.noteProblem("report");
     } catch (error) {
-      this.noteProblem("report", `The figures cannot be brought up to date: ${messageOf(error)}`);
+      if (!this.#hasStopped)
+        this.figures.noteProblem("report", `The figures cannot be brought up to date: ${messageOf(error)}`);
     }
     this.#restUntil = performance.now() + (performance.now() - startedAt) * REST_PER_WORK;
     this.#dueAt = Number.POSITIVE_INFINITY;
-    if (this.figures.isBehind) this.soon();
-    else this.#wakeIn(Math.min(HOUR_MS, Math.max(GATHER_MS, nextAt - Date.now())));
+    if (this.figures.isBehind || this.secrets.team?.alerts.hasNews) this.soon();
+    else this.#wakeIn(Math.min(HOUR_MS, Math.max(GATHER_MS, waitMs)));
   }
 
-  #post(body: { title: string; message: string }, topics: string[], noteTold: () => Promise<void>): void {
-    const posting = (this.webhook ? post(this.webhook, body) : Promise.resolve(undefined)).then(async (failure) => {
-      this.noteProblem(
-        "webhook",
-        failure && `The webhook did not take an alert (${failure}): ${body.title}: ${body.message}`,
-      );
-      await noteTold().catch(() => {});
-      for (const topic of topics) this.#posting.delete(topic);
-      this.soon();
-    });
-    for (const topic of topics) this.#posting.set(topic, posting);
+  /** Gives how long until time alone may bring another. */
+  async #postDue(): Promise<number> {
+    const waiting = new Set(this.#posting.keys());
+    const { team, webhook } = this.secrets;
+    const toldByOthers = team?.alerts.takeNews() ?? [];
+    // A note needs its account, which the team's calls bring.
+    if (toldByOthers.length > 0) await this.figures.report().then(() => this.#noteTold(toldByOthers));
+    const { report, alerts } = await this.figures.report();
+    this.onAccounts(report.accounts);
+    await this.#noteTold(alerts.notes);
+    const mayPost = webhook && team?.isCatchingUp !== true;
+    if (mayPost) team?.alerts.share(alerts.notes);
+    for (const alert of mayPost ? alerts.due : []) {
+      const account = report.accounts.find(({ id }) => id === alert.accountId);
+      const topics = topicsOf(alert);
+      if (!account || topics.some((topic) => waiting.has(topic) || this.#posting.has(topic))) continue;
+      const claim = () => team?.alerts.claim(alert.notes);
+      this.#post({ body: postOf(alert, account), topics, claim, noteTold: () => this.#noteTold(alert.notes) });
+    }
+    return report.problems.length > 0 ? TROUBLE_RETRY_MS : alerts.nextAt - Date.now();
+  }
+
+  #post(asked: Post): void {
+    const posting = this.#send(asked)
+      .catch(() => {})
+      .then(() => {
+        for (const topic of asked.topics) this.#posting.delete(topic);
+        this.soon();
+      });
+    for (const topic of asked.topics) this.#posting.set(topic, posting);
+  }
+
+  async #send({ body, claim, noteTold }: Post): Promise<void> {
+    const { webhook } = this.secrets;
+    if (webhook && (await claim()) !== false) {
+      const failure = await post(webhook, body);
+      const problem = failure && `The webhook did not take an alert (${failure}): ${body.title}: ${body.message}`;
+      this.figures.noteProblem("webhook", problem);
+    }
+    await noteTold();
   }
 
   #noteTold = (notes: Note[]) => this.figures.use((engine) => engine.apply({ type: "told", notes }));

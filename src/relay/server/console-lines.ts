@@ -10,7 +10,7 @@ export function welcome(
   origin: string,
   code: string,
   dataFolder: string,
-  { plans, caps }: Settings,
+  { plans, caps, pace }: Settings,
 ): string {
   const clients = providers.flatMap(({ name, clients }) =>
     clients.map((client) => ({ label: `${name}: ${client.name} (${client.setting})`, url: origin + client.path })),
@@ -27,6 +27,7 @@ export function welcome(
     ...providers.flatMap(({ id, kind }) => (kind ? `Saved: --provider ${id}` : [])),
     ...Object.entries(plans).map(([provider, plan]) => `Saved: --plan ${provider}=${plan}`),
     ...caps.map(({ provider, credits, per }) => `Saved: --cap ${provider}=${credits}/${per}`),
+    ...(pace ? ["Saved: --pace"] : []),
     `Calls are kept in ${dataFolder}. Throttles show below. Stop with Ctrl+C.`,
   ].join("\n");
 }

@@ -1,113 +1,107 @@
-import { EventEmitter, once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Readable } from "node:stream";
-import { finished } from "node:stream/promises";
 import { REFUSED_HEADER } from "../../protocol/relay";
-import { MAX_BODY_BYTES } from "../../providers/fields";
 import type { Provider } from "../../providers/provider";
 import type { RunTag } from "../base/control";
-import { forward, hasBody, type Target } from "../base/forward";
-import { sendError, sendJson } from "../base/http-server";
-import { type Guard, LONGEST_WAIT_MS, MAX_WAITING, type Refusal } from "../guard/guard";
-import { describeRefusal } from "../guard/words";
-import type { Recorder } from "./recorder";
+import { forward, type Target } from "../base/forward";
+import { sendJson } from "../base/http-server";
+import { type Guard, LONGEST_PACE_WAIT_MS, type Refusal } from "../guard/guard";
+import { type Answer, reasonOf } from "../guard/guarded";
+import { describeRefusal, whyRefused } from "../guard/words";
+import { BodyReader } from "./body-reader";
+import type { Recorder, Recording } from "./recorder";
 import type { Route } from "./routes";
 
-/** A price can lie anywhere in a body, so that is read first. Past this much in memory, large ones wait in their connections. */
-const MAX_READ_BYTES = 64 * 1024 * 1024;
-const SMALL_BYTES = 16 * 1024;
+/** A request on its way to a provider. */
+export interface Passage {
+  request: IncomingMessage;
+  response: ServerResponse;
+  route: Route;
+  target: Target;
+  run?: RunTag;
+  /** Sends it to the relay after this one instead, with its body if that has been read. */
+  moveOn(body?: Target["body"]): void;
+}
 
-/** With no refusal, the call went. */
-type Listener = (provider: Provider, run: RunTag | undefined, refusal: Refusal | undefined, waitedMs: number) => void;
-
-function refuse(response: ServerResponse, provider: Provider, refusal: Refusal): void {
+function refuse(response: ServerResponse, provider: Provider, refusal: Refusal, why: string): void {
+  response.setHeader(REFUSED_HEADER, reasonOf(refusal));
   const isPace = refusal.reason === "pace";
-  response.setHeader(REFUSED_HEADER, isPace ? "pace" : "cap");
   if (isPace) response.setHeader("retry-after", Math.ceil(refusal.retryInMs / 1_000));
   // SDKs retry a 429, and stop at a 402.
-  sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusal(refusal), isPace));
+  sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusal(why), isPace));
 }
+
+const asBody = (chunks: Buffer[]) =>
+  chunks.length > 1 ? Readable.from(chunks.splice(0)) : (chunks.pop() ?? Buffer.alloc(0));
 
 /** Where requests meet the guard: each is priced, waits its turn, and is then forwarded or refused. */
 export class Gate {
-  readonly #room = new EventEmitter().setMaxListeners(0);
-  #readBytes = 0;
+  /** How many requests it has forwarded whose replies have not ended. */
+  inFlight = 0;
+  #isClosed = false;
+  readonly #bodies = new BodyReader();
+  /** Each sends a waiting request on to the next relay. */
+  readonly #waiting = new Set<() => void>();
 
   constructor(
     private readonly guard: Guard,
     private readonly recorder: Recorder,
-    private readonly onAnswer: Listener,
+    private readonly onAnswer: (answer: Answer, run: RunTag | undefined) => void,
   ) {}
 
-  async pass(
-    request: IncomingMessage,
-    response: ServerResponse,
-    route: Route,
-    target: Target,
-    run: RunTag | undefined,
-  ) {
+  pass(passage: Passage): void {
+    const { request, response, route, target, run } = passage;
+    if (this.#isClosed) passage.moveOn();
+    else if (this.guard.isOnFor(route.provider, run))
+      this.#passGuarded(passage).catch((error) => response.destroy(error));
+    else this.#forward(passage, target, this.recorder.observe(request, route, run));
+  }
+
+  /** The requests that wait, and all later ones, go to the next relay. */
+  close(): void {
+    this.#isClosed = true;
+    for (const moveOn of [...this.#waiting]) moveOn();
+  }
+
+  #forward({ request, response }: Passage, target: Target, recording: Recording): void {
+    this.inFlight++;
+    response.once("close", () => this.inFlight--);
+    forward(request, response, target, recording);
+  }
+
+  async #passGuarded(passage: Passage): Promise<void> {
+    const { request, response, route, target, run } = passage;
     const { provider } = route;
-    if (!this.guard.isOnFor(provider, run))
-      return forward(request, response, target, this.recorder.observe(request, route, run));
-
-    const tooLarge = () =>
-      sendError(
-        response.setHeader("connection", "close"),
-        413,
-        "under a cap or pacing, a request can have at most 32 MB.",
-      );
-    const declared = Number(request.headers["content-length"] ?? 0);
-    if (declared > MAX_BODY_BYTES) return tooLarge();
-    const answer = (refusal: Refusal | undefined, waitedMs: number) => {
-      this.onAnswer(provider, run, refusal, waitedMs);
-      if (refusal) refuse(response, provider, refusal);
-    };
-    const isLarge = declared > SMALL_BYTES || "transfer-encoding" in request.headers;
-    const signal = isLarge ? AbortSignal.timeout(LONGEST_WAIT_MS) : undefined;
-    while (signal && this.#readBytes + declared > MAX_READ_BYTES) {
-      const isTooLong = signal.aborted || this.#room.listenerCount("freed") >= MAX_WAITING;
-      if (isTooLong) return answer({ reason: "pace", retryInMs: LONGEST_WAIT_MS }, 0);
-      await once(this.#room, "freed", { signal }).catch(() => {});
+    if (!(await this.#bodies.roomFor(request, response))) {
+      if (response.headersSent || response.destroyed) return;
+      const refusal = { reason: "pace", retryInMs: LONGEST_PACE_WAIT_MS } as const;
+      const refused = { refusal, why: whyRefused(refusal) };
+      this.onAnswer({ provider: provider.id, script: run?.name ?? "", refused, waitedMs: 0 }, run);
+      return refuse(response, provider, refusal, refused.why);
     }
-    if (response.destroyed) return;
+    const recording = this.recorder.observe(request, route, run);
+    const chunks = await this.#bodies.read(request, response);
+    const priced = chunks && (await recording.priced());
+    if (!chunks || response.destroyed) return;
+    if (this.#isClosed) return passage.moveOn(asBody(chunks));
+    const send = () => this.#forward(passage, { ...target, body: asBody(chunks) }, recording);
+    if (!priced) return send();
 
-    let [bytes, counted] = [0, 0];
-    const countUpTo = (total: number) => {
-      this.#readBytes += total - counted;
-      counted = total;
+    const { call, limit } = priced;
+    function moveOn(): void {
+      leave();
+      passage.moveOn(asBody(chunks ?? []));
+    }
+    const answer = (refusal: Refusal | undefined, waitedMs: number) => {
+      this.#waiting.delete(moveOn);
+      const refused = refusal && { refusal, why: whyRefused(refusal, limit) };
+      this.onAnswer({ provider: provider.id, script: call.site ?? "", refused, waitedMs }, run);
+      if (refused) refuse(response, provider, refused.refusal, refused.why);
+      else send();
     };
-    if (isLarge) countUpTo(declared || SMALL_BYTES);
-    response.on("close", () => {
-      countUpTo(0);
-      if (isLarge) this.#room.emit("freed");
-    });
-    const observer = this.recorder.observe(request, route, run);
-    const chunks: Buffer[] = [];
-    request.on("data", (chunk) => {
-      bytes += chunk.length;
-      if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
-      if (isLarge && !response.destroyed) countUpTo(Math.max(counted, Math.min(bytes, MAX_BODY_BYTES)));
-    });
-    if (hasBody(request)) await finished(request).catch(() => {});
-    if (bytes > MAX_BODY_BYTES) return tooLarge();
-
-    const send = () =>
-      forward(
-        request,
-        response,
-        { ...target, body: chunks.length > 1 ? Readable.from(chunks.splice(0)) : (chunks.pop() ?? Buffer.alloc(0)) },
-        observer,
-      );
-    const call = await observer.priced();
-    if (response.destroyed) return;
-    if (!call) return send();
-    const takeBack = this.guard.ask({
-      ...{ call, provider, run },
-      answer(refusal, waitedMs) {
-        answer(refusal, waitedMs);
-        if (!refusal) send();
-      },
-    });
-    response.on("close", takeBack);
+    this.#waiting.add(moveOn);
+    const takeBack = this.guard.ask({ call, provider, run, limitedTo: limit?.credits, answer });
+    const leave = () => this.#waiting.delete(moveOn) && takeBack();
+    if (this.#waiting.has(moveOn)) response.once("close", leave);
   }
 }

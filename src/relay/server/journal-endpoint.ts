@@ -1,32 +1,54 @@
+import { EventEmitter } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { crc32 } from "node:zlib";
 import { MINUTE_MS } from "../../basics/time";
-import { type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
+import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
 import { type Addition, idOf } from "../../providers/added";
 import { sendError, sendJson } from "../base/http-server";
 import type { RelayFigures } from "../figures/relay-figures";
-import type { Journal } from "../folder/journal";
+import { describeCap } from "../guard/words";
 import type { Recorder } from "./recorder";
+import type { RefusalLog } from "./refusal-log";
 
 const MAX_WAIT_MS = MINUTE_MS;
 
-function nextCall(journal: Journal, response: ServerResponse, waitMs: number): Promise<void> {
+function nextNews(news: EventEmitter, response: ServerResponse, waitMs: number): Promise<void> {
   return new Promise((resolve) => {
     const done = () => {
       clearTimeout(timer);
-      journal.off("append", done);
+      news.off("news", done);
       resolve();
     };
     const timer = setTimeout(done, Math.min(waitMs, MAX_WAIT_MS));
-    journal.on("append", done);
+    news.on("news", done);
     response.on("close", done);
   });
 }
 
 /** The server's side of `protocol/relay.ts`. */
-export function journalEndpoint({ identity: { journalId }, journal, settings }: RelayFigures, recorder: Recorder) {
+export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refusals: RefusalLog) {
+  const { identity, journal, settings } = figures;
+  const news = new EventEmitter().setMaxListeners(0);
+  const tell = () => news.emit("news");
+  journal.on("append", tell);
+  settings.on("change", tell);
+  refusals.on("refusal", tell);
+
   function additionsFor(calls: unknown[]): Addition[] {
     const ids = new Set(calls.map((call) => Object(call).provider));
     return settings.added.providers.flatMap(({ addition }) => (ids.has(idOf(addition)) ? addition : []));
+  }
+
+  function guardState(): GuardState {
+    const { plans, plansSetAt } = settings.current;
+    const state = {
+      caps: figures.caps
+        .list()
+        .map((cap) => ({ ...cap, isRefusing: refusals.isRefusing(cap), words: describeCap(cap) })),
+      refusals: refusals.groups,
+      plans: Object.entries(plans).map(([provider, plan]) => ({ provider, plan, setAt: plansSetAt?.[provider] ?? 0 })),
+    };
+    return { ...state, revision: String(crc32(JSON.stringify(state))) };
   }
 
   return async (request: IncomingMessage, response: ServerResponse) => {
@@ -35,17 +57,20 @@ export function journalEndpoint({ identity: { journalId }, journal, settings }: 
     const query = new URLSearchParams(request.url?.split("?")[1]);
     const protocol = RELAY_PROTOCOL;
     if (Number(query.get("protocol") ?? 1) !== protocol) return sendJson(response, 409, { protocol });
-    const send = (page: Omit<JournalPage, "journal">) =>
-      sendJson(response, 200, { protocol, journal: journalId, ...page, providers: additionsFor(page.calls) });
+    function send(page: Omit<JournalPage, "journal">): void {
+      const providers = additionsFor(page.calls);
+      sendJson(response, 200, { protocol, journal: identity.journalId, ...page, providers, guard: guardState() });
+    }
     await recorder.settled();
-    if (query.get("journal") !== journalId) return send({ cursor: 0, more: journal.hasAfter(0), calls: [] });
+    if (query.get("journal") !== identity.journalId) return send({ cursor: 0, more: journal.hasAfter(0), calls: [] });
 
     const after = Number(query.get("after"));
     const waitMs = Number(query.get("waitMs"));
     if (!Number.isSafeInteger(after) || after < 0 || !(waitMs >= 0)) {
       return sendError(response, 400, "after and waitMs must be whole numbers, 0 or more.");
     }
-    if (waitMs > 0 && !journal.hasAfter(after)) await nextCall(journal, response, waitMs);
+    const hasNews = journal.hasAfter(after) || (query.has("guard") && query.get("guard") !== guardState().revision);
+    if (waitMs > 0 && !hasNews) await nextNews(news, response, waitMs);
     send(await journal.read(after));
   };
 }

@@ -1,8 +1,9 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { roundCredits } from "../../basics/lists";
-import { SECOND_MS } from "../../basics/time";
+import { localDayStart, SECOND_MS, utcMonthStart } from "../../basics/time";
 import { totalOf } from "../../engine/derive/totals";
 import { firstRecentDay } from "../../engine/records/context";
+import type { Day } from "../../engine/records/day";
 import type { AccountReport } from "../../engine/report/report";
 import { CAUSES } from "../../providers/provider";
 import type { Guarded } from "../base/control";
@@ -45,8 +46,10 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
   );
 
   let counted = new Map<string, number>();
-  async function count(): Promise<void> {
-    const { days } = await figures.use((engine) => engine.history(firstRecentDay(Date.now())));
+  async function count(): Promise<Day[]> {
+    const { days: ofTeam } = await figures.history(firstRecentDay(Date.now()));
+    // So that the sum over all machines counts each call once.
+    const days = ofTeam.filter(({ source }) => source === figures.identity.journalId);
     const totals = new Map<string, { counter: Counter; labels: Record<string, string>; value: number }>();
     for (const day of days) {
       const add = (name: string, counter: Counter, value: number, labels = {}) => {
@@ -62,6 +65,7 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
     for (const [id, { counter, labels, value }] of totals)
       counter.inc(labels, Math.max(0, roundCredits(value - (counted.get(id) ?? 0))));
     counted = new Map([...totals].map(([id, { value }]) => [id, Math.max(value, counted.get(id) ?? 0)]));
+    return days;
   }
 
   await count();
@@ -69,7 +73,7 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
 
   async function scrape(): Promise<string> {
     const { accounts, caps } = (await figures.report()).report;
-    await count();
+    const ownDays = await count();
     for (const gauge of [unpriced, balance, seenAt, isBound, capLimit, capSpent, stopped, waited]) gauge.reset();
     for (const { provider, per, keyIds, credits, spent } of caps) {
       const labels = { provider, per, account: accountLabel(keyIds ?? []) };
@@ -85,8 +89,10 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
       waited.inc({ provider }, (own?.waits?.totalMs ?? 0) / SECOND_MS);
     }
     for (const account of accounts) {
-      const { provider, remaining, unpricedCalls, sharesBalanceWith } = account;
-      unpriced.inc({ provider }, unpricedCalls);
+      const { provider, remaining, keys, period, sharesBalanceWith } = account;
+      const days = ownDays.filter(({ keyId }) => keys.some(({ id }) => id === keyId));
+      const periodStart = period === "month" ? utcMonthStart(Date.now()) : localDayStart(Date.now(), -29);
+      unpriced.inc({ provider }, totalOf(days, [], periodStart).unpriced);
       if (!remaining || sharesBalanceWith) continue;
       const labels = labelsOf(account, accounts);
       balance.set(labels, remaining.credits);

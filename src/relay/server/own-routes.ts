@@ -5,7 +5,7 @@ import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH } from "../../p
 import { CONTROL_PATH, type Control } from "../base/control";
 import { sendError, sendJson } from "../base/http-server";
 import { isSecret } from "../base/secrets";
-import { serveControl } from "./control-endpoint";
+import { type Actions, serveControl } from "./control-endpoint";
 import { hasPageOrigin, NO_PAGES } from "./strangers";
 
 const HOME_PAGE =
@@ -17,9 +17,10 @@ export interface OwnRoutes {
   token: string;
   providerIds(): string[];
   control: Control;
+  forRelease02: Actions;
   serveJournal(request: IncomingMessage, response: ServerResponse): Promise<void>;
   metrics(): Promise<{ text: string; contentType: string }>;
-  setBudgets(budgets: Budgets): void;
+  setBudgets(budgets: Budgets): Promise<void>;
 }
 
 /** Answers the requests that are for the relay itself. */
@@ -33,7 +34,8 @@ export async function serveOwn(
   const bears = (secret: string) => isSecret(headers.authorization, `Bearer ${secret}`);
   if (hasPageOrigin(request)) return sendError(response, 403, NO_PAGES);
   if (path === "/") return response.writeHead(200, { "content-type": "text/plain; charset=utf-8" }).end(HOME_PAGE);
-  if (path.startsWith(CONTROL_PATH) && bears(routes.token)) return serveControl(request, response, routes.control);
+  if (path.startsWith(CONTROL_PATH) && bears(routes.token))
+    return serveControl(request, response, routes.control, routes.forRelease02);
   if (![JOURNAL_PATH, BUDGETS_PATH, "/metrics"].includes(path)) {
     return sendError(response, 404, `a path must begin with /${routes.providerIds().join("/, /")}/.`);
   }
@@ -50,7 +52,7 @@ export async function serveOwn(
   if (path === BUDGETS_PATH) {
     const budgets = method === "PUT" && (await json(request).catch(() => undefined));
     if (!v.is(BudgetsSchema, budgets)) return sendError(response, 400, "those are no budgets.");
-    routes.setBudgets(budgets);
+    await routes.setBudgets(budgets);
     return sendJson(response, 200, {});
   }
   const { text, contentType } = await routes.metrics();

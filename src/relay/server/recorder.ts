@@ -7,10 +7,11 @@ import { startCall } from "../../protocol/http/start-call";
 import { MAX_SCRIPT_NAME_LENGTH, REFUSED_HEADER, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../protocol/relay";
 import type { Provider } from "../../providers/provider";
 import { type HeaderList, headerValue, isEventStream } from "../../providers/requests";
-import type { RunTag } from "../base/control";
+import { type JournalCall, type RunTag, withOuterRuns } from "../base/control";
 import type { Observer } from "../base/forward";
 import { toPairs } from "../base/header-lines";
 import type { Identity } from "../folder/data-folder";
+import { type Limit, limitOf } from "../guard/bounds";
 import { copyBody, copyRequest } from "./body-copy";
 import { FieldReader } from "./field-reader";
 import type { Route } from "./routes";
@@ -26,9 +27,22 @@ function scriptName(headers: HeaderList, run: RunTag | undefined): string {
   return [...name].slice(0, MAX_SCRIPT_NAME_LENGTH).join("").trim() || UNNAMED_SCRIPTS;
 }
 
+export interface Ended {
+  call: JournalCall;
+  provider: Provider;
+  run: RunTag | undefined;
+  /** What its request limited its cost to. */
+  limitedTo: number | undefined;
+}
+
+export interface Recording extends Observer {
+  /** The call with its listed price, or else with any limit that its request sets. Undefined for what is no call. */
+  priced(): Promise<{ call: Call; limit?: Limit } | undefined>;
+}
+
 interface Sink {
-  onSend(call: Call): void;
-  onCall(call: Call, provider: Provider, run: RunTag | undefined): void;
+  onSend(call: JournalCall): void;
+  onEnd(ended: Ended): void;
   onNeverSent(callId: string): void;
   onFault(error: unknown): void;
 }
@@ -36,14 +50,10 @@ interface Sink {
 export type Recorder = ReturnType<typeof createRecorder>;
 
 /** Turns forwarded requests into calls. No fault in that reaches the request. */
-export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, onNeverSent, onFault }: Sink) {
+export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, onNeverSent, onFault }: Sink) {
   const pending = new Set<Promise<void>>();
 
-  function observe(
-    request: IncomingMessage,
-    { provider, path }: Route,
-    run: RunTag | undefined,
-  ): Observer & { priced(): Promise<Call | undefined> } {
+  function observe(request: IncomingMessage, { provider, path }: Route, run: RunTag | undefined): Recording {
     const headers = toPairs(request.rawHeaders);
     const url = new URL(provider.origin + path).href;
     const sent = {
@@ -55,18 +65,22 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
       site: scriptName(headers, run),
       isRelayed: true,
     };
+    const runIds = run && withOuterRuns(run).map(({ id }) => id);
     const requestBody = copyRequest(request);
     const reader = new FieldReader(provider.fields);
     let head: Parameters<typeof withHead>[2] | undefined;
     let reply: ReturnType<typeof copyBody>;
 
-    let pricing: Promise<Call | undefined> | undefined;
+    let pricing: ReturnType<Recording["priced"]> | undefined;
     let asked: Call | undefined;
     /** The call with its listed price. Asking for it ends the copy of the request's body. */
     function priced() {
       pricing ??= requestBody().then((body) => {
         asked = startCall(provider, { ...sent, body, isBodyUnread: !body }, salt);
-        return asked;
+        const hasNoPrice = asked && asked.listPrice === undefined && body;
+        return (
+          asked && { call: asked, limit: hasNoPrice ? limitOf(provider, sent.method, new URL(url), body) : undefined }
+        );
       });
       return pricing;
     }
@@ -75,7 +89,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
     for (const event of ["end", "close"]) request.once(event, () => priced().catch(() => {}));
 
     async function record(endedAt: number, hasClientLeft: boolean) {
-      await priced();
+      const limitedTo = (await priced())?.limit?.credits;
       if (!asked) return;
       // The guard of an outer run has refused it, so the provider never had it.
       if (head && headerValue(head.headers, REFUSED_HEADER)) return onNeverSent(sent.id);
@@ -83,7 +97,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
       const ending = hasClientLeft && endedAt - sent.at < TIMED_OUT_MS ? "cancelled" : "lost";
       let call = head ? withHead(provider, started, head) : withNoReply(started, endedAt, ending);
       if (await reply?.isWhole) call = withBody(provider, call, reader.fields());
-      onCall({ ...call, journal: journalId }, provider, run);
+      onEnd({ call: { ...call, journal: journalId, runIds }, provider, run, limitedTo });
     }
 
     return {
@@ -94,7 +108,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onCall, 
         sent.at = Date.now();
         try {
           const call = asked ?? startCall(provider, sent, salt);
-          if (call) onSend({ ...call, startedAt: sent.at, journal: journalId });
+          if (call) onSend({ ...call, startedAt: sent.at, journal: journalId, runIds });
         } catch (error) {
           onFault(error);
         }

@@ -13,7 +13,13 @@ const TLS_HANDSHAKE_BYTE = 0x16;
 const REFUSAL = /UNKNOWN_CA|CERTIFICATE|BAD_RECORD_MAC/;
 
 /** `origin` is that of the request's real host, and `path` has its query. */
-export type Serve = (request: IncomingMessage, response: ServerResponse, origin: string, path: string) => void;
+export type Serve = (
+  port: RunPort,
+  request: IncomingMessage,
+  response: ServerResponse,
+  origin: string,
+  path: string,
+) => void;
 
 /**
  * One run's port on loopback, which tells the relay whose call it is. Glue connects to it as if it were a watched host.
@@ -69,12 +75,12 @@ export class RunPort {
   }
 
   /** The one that the run's own environment names. It throws if that cannot be used. */
-  proxyFor(url: URL): string | undefined {
+  proxyFor(origin: string): string | undefined {
+    const { proxySettings } = this.setup;
+    if (Object.keys(proxySettings).length === 0) return undefined;
     // As curl and Python would have chosen, had the run not replaced the first.
-    return proxyFor(url, this.setup.proxySettings, [
-      url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY",
-      "ALL_PROXY",
-    ]);
+    const names = [origin.startsWith("https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY"];
+    return proxyFor(new URL(origin), proxySettings, names);
   }
 
   hasPassword({ headers }: IncomingMessage): boolean {
@@ -119,9 +125,9 @@ export class RunPort {
     return this.#serve(request, response, this.#origins.get(origin) ?? origin, path || "/");
   }
 
-  #serve(...[request, response, origin, path]: Parameters<Serve>): void {
+  #serve(request: IncomingMessage, response: ServerResponse, origin: string, path: string): void {
     try {
-      this.serve(request, response, origin, path);
+      this.serve(this, request, response, origin, path);
     } catch (error) {
       sendError(response, 502, messageOf(error));
     }
@@ -143,7 +149,7 @@ export class RunPort {
       return this.#accept(socket);
     }
     try {
-      const onward = await connectTo(url, this.proxyFor(url));
+      const onward = await connectTo(url, this.proxyFor(url.origin));
       if (socket.destroyed) return void onward.destroy();
       accept();
       joinSockets(socket, onward);

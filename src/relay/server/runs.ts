@@ -1,50 +1,118 @@
-import type { RunSetup } from "../base/control";
+import { roundCredits, sum } from "../../basics/lists";
+import type { AccountReport } from "../../engine/report/report";
+import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../base/control";
 import { foundInEnvironments, isOwnProcess } from "../base/processes";
 import { runFolders } from "../folder/run-folders";
+import { logRun, pruneRunLog } from "../folder/run-log";
+import { type Answer, noteAnswer } from "../guard/guarded";
 import { RunPort, type Serve } from "./run-port";
 
 /** A job may leave a process behind that no list shows, as a server that renames itself does. */
 const ENDED_RUNS_KEPT = 20;
 
-/** The ports of the runs under way, and of ended ones whose processes may still be calling. */
+interface Run {
+  port: RunPort;
+  portNumber: Promise<number>;
+  /** The accounts as they were when it began. */
+  before: Promise<AccountReport[] | undefined>;
+  /** It has asked for its summary. One that ends without doing so was killed. */
+  hasEnded?: boolean;
+}
+
+function growthOfSpendElsewhere(before: AccountReport[], after: AccountReport[]): RunEnd["unexplained"] {
+  const growths = after.map(({ id, keys, spent }) => {
+    // Accounts may have been joined since.
+    const parts = before.filter((earlier) => keys.some((key) => earlier.keys.some(({ id }) => id === key.id)));
+    return [id, roundCredits(spent.elsewhere - sum(parts, (part) => part.spent.elsewhere))] as const;
+  });
+  return Object.fromEntries(growths.filter(([, credits]) => credits > 0));
+}
+
+const isOver = ({ port }: Run) => !isOwnProcess(port.setup.pid) && !port.hasConnections;
+const idOf = ({ port }: Run) => port.setup.tag.id;
+
+/** The runs under way, and the ended ones whose processes may still be calling. */
 export class Runs {
-  readonly #ports = new Map<string, RunPort>();
+  readonly #runs = new Map<string, Run>();
+  /** By run, also for an outer one that has no port here. */
+  readonly #guarded = new Map<string, Guarded[]>();
   #tidying: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly dataFolder: string,
-    private readonly serveFor: (port: () => RunPort) => Serve,
+    private readonly serve: Serve,
+    private readonly accountsNow: () => Promise<AccountReport[]>,
   ) {}
 
-  /** Gives the port's number. */
-  open(setup: RunSetup): Promise<number> {
-    const port: RunPort = new RunPort(
-      setup,
-      this.serveFor(() => port),
-    );
-    this.#ports.set(setup.tag.id, port);
+  /** Gives the run's port. */
+  start(setup: RunSetup): Promise<number> {
+    const known = this.#runs.get(setup.tag.id);
+    if (known) return known.portNumber;
+    const port = new RunPort(setup, this.serve);
+    const portNumber = port.listen();
+    this.#runs.set(setup.tag.id, { port, portNumber, before: this.accountsNow().catch(() => undefined) });
     // What cannot be tidied now is tried again with the next run.
     this.#tidying = this.#tidying.then(() => this.#tidy()).catch(() => {});
-    return port.listen();
+    return portNumber;
   }
 
-  portOf = (id: string) => this.#ports.get(id);
+  async end(id: string, alsoPort: number | undefined, accounts: AccountReport[]) {
+    const run = this.#runs.get(id);
+    if (run) run.hasEnded = true;
+    if (alsoPort) await run?.port.listen(alsoPort).catch(() => {});
+    this.#log(id);
+    await this.#tidying;
+    return {
+      tag: run?.port.setup.tag,
+      refusedFor: [...(run?.port.refusedFor ?? [])],
+      unexplained: growthOfSpendElsewhere((await run?.before) ?? accounts, accounts),
+    };
+  }
+
+  noteAnswer(tag: RunTag | undefined, answer: Answer): void {
+    for (const { id } of withOuterRuns(tag)) {
+      const guarded = this.#guarded.get(id) ?? [];
+      const hadRefusal = guarded.some(({ refused }) => refused.cap > 0);
+      noteAnswer(guarded, answer);
+      this.#guarded.set(id, guarded);
+      // At once, so that `--fail-on-cap` holds even if this relay is killed.
+      if (answer.refused && !hadRefusal) this.#log(id);
+    }
+  }
+
+  /** For a relay that is leaving. */
+  logAll(): void {
+    for (const id of this.#guarded.keys()) this.#log(id);
+  }
+
+  /** Whether any run, or any process that one left behind, may still use its port. */
+  async areInUse(): Promise<boolean> {
+    const runs = [...this.#runs.values()];
+    return !runs.every(isOver) || (await foundInEnvironments(runs.map(idOf))).size > 0;
+  }
 
   close(): void {
-    for (const port of this.#ports.values()) port.close();
+    for (const { port } of this.#runs.values()) port.close();
+  }
+
+  #log(id: string): void {
+    const guarded = this.#guarded.get(id);
+    if (guarded) logRun(this.dataFolder, { id, ofRelay: { pid: process.pid, guarded } });
   }
 
   async #tidy(): Promise<void> {
-    const ended = [...this.#ports.values()].filter((port) => !isOwnProcess(port.setup.pid) && !port.hasConnections);
-    const unused = ended.toSorted((a, b) => b.usedAt - a.usedAt).slice(ENDED_RUNS_KEPT);
+    pruneRunLog(this.dataFolder);
+    const over = [...this.#runs.values()].filter(isOver);
+    const latestFirst = over.filter(({ hasEnded }) => hasEnded).toSorted((a, b) => b.port.usedAt - a.port.usedAt);
+    const unused = [...latestFirst.slice(ENDED_RUNS_KEPT), ...over.filter(({ hasEnded }) => !hasEnded)];
     const folders = await runFolders(this.dataFolder);
-    const ofEarlierRelays = folders.filter(({ id, pid }) => !this.#ports.has(id) && !isOwnProcess(pid));
-    const ids = [...unused.map(({ setup }) => setup.tag.id), ...ofEarlierRelays.map(({ id }) => id)];
-    if (ids.length === 0) return;
+    const ofEarlierRelays = folders.filter(({ id, pid }) => !this.#runs.has(id) && !isOwnProcess(pid));
+    const ids = [...unused.map(idOf), ...ofEarlierRelays.map(({ id }) => id)];
     const inUse = await foundInEnvironments(ids);
     for (const id of ids.filter((each) => !inUse.has(each))) {
-      this.#ports.get(id)?.close();
-      this.#ports.delete(id);
+      this.#runs.get(id)?.port.close();
+      this.#runs.delete(id);
+      this.#guarded.delete(id);
       await folders.find((folder) => folder.id === id)?.remove();
     }
   }

@@ -12,9 +12,14 @@ const TIMEOUT_MS = 10_000;
 /** Slack would otherwise read `<…>` as a link or a mention. */
 const asSlackText = (text: string) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
+/** Discord reads `content`, as Markdown, and takes 2,000 characters. */
+const asDiscordText = (text: string) => text.replace(/[\\*_~`|<>[\]#]/g, "\\$&").slice(0, 2_000);
+
 export const textOf = (title: string, message: string) => ({
   text: asSlackText(`${title}: ${message}`),
   mrkdwn: false,
+  content: asDiscordText(`${title}: ${message}`),
+  allowed_mentions: { parse: [] },
   title,
   message,
 });

@@ -40,7 +40,7 @@ export interface RangeQuery {
 
 export const historyStart = (now: number) => localDayStart(now, 1 - KEPT_DAYS);
 
-function parseDate(text: string | undefined): number | undefined {
+export function parseDate(text: string | undefined): number | undefined {
   const at = new Date(`${text}T00:00`).getTime();
   return !Number.isNaN(at) && localDate(at) === text ? at : undefined;
 }

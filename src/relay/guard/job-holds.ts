@@ -1,0 +1,63 @@
+import { roundCredits } from "../../basics/lists";
+import type { Sighting } from "../../engine/records/call";
+import { jobCostOf, tellingSightings } from "../../engine/records/job-cost";
+import type { Entry } from "./entry";
+import type { Price } from "./estimates";
+
+export type Job = NonNullable<Entry["job"]>;
+
+/** A job that format 2 kept has only what it had spent and held. */
+export const jobOf = (entry: Entry): Job =>
+  entry.job ?? { estimate: entry.spent + entry.held, sightings: [], spentBefore: 0 };
+
+/** The engine's cost of a job. A listed price is not spent until the job has ended, since less may be reported. */
+export function costSoFar({ listPrice, sightings }: Job) {
+  const { credits, basis, hasEnded, isAtLeast } = jobCostOf({ startedAt: 0, listPrice }, sightings);
+  const isFinal = hasEnded && !isAtLeast;
+  const isTold = sightings.some((sighting) => sighting.credits !== undefined);
+  return { credits: isTold || isFinal ? credits : 0, isReported: basis === "reported", hasEnded, isFinal };
+}
+
+export const withSighting = (job: Job, sighting: Sighting): Job => ({
+  ...job,
+  sightings: tellingSightings([...job.sightings, sighting]),
+});
+
+/** For a call that adds work to a job, and hands its hold on to it. */
+export function extended(job: Job, { bound, estimate }: Price): Job {
+  const { credits, isFinal } = costSoFar(job);
+  const plus = (whole: number, more: number) => (isFinal ? credits : Math.max(whole, credits)) + more;
+  return {
+    ...job,
+    bound: bound === undefined || job.bound === undefined ? undefined : plus(job.bound, bound),
+    estimate: plus(job.estimate, estimate),
+    isCharged: undefined,
+  };
+}
+
+/** A job holds what it may yet cost until it is seen to end. If it ends with no cost named, that is charged. */
+export function entryOfJob(entry: Entry, job: Job): Entry {
+  const { credits, hasEnded, isFinal } = costSoFar(job);
+  const beyondCost = (whole = 0) => (isFinal ? 0 : roundCredits(Math.max(0, whole - credits)));
+  const mayYetCost = beyondCost(job.estimate);
+  const isHeld = !hasEnded && !job.isCharged;
+  return {
+    ...entry,
+    job,
+    spent: roundCredits(credits + (isHeld ? 0 : mayYetCost) - job.spentBefore),
+    held: isHeld ? mayYetCost : 0,
+    bound: isHeld ? beyondCost(job.bound) : undefined,
+    isUnpriced: !isFinal && job.bound === undefined,
+    isUnderWay: false,
+    isFirst: undefined,
+  };
+}
+
+/** Leaves what a job has cost so far with its totals, and has the rest count toward later ones. */
+export function carriedOver(entry: Entry, totals: string[]): [ended: Entry, goingOn: Entry] {
+  const job = jobOf(entry);
+  const { credits } = costSoFar(job);
+  const { id, at, endpoint } = entry;
+  const ended = { id, at, endpoint, totals: entry.totals, spent: roundCredits(credits - job.spentBefore), held: 0 };
+  return [ended, entryOfJob({ ...entry, totals }, { ...job, spentBefore: credits })];
+}

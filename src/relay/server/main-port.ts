@@ -1,0 +1,67 @@
+import type { IncomingMessage, RequestListener, Server, ServerResponse } from "node:http";
+import { codeOf, messageOf } from "../../basics/errors";
+import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
+import type { RelayOptions } from "../base/control";
+import { forward, type Target } from "../base/forward";
+import { LOOPBACK, listen, sendError } from "../base/http-server";
+import { OptionError } from "../base/option-error";
+import { proxyFor } from "../base/proxies";
+import { readFile } from "../folder/data-folder";
+import { type OwnRoutes, serveOwn } from "./own-routes";
+import type { Relay } from "./relay";
+import { RUN_HEADER, runOfRelease02 } from "./release-02";
+import type { Route } from "./routes";
+import { hasForeignHost, isFromBrowser, isFromDevProxy, NO_PAGES } from "./strangers";
+
+/** Without `--port`, a port that is taken is no reason to fail. The last one is tried too, since a pairing names it. */
+export async function listenOnMainPort(server: Server, { port, lastPort, dataFolder }: RelayOptions): Promise<number> {
+  if (port !== undefined) {
+    return listen(server, port).catch((error) => {
+      const problem = codeOf(error) === "EADDRINUSE" ? "is already in use" : `cannot be used (${codeOf(error)})`;
+      throw new OptionError(`Port ${port} ${problem}. Choose another with --port.`);
+    });
+  }
+  for (const each of [lastPort, DEFAULT_RELAY_PORT, readFile(dataFolder, "running.json")?.port]) {
+    const taken = each && (await listen(server, each).catch(() => undefined));
+    if (taken) return taken;
+  }
+  return listen(server);
+}
+
+/** Answers on the relay's own port: calls by `/PROVIDER/…`, the extension, Prometheus and the other commands. */
+export function serveMainPort(relay: Relay, ownRoutes: OwnRoutes, hasLeft: () => boolean): RequestListener {
+  function moveOn(request: IncomingMessage, response: ServerResponse, body?: Target["body"]): void {
+    // The client's next connection goes to that relay itself.
+    response.shouldKeepAlive = false;
+    relay.next.forward(
+      request,
+      response,
+      async () => ({ origin: await relay.next.origin(), path: request.url ?? "" }),
+      body,
+    );
+  }
+
+  function pass(request: IncomingMessage, response: ServerResponse, route: Route): void {
+    const { provider, path } = route;
+    const run = runOfRelease02(request, ownRoutes.token);
+    if (!run && isFromBrowser(request) && !isFromDevProxy(request)) return void sendError(response, 403, NO_PAGES);
+    const origin = relay.options.upstreams[provider.id] ?? provider.origin;
+    const proxy = run ? run.proxy : proxyFor(new URL(origin), process.env);
+    const target = { name: provider.name, origin, path, proxy, dropped: [SCRIPT_NAME_HEADER, RUN_HEADER] };
+    if (provider.isOff) forward(request, response, target);
+    else relay.gate.pass({ request, response, route, target, run, moveOn: (body) => moveOn(request, response, body) });
+  }
+
+  return async (request, response) => {
+    if (hasForeignHost(request)) return sendError(response, 403, `the Host must be ${LOOPBACK} or localhost.`);
+    const route = relay.router.byPrefix(request.url ?? "");
+    try {
+      if (route) pass(request, response, route);
+      else if (hasLeft()) sendError(response.setHeader("connection", "close"), 503, "it has ended.");
+      else await serveOwn(request, response, ownRoutes);
+    } catch (error) {
+      if (route) sendError(response, 502, messageOf(error));
+      else sendError(response, 500, `its records cannot be used (${codeOf(error)}).`);
+    }
+  };
+}

@@ -1,0 +1,146 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../../basics/errors";
+import { canHaveBalance } from "../../engine/records/key-kinds";
+import { isThrottle } from "../../engine/records/outcome";
+import type { AccountReport } from "../../engine/report/report";
+import type { RelayOptions, RelayReport, RunTag } from "../base/control";
+import type { RelayFigures } from "../figures/relay-figures";
+import { Guard } from "../guard/guard";
+import { type Answer, isWorthNoting } from "../guard/guarded";
+import { describeCap, describeRefusal, isPassed } from "../guard/words";
+import { Alerter } from "./alerter";
+import { throttleLine } from "./console-lines";
+import { Gate } from "./gate";
+import { NextRelay } from "./next-relay";
+import { createRecorder, type Ended, type Recorder } from "./recorder";
+import { RefusalLog } from "./refusal-log";
+import { Router } from "./routes";
+import { serveRun } from "./run-calls";
+import { Runs } from "./runs";
+import { SecretSettings } from "./secret-settings";
+
+/** After this, a call that is still in flight finishes here and is recorded by the next relay. */
+const LONGEST_DRAIN_MS = 5_000;
+
+/** The parts that a call passes through, from a port to the journal, and what joins them. */
+export class Relay {
+  readonly router: Router;
+  readonly gate: Gate;
+  readonly recorder: Recorder;
+  readonly runs: Runs;
+  readonly refusals = new RefusalLog();
+  readonly next = new NextRelay(() => this.optionsForNext());
+  readonly secrets: SecretSettings;
+  readonly #guard: Guard;
+  readonly #alerter: Alerter;
+  #isRecording = true;
+
+  /** `options.port` is the one that it listens on. */
+  constructor(
+    readonly figures: RelayFigures,
+    readonly options: RelayOptions,
+  ) {
+    const { settings, underWay } = figures;
+    let turn: NodeJS.Timeout | undefined;
+    const clocks = { now: figures.now, steadyNow: () => performance.now() };
+    this.#guard = new Guard(figures.caps, figures.tally, clocks, (waitMs) => {
+      clearTimeout(turn);
+      turn = setTimeout(() => this.#guard.advance(), Math.ceil(waitMs));
+    });
+    this.secrets = new SecretSettings(figures, this.#guard, () => this.#alerter.soon());
+    this.#alerter = new Alerter(figures, this.secrets, (accounts) => this.#shareLimits(accounts));
+    this.recorder = createRecorder(figures.identity, {
+      onSend: (call) => {
+        this.#guard.sent(call.id);
+        underWay.add(call);
+      },
+      onNeverSent: (callId) => {
+        this.#guard.release(callId);
+        underWay.remove(callId);
+      },
+      onEnd: (ended) => this.#record(ended),
+      onFault: (error) => figures.noteUnrecorded(codeOf(error)),
+    });
+    this.gate = new Gate(this.#guard, this.recorder, (answer, run) => this.#noteAnswer(answer, run));
+    this.router = new Router(() => settings.providers);
+    const accountsNow = async () => (await figures.report()).report.accounts;
+    this.runs = new Runs(options.dataFolder, serveRun(this.router, this.gate, this.next), accountsNow);
+
+    const followSettings = () => {
+      this.#guard.isPacing = settings.current.pace === true;
+      this.#guard.advance();
+      this.#alerter.soon();
+    };
+    settings.on("change", followSettings);
+    followSettings();
+  }
+
+  async report(): Promise<RelayReport> {
+    await this.recorder.settled();
+    // Why a call was refused may no longer hold, and the caps say how things stand.
+    const guarded = this.refusals.guarded.map(({ why: _, ...counts }) => counts);
+    return { ...(await this.figures.report()).report, running: true, guarded };
+  }
+
+  optionsForNext(): RelayOptions {
+    const { dataFolder, upstreams, port } = this.options;
+    return { dataFolder, upstreams, lastPort: port, ...this.secrets.unsaved };
+  }
+
+  /** Takes no more calls, and gives those in flight a while to end. */
+  async drain(): Promise<void> {
+    this.gate.close();
+    const deadline = performance.now() + LONGEST_DRAIN_MS;
+    while (this.gate.inFlight > 0 && performance.now() < deadline) await sleep(5);
+  }
+
+  /** Nothing is written to the folder after this. */
+  async close(): Promise<void> {
+    // A connection that has just closed has yet to end its call.
+    await sleep();
+    await this.recorder.settled();
+    this.runs.logAll();
+    await this.#alerter.finish();
+    await this.secrets.close();
+    await this.abandon();
+  }
+
+  /** For a folder that has been deleted, and may be another relay's by now. */
+  async abandon(): Promise<void> {
+    this.#isRecording = false;
+    this.gate.close();
+    this.#alerter.stop();
+    this.secrets.abandon();
+    await this.figures.close();
+  }
+
+  #record({ call, provider, run, limitedTo }: Ended): void {
+    if (!this.#isRecording) return void this.next.record(call);
+    if (call.refusal && isThrottle(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
+    this.#guard.settle({ call, run, limitedTo });
+    // Only a call with no true bound can pass a cap.
+    if (call.job || call.credits > (Number(call.listPrice) || 0)) {
+      for (const cap of this.figures.caps.list(provider.id, run).filter(isPassed)) {
+        this.#alerter.tellOfCap(cap, `${describeCap(cap)}.`);
+      }
+    }
+    this.#alerter.soon();
+    this.figures.record(call);
+  }
+
+  #noteAnswer(answer: Answer, run: RunTag | undefined): void {
+    if (!isWorthNoting(answer)) return;
+    this.refusals.note(answer);
+    this.runs.noteAnswer(run, answer);
+    const { refusal, why = "" } = answer.refused ?? {};
+    if (refusal?.reason === "cap") this.#alerter.tellOfCap(refusal.cap, describeRefusal(why));
+  }
+
+  /** Keys that draw on one balance are taken to share the provider's limits too. */
+  #shareLimits(accounts: AccountReport[]): void {
+    const owners = accounts
+      .filter(canHaveBalance)
+      .flatMap(({ id, keys, sharesBalanceWith }) => keys.map((key) => [key.id, sharesBalanceWith ?? id] as const));
+    this.#guard.accountOf = new Map(owners);
+  }
+}

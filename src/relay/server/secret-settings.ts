@@ -1,0 +1,66 @@
+import type { Secrets } from "../base/control";
+import type { RelayFigures } from "../figures/relay-figures";
+import { saveSecrets, secretsIn } from "../folder/saved-settings";
+import type { Guard } from "../guard/guard";
+import type { Team } from "../team/team";
+
+/** The webhook and the team in force: what a command last gave, or else what `set` has saved. */
+export class SecretSettings {
+  /** What was given and not saved. */
+  unsaved: Secrets = {};
+  team: Team | undefined;
+  #saved: Secrets;
+  #changing: Promise<unknown> = Promise.resolve();
+
+  /** `onNews` is called when the team has brought calls. */
+  constructor(
+    private readonly figures: RelayFigures,
+    private readonly guard: Guard,
+    private readonly onNews: () => void,
+  ) {
+    this.#saved = secretsIn(figures.folder);
+  }
+
+  get webhook(): string | undefined {
+    return { ...this.#saved, ...this.unsaved }.webhook ?? undefined;
+  }
+
+  /** A team that is new to this folder must answer, or nothing changes. One that it has been in may be away. */
+  apply({ webhook, team }: Secrets, isSaved = false): Promise<void> {
+    const given = { ...(webhook !== undefined && { webhook }), ...(team !== undefined && { team }) };
+    const change = async () => {
+      await this.#join({ ...this.#saved, ...this.unsaved, ...given }.team ?? undefined, isSaved && Boolean(team));
+      if (isSaved) saveSecrets(this.figures.folder, given);
+      this.#saved = secretsIn(this.figures.folder);
+      const all = Object.entries({ ...this.unsaved, ...given });
+      this.unsaved = Object.fromEntries(all.filter(([name]) => !(isSaved && name in given)));
+    };
+    const changing = this.#changing.then(change);
+    this.#changing = changing.catch(() => {});
+    return changing;
+  }
+
+  async close(): Promise<void> {
+    await this.team?.handIn();
+    this.abandon();
+  }
+
+  abandon(): void {
+    this.team?.leave();
+  }
+
+  async #join(url: string | undefined, mustAnswer: boolean): Promise<void> {
+    if (url === this.team?.url) return this.team?.shareSettings();
+    // A machine on its own loads none of this.
+    const next = url
+      ? await (await import("../team/team")).joinTeam(url, mustAnswer, this.figures, this.onNews)
+      : undefined;
+    const last = this.team;
+    await last?.handIn();
+    last?.leave();
+    this.team = next;
+    this.guard.team = next?.counts;
+    this.figures.tally.others = next?.counts;
+    await next?.start();
+  }
+}
