@@ -86,7 +86,7 @@ const handlers: Handlers = {
     await changeSettings(message);
     await notifications.clearAll();
   },
-  track: ({ provider, key }) => tracker.track(provider, key),
+  track: ({ provider, key, account }) => tracker.track(provider, key, account),
   untrack: ({ keyId }) => tracker.untrack(keyId),
   async refresh({ automatic }) {
     // Scripts' calls come first, so that a new balance does not show them as spent elsewhere even for a moment.

@@ -47,6 +47,7 @@ const unreadable = (error: unknown): Snapshot => ({
     accounts: [],
     providers: [],
     presets: [],
+    changes: [],
     settings: defaultSettings(),
     setAside: { count: 0, unseen: 0 },
     history: { source: "", revision: 0, callChanges: [], gaps: [] },

@@ -1,5 +1,6 @@
 import type { UsageReply } from "../engine/changes/intake";
 import { keyIdOf } from "../protocol/http/key-id";
+import { withKey } from "../protocol/http/with-key";
 import { readFields } from "../providers/fields";
 import type { Provider } from "../providers/provider";
 import { apiBase, keyHintOf } from "../providers/requests";
@@ -14,9 +15,14 @@ export interface UsageReading {
   error?: string;
 }
 
-function whyRefused({ name, readRefusal }: Provider, status: number, fields: Parameters<Provider["readBody"]>[0]) {
+function whyRefused(
+  { name, readRefusal, usage }: Provider,
+  status: number,
+  fields: Parameters<Provider["readBody"]>[0],
+) {
   if (status === 401) return `${name} refused this key: it is wrong, or has been revoked.`;
-  if (status === 429) return `${name} is throttling this account.`;
+  if (status === 429 && usage?.takesSlot) return `${name} is throttling this account.`;
+  if (status === 429) return `${name} limits how often the balance is read. The next reading comes later.`;
   if (readRefusal({ status, fields })?.cause === "account")
     return `${name} does not let this account read its balance.`;
   return `${name} answered with an error (${status}).`;
@@ -24,13 +30,11 @@ function whyRefused({ name, readRefusal }: Provider, status: number, fields: Par
 
 /** Asks the provider's free endpoint. The key goes nowhere else: a redirect is a failure. */
 export async function readUsage(provider: Provider, key: string): Promise<UsageReading> {
-  const { header, query } = provider.keyPlaces[0] ?? {};
-  const url = new URL(`${apiBase(provider)}${provider.usage?.path}`);
-  if (query) url.searchParams.set(query, key);
+  const { url, headers } = withKey(provider, `${apiBase(provider)}${provider.usage?.path}`, key);
   const from = Date.now();
   try {
     const response = await fetch(url, {
-      headers: header ? { [header]: header === "authorization" ? `Bearer ${key}` : key } : {},
+      headers,
       redirect: "error",
       credentials: "omit",
       cache: "no-store",

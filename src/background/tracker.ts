@@ -47,7 +47,7 @@ export class Tracker {
     private readonly vault: Vault,
   ) {}
 
-  async track(providerId: string, pasted: string): Promise<{ account: string }> {
+  async track(providerId: string, pasted: string, forAccount?: string): Promise<{ account: string }> {
     const provider = await this.queue.read((engine) => providerOf(engine, `${providerId}:`));
     if (!provider) throw new UserError("There is no such provider, or it is switched off.");
     if (provider.kind === "defined")
@@ -66,19 +66,19 @@ export class Tracker {
     // A throttled key is a good one, and its balance will come later.
     if (!reading.reply && reading.status !== 429) throw new UserError(`${reading.error} The key was not kept.`);
     return this.queue.change(async (engine) => {
-      await this.keep(engine, provider, key);
+      await this.keep(engine, provider, key, forAccount);
       await takeReading(engine, keyId, reading);
       return { account: (await accountOf(engine, keyId))?.id ?? keyId };
     });
   }
 
-  keep = async (engine: Engine, provider: Provider, key: string): Promise<void> => {
+  keep = async (engine: Engine, provider: Provider, key: string, forAccount?: string): Promise<void> => {
     if (!provider.usage) return;
     await engine.apply({
       type: "tracking",
       keyId: keyIdOf(provider.id, key),
       tracking: { secret: await this.vault.seal(key), triedAt: 0, failures: 0 },
-      admit: { provider: provider.id, keyHint: keyHintOf(key) },
+      admit: { provider: provider.id, keyHint: keyHintOf(key), forAccount },
     });
     void this.readDue();
   };

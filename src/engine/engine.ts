@@ -1,12 +1,14 @@
 import { groupBy, memoized } from "../basics/lists";
 import { type Added, providersOf } from "../providers/added";
 import { infoOf } from "../providers/provider";
+import { ID_WAIT_MS } from "./changes/addresses";
 import { retrySetAside } from "./changes/aside";
 import { applyEvent, type Event } from "./changes/events";
 import { hasRoomForKey } from "./changes/intake";
 import { gatherFacts, type Restored, restoreFacts } from "./changes/restore";
 import { derive, loadRecent, tidy } from "./changes/upkeep";
 import { daysOf } from "./derive/balances";
+import { repliesGiveBalance } from "./derive/cycles";
 import { judgeSharing } from "./derive/sharing";
 import { type Context, knownKeys, recentDaysStart, type Surroundings } from "./records/context";
 import { cursorOf } from "./records/profile";
@@ -15,6 +17,7 @@ import { Store } from "./records/store";
 import type { Facts } from "./records/tables";
 import { gapsOf, reportOnAccounts } from "./report/account-report";
 import { type Alerts, alertsOf } from "./report/alerts";
+import { changesOf } from "./report/changes";
 import type { Figures } from "./report/report";
 
 /**
@@ -50,10 +53,14 @@ export class Engine {
         providers: [...context.providers.values()].map(infoOf),
         presets: context.shipped.presets.map(({ id, name }) => ({ id, name })),
         settings,
+        changes: changesOf(context),
         setAside: { count: setAside, unseen: Math.max(0, setAside - setAsideSeen) },
         history: { source, revision, callChanges, gaps: gapsOf(context) },
       };
-      return { figures, alerts: alertsOf(accounts, settings) };
+      const alerts = alertsOf(accounts, settings);
+      // Only a later tidying settles the calls that wait for their request ids.
+      if (this.#store.profile.unmatched) alerts.nextAt = Math.min(alerts.nextAt, context.now + ID_WAIT_MS);
+      return { figures, alerts };
     });
   }
 
@@ -75,7 +82,7 @@ export class Engine {
       if (restored.added.days + restored.added.calls + restored.added.balances === 0) return restored;
       // Two computers' balances may have taken turns longer ago than the recent days reach.
       for (const [provider, keys] of groupBy(knownKeys(context), (key) => key.provider)) {
-        if (keys.length < 2 || context.providers.get(provider)?.plans) continue;
+        if (keys.length < 2 || !repliesGiveBalance(context.providers.get(provider))) continue;
         judgeSharing(context, keys, await daysOf(context, keys, 0), recentDaysStart(context.now));
       }
       this.#store.dropScratch();

@@ -1,8 +1,11 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../basics/time";
 import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../basics/words";
-import type { AccountReport, HeaderLimitReport, Remaining, Status } from "../engine/report/report";
+import type { AccountReport, HeaderLimitReport, ProviderChange, Remaining, Status } from "../engine/report/report";
 
 // The words for an account's figures, which the pages and the command share.
+
+/** What is likely left is worth its own words below this share of the figure shown. */
+const NOTABLE_SHARE = 0.95;
 
 export const periodName = ({ period }: AccountReport) => (period === "month" ? "this month" : "in 30 days");
 
@@ -15,9 +18,9 @@ export function isOutOfCredits(account: AccountReport): boolean {
   return level === "blocked" && (kind === "empty" || activeIncident(account)?.cause === "out-of-credits");
 }
 
-/** A tick is only for what is known to be fine: a balance that is no mere bound, and a forecast by which it lasts. */
-export function iconOf({ status, remaining, forecast, runsOutAt }: AccountReport): Status["level"] | "info" {
-  const isKnownToLast = status.kind === "ok" && remaining && !remaining.atMost && forecast && !runsOutAt;
+/** A tick is only for what is known to be fine: a balance that can be trusted, and that lasts even at a fast pace. */
+export function iconOf({ status, forecast }: AccountReport): Status["level"] | "info" {
+  const isKnownToLast = status.kind === "ok" && forecast && !forecast.assumesAllSeen && !forecast.sureUntil;
   return status.level === "ok" && !isKnownToLast ? "info" : status.level;
 }
 
@@ -48,10 +51,16 @@ export function describeRetry(retryAt: string | null | undefined, now: number): 
 }
 
 /** What a full gauge is, for an account that has no plan to say so. */
-export const describeFullGauge = ({ plan, allowance }: AccountReport) =>
-  !plan && allowance
-    ? `A full gauge is ${formatCredits(allowance)}: the balance first seen, or after the last top-up.`
+export const describeFullGauge = ({ allowanceIsPlan, allowance }: AccountReport) =>
+  !allowanceIsPlan && allowance
+    ? `A full gauge is ${formatCredits(allowance)}: the balance first seen, or after the last recharge.`
     : undefined;
+
+/** Where the forecast starts from less than the figure shown. */
+export function describeLikelyLeft({ remaining, forecast }: AccountReport): string | undefined {
+  if (!remaining || !forecast || forecast.likelyLeft > remaining.credits * NOTABLE_SHARE) return undefined;
+  return forecast.likelyLeft > 0 ? `about ${formatCredits(Number(forecast.likelyLeft.toPrecision(2)))}` : "none";
+}
 
 export function describeTrackingTrouble({ keys }: AccountReport): string | undefined {
   const failed = keys.find(({ trackingError }) => trackingError);
@@ -60,14 +69,32 @@ export function describeTrackingTrouble({ keys }: AccountReport): string | undef
 
 export const describeReset = (resetsAt: string, now: number) => `in ${formatWait(Date.parse(resetsAt) - now)}`;
 
-export function describeOutlook({ forecast, runsOutAt, resetsAt, remaining }: AccountReport, now: number): string {
+export function describeOutlook(account: AccountReport, now: number): string {
+  const { forecast, runsOutAt, resetsAt, resetsToday, remaining } = account;
   const reset = resetsAt ? describeReset(resetsAt, now) : undefined;
-  if (forecast?.lastsUntilReset && remaining?.atMost) return "Lasts until the reset, if all spend was seen";
-  if (forecast?.lastsUntilReset && remaining) return `Lasts until the reset${reset ? ` ${reset}` : ""}`;
+  if (resetsToday) return "Renews today";
+  if (forecast?.likelyLeft === 0) return "Probably used up by now";
   if (runsOutAt) return describeRunOut(Date.parse(runsOutAt), now);
-  if (forecast && remaining) return forecast.creditsPerDay > 0 ? "Lasts over a year at this pace" : "Not in use lately";
-  if (reset) return `Resets ${reset}`;
-  return remaining ? "Too early to forecast" : "Nothing is blocking you";
+  if (!forecast) {
+    if (reset) return `Resets ${reset}`;
+    return remaining ? "Too early to forecast" : "Nothing is blocking you";
+  }
+  const proviso = forecast.assumesAllSeen ? ", if all spend was seen" : "";
+  if (forecast.lastsUntilReset) return `Lasts until the reset${proviso || ` ${reset}`}`;
+  if (reset) return `May not last until the reset ${reset}`;
+  if (forecast.creditsPerDay === 0) return "Not in use lately";
+  return forecast.sureUntil ? "Cannot tell how long it lasts" : `Lasts over a year${proviso || " at this pace"}`;
+}
+
+export function describeChange(change: ProviderChange): string {
+  const { providerName, endpoint } = change;
+  if (change.kind === "price") {
+    const prices = `${plural(change.reported, "credit")} where the price list says ${formatCredits(change.listed)}`;
+    return `${providerName}'s replies to ${endpoint} report ${prices}. Estimates now follow the replies.`;
+  }
+  return change.kind === "no-cost"
+    ? `${providerName}'s replies to ${endpoint} have stopped naming a cost. Those calls are estimated or unpriced.`
+    : `${providerName}'s ${endpoint} is not an endpoint that Quota Watch knows. Its calls are unpriced unless they name a cost.`;
 }
 
 export const describeRuns = ({ left, limit }: { left: number; limit: number }) =>

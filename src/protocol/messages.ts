@@ -16,12 +16,18 @@ const format = v.picklist(["csv", "backup"]);
 
 export const MessageSchema = v.variant("type", [
   message("report", {}),
-  /** Without `yearly`, the way of paying stays as it was. */
-  message("set-plan", { account, plan: v.string(), yearly: v.optional(v.boolean()) }),
+  /** Without `yearly`, the way of paying stays as it was. With `corrected`, the last choice was a slip. */
+  message("set-plan", {
+    account,
+    plan: v.string(),
+    yearly: v.optional(v.boolean()),
+    corrected: v.optional(v.boolean()),
+  }),
   message("set-balance", { account, credits: Figure }),
   /** `balance` is the id of one of the account's `typedBalances`. */
   message("remove-balance", { account, balance: v.string() }),
-  message("track", { provider: v.string(), key: v.string() }),
+  /** With `account`, that account's own addresses go with the key. */
+  message("track", { provider: v.string(), key: v.string(), account: v.optional(account) }),
   message("untrack", { keyId: v.string() }),
   /** `automatic` is for opening the popup: it honours backoff, and waits for a rate slot. */
   message("refresh", { automatic: v.optional(v.boolean()) }),

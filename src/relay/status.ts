@@ -1,13 +1,16 @@
 import { creditsOf } from "../basics/lists";
+import { HOUR_MS } from "../basics/time";
 import { accountTitle, formatCredits } from "../basics/words";
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
 import {
   activeIncident,
+  describeChange,
   describeLeft,
   describeOutlook,
   describeRetry,
   describeSource,
+  formatAge,
   periodName,
 } from "../protocol/account-words";
 import type { Provider } from "../providers/provider";
@@ -59,6 +62,7 @@ export function statusTable(report: RelayReport): string {
     "",
     ...report.caps.map((cap) => capLine(report, cap)),
     ...guardedLines(report.guarded, (provider) => nameOf(report, provider)),
+    ...report.changes.map(describeChange),
     ...problems.map(({ message }) => message),
     ...(setAside.count > 0
       ? [`Records that could not be read, and are set aside: ${formatCredits(setAside.count)}.`]
@@ -74,16 +78,55 @@ export interface Question {
   keyEnding: string | undefined;
 }
 
+/**
+ * An upgrade or a top-up shows only in the next paid call, which `check` would be keeping back. So a refusal or an empty
+ * balance stops jobs only for this long after it was last seen.
+ */
+const CONFIRMED_FOR_MS = HOUR_MS;
+
+/** When the provider last said that the account is blocked, if it is. */
+function blockedAt(account: AccountReport): string | undefined {
+  const { status, remaining } = account;
+  if (status.level !== "blocked" || status.kind === "stopped") return undefined;
+  return activeIncident(account)?.lastAt ?? remaining?.asOf;
+}
+
+/** The accounts that a job may use. A key that has given way to another says nothing of the job's. */
+function inUse(all: readonly AccountReport[], now: number): AccountReport[] {
+  const isLatest = ({ lastCallAt }: AccountReport) =>
+    all.every((other) => (other.lastCallAt ?? "") <= (lastCallAt ?? ""));
+  const hasGivenWay = ({ lastCallAt }: AccountReport) =>
+    lastCallAt !== null &&
+    now - Date.parse(lastCallAt) > CONFIRMED_FOR_MS &&
+    all.some((other) => other.kind === "key" && other.firstSeenAt > lastCallAt);
+  return all.filter(
+    (each) => isLatest(each) || (canHaveBalance(each) && each.status.kind !== "idle" && !hasGivenWay(each)),
+  );
+}
+
+/** What is known of the credits of an account that is not refusing calls. */
+function standingOf(account: AccountReport, now: number): { words: string; credits?: number; isSure?: boolean } {
+  const { remaining, status } = account;
+  const refusedAt = blockedAt(account);
+  if (refusedAt)
+    return {
+      words: `balance unknown. "${status.headline}" was last seen ${formatAge(refusedAt, now)}, and may be over`,
+    };
+  if (!remaining) return { words: describeLeft(account) };
+  if (remaining.credits === 0 && !account.hasOverage)
+    return { words: "balance unknown. The credits seem used up, but no call has been refused for that" };
+  const words =
+    remaining.credits > 0 ? describeLeft(account) : "the plan's credits are used up, and calls go on as overage";
+  return { words, credits: remaining.credits, isSure: !remaining.atMost };
+}
+
 /** Whether a job may start, as an exit status and its reason. */
 export function check(report: RelayReport, { provider, need, keyEnding }: Question): { status: number; words: string } {
   const now = Date.parse(report.generatedAt);
   const all = report.accounts.filter(
     (each) => each.provider === provider.id && (!keyEnding || each.keyHints.includes(keyEnding)),
   );
-  // A mistyped key says nothing of the job's, once another call has followed it.
-  const isLatest = ({ lastCallAt }: AccountReport) =>
-    all.every((other) => (other.lastCallAt ?? "") <= (lastCallAt ?? ""));
-  const accounts = all.filter((each) => isLatest(each) || (canHaveBalance(each) && each.status.kind !== "idle"));
+  const accounts = inUse(all, now);
   const about = (account: AccountReport, words: string) => `${accountTitle(account)}: ${words}`;
 
   const isAsked = ({ keyIds }: CapReport) =>
@@ -92,14 +135,25 @@ export function check(report: RelayReport, { provider, need, keyEnding }: Questi
     (cap) => cap.provider === provider.id && isAsked(cap) && (isReached(cap) || cap.credits - cap.spent < (need ?? 0)),
   );
   if (tooTight) return { status: STOP, words: capLine(report, tooTight) };
-  const refused = accounts.find(({ status }) => status.level === "blocked" || status.level === "throttled");
+
+  function isRefusing(account: AccountReport): boolean {
+    const since = blockedAt(account);
+    if (since) return now - Date.parse(since) <= CONFIRMED_FOR_MS;
+    return account.status.level === "blocked" || account.status.level === "throttled";
+  }
+  const refused = accounts.find(isRefusing);
   if (refused) return { status: STOP, words: about(refused, statusWords(refused, now)) };
+  // With `--key`, an account that is idle only because its key was replaced is still asked about.
+  const dead = accounts.find(({ replacedBy }) => replacedBy);
+  if (dead) return { status: STOP, words: about(dead, dead.status.headline) };
+
+  const standings = accounts.map((account) => ({ account, ...standingOf(account, now) }));
   const balances =
-    accounts.map((account) => about(account, describeLeft(account))).join("\n") ||
+    standings.map(({ account, words }) => about(account, words)).join("\n") ||
     `${provider.name}: no call has been seen`;
   if (!need) return { status: GO, words: balances };
-  const short = accounts.find(({ remaining }) => remaining && remaining.credits < need);
+  const short = standings.find(({ credits }) => credits !== undefined && credits < need)?.account;
   if (short) return { status: STOP, words: about(short, `${describeLeft(short)}, and ${formatCredits(need)} needed`) };
-  const isKnown = accounts.length > 0 && accounts.every(({ remaining }) => remaining && !remaining.atMost);
+  const isKnown = standings.length > 0 && standings.every(({ isSure }) => isSure);
   return { status: isKnown ? GO : UNKNOWN, words: balances };
 }

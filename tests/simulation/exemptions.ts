@@ -1,7 +1,15 @@
-/** All that the judge does not hold against the figures, each with why it cannot be known. */
+/** All that a life avoids, or that the judge does not hold against the figures, each with its reason. */
 export const EXEMPTIONS = {
   "spend before the first balance": "Nothing says what there was before it.",
-  "spend since the last balance": "Only the next balance can show it. The figure keeps the last one's age.",
+  "a job at work as a balance was taken": "Nothing says how much of its cost that balance included.",
+  "a job that works for days": "The simulators' jobs work only when polled, and a real one would have ended.",
+  "a call at the instant of a renewal": "Nothing says which cycle it was billed to.",
+  "a renewal that no reading has named": "Only a reading says when a preset's credits renew.",
+  "history past its keeping time": "Totals are kept for 400 days, so a longer life could not be judged whole.",
+  "a move to a plan with no overage": "No provider moves a customer to a plan that cannot bill what was spent already.",
+  "keys of two customers on one card": "A wrong merge, or balances that cross, leave no one set of books to go by.",
+  "a routine that was cut short": "Once calls are refused, what was spent no longer shows the usual use.",
+  "a refusal on Scout": "It is Scout's only word on the balance, and replaces the figure.",
   "spend beside a top-up":
     "Between two balances only the difference shows. Balances are kept by the quarter hour, which widens that a little.",
   "a balance taken while calls were under way": "It may or may not include them, until a quiet one follows.",

@@ -1,36 +1,24 @@
+import assert from "node:assert/strict";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { ID_WAIT_MS } from "../../src/engine/changes/addresses";
 import { withNoReply } from "../../src/engine/records/outcome";
 import { bodied, Host, headed, keyId, providerById, sentAs } from "../unit/support/host";
 import { exempt } from "./exemptions";
 import { LifeGuard } from "./life-guard";
-import { KEYS } from "./steps";
-import { monthStart, World } from "./world";
+import { balanceIn, batchOf, COSTING, hasEnded, JOBS, LAG_MS, PAID, USAGE } from "./routes";
+import { KEYS, keyEndingIn, rotated } from "./steps";
+import { monthStart, nextRenewal, World } from "./world";
 
-const [MINUTE, DAY] = [60_000, 86_400_000];
+const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const BORN_AT = Date.parse("2027-01-27T21:00:00Z");
 /** A little under the time for which totals are kept, so that all of a life can be judged. */
 const LONGEST_MS = 396 * DAY;
 const LATENCY_MS = 40;
 
-const ADD_ACME = { type: "add-provider", definition: ACME_DEFINITION };
-
-const many = (count, name) => Array.from({ length: count }, (_, index) => `${name}${index}`);
-const PAID = {
-  scout: (size, name) => ["/search", { queries: many([1, 3, 40, 600][size], name) }],
-  webscrape: (size) => [size > 1 ? "/smartscraper" : "/scrape", { stealth: size % 2 === 1 }],
-  serpex: (size, name) => ["/search", { q: name, include_content: size > 1, content_results: size > 2 ? 10 : 5 }],
-  acme: (size, name) => ["/search", { queries: many([1, 2, 5, 20][size], name) }],
-};
-const JOBS = {
-  scout: { start: "/task", poll: ({ task_id }) => `/tasks/${task_id}` },
-  webscrape: { start: "/smartbrowse/recipes/shop/run", poll: ({ data }) => `/smartbrowse/runs/${data.run_id}` },
-};
-const USAGE = { webscrape: "/smartbrowse/usage", serpex: "/usage" };
-
-const balanceIn = (json) =>
-  json.credits_remaining ?? json.error?.details?.balance ?? json.credits?.balance ?? json.remainingCredits;
-const hasEnded = (json) => ["completed", "failed"].includes(json.data?.run_status ?? json.status);
+async function addProviders(host) {
+  await host.send({ type: "add-provider", definition: ACME_DEFINITION });
+  await host.send({ type: "enable-provider", provider: "firecrawl" });
+}
 
 /** Plays steps on a user's main computer, a second one and a relay, and notes which facts the main one has been given. */
 export class Life {
@@ -45,6 +33,10 @@ export class Life {
   delivered = 0;
   backups = [];
   jobs = [];
+  /** The keys that have been rotated, whose successors the steps then use. */
+  retired = new Set();
+  /** The regular use that the last step played, if it did. */
+  routine;
   /** What has happened that bears on an exemption. */
   past = {
     wrongMerges: new Set(),
@@ -64,23 +56,38 @@ export class Life {
   static async begin() {
     const life = new Life();
     [life.host, life.other] = [await Host.open(BORN_AT), await Host.open(BORN_AT)];
-    for (const host of [life.host, life.other]) await host.send(ADD_ACME);
+    for (const host of [life.host, life.other]) await addProviders(host);
     return life;
   }
 
   async play(step) {
-    this.#wait(this.world.now + step.afterMs - BORN_AT < LONGEST_MS ? step.afterMs : MINUTE);
-    await this.#steps[step.kind](step, step.key && this.world.customerOf(step.key));
+    this.#wait(this.#hasTimeFor(step.afterMs) ? step.afterMs : MINUTE);
+    this.routine = undefined;
+    const key = step.key && this.#current(step.key);
+    await this.#steps[step.kind]({ ...step, key }, key && this.world.customerOf(key));
     await this.host.tidy();
     this.#wait(5);
   }
 
   accountOf = async (key) => this.host.report({ provider: this.world.customerOf(key).provider, key });
 
+  #current = (key) => (this.retired.has(key) ? rotated(key) : key);
+
+  #hasTimeFor = (ms) => !exempt("history past its keeping time", this.world.now + ms - BORN_AT >= LONGEST_MS);
+
+  #waitFor(edge, customer, lateMs) {
+    const { now } = this.world;
+    const midnight = new Date(now).setHours(24, 0, 0, 0);
+    const at = { midnight, "month's end": monthStart(now, 1), renewal: nextRenewal(customer, now) }[edge];
+    const ms = (Number.isFinite(at) ? at : midnight) + lateMs - now;
+    if (ms > 0 && this.#hasTimeFor(ms)) this.#wait(ms);
+  }
+
   #wait(ms) {
-    // No call straddles the end of a month, when nothing could say which month it was billed to.
-    const end = this.world.now + ms;
-    this.world.wait(ms > 1_000 && monthStart(end, 1) - end < MINUTE ? ms + MINUTE : ms);
+    this.world.wait(ms);
+    const isAtRenewal = (each) => nextRenewal(each, this.world.now) - this.world.now < MINUTE;
+    if (exempt("a call at the instant of a renewal", ms > 1_000 && this.world.customers.some(isAtRenewal)))
+      this.world.wait(MINUTE);
     this.host.now = this.world.now + this.skewMs;
     this.other.now = this.world.now;
   }
@@ -92,7 +99,11 @@ export class Life {
     const asked = routes.map(([path, body]) => {
       const request = customer.account.request(path, body, key);
       const call = sentAs(request, 0, by === "script" ? "nightly" : "shop.test");
-      return { request, call, fact: { kind: "call", id: call.id, key, customer, by, job, isLost, isRead } };
+      return {
+        request,
+        call,
+        fact: { kind: "call", id: call.id, key, customer, by, job, isLost, isRead, listPrice: call.listPrice },
+      };
     });
     const send = (open) => this.#send(open, open[0].fact);
     await (by === "script" ? this.guard.pass(asked, send, (ms) => this.#wait(ms)) : send(asked));
@@ -144,10 +155,19 @@ export class Life {
   #paidCalls = (key, by, count, size = 0, isLost = false) =>
     this.#exchange(key, by, this.#paidRoutes(this.world.customerOf(key).provider, count, size), { isLost });
 
+  /** Undefined if it was refused. */
+  async #startJob(key, by, routes) {
+    const [start] = await this.#exchange(key, by, [routes.start]);
+    if (start.status !== 200 && start.status !== 202) return undefined;
+    start.starts = { start, routes, polls: [], endings: [] };
+    return start.starts;
+  }
+
   async #poll(job, polls) {
-    const { key, by, customer, json } = job.start;
+    const { key, by, json } = job.start;
     for (let count = 0; count < polls; count++) {
-      const [poll] = await this.#exchange(key, by, [[JOBS[customer.provider].poll(json)]], { job });
+      const [poll] = await this.#exchange(key, by, [[job.routes.poll(json)]], { job });
+      job.polls.push(poll);
       if (hasEnded(poll.json)) job.endings.push(poll);
     }
   }
@@ -162,7 +182,7 @@ export class Life {
     const takenAt = this.world.now;
     this.#wait(LATENCY_MS);
     await this.host.reading({ provider: customer.provider, key }, json, { from, to: this.host.now });
-    const lagMs = customer.provider === "serpex" ? 90_000 : 0;
+    const lagMs = LAG_MS[customer.provider] ?? 0;
     this.known.add({
       kind: "reading",
       key,
@@ -171,6 +191,8 @@ export class Life {
       takenAt,
       to: this.world.now,
       lagMs,
+      renewsAt: Date.parse(json.data?.billingPeriodEnd) || undefined,
+      renewedAt: customer.renewedAt,
       balance: balanceIn(json),
     });
   }
@@ -183,14 +205,21 @@ export class Life {
     const { id } = (await this.accountOf(key)).typedBalances[0];
     const owner = customer.keys.find((each) => keyId({ provider: customer.provider, key: each }) === account.id);
     const isSlip = balance !== customer.account.balance || !owner;
-    const leadKey = KEYS[customer.provider].find((each) => each.endsWith(account.keyHints[0]));
-    this.known.add({ kind: "typed", id, key: leadKey, customer, at: this.world.now, balance, isSlip });
+    const leadKey = keyEndingIn(customer.provider, account.keyHints[0]);
+    const [{ plan }, { renewedAt }] = [customer.account.terms, customer];
+    this.known.add({ kind: "typed", id, key: leadKey, customer, at: this.world.now, balance, isSlip, plan, renewedAt });
   }
 
   async #tellPlan(customer) {
     for (const key of customer.keys) {
       const account = await this.accountOf(key);
-      if (account) await this.host.send({ type: "set-plan", account: account.id, plan: customer.account.terms.plan });
+      if (account)
+        await this.host.send({
+          type: "set-plan",
+          account: account.id,
+          plan: customer.account.terms.plan,
+          corrected: false,
+        });
     }
     this.#wait(5);
   }
@@ -226,12 +255,12 @@ export class Life {
       else for (let sent = 0; sent < count; sent++) await this.#paidCalls(key, by, 1, size, isLost);
     },
     turns: async ({ key, count }, { provider }) => {
-      const keys = [key, KEYS[provider][(KEYS[provider].indexOf(key) + 1) % 3]];
+      const keys = [key, this.#current(KEYS[provider][Number(key.at(-1)) % 3])];
       for (let turn = 0; turn < 2 * count; turn++) await this.#paidCalls(keys[turn % 2], "page", 1);
     },
     /** A page calls the user's own server, which adds its key and sends each call on through the relay. */
     "own server": async ({ count, size, isRead, lateMs }, { provider }) => {
-      const [[key], base, { host }] = [KEYS[provider], `https://shop.test/${provider}`, this];
+      const [key, base, { host }] = [this.#current(KEYS[provider][0]), `https://shop.test/${provider}`, this];
       await host.send({ type: "add-address", provider, base });
       const routes = this.#paidRoutes(provider, count, size);
       const pages = routes.map(([path, body]) => {
@@ -251,19 +280,77 @@ export class Life {
     "unseen spend": ({ credits }, customer) => this.world.spendUnseen(customer, credits),
     drain: ({ leaving }, customer) => this.world.spendUnseen(customer, Math.max(0, customer.account.balance - leaving)),
     "top-up": ({ credits }, customer) => customer.provider === "scout" || this.world.topUp(customer, credits),
-    job: async ({ key, by, polls }, { provider }) => {
-      if (!JOBS[provider]) return;
-      const [start] = await this.#exchange(key, by, [[JOBS[provider].start, {}]]);
-      if (start.status !== 200 && start.status !== 202) return;
-      start.starts = { start, endings: [] };
-      this.jobs.push(start.starts);
-      await this.#poll(start.starts, polls);
+    job: async ({ key, by, polls, across }, customer) => {
+      if (!JOBS[customer.provider]) return;
+      if (across) this.#waitFor(across, customer, -10 * MINUTE);
+      const job = await this.#startJob(key, by, JOBS[customer.provider]);
+      if (!job) return;
+      this.jobs.push(job);
+      if (across) this.#wait(20 * MINUTE);
+      await this.#poll(job, polls);
     },
     poll: async ({ polls }) => {
       const job = this.jobs.at(-1);
-      // The simulator's jobs work only when polled, and no real one would still be working days later.
-      const isRecent = job && this.world.now - job.start.at < 2 * DAY;
-      if (isRecent && monthStart(job.start.at) === monthStart(this.world.now)) await this.#poll(job, polls);
+      if (job && !exempt("a job that works for days", this.world.now - job.start.at > 2 * DAY))
+        await this.#poll(job, polls);
+    },
+    /** Its work is done within the hour. With no polls, a webhook delivers it, and only readings show its cost. */
+    "priced job": async ({ key, by, urls, polls }, customer) => {
+      await this.#read(key, customer);
+      const job = await this.#startJob(key, by, batchOf(urls));
+      if (!job) return;
+      const finish = [...customer.account.runningJobs].at(-1);
+      await this.#poll(job, polls);
+      this.#wait(10 * MINUTE);
+      await this.#read(key, customer);
+      this.#wait(10 * MINUTE);
+      await this.world.billing(customer, job.start, finish);
+      this.#wait(10 * MINUTE);
+      await this.#read(key, customer);
+    },
+    "wait for": ({ edge, lateMs }) => this.#waitFor(edge, this.world.customerOf(KEYS.firecrawl[0]), lateMs),
+    /** The same spend at the same hour of each day, with a look at the balance, and then days with neither. */
+    routine: async ({ key, days, credits, isSeen, daysOff }, customer) => {
+      if (!this.#hasTimeFor((days + daysOff + 1) * DAY)) return;
+      const costing = isSeen && COSTING[customer.provider];
+      await this.#paidCalls(key, "page", 1);
+      const from = this.world.now;
+      for (let day = 0; day < days; day++) {
+        this.#wait(DAY - HOUR);
+        if (costing) await this.#exchange(key, "page", [costing(credits, `q${++this.#count}-`)]);
+        else this.world.spendUnseen(customer, credits);
+        this.#wait(HOUR);
+        await this.#steps.balance({ key, slipBy: 1 }, customer);
+      }
+      this.routine = { key, from, days, credits };
+      this.#wait(daysOff * DAY + 5);
+    },
+    /** The old key was tracked, and is revoked. The new one makes a call. */
+    rotate: async ({ key }, { provider }) => {
+      if (!KEYS[provider].includes(key)) return;
+      const tracking = { triedAt: this.host.now, failures: 1, error: "The key was refused." };
+      if (await this.accountOf(key))
+        await this.host.apply({ type: "tracking", keyId: keyId({ provider, key }), tracking });
+      this.retired.add(key);
+      this.#wait(MINUTE);
+      await this.#paidCalls(rotated(key), "page", 1);
+      if (exempt("a clock that was wrong", this.past.dateErrorMs > 0)) return;
+      assert.notEqual((await this.accountOf(key))?.status.kind, "tracking-stopped", "a rotated key still warns");
+    },
+    "wrong plan": async ({ key, plan }, customer) => {
+      const account = customer.provider === "scout" && (await this.accountOf(key));
+      if (!account) return;
+      await this.#tellPlan(customer);
+      await this.host.send({ type: "set-plan", account: account.id, plan, corrected: false });
+      this.#wait(5);
+      await this.#type(key, customer, 1);
+      this.#wait(5);
+      await this.host.send({
+        type: "set-plan",
+        account: account.id,
+        plan: customer.account.terms.plan,
+        corrected: true,
+      });
     },
     balance: ({ key, slipBy }, customer) => {
       if (customer.provider === "acme") return this.#exchange(key, "page", [["/status/1"]]);
@@ -283,14 +370,13 @@ export class Life {
     plan: async ({ plan }, customer) => {
       if (customer.provider !== "scout") return;
       await this.#tellPlan(customer);
-      // No provider moves a customer to a plan that cannot bill what was spent already.
-      if (plan === "free") return;
+      if (exempt("a move to a plan with no overage", plan === "free")) return;
       customer.account.changePlan(plan);
       customer.planChanges.push(this.world.now);
       await this.#tellPlan(customer);
     },
     merge: async ({ key, other }, customer) => {
-      const intoKey = KEYS[customer.provider][other];
+      const intoKey = this.#current(KEYS[customer.provider][other]);
       const [account, into] = [await this.accountOf(key), await this.accountOf(intoKey)];
       if (!account || !into || account.id === into.id) return;
       const { error } = await this.host.attempt({ type: "merge", account: account.id, into: into.id });
@@ -359,7 +445,7 @@ export class Life {
       await this.host.send(everything ? { type: "erase" } : { type: "delete-account", account: account.id });
       if (everything) {
         [this.delivered, this.past.erasedAt] = [0, this.world.now];
-        await this.host.send(ADD_ACME);
+        await addProviders(this.host);
       }
       const isLost = (fact) => everything || account.keyHints.includes(fact.key.slice(-4));
       for (const fact of [...this.known].filter(isLost)) {

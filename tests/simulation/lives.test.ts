@@ -1,5 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { judge } from "./judge";
+import { coverage } from "./judge-balances";
 import { live, liveBySeed, stepsOf } from "./play-lives";
 
 /** `LIVES=1000` plays that many, and `SEED=83` that one alone. */
@@ -7,7 +8,51 @@ const SEEDS = process.env.SEED
   ? [Number(process.env.SEED)]
   : Array.from({ length: Number(process.env.LIVES ?? 12) }, (_, index) => index + 1);
 
-test.each(SEEDS)("life %i stays true to the simulators' books", (seed) => liveBySeed(seed));
+describe("seeded lives", () => {
+  test.each(SEEDS)("life %i stays true to the simulators' books", (seed) => liveBySeed(seed));
+
+  afterAll(() => {
+    for (const [kind, { figures, exact }] of Object.entries(coverage))
+      process.stdout.write(
+        `What is left was held to an exact value for ${Math.round((100 * exact) / figures)}% of ${figures} ${kind} figures.\n`,
+      );
+  });
+});
+
+const HOUR = 3_600_000;
+const [SCOUT, FIRECRAWL] = ["sk_life_sa1", "fc-life_fa1"];
+const BY_SCRIPT = { kind: "calls", key: SCOUT, by: "script", count: 4, size: 0 };
+
+/** Seeded lives meet these too, but the first few need not. */
+test.each(
+  Object.entries({
+    "a routine that would outlast its credits but for their renewal": [
+      { kind: "wait for", edge: "renewal", lateMs: HOUR },
+      { kind: "routine", key: FIRECRAWL, days: 12, credits: 60, isSeen: true, daysOff: 0 },
+    ],
+    "a routine, and days off": [
+      { kind: "routine", key: FIRECRAWL, days: 12, credits: 600, isSeen: true, daysOff: 0 },
+    ].concat({ kind: "routine", key: FIRECRAWL, days: 8, credits: 200, isSeen: true, daysOff: 4 }),
+    "jobs across midnight and a month's end": [
+      { kind: "job", key: FIRECRAWL, by: "page", polls: 3, across: "midnight" },
+      { kind: "calls", key: SCOUT, by: "page", count: 1, size: 0 },
+      { kind: "plan", key: SCOUT, plan: "builder" },
+      { kind: "job", key: SCOUT, by: "page", polls: 3, across: "month's end" },
+      { kind: "calls", key: SCOUT, by: "page", count: 1, size: 0 },
+    ],
+    "a monthly cap on either side of the local month's end": [
+      { kind: "guard", key: SCOUT, per: "month", credits: 5, isPacing: false },
+      BY_SCRIPT,
+      { kind: "wait for", edge: "month's end", lateMs: -HOUR },
+      BY_SCRIPT,
+      { kind: "wait for", edge: "month's end", lateMs: HOUR },
+      BY_SCRIPT,
+    ],
+  }),
+)("%s", async (_, steps) => {
+  const failure = await live(steps.map((step) => ({ afterMs: 1_000, ...step })));
+  expect(failure?.error).toBeUndefined();
+});
 
 describe("the judge fails an engine that", () => {
   const LIES = {

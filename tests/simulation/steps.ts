@@ -8,7 +8,14 @@ export const KEYS = {
   webscrape: ["wsg_live_wa1", "wsg_live_wa2", "wsg_live_wb3"],
   serpex: ["sk_life_xa1", "sk_life_xa2", "sk_life_xb3"],
   acme: ["life_key_ca1", "life_key_ca2", "life_key_cb3"],
+  firecrawl: ["fc-life_fa1", "fc-life_fa2", "fc-life_fb3"],
 };
+
+/** The key that takes a key's place when it is rotated. */
+export const rotated = (key) => key.replace(/\d$/, (digit) => String(Number(digit) + 3));
+
+export const keyEndingIn = (provider, hint) =>
+  KEYS[provider].flatMap((key) => [key, rotated(key)]).find((key) => key.endsWith(hint));
 
 const upTo = (max) => fc.integer({ min: 1, max });
 const oneOf = (...values) => fc.constantFrom(...values);
@@ -28,6 +35,7 @@ function stepsFor(main) {
   const step = (kind, fields = {}) =>
     fc.record({ kind: fc.constant(kind), afterMs, ...fields }, { noNullPrototype: true });
   const by = weighted([6, oneOf("page")], [5, oneOf("script")], [2, oneOf("other computer")], [1, oneOf("worker")]);
+  const jobBy = oneOf("page", "page", "script");
   const isLost = weighted([9, oneOf(false)], [1, oneOf(true)]);
   const cap = weighted([4, upTo(20)], [2, upTo(700)], [1, oneOf(undefined)]);
   return weighted(
@@ -46,7 +54,16 @@ function stepsFor(main) {
     [4, step("unseen spend", { key, credits: weighted([3, upTo(60)], [1, upTo(900)]) })],
     [1, step("drain", { key, leaving: fc.nat(4) })],
     [2, step("top-up", { key, credits: weighted([1, upTo(20)], [3, upTo(5_000)]) })],
-    [2, step("job", { key, by: oneOf("page", "page", "script"), polls: fc.nat(4) })],
+    [2, step("job", { key, by: jobBy, polls: fc.nat(4) })],
+    [2, step("job", { key, by: jobBy, polls: upTo(3), across: oneOf("midnight", "month's end", "renewal") })],
+    [1, step("priced job", { key: oneOf(...KEYS.firecrawl), by: jobBy, urls: upTo(100), polls: oneOf(0, 0, 1, 3) })],
+    [
+      1,
+      step("wait for", { edge: oneOf("midnight", "month's end", "renewal"), lateMs: oneOf(-10 * HOUR, -HOUR, HOUR) }),
+    ],
+    [1, step("routine", { key, days: oneOf(8, 12), credits: upTo(300), isSeen: fc.boolean(), daysOff: fc.nat(6) })],
+    [1, step("rotate", { key })],
+    [1, step("wrong plan", { key, plan: oneOf("free", "builder", "scale") })],
     [2, step("poll", { polls: upTo(4) })],
     [6, step("balance", { key, slipBy: oneOf(1, 1, 1, 10, 0.1) })],
     [1, step("remove slips")],

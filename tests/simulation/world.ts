@@ -1,16 +1,25 @@
 import { SimulatedApi } from "../../sandbox/simulators/simulated-api";
-import { KEYS } from "./steps";
+import { KEYS, rotated } from "./steps";
 
 const OPENING = {
   scout: [{ plan: "builder" }, { plan: "free" }],
   webscrape: [{ balance: 5_000 }, { balance: 300 }],
   serpex: [{ balance: 4_000 }, { balance: 200 }],
   acme: [{ balance: 6_000 }, { balance: 250 }],
+  firecrawl: [
+    { balance: 9_000, planCredits: 3_000, renewsAt: "2027-02-10T08:30:00.000Z" },
+    { balance: 120, planCredits: 1_000, renewsAt: "2027-01-28T16:45:00.000Z" },
+  ],
 };
-const TERMS = { jobSteps: 2, runsPerMonth: 1_000, payloadBytes: 1, lagMs: 60_000 };
+const TERMS = { jobSteps: 2, pagesPerPoll: 40, runsPerMonth: 1_000, payloadBytes: 1, lagMs: 60_000 };
 
 export const monthStart = (at, later = 0) =>
   Date.UTC(new Date(at).getUTCFullYear(), new Date(at).getUTCMonth() + later);
+
+/** Infinity for credits that never renew. */
+export function nextRenewal({ provider, account }, at) {
+  return provider === "scout" ? monthStart(at, 1) : Date.parse(account.terms.renewsAt) || Number.POSITIVE_INFINITY;
+}
 
 /** The simulated providers on a true clock, with every movement of each customer's balance. */
 export class World {
@@ -21,9 +30,18 @@ export class World {
       const api = new SimulatedApi(provider, () => this.now);
       for (const [index, keys] of [[first, second], [third]].entries()) {
         const account = api.createAccount({ key: keys[0], ...TERMS, ...OPENING[provider][index] });
-        for (const key of keys) account.addKey(key);
+        for (const key of keys.flatMap((each) => [each, rotated(each)])) account.addKey(key);
         /** `spends` are `{ at, credits, fact }`, with no fact for spend that nothing watched. */
-        this.customers.push({ provider, api, account, keys, spends: [], topUps: [], planChanges: [] });
+        this.customers.push({
+          provider,
+          api,
+          account,
+          keys: [...account.keys],
+          spends: [],
+          topUps: [],
+          planChanges: [],
+          renewedAt: 0,
+        });
       }
     }
   }
@@ -31,19 +49,27 @@ export class World {
   customerOf = (key) => this.customers.find(({ keys }) => keys.includes(key));
 
   wait(ms) {
-    const renews = monthStart(this.now + ms) > monthStart(this.now);
-    this.now += ms;
-    if (renews) for (const { provider, account } of this.customers) if (provider === "scout") account.renew();
+    const end = this.now + ms;
+    for (const customer of this.customers) {
+      for (let at = nextRenewal(customer, this.now); at <= end; at = nextRenewal(customer, at)) {
+        customer.account.renew();
+        customer.renewedAt = at;
+      }
+    }
+    this.now = end;
   }
 
-  /** The provider's reply. What it charged is entered under `fact`. */
-  async answer(customer, { url, method, headers, body = "" }, fact) {
+  /** What the provider charges meanwhile is entered under `fact`. */
+  async billing(customer, fact, work) {
     const before = customer.account.books.spent;
-    const reply = await customer.api.simulate({ url: new URL(url), method, headers, body });
+    const result = await work();
     const credits = customer.account.books.spent - before;
     if (credits > 0) customer.spends.push({ at: this.now, credits, fact });
-    return reply;
+    return result;
   }
+
+  answer = (customer, { url, method, headers, body = "" }, fact?) =>
+    this.billing(customer, fact, () => customer.api.simulate({ url: new URL(url), method, headers, body }));
 
   spendUnseen(customer, credits) {
     const before = customer.account.books.spentElsewhere;

@@ -278,7 +278,7 @@ describe("presets", () => {
       status: { level: "blocked" },
     });
     host.now = Date.parse("2027-01-13T01:00Z");
-    expect(await host.report(request)).toMatchObject({ resetsAt: null, remaining: null, status: { level: "ok" } });
+    expect(await host.report(request)).toMatchObject({ resetsToday: true, remaining: null, status: { level: "ok" } });
     await read({ total_searches_left: 250, plan_renewal_date: "2027-01-13" });
     expect(await host.report(request)).toMatchObject({ remaining: { credits: 250 } });
   });
@@ -293,14 +293,19 @@ describe("a call seen in a page and at the relay", () => {
     await host.send({ type: "add-address", provider: "scout", base: BASE });
     const [provider] = (await host.engine.watching()).providers;
     let cursor = 0;
-    function bothSides({ path = "/search", method = "POST", options = {} }, json, relayedOptions = options, ids = []) {
+    function bothSides(
+      { path = "/search", method = "POST", options = {}, key = KEYED.key },
+      json,
+      relayedOptions = options,
+      ids = [],
+    ) {
       const [ofPage, ofRelay] = ids.map((id) => ({ "x-request-id": id }));
       host.now += 1_000;
       const body = method === "GET" ? undefined : JSON.stringify(options);
       const sent = sentAs({ url: BASE + path, method, headers: {}, body }, host.now, "app.test", provider);
       const page = bodied(headed(sent, { headers: ofPage }, host.now + 300), { json });
       const calls = [
-        finished({ ...KEYED, path, method, options: relayedOptions }, { json, headers: ofRelay }, host.now + 100),
+        finished({ ...KEYED, key, path, method, options: relayedOptions }, { json, headers: ofRelay }, host.now + 100),
       ];
       return {
         page: () => host.record(page),
@@ -340,7 +345,34 @@ describe("a call seen in a page and at the relay", () => {
     await sides.relay();
     await totals();
     host.now += 3_000;
+    await host.tidy();
     expect(await totals()).toEqual([[1, 1]]);
+  });
+
+  test("a report that finds two records of one call changes no fact", async () => {
+    const { host, bothSides, totals } = await scene();
+    const sides = bothSides({ options: { n: 1 } }, { credits: 1 }, { n: 1 }, ["the-servers-own", "req_1"]);
+    await sides.page();
+    await sides.relay();
+    await totals();
+    expect(host.nextAt - host.now).toBe(2_000);
+    host.now += 3_000;
+    const before = await host.engine.facts();
+    await host.engine.report();
+    expect(await host.engine.facts()).toEqual(before);
+    await host.tidy();
+    expect(await totals()).toEqual([[1, 1]]);
+  });
+
+  test("an address follows its server to a new key", async () => {
+    const { host, bothSides } = await scene();
+    for (const key of ["sk_scout_aaaa", "sk_scout_bbbb"]) {
+      const { page, relay } = bothSides({ options: { n: 1 }, key }, { credits: 1 });
+      await page();
+      await relay();
+      const owner = (await host.reports()).find(({ keys }) => keys.some(({ id }) => id.endsWith(BASE)));
+      expect(owner.keyHints).toEqual([key.slice(-4)]);
+    }
   });
 
   test("a script's other call at the same moment is another call", async () => {

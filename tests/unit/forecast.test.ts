@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { backtest } from "../../bench/forecast-trials";
+import { backtest, KINDS_OF_USE } from "../../bench/forecast-trials";
 import { simulateUse, USE_PATTERNS } from "../../sandbox/simulated-use";
 import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/basics/time";
 import { fitHabits, forecastAt } from "../../src/engine/forecast/forecast";
@@ -95,11 +95,25 @@ describe("forecast", () => {
     ["weekdays", 0.5],
     ["bursty", 1.1],
     ["growing", 1],
+    ["days off", 0.3],
+    ["holiday", 0.3],
   ])("on %s use the error is at most %d of a straight line's", (pattern, ratio) => {
     const { errorHours, lineErrorHours, shareInRange } = backtest(pattern, 50_001, 300);
     expect(errorHours / lineErrorHours).toBeLessThanOrEqual(ratio);
     expect(shareInRange).toBeGreaterThan(0.65);
     expect(shareInRange).toBeLessThan(0.92);
+  });
+
+  // Bursty use is said to last too rarely for a few hundred histories to tell.
+  test.each(KINDS_OF_USE.filter((kind) => kind !== "bursty"))('on %s use, "will last" is said, and is true', (kind) => {
+    const { shareOfClaimsFalse, shareSaidToLast } = backtest(kind, 50_001, 200);
+    expect(shareOfClaimsFalse).toBeLessThan(0.05);
+    expect(shareSaidToLast).toBeGreaterThan(0.5);
+  });
+
+  test("occasional use keeps its quiet days", () => {
+    const everyFifthDay = (date) => (Math.floor((date - MONDAY) / DAY_MS) % 5 === 0 ? lump(date) : 0);
+    expect(forecastOf(day(0), day(30), everyFifthDay).creditsPerDay).toBeCloseTo(20, -1);
   });
 });
 

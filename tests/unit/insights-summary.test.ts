@@ -187,7 +187,12 @@ describe("the balance", () => {
   const forecast = (earliest, likely, latest) => ({
     remaining: { credits: 900 },
     runsOutAt: inDays(likely),
-    forecast: { creditsPerDay: 900 / likely, earliestAt: inDays(earliest), latestAt: inDays(latest) },
+    forecast: {
+      creditsPerDay: 900 / likely,
+      earliestAt: inDays(earliest),
+      sureUntil: inDays(earliest),
+      latestAt: inDays(latest),
+    },
   });
 
   const seriesOf = async (host, request, range) =>

@@ -32,11 +32,10 @@ test.each([
 test.each([
   [{}, "ok"],
   [{ forecast: null }, "info"],
-  [{ remaining: null }, "info"],
-  [{ remaining: { credits: 1_300, atMost: true } }, "info"],
-  [{ runsOutAt: NOON }, "info"],
+  [{ forecast: { assumesAllSeen: true } }, "info"],
+  [{ forecast: { sureUntil: NOON } }, "info"],
   [{ status: { level: "ok", kind: "idle" } }, "info"],
 ])("a tick is only for what is known to be fine: %j gets %s", (change, icon) => {
-  const fine = { status: { level: "ok", kind: "ok" }, remaining: { credits: 900 }, forecast: {}, runsOutAt: null };
+  const fine = { status: { level: "ok", kind: "ok" }, forecast: {} };
   expect(iconOf({ ...fine, ...change })).toBe(icon);
 });

@@ -1,20 +1,18 @@
 import { countWhile, groupBy, highest, lowest } from "../../basics/lists";
-import { MINUTE_MS } from "../../basics/time";
 import { hasRequestIdInBody } from "../../providers/provider";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
+import type { Key } from "../records/key";
 import { kindOf } from "../records/key-kinds";
 import { replaceObserved } from "../records/observations";
 import { isBadKey } from "../records/outcome";
-import { storeObserved } from "./intake";
+import { CLOCK_SLACK_MS, dropKeyIfUnused, storeObserved } from "./storing";
 
 /**
  * A page's call to the user's own server is seen again if that server sends it on through the relay. The relay's record is
  * kept, since it has the real key and the provider's own reply. Both read one clock, as the relay is on this computer.
  */
 
-const CLOCK_SLACK_MS = 50;
-const LONGEST_CALL_MS = 5 * MINUTE_MS;
 /** How long a page's record may wait for a request id that matches: in its own body, or in a later record of the relay's. */
 export const ID_WAIT_MS = 2_000;
 
@@ -32,31 +30,42 @@ function seemsSentOn({ providers }: Context, page: Call, relayed: Call): boolean
   return isAlike && lastAt <= endedAt + CLOCK_SLACK_MS;
 }
 
+/** From now on the address's calls show in that key's account, and no longer in that of the key before it. */
+export function giveAddressKey({ store, now }: Context, address: Key, keyId: string): void {
+  const earlier = address.links.filter((link) => link.keyId !== keyId);
+  const undone = earlier.map((link) => (link.kind === "merged" ? { ...link, at: now, kind: "undone" as const } : link));
+  store.put("keys", { ...address, links: [...undone, { keyId, at: now, kind: "merged" }] });
+}
+
+/** An address takes the first key that its server is seen to use, and any newer one after it, unless the user has parted them. */
+function followServersKey(context: Context, address: Key, relayed: Call): void {
+  const { store } = context;
+  const key = store.peek("keys", relayed.keyId);
+  if (!key || kindOf(key.id) !== "key" || isBadKey(relayed)) return;
+  const current = store.peek("keys", address.links.find(({ kind }) => kind === "merged")?.keyId ?? "");
+  const isNewer = current !== undefined && key.firstSeenAt > current.firstSeenAt;
+  const wasLinked = address.links.some(({ keyId }) => keyId === key.id);
+  if (address.links.length === 0 || (isNewer && !wasLinked)) giveAddressKey(context, address, key.id);
+}
+
 async function replace(context: Context, page: Call, relayed: Call): Promise<void> {
-  const { store, now } = context;
   replaceObserved(context, page);
   const sightings = [page, relayed].flatMap(({ job }) => job?.sightings ?? []);
   const datedWithPolls = [page, relayed].flatMap(({ job }) => job?.datedWithPolls ?? []);
   const job = relayed.job && sightings.length > 0 ? { ...relayed.job, sightings, datedWithPolls } : relayed.job;
   await storeObserved(context, { ...relayed, job, replaces: page.id }, relayed);
 
-  // The address's next calls then show in that key's account at once.
-  const address = store.peek("keys", page.keyId);
-  if (!address || kindOf(address.id) !== "address" || address.links.length > 0) return;
-  if (kindOf(relayed.keyId) === "key" && !isBadKey(relayed))
-    store.put("keys", { ...address, links: [{ keyId: relayed.keyId, at: now, kind: "merged" }] });
+  const address = context.store.peek("keys", page.keyId);
+  if (address && kindOf(address.id) === "address") followServersKey(context, address, relayed);
+  await dropKeyIfUnused(context, page.keyId);
 }
 
-/** Looks at the calls that have changed. Gives those that must be looked at again. */
-export async function countAddressCallsOnce(context: Context): Promise<Call[]> {
+/** Looks at the calls that have come since it last did, and at those that it could not yet decide on. */
+export async function countAddressCallsOnce(context: Context): Promise<void> {
   const { store, now } = context;
-  if (store.profile.journalCursors.length === 0) return [];
-  const addressed = [...store.added.addresses, ...store.inMemory("keys").filter(({ id }) => kindOf(id) === "address")];
-  const stale = store.inMemory("stale").filter(({ provider }) => addressed.some((each) => each.provider === provider));
-  const minutes = stale.flatMap((row) => row.minutes);
-  if (minutes.length === 0) return [];
-  const [from, to] = [lowest(minutes) * MINUTE_MS, (highest(minutes) + 1) * MINUTE_MS];
-  const calls = await store.between("calls", from - LONGEST_CALL_MS, to + LONGEST_CALL_MS);
+  const { unmatched } = store.profile;
+  if (!unmatched) return;
+  const calls = await store.between("calls", unmatched.from, unmatched.to + 1);
   calls.sort((a, b) => a.startedAt - b.startedAt);
 
   const relayed = calls.filter(({ journal }) => journal);
@@ -89,5 +98,7 @@ export async function countAddressCallsOnce(context: Context): Promise<Call[]> {
       await replace(context, page, same);
     }
   }
-  return undecided;
+  const from = lowest(undecided, ({ startedAt }) => startedAt - CLOCK_SLACK_MS);
+  const to = highest(undecided, ({ endedAt = 0 }) => endedAt + CLOCK_SLACK_MS);
+  store.changeProfile({ unmatched: undecided.length > 0 ? { from, to } : undefined });
 }

@@ -17,6 +17,7 @@ import { isInFlight, withNoReply } from "../records/outcome";
 import { SIGN, SIGNS } from "../records/packed";
 import type { Profile } from "../records/profile";
 import type { Store } from "../records/store";
+import { carryBalancesTo } from "./carrying";
 
 const CALLS_KEPT_MS = 30 * DAY_MS;
 const MAX_CALLS = 100_000;
@@ -98,6 +99,7 @@ export async function ageOut(context: Context, isDue: boolean): Promise<boolean>
   const horizon = quarterStart(believed.agedAt - CALLS_KEPT_MS);
   const hasDropped = await freezeBefore(context, Math.max(quarterOf(horizon), firstQuarterWithin(kept, maxCalls, now)));
   const firstDay = firstKeptDay(store.profile);
+  await carryBalancesTo(context, firstDay);
   const ends = { jobs: horizon, days: firstDay, balances: firstDay, aside: firstDay * DAY_MS };
   for (const table of Object.keys(ends) as (keyof typeof ends)[]) {
     for (const { id } of await store.between(table, 0, ends[table])) store.delete(table, id);

@@ -46,6 +46,8 @@ function moveKey(key: Key, move: Move): Key {
     lastSeenAt: move(key.lastSeenAt),
     lastCallAt: key.lastCallAt && move(key.lastCallAt),
     ...Object.fromEntries(LATEST_WORDS.map((name) => [name, dated(key[name])])),
+    refusedAt: key.refusedAt && move(key.refusedAt),
+    terms: key.terms?.map((terms) => ({ ...terms, from: move(terms.from), to: move(terms.to) })),
     plans: key.plans.map(dated),
     typed: key.typed.map(dated),
     told: Object.fromEntries(told),

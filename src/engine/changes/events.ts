@@ -1,9 +1,10 @@
+import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { replaceObserved } from "../records/observations";
 import type { Profile } from "../records/profile";
 import { ADDING_EVENTS, learnProviders } from "./adding";
+import { countAddressCallsOnce } from "./addresses";
 import { closeLastRun } from "./ageing";
-import { type JournalEntries, takeJournalPage, takePageCall, takeReading } from "./intake";
+import { dropCall, type JournalEntries, takeJournalPage, takePageCall, takeReading } from "./intake";
 import { derive, loadRecent, tidy } from "./upkeep";
 import { USER_EVENTS } from "./user";
 
@@ -11,14 +12,16 @@ import { USER_EVENTS } from "./user";
 const EVENTS = {
   ...USER_EVENTS,
   ...ADDING_EVENTS,
-  call: takePageCall,
+  async call(context: Context, fields: { call: Call }) {
+    await takePageCall(context, fields);
+    await countAddressCallsOnce(context);
+  },
   reading: takeReading,
-  /** The call turned out never to have reached the provider. */
-  "never-sent": async (context: Context, { callId }: { callId: string }) =>
-    replaceObserved(context, await context.store.get("calls", callId)),
+  "never-sent": dropCall,
   async "journal-page"(context: Context, { page }: { page: JournalEntries }) {
     await learnProviders(context, page.providers ?? []);
     await takeJournalPage(context, page);
+    await countAddressCallsOnce(context);
   },
   "update-host": ({ store }: Context, { changes }: { changes: Partial<Profile["host"]> }) =>
     store.changeProfile({ host: { ...store.profile.host, ...changes } }),

@@ -12,34 +12,31 @@ import { cursorOf, withCursor } from "../records/profile";
 import { covers, isIgnored } from "../records/settings";
 import type { Store } from "../records/store";
 import { keepFactsInThePast, moved } from "./clock";
-import { followJob } from "./jobs";
+import { expectedPriceFor, noteEndpointNews } from "./prices";
+import { dropKeyIfUnused, storeObserved } from "./storing";
 
 export const MAX_KEYS = 200;
 const MAX_REJECTED_KEYS = 100;
 /** Room for keys that have had no answer yet. */
 const MAX_KEY_RECORDS = 1_000;
 
-/** Stores it under the key that it names, with what a call tells of its job. */
-export async function storeObserved(context: Context, seen: Observation, before?: Observation): Promise<void> {
-  replaceObserved(context, before, seen);
-  if (seen.job) await followJob(context, seen as Call, before);
-}
-
 export function learn(store: Store, learned: Key): void {
   store.put("keys", withLearned(store.peek("keys", learned.id) ?? learned, learned));
 }
 
 function learnedFrom(seen: Omit<Observation, "id">): Key {
-  const { provider, keyId, keyHint = "", startedAt, endedAt: at = startedAt, organizationId, renewsAt, runs } = seen;
-  const { used = 0, limit = 0, ...terms } = runs ?? {};
+  const { provider, keyId, keyHint = "", startedAt, endedAt: at = startedAt, organizationId, runs } = seen;
+  const { renewsAt, planSize, overage } = seen;
+  const terms = { from: startedAt, to: startedAt, renewsAt, planSize, hasOverage: overage !== undefined || undefined };
+  const { used = 0, limit = 0, ...runTerms } = runs ?? {};
   return {
     ...newKey(provider, keyId, startedAt),
     hint: kindOf(keyId) === "key" ? keyHint : "",
     lastSeenAt: at,
     organization: organizationId === undefined ? undefined : { at, id: organizationId },
-    renewal: renewsAt === undefined ? undefined : { at, renewsAt },
+    terms: (renewsAt ?? planSize ?? overage) === undefined ? undefined : [terms],
     runs: runs && { at, used, limit },
-    runTerms: Object.values(terms).some((term) => term !== undefined) ? { at, ...terms } : undefined,
+    runTerms: Object.values(runTerms).some((term) => term !== undefined) ? { at, ...runTerms } : undefined,
   };
 }
 
@@ -52,6 +49,7 @@ function learnedFromCall(provider: Provider, call: Call): Key {
     lastCallAt: startedAt,
     worked: status !== undefined && !isBadKey(call),
     refused: isBadKey(call),
+    refusedAt: isBadKey(call) ? startedAt : undefined,
     rateCap: capFor("rate", refusal?.windowMs ?? provider.rateWindowMs) ?? (rateLimit && { at, ...rateLimit }),
     concurrencyCap: capFor("concurrency") ?? (inFlightLimit && { at, ...inFlightLimit }),
     quota: quota && { at, ...quota },
@@ -83,8 +81,13 @@ async function takeCall(context: Context, given: Call, before: Call | undefined)
   const provider = providers.get(given.provider);
   if (!provider) return setAside(context, "calls", given);
   const keyId = keyIdFor(store, given);
+  // One that has a source has been here before, or in another profile, and keeps the estimate that it was given there.
+  const isNew = given.source === undefined && !before;
+  const expectedPrice = isNew ? expectedPriceFor(store, given) : (given.expectedPrice ?? before?.expectedPrice);
   const call: Call = {
     ...given,
+    ...(expectedPrice !== undefined && { expectedPrice }),
+    ...(expectedPrice !== undefined && given.costBasis === "price-list" && { credits: expectedPrice }),
     keyId,
     // Of a sign-in token nothing is kept.
     keyHint: keyId === given.signedInKeyId ? "" : given.keyHint,
@@ -92,7 +95,17 @@ async function takeCall(context: Context, given: Call, before: Call | undefined)
     source: given.source ?? given.journal ?? store.profile.source,
   };
   learn(store, learnedFromCall(provider, call));
+  if (isNew || before) noteEndpointNews(store, call, before);
   await storeObserved(context, call, before);
+  if (before && before.keyId !== keyId) await dropKeyIfUnused(context, before.keyId);
+}
+
+/** The call turned out never to have reached the provider. */
+export async function dropCall(context: Context, { callId }: { callId: string }): Promise<void> {
+  const call = await context.store.get("calls", callId);
+  if (!call) return;
+  replaceObserved(context, call);
+  await dropKeyIfUnused(context, call.keyId);
 }
 
 /** A page's call: new, or further on than before. */
@@ -110,11 +123,14 @@ export interface UsageReply extends Span, Pick<Call, "provider" | "keyId" | "key
 export async function takeReading(context: Context, { reply }: { reply: UsageReply }): Promise<void> {
   const { store, newId } = context;
   const { provider, keyId, keyHint, from, to, facts } = reply;
-  const { balance, organizationId, renewsAt, runs } = facts;
+  const { balance, organizationId, renewsAt, planSize, overage, runs } = facts;
   const lateMs = await keepFactsInThePast(context);
   const read = { provider, keyId, source: store.profile.source, startedAt: from + lateMs, endedAt: to + lateMs };
-  learn(store, { ...learnedFrom({ ...read, keyHint, organizationId, renewsAt, runs }), worked: true });
-  if (balance !== undefined) replaceObserved(context, undefined, { id: newId(), ...read, balance });
+  learn(store, {
+    ...learnedFrom({ ...read, keyHint, organizationId, renewsAt, planSize, overage, runs }),
+    worked: true,
+  });
+  if (balance !== undefined) replaceObserved(context, undefined, { id: newId(), ...read, balance, overage });
 }
 
 /** Keeps a record that cannot be understood, for a later release or a newly added provider. */

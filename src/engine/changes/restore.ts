@@ -4,7 +4,7 @@ import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import { type Day, keptDayId } from "../records/day";
-import { creditsAtStart } from "../records/job-cost";
+import { creditsDatedWith } from "../records/job-cost";
 import { type Key, nothingSaid, type Said, withLearned } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import { isFurtherOn } from "../records/outcome";
@@ -13,8 +13,10 @@ import { defaultSettings } from "../records/settings";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
 import { restoreAdded } from "./adding";
+import { countAddressCallsOnce } from "./addresses";
 import { addFrozen, firstKeptDay, spanOf } from "./ageing";
-import { setAside, storeObserved } from "./intake";
+import { setAside } from "./intake";
+import { storeObserved } from "./storing";
 
 /**
  * A restore adds the facts that are not here, and never adds figures up. Each fact has the same id in every profile, so a
@@ -110,7 +112,7 @@ function measure(pieces: readonly Piece[]): Span & { calls: number; credits: num
     from: lowest(pieces, (piece) => datesOf(piece).from),
     to: highest(pieces, (piece) => datesOf(piece).to),
     calls: total.calls + calls.length,
-    credits: creditsOf(total) + sum(calls, (call) => creditsAtStart(call) + (call.job?.growth?.credits ?? 0)),
+    credits: creditsOf(total) + sum(calls, creditsDatedWith),
   };
 }
 
@@ -129,12 +131,18 @@ function choose(ours: readonly Piece[], theirs: readonly Piece[]): "both" | "our
   return lead > 0 ? "theirs" : "ours";
 }
 
-async function restoreHistory(context: Context, given: readonly Piece[], added: Restored["added"]) {
+/** A key that is new here brings days that are too old to keep as well, since its balance may rest on them. */
+async function restoreHistory(
+  context: Context,
+  given: readonly Piece[],
+  newKeyIds: Set<string>,
+  added: Restored["added"],
+) {
   const { store } = context;
   const firstDay = firstKeptDay(store.profile);
   const observed = await observedBetween(store, 0);
   const here = [...frozenOf(await store.between("days", firstDay)), ...observed];
-  const there = given.filter((piece) => dayOf(piece) >= firstDay);
+  const there = given.filter((piece) => dayOf(piece) >= firstDay || newKeyIds.has(piece.keyId));
   const nameOf = dayNamer([...here, ...there]);
   const ours = groupBy(here, nameOf);
   const known = new Map(observed.map((seen) => [seen.id, seen]));
@@ -201,11 +209,12 @@ export async function restoreFacts(context: Context, facts: Facts): Promise<Rest
     ) as Facts[T];
 
   restoreProfile(context, facts, store.inMemory("keys").length === 0, filled);
-  for (const key of readable("keys")) {
-    added.keys += Number(!store.peek("keys", key.id));
-    added.balances += restoreKey(context, key, filled);
-  }
-  await restoreHistory(context, [...readable("days"), ...readable("calls"), ...readable("readings")], added);
+  const keys = readable("keys");
+  const newKeyIds = new Set(keys.flatMap(({ id }) => (store.peek("keys", id) ? [] : id)));
+  added.keys = newKeyIds.size;
+  for (const key of keys) added.balances += restoreKey(context, key, filled);
+  await restoreHistory(context, [...readable("days"), ...readable("calls"), ...readable("readings")], newKeyIds, added);
+  await countAddressCallsOnce(context);
   for (const row of facts.aside) store.put("aside", row);
   return { added, filled: [...filled] };
 }

@@ -1,16 +1,18 @@
 import { MINUTE_MS, minuteOf } from "../../basics/time";
 import { discardCaches, noteRevision, updateCaches } from "../derive/caches";
 import { type Context, firstRecentDay } from "../records/context";
-import { noteStale } from "../records/observations";
 import { newProfile, PROFILE_ID } from "../records/profile";
 import { TABLES, TIME_FIELDS } from "../records/storage";
 import { countAddressCallsOnce } from "./addresses";
-import { ageOut, noteRunning } from "./ageing";
+import { ageOut, firstKeptDay, noteRunning } from "./ageing";
 import { retrySetAside, sortOutUnreadable } from "./aside";
+import { carryBalancesTo } from "./carrying";
 import { keepFactsInThePast } from "./clock";
 
 /** Enough for the last two minutes to be summed up again, each with the rate window before it. */
 const RECENT_MINUTES = 3;
+/** Raise it when the same facts come to give other caches. */
+const CACHE_FORMAT = 2;
 
 /** Brings into memory what every task may need, and lets go of the rest. */
 export async function loadRecent(context: Context): Promise<void> {
@@ -28,18 +30,17 @@ export async function loadRecent(context: Context): Promise<void> {
 /** Afterwards, all that is derived follows from the facts as they stand. */
 export async function derive(context: Context): Promise<void> {
   const { store, version, shipped } = context;
-  const derivedBy = [version, ...shipped.builtIn.map(({ id }) => id)].join(" ");
+  const derivedBy = [version, CACHE_FORMAT, ...shipped.builtIn.map(({ id }) => id)].join(" ");
   do {
     sortOutUnreadable(context);
     if (store.profile.derivedBy !== derivedBy) {
       await retrySetAside(context);
+      await carryBalancesTo(context, firstKeptDay(store.profile));
       await discardCaches(context);
       sortOutUnreadable(context);
       store.changeProfile({ derivedBy });
     }
-    const undecided = await countAddressCallsOnce(context);
     await updateCaches(context);
-    for (const call of undecided) noteStale(store, call, call.startedAt);
   } while (store.unreadable.length > 0);
 }
 
@@ -47,6 +48,7 @@ export async function derive(context: Context): Promise<void> {
 export async function tidy(context: Context, isDue = false): Promise<void> {
   await keepFactsInThePast(context);
   noteRunning(context);
+  await countAddressCallsOnce(context);
   await derive(context);
   if (await ageOut(context, isDue)) noteRevision(context, 0);
 }

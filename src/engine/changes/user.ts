@@ -8,11 +8,22 @@ import { daysOf } from "../derive/balances";
 import { noteRevision } from "../derive/caches";
 import { planById } from "../derive/plans";
 import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
+import { successorOf } from "../derive/succession";
 import type { Context } from "../records/context";
-import { type Key, type Link, type Note, newKey, planChoicesOf, type Said, type Tracking } from "../records/key";
-import { canHaveBalance } from "../records/key-kinds";
+import {
+  type Key,
+  type Link,
+  type Note,
+  newKey,
+  type PlanChoice,
+  planChoicesOf,
+  type Said,
+  type Tracking,
+} from "../records/key";
+import { canHaveBalance, kindOf } from "../records/key-kinds";
 import { noteStale, observedBetween, replaceObserved } from "../records/observations";
 import { covers, type Settings } from "../records/settings";
+import { giveAddressKey } from "./addresses";
 import { keepFactsInThePast } from "./clock";
 import { derive } from "./upkeep";
 
@@ -37,15 +48,28 @@ function requireOwnBalance(account: Account): void {
   if (!canHaveBalance(account)) throw new UserError("This entry gathers many keys, so it has no balance of its own.");
 }
 
-function setPlan({ store, providers, now }: Context, account: Account, given: { plan: string; yearly?: boolean }) {
+/** A smaller plan is taken to put a slip right, and so is a return to the plan that such a choice had replaced. */
+function seemsCorrection(provider: Provider, choices: readonly PlanChoice[], planId: string): boolean {
+  const [last, beforeLast] = choices.toReversed();
+  const creditsOf = (id: string | undefined) => planById(provider, id)?.credits ?? 0;
+  return creditsOf(planId) < creditsOf(last?.plan) || (last?.corrected === true && beforeLast?.plan === planId);
+}
+
+function setPlan({ store, providers, now }: Context, account: Account, given: Omit<PlanChoice, "at">) {
   const provider = providers.get(account.provider) as Provider;
   if (!provider.plans) throw new UserError(`${provider.name} has no plans to choose from.`);
   if (!planById(provider, given.plan))
     throw new UserError(`The plan must be one of: ${provider.plans.map(({ id }) => id).join(", ")}.`);
   requireOwnBalance(account);
   const [key] = account.keys;
-  const last = planChoicesOf(account.keys).at(-1);
-  const choice = { at: Math.max(now, (last?.at ?? 0) + 1), plan: given.plan, yearly: given.yearly ?? last?.yearly };
+  const choices = planChoicesOf(account.keys);
+  const last = choices.at(-1);
+  const choice = {
+    at: Math.max(now, (last?.at ?? 0) + 1),
+    plan: given.plan,
+    yearly: given.yearly ?? last?.yearly,
+    corrected: (given.corrected ?? seemsCorrection(provider, choices, given.plan)) || undefined,
+  };
   store.put("keys", { ...key, plans: [...key.plans, choice] });
 }
 
@@ -150,7 +174,19 @@ async function deleteAccount(context: Context, { keys, provider }: Account) {
 interface TrackingChange {
   keyId: string;
   tracking?: Omit<Tracking, "id">;
-  admit?: { provider: string; keyHint: string };
+  /** `forAccount` is the account on whose card the user gave the key. */
+  admit?: { provider: string; keyHint: string; forAccount?: string };
+}
+
+/** An own address goes with the key that the user gives for it, or that takes the place of its refused one. */
+function handOverAddresses(context: Context, keyId: string, forAccount: string | undefined): void {
+  const accounts = accountsOf(context);
+  const holds = (account: Account | undefined, id: string | undefined) => account?.keys.some((key) => key.id === id);
+  const owner = accounts.find((account) => holds(account, keyId));
+  for (const account of accounts.filter((each) => each !== owner && each.provider === owner?.provider)) {
+    if (!holds(account, forAccount) && successorOf(context, account, accounts) !== owner) continue;
+    for (const key of account.keys) if (kindOf(key.id) === "address") giveAddressKey(context, key, keyId);
+  }
 }
 
 function setTracking(context: Context, { keyId, tracking, admit }: TrackingChange) {
@@ -162,6 +198,7 @@ function setTracking(context: Context, { keyId, tracking, admit }: TrackingChang
   if (!store.peek("keys", keyId)) throw new UserError("There is no such key.");
   if (tracking) store.put("tracking", { ...tracking, id: keyId });
   else store.delete("tracking", keyId);
+  if (admit) handOverAddresses(context, keyId, admit.forAccount);
 }
 
 /** On every key of the account, so that neither a merge nor its undoing repeats an alert. */

@@ -1,11 +1,11 @@
 import { highest, roundCredits } from "../../basics/lists";
-import type { Span } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import type { Left } from "../records/balance";
 import type { PlanChoice, TypedBalance } from "../records/key";
 import type { Charge } from "../records/packed";
 import { type Fall, POINT, type Point } from "../records/packed";
 import { spendCurve } from "./charges";
+import type { Cycle } from "./cycles";
 import { planById } from "./plans";
 import { addPoint } from "./prepaid";
 
@@ -14,26 +14,37 @@ import { addPoint } from "./prepaid";
  * used by then, and whatever the calls seen do not explain of that was spent elsewhere.
  */
 
-interface Month extends Span {
+interface Month extends Cycle {
   charges: Charge[];
   /** Both oldest first. */
   typed: TypedBalance[];
   choices: PlanChoice[];
 }
 
+/** The plan that the user was on at an instant: the one chosen then, or the one that corrected it. */
+function planIdAt(choices: readonly PlanChoice[], instant: number): string | undefined {
+  const then = Math.max(
+    0,
+    choices.findLastIndex(({ at }) => at <= instant),
+  );
+  let planId = choices[then]?.plan;
+  for (const { plan, corrected } of choices.slice(then + 1)) {
+    if (plan !== planId && !corrected) break;
+    planId = plan;
+  }
+  return planId;
+}
+
 /** Each typed balance with the allowance that it was a part of, and the month's spend elsewhere up to it. */
-function readTyped(provider: Provider, { typed, choices, charges }: Month) {
+function readTyped(provider: Provider, { typed, choices, charges, size }: Month) {
   const seenBy = spendCurve(charges).begunBy;
-  const creditsOf = (choice: PlanChoice | undefined) => planById(provider, choice?.plan)?.credits;
   const largest = highest(provider.plans ?? [], ({ credits }) => credits);
   // With no plan, only the differences between balances say anything.
   const fullest = highest(typed, ({ credits, at }) => (credits <= largest ? credits + seenBy(at) : undefined));
   const read = typed.map((balance) => {
-    const then = creditsOf(choices.findLast(({ at }) => at <= balance.at) ?? choices[0]);
+    const then = planById(provider, planIdAt(choices, balance.at))?.credits;
     // A balance above every allowance that it could be a part of is a slip, or holds credits that we know nothing of.
-    const allowance = [then, creditsOf(choices.at(-1))].find(
-      (credits) => credits !== undefined && credits >= balance.credits,
-    );
+    const allowance = [then, size].find((credits) => credits !== undefined && credits >= balance.credits);
     const whole = choices.length === 0 && balance.credits <= largest ? fullest : allowance;
     return {
       ...balance,
@@ -64,14 +75,14 @@ export const wholeAllowance = (credits: number, movedAt: number): Left => ({
 });
 
 export function followMonth(provider: Provider, month: Month): { falls: Fall[]; points: Point[]; left?: Left } {
-  const { charges, choices, from } = month;
-  const plan = planById(provider, choices.at(-1)?.plan);
+  const { charges, choices, from, plan } = month;
   const typed = readTyped(provider, month);
   const falls = typed
     .filter(({ saysWhatWasSpent }) => saysWhatWasSpent)
     .map(({ at, elsewhere }, index, telling) => {
       const before = telling[index - 1];
-      return { from: before?.at ?? from, to: at, credits: roundCredits(elsewhere - (before?.elsewhere ?? 0)) };
+      const credits = roundCredits(elsewhere - (before?.elsewhere ?? 0));
+      return { from: before?.at ?? from, to: at, credits, isUndated: !before };
     })
     .filter(({ credits }) => credits > 0);
 
@@ -92,10 +103,7 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
       const { credits, allowance, elsewhere, at } = event.balance;
       const overage = credits === 0 && allowance !== undefined ? Math.max(0, seen + elsewhere - allowance) : 0;
       const planChange = plan && allowance !== undefined ? plan.credits - allowance : 0;
-      const full = Math.max(
-        plan?.credits ?? highest(typed, (each) => each.credits + each.elsewhere),
-        credits + planChange,
-      );
+      const full = highest(typed, (each) => each.credits + each.elsewhere);
       const basis = planChange === 0 ? "typed" : "estimated";
       left = {
         credits: roundCredits(credits - overage + planChange),

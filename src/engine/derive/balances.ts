@@ -1,5 +1,5 @@
 import { byId, concatenated, groupBy, isSame, lowest } from "../../basics/lists";
-import { DAY_MS, utcDayOf, utcMonthStart } from "../../basics/time";
+import { DAY_MS, QUARTER_MS, utcDayOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import type { BalanceDay, Closing, Left } from "../records/balance";
 import { type Context, firstRecentDay } from "../records/context";
@@ -8,9 +8,20 @@ import { type Key, planChoicesOf, typedBalancesOf } from "../records/key";
 import { BALANCES, CHARGES, FALLS, type Fall, POINTS, type Point } from "../records/packed";
 import { keysOf, type Pool } from "./accounts";
 import { followMonth } from "./allowance";
+import { type Cycles, cyclesOf } from "./cycles";
 import type { ChangedDays } from "./days";
 import { followDay } from "./prepaid";
 import { typedAsBalances } from "./sharing";
+
+/** A balance's facts from `firstDay` on, and where it stood as that day began. */
+interface Stretch {
+  provider: Provider;
+  keys: Key[];
+  cycles: Cycles;
+  days: Day[];
+  firstDay: number;
+  opening: Closing | undefined;
+}
 
 interface Followed {
   days: { day: number; falls: Fall[]; points: Point[]; closing?: Closing }[];
@@ -30,16 +41,10 @@ export async function daysOf({ store, now }: Context, keys: readonly Key[], firs
 
 const chargesIn = (days: readonly Day[] = []) => days.flatMap(({ charges }) => CHARGES.unpack(charges));
 
-function followPrepaid(
-  provider: Provider,
-  keys: Key[],
-  days: Day[],
-  firstDay: number,
-  opening: Closing | undefined,
-): Followed {
+function followPrepaid({ provider, keys, cycles, days, firstDay, opening }: Stretch): Followed {
   const rows = groupBy(days, ({ day }) => day);
   const typed = groupBy(typedAsBalances(keys), ({ to }) => utcDayOf(to));
-  const due = [...rows.keys(), ...typed.keys()].filter((day) => day >= firstDay);
+  const due = [...rows.keys(), ...typed.keys(), ...cycles.namedEnds.map(utcDayOf)].filter((day) => day >= firstDay);
   const followed: Followed["days"] = [];
   let closing = opening;
   const reachesOn = (from: number) =>
@@ -49,30 +54,66 @@ function followPrepaid(
   const nextDay = (from: number) => (reachesOn(from) ? from : firstDue(from));
   for (let day = nextDay(firstDay); Number.isFinite(day); day = nextDay(day + 1)) {
     const balances = (rows.get(day) ?? []).flatMap((row) => BALANCES.unpack(row.balances)).concat(typed.get(day) ?? []);
-    const result = followDay(day, closing, { charges: chargesIn(rows.get(day)), balances }, provider.balanceLagMs);
+    const added = { charges: chargesIn(rows.get(day)), balances };
+    const result = followDay(day, closing, added, { lagMs: provider.balanceLagMs, cycles });
     closing = result.closing;
     followed.push({ day, ...result });
   }
   return { days: followed, left: closing?.state?.left };
 }
 
-function followAllowance(provider: Provider, keys: Key[], days: Day[], firstDay: number): Followed {
-  const rows = groupBy(days, ({ day }) => utcMonthStart(day * DAY_MS));
-  const typed = groupBy(typedBalancesOf(keys), ({ at }) => utcMonthStart(at));
-  const starts = [...new Set([...rows.keys(), ...typed.keys()])].filter((from) => from >= firstDay * DAY_MS);
+function followAllowance({ provider, keys, cycles, days, firstDay, opening }: Stretch): Followed {
+  const monthOf = (at: number) => cycles.at(at).from;
+  const charges = [...CHARGES.unpack(opening?.charges ?? []), ...chargesIn(days)];
+  const begunIn = groupBy(charges, ({ quarter }) => monthOf(quarter * QUARTER_MS));
+  // A job's cost counts in the month in which it was seen to grow.
+  const landedIn = groupBy(charges, ({ to }) => monthOf(to));
+  const typed = groupBy(typedBalancesOf(keys), ({ at }) => monthOf(at));
+  const starts = [...new Set([...begunIn.keys(), ...landedIn.keys(), ...typed.keys()])];
   const months = starts
+    .filter((from) => from >= firstDay * DAY_MS)
     .sort((a, b) => a - b)
     .map((from) => {
-      const to = utcMonthStart(from, 1);
-      const choices = planChoicesOf(keys).filter(({ at }) => at < to);
-      const charges = chargesIn(rows.get(from));
-      return followMonth(provider, { from, to, choices, charges, typed: typed.get(from) ?? [] });
+      const cycle = cycles.at(from);
+      const choices = planChoicesOf(keys).filter(({ at }) => at < cycle.to);
+      const month = { ...cycle, choices, charges: landedIn.get(from) ?? [], typed: typed.get(from) ?? [] };
+      const reachingOn = charges.filter(({ quarter, to }) => quarter * QUARTER_MS < cycle.to && to >= cycle.to);
+      return { ...followMonth(provider, month), lastDay: utcDayOf(cycle.to - 1), reachingOn };
     });
   const falls = groupBy(concatenated(months.map((month) => month.falls)), ({ to }) => utcDayOf(to));
   const points = groupBy(concatenated(months.map((month) => month.points)), ({ at }) => utcDayOf(at));
+  const closings = new Map<number, Closing>();
+  for (const { lastDay, reachingOn } of months)
+    if (reachingOn.length > 0) closings.set(lastDay, { charges: CHARGES.pack(reachingOn), balances: [] });
+  const followedDays = [...new Set([...points.keys(), ...closings.keys()])].sort((a, b) => a - b);
   return {
-    days: [...points].map(([day, ofDay]) => ({ day, points: ofDay, falls: falls.get(day) ?? [] })),
+    days: followedDays.map((day) => ({
+      day,
+      points: points.get(day) ?? [],
+      falls: falls.get(day) ?? [],
+      closing: closings.get(day),
+    })),
     left: months.at(-1)?.left,
+  };
+}
+
+/** The latest that any of the keys has kept from the days that have aged out. */
+export const carriedBy = (keys: readonly Key[]) =>
+  keys
+    .flatMap(({ carried }) => carried ?? [])
+    .sort((a, b) => a.day - b.day)
+    .at(-1);
+
+function rowOf(poolId: string, { day, falls, points, closing }: Followed["days"][number]): BalanceDay {
+  const undated = falls.filter(({ isUndated }) => isUndated);
+  return {
+    id: dayId(poolId, day),
+    keyId: poolId,
+    day,
+    falls: FALLS.pack(falls.filter(({ isUndated }) => !isUndated)),
+    undatedFalls: undated.length > 0 ? FALLS.pack(undated) : undefined,
+    points: POINTS.pack(points),
+    closing,
   };
 }
 
@@ -81,24 +122,29 @@ async function updatePool(context: Context, pool: Pool, changed: ChangedDays): P
   const [{ id, provider: providerId }] = pool;
   const provider = providers.get(providerId) as Provider;
   const keys = keysOf(pool).sort(byId);
-  const inputs = JSON.stringify(keys.map((key) => [key.id, key.typed, key.plans]));
+  const cycles = cyclesOf(provider, keys);
+  const inputs = JSON.stringify([keys.map((key) => [key.id, key.typed, key.plans]), cycles.outline]);
   const known = store.peek("pools", id);
   const changedDay =
     known?.inputs === inputs ? lowest(keys, (key) => changed.get(key.id) ?? Number.POSITIVE_INFINITY) : 0;
   if (!Number.isFinite(changedDay)) return false;
 
-  const settledDays = known?.days.filter((day) => day < changedDay) ?? [];
+  const carried = carriedBy(keys);
+  const earliestDay = carried?.day ?? 0;
+  const settledDays = known?.days.filter((day) => day >= earliestDay && day < changedDay) ?? [];
   // A prepaid balance resumes where a day closed; an allowance begins anew with each month.
-  const firstDay = provider.plans ? utcDayOf(utcMonthStart(changedDay * DAY_MS)) : (settledDays.at(-1) ?? -1) + 1;
-  const opening = provider.plans || firstDay === 0 ? undefined : await store.get("balances", dayId(id, firstDay - 1));
-  const days = await daysOf(context, keys, provider.plans ? firstDay : changedDay);
-  const followed = (provider.plans ? followAllowance : followPrepaid)(provider, keys, days, firstDay, opening?.closing);
+  const { isAllowance, from: cycleStart } = cycles.at(Math.max(changedDay, earliestDay) * DAY_MS);
+  const firstDay = isAllowance ? utcDayOf(cycleStart) : (settledDays.at(-1) ?? earliestDay - 1) + 1;
+  const opening = settledDays.includes(firstDay - 1)
+    ? (await store.get("balances", dayId(id, firstDay - 1)))?.closing
+    : carried?.closing;
+  const days = await daysOf(context, keys, isAllowance ? firstDay : Math.max(changedDay, firstDay));
+  const followed = (isAllowance ? followAllowance : followPrepaid)({ provider, keys, cycles, days, firstDay, opening });
 
   const keptDays = new Set([...settledDays.filter((day) => day < firstDay), ...followed.days.map(({ day }) => day)]);
   for (const day of known?.days ?? []) if (!keptDays.has(day)) store.delete("balances", dayId(id, day));
-  for (const { day, falls, points, closing } of followed.days) {
-    const row = { id: dayId(id, day), keyId: id, day, falls: FALLS.pack(falls), points: POINTS.pack(points), closing };
-    const before = day < changedDay ? store.peek("balances", row.id) : undefined;
+  for (const row of followed.days.map((day) => rowOf(id, day))) {
+    const before = row.day < changedDay ? store.peek("balances", row.id) : undefined;
     if (!before || !isSameDay(row, before)) store.put("balances", row);
   }
   store.put("pools", { id, inputs, days: [...keptDays], left: followed.left });
@@ -106,7 +152,7 @@ async function updatePool(context: Context, pool: Pool, changed: ChangedDays): P
 }
 
 const isSameDay = (a: BalanceDay, b: BalanceDay) =>
-  isSame(a.falls, b.falls) &&
+  isSame([a.falls, a.undatedFalls, a.closing], [b.falls, b.undatedFalls, b.closing]) &&
   a.points.length === b.points.length &&
   a.points.every((number, at) => number === b.points[at]);
 

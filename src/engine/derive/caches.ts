@@ -5,21 +5,11 @@ import { noteStale } from "../records/observations";
 import { EVERY_ROW } from "../records/storage";
 import { accountsOf, poolsOf } from "./accounts";
 import { updateBalances } from "./balances";
-import { type ChangedDays, updateDays } from "./days";
+import { repliesGiveBalance } from "./cycles";
+import { updateDays } from "./days";
 import { judgeSharing } from "./sharing";
 
 const MAX_CALL_CHANGES = 30;
-
-/** A key that only a call never sent, or one filed under another key, had brought into being. */
-function dropUnusedKeys({ store, now }: Context, changed: ChangedDays): void {
-  for (const keyId of changed.keys()) {
-    const key = store.peek("keys", keyId);
-    if (!key || key.worked || key.refused || key.firstSeenAt < recentDaysStart(now) || store.peek("tracking", keyId))
-      continue;
-    const wasSpokenOf = Object.keys(key.said).length + key.plans.length + key.typed.length + key.links.length > 0;
-    if (!wasSpokenOf && !store.inMemory("days").some((day) => day.keyId === keyId)) store.delete("keys", keyId);
-  }
-}
 
 /** Tells open views that the history has changed, and the calls from `from` on. */
 export function noteRevision({ store }: Context, from: number): void {
@@ -39,13 +29,12 @@ export async function updateCaches(context: Context): Promise<void> {
   const { store, providers, now } = context;
   const staleFrom = lowest(store.inMemory("stale"), ({ quarter }) => quarter * QUARTER_MS);
   const changed = await updateDays(context);
-  dropUnusedKeys(context, changed);
 
   const [keys, judged] = [knownKeys(context), store.scratch(newJudged)];
   const inputs = JSON.stringify([firstRecentDay(now), keys.flatMap(({ links }) => links)]);
   for (const [provider, ofProvider] of groupBy(keys, (key) => key.provider)) {
     const isJudged = inputs === judged.inputs && !ofProvider.some(({ id }) => changed.has(id));
-    if (isJudged || providers.get(provider)?.plans) continue;
+    if (isJudged || !repliesGiveBalance(providers.get(provider))) continue;
     const days = store.inMemory("days").filter((day) => day.provider === provider);
     judgeSharing(context, ofProvider, days, recentDaysStart(now));
   }

@@ -6,16 +6,16 @@ type Plans = Pick<Provider, "plans">;
 /** Whole quarter hours, and the same instant in every time zone. */
 export const last30DaysStart = (now: number) => quarterStart(now - 30 * DAY_MS);
 
-export const periodStart = ({ plans }: Plans, now: number) => (plans ? utcMonthStart(now) : last30DaysStart(now));
+export const periodOf = ({ plans }: Plans) => (plans ? "month" : "30d");
 
-export const nextReset = ({ plans }: Plans, at: number) => (plans ? utcMonthStart(at, 1) : undefined);
+export const periodStart = ({ plans }: Plans, now: number) => (plans ? utcMonthStart(now) : last30DaysStart(now));
 
 export const planById = ({ plans }: Plans, id: string | null | undefined): Plan | undefined =>
   plans?.find((plan) => plan.id === id);
 
-/** True for a plan that refuses calls past its allowance, and for an unknown plan, which may be that one. */
-export const mayHaveHardCap = (provider: Plans, planId: string | null | undefined) =>
-  provider.plans !== undefined && (planById(provider, planId)?.overageUsdPer1000 ?? null) === null;
+/** The reset that a refusal for want of credits must wait for: on a plan with no overage, or on an unknown one, which may be that. */
+export const cappedUntil = (provider: Plans, planId: string | null | undefined, at: number) =>
+  provider.plans && !planById(provider, planId)?.overageUsdPer1000 ? utcMonthStart(at, 1) : undefined;
 
 export const overageUsdOf = ({ overageUsdPer1000 }: Plan, creditsOver: number) =>
   Math.round(Math.max(0, creditsOver) * (overageUsdPer1000 ?? 0) * 1000) / 1e6;

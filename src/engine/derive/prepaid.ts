@@ -1,12 +1,14 @@
 import { lowest, roundCredits } from "../../basics/lists";
 import { DAY_MS, quarterOf } from "../../basics/time";
+import { MAX_AMOUNT } from "../../providers/values";
 import type { Closing, Left, Taken } from "../records/balance";
 import { BALANCES, type Balance, CHARGES, type Charge, type Fall, POINT, type Point } from "../records/packed";
 import { spendCurve } from "./charges";
+import type { Cycle, Cycles } from "./cycles";
 import { inOrderSeen, takenAfter } from "./summary";
 
 /**
- * Follows a balance that only spending lowers and only a top-up raises.
+ * Follows a balance that replies give. Within a cycle, only spending lowers it and only a top-up raises it.
  *
  * A charge lands, and a balance is taken, at some unknown instant of its span. So a balance B that overlaps charges
  * worth U says only that between B - U and B will be left once they have landed. The state holds the range that all the
@@ -18,15 +20,20 @@ type State = NonNullable<Closing["state"]>;
 
 export type SeenBalance = Balance & { typed?: boolean };
 
+/** A rise is a recharge if it is this much of the last one's balance, or large both in itself and beside what it leaves. */
+const RECHARGE = { shareOfFull: 0.05, credits: 100, shareOfBalance: 0.1 };
+
 /** A smaller rise, such as a refund, leaves the gauge's scale as it was. */
-const NEW_SCALE_SHARE = 0.05;
+const isRecharge = (topUp: number, balance: number, full: number) =>
+  topUp >= full * RECHARGE.shareOfFull || (topUp >= RECHARGE.credits && topUp >= balance * RECHARGE.shareOfBalance);
 
 /** Balances that lag alike are taken to keep their order. */
 export const isTakenAfter = (balance: Balance, other: Taken) =>
   (balance.lagMs === other.lagMs ? balance.from : takenAfter(balance)) > other.to;
 
-/** More was spent than there was, so a top-up went unreported. */
-export const isDisproved = ({ credits, basis }: Left) => credits < 0 && basis === "estimated";
+/** More was spent than there was, and not as overage, so a top-up went unreported. */
+export const isDisproved = ({ credits, basis }: Left, { pastZero }: Cycle) =>
+  credits < 0 && basis === "estimated" && pastZero !== "overage";
 
 function afterCharge(state: State, { credits, sure }: Charge): State {
   if (credits === 0) return state;
@@ -41,15 +48,17 @@ interface Overlap {
   awaitsReply: boolean;
 }
 
-function afterBalance(state: State | undefined, balance: SeenBalance, overlap: Overlap) {
+function afterBalance(state: State | undefined, balance: SeenBalance, overlap: Overlap, cycle: Cycle) {
   const { credits, to, lagMs } = balance;
   const taken = { to, lagMs };
   const basis = balance.typed ? "typed" : "reported";
   const fresh = (least: number, full: number): State => ({
-    left: { credits, basis, seenAt: to, full, movedAt: to },
+    left: { credits, basis, seenAt: to, full: Math.max(0, full), movedAt: to },
     ...{ low: least, lowBy: taken, high: credits, highBy: taken },
   });
   const onceLanded = roundCredits(credits - overlap.credits);
+  // One that lags may still be the last cycle's, so no later one is held against it.
+  if (takenAfter(balance) < cycle.from) return { state: { ...fresh(-MAX_AMOUNT, credits), high: MAX_AMOUNT } };
   if (!state) return { state: fresh(onceLanded, credits) };
 
   const { left, low, high } = state;
@@ -58,12 +67,12 @@ function afterBalance(state: State | undefined, balance: SeenBalance, overlap: O
   if (least > high) {
     if (!isTakenAfter(balance, state.highBy)) return { state };
     const topUp = roundCredits(least - high);
-    const full = topUp >= left.full * NEW_SCALE_SHARE ? credits : Math.max(left.full, credits);
+    const full = isRecharge(topUp, credits, left.full) ? credits : Math.max(left.full, credits);
     return { state: { ...fresh(least, full), toppedUpBy: taken }, topUp };
   }
   if (credits < low && state.toppedUpBy && !isTakenAfter(balance, state.toppedUpBy)) return { state };
 
-  const best = Math.max(0, Math.min(Math.max(left.credits, least), credits));
+  const best = Math.max(Math.min(0, credits), Math.min(Math.max(left.credits, least), credits));
   const next: State = {
     ...state,
     left: {
@@ -95,7 +104,7 @@ export function followDay(
   day: number,
   opening: Closing | undefined,
   added: { charges: Charge[]; balances: SeenBalance[] },
-  lagMs: number,
+  { lagMs, cycles }: { lagMs: number; cycles: Cycles },
 ) {
   const [startsAt, endsAt] = [day * DAY_MS, (day + 1) * DAY_MS];
   const charges = [...CHARGES.unpack(opening?.charges ?? []), ...added.charges];
@@ -109,24 +118,36 @@ export function followDay(
   const points: Point[] = [];
   function moveTo(next: State, at: number, topUp = 0): void {
     state = next;
-    const kind = isDisproved(next.left) ? POINT.unknown : POINT.known;
+    const kind = isDisproved(next.left, cycles.at(at)) ? POINT.unknown : POINT.known;
     addPoint(points, { at, credits: Math.max(0, next.left.credits), topUp, kind });
+  }
+  const ends = cycles.namedEnds.filter((end) => end >= startsAt && end < endsAt);
+  /** The state at an instant, unless its cycle has closed by then. */
+  function stateAt(at: number): State | undefined {
+    for (let end = ends[0]; end !== undefined && end <= at; end = ends[0]) {
+      addPoint(points, { at: end, credits: 0, topUp: 0, kind: POINT.unknown });
+      ends.shift();
+    }
+    return state && (state.left.seenAt ?? 0) >= cycles.at(at).from ? state : undefined;
   }
   let charged = 0;
   function chargeUpTo(at: number): void {
     for (let charge = due[charged]; charge && charge.from <= at; charge = due[++charged]) {
-      if (state) moveTo(afterCharge(state, charge), charge.from);
+      const before = stateAt(charge.from);
+      if (before) moveTo(afterCharge(before, charge), charge.from);
     }
   }
   for (const balance of seen) {
     chargeUpTo(balance.to);
     const [from, to] = [takenAfter(balance), balance.to];
     const credits = Math.max(0, spent.begunBy(to) - spent.endedBefore(from) - balance.own);
-    const after = afterBalance(state, balance, { credits, awaitsReply: open.begunBy(to) > open.endedBefore(from) });
+    const overlap = { credits, awaitsReply: open.begunBy(to) > open.endedBefore(from) };
+    const after = afterBalance(stateAt(to), balance, overlap, cycles.at(to));
     moveTo(after.state, to, after.topUp);
     if (after.fall) falls.push(after.fall);
   }
   chargeUpTo(endsAt);
+  stateAt(endsAt);
 
   const later = balances.filter(({ to }) => to >= endsAt);
   const reach = Math.min(endsAt - lagMs, lowest(later, takenAfter));

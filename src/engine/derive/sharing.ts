@@ -3,6 +3,7 @@ import { HOUR_MS } from "../../basics/time";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { type Key, type Sharing, typedBalancesOf } from "../records/key";
+import { kindOf } from "../records/key-kinds";
 import { BALANCES, type Balance, CHARGES } from "../records/packed";
 import { type SpendCurve, spendCurve } from "./charges";
 import { isTakenAfter } from "./prepaid";
@@ -89,6 +90,23 @@ function judge(a: Timeline, b: Timeline): Omit<Sharing, "keyId"> | undefined {
   return Math.abs(score) >= DECISIVE ? { shared: score > 0, since } : undefined;
 }
 
+/**
+ * An own address's replies may give no balance. It draws on a key's if that falls by what its calls cost, more often than it
+ * fails to. A far greater fall fits too, but then a script may be all that spends.
+ */
+function judgeAddress(address: Timeline, key: Timeline): Omit<Sharing, "keyId"> | undefined {
+  let [score, since] = [0, 0];
+  for (let index = key.balances.length - 1; index > 0 && Math.abs(score) < BEYOND_DOUBT; index--) {
+    const [before, after] = key.balances.slice(index - 1, index + 1) as [Balance, Balance];
+    const [alone, together] = [change(before, after, [key]), change(before, after, [key, address])];
+    if (alone > 0 || together === alone) continue;
+    const explainsMost = together >= alone / 2;
+    score += together > 0 ? -DECISIVE : explainsMost ? DECISIVE : 1;
+    since = before.from;
+  }
+  return Math.abs(score) >= DECISIVE ? { shared: score > 0, since } : undefined;
+}
+
 /** The latest turn between two accounts, if it was a jump that one balance would hardly make. */
 export function suspectJump(a: Timeline, b: Timeline): { first: number; second: number } | undefined {
   const [turn] = turnsOf(a, b);
@@ -119,6 +137,14 @@ export function judgeSharing({ store }: Context, keys: readonly Key[], days: rea
     );
   const suspects = new Set(timelines.filter(({ timeline }) => fallsUnexplained(timeline)).map(({ key }) => key));
 
+  const [lone] = seen.length === 1 ? seen : [];
+  function withLoneKey({ id, links }: Key): Sharing[] {
+    if (!lone || lone.id === id || kindOf(id) !== "address" || links.some(({ kind }) => kind === "merged")) return [];
+    const verdict = judgeAddress(timelineOf(daysOf.get(id) ?? []), timelineOf(daysOf.get(lone.id) ?? []));
+    // That they seem to differ is no reason against the user's own word that the key is the address's.
+    return verdict?.shared ? [{ keyId: lone.id, ...verdict }] : [];
+  }
+
   for (const key of keys) {
     const own = timelines.find((each) => each.key === key)?.timeline;
     const found = timelines.flatMap(({ key: other, timeline }) => {
@@ -132,7 +158,11 @@ export function judgeSharing({ store }: Context, keys: readonly Key[], days: rea
     });
     // An aged-out verdict stays behind a newer one, which a late call may yet take back.
     const agedOut = key.sharing.filter(({ since }) => since < from);
-    const sharing = [...found, ...[...groupBy(agedOut, ({ keyId }) => keyId).values()].map(([latest]) => latest)];
+    const sharing = [
+      ...found,
+      ...withLoneKey(key),
+      ...[...groupBy(agedOut, ({ keyId }) => keyId).values()].map(([latest]) => latest),
+    ];
     if (!isSame(sharing, key.sharing)) store.put("keys", { ...key, sharing });
   }
 }

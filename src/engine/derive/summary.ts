@@ -36,7 +36,8 @@ const byStart = (a: Observation, b: Observation) => a.startedAt - b.startedAt ||
 export const takenAfter = ({ from, lagMs }: Balance) => from - lagMs;
 
 function balanceOf(provider: Provider, seen: Observation): Balance {
-  const { startedAt: from, endedAt: to = from, balance: credits = 0, status = 200, job } = seen;
+  const { startedAt: from, endedAt: to = from, balance = 0, overage = 0, status = 200, job } = seen;
+  const credits = balance - overage;
   // A refusal for want of credits is made on the live balance.
   const lagMs = isSuccess(status) ? provider.balanceLagMs : 0;
   return { quarter: quarterOf(from), from, to, credits, lagMs, own: job || lagMs ? 0 : (seen.credits ?? 0) };

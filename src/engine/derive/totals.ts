@@ -1,5 +1,5 @@
 import { roundCredits } from "../../basics/lists";
-import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../../basics/time";
+import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span } from "../../basics/time";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
 import { CELLS, FALLS, type Fall } from "../records/packed";
@@ -21,7 +21,15 @@ export interface Origin {
 
 /** A fall is recorded when it is noticed, so a range of time needs all the days from its start up to now. */
 export const fallsOf = (days: readonly BalanceDay[], accountId: string): Fall[] =>
-  days.flatMap(({ keyId, falls }) => (keyId === accountId ? FALLS.unpack(falls) : []));
+  days.flatMap(({ keyId, falls, undatedFalls = [] }) =>
+    keyId === accountId
+      ? [...FALLS.unpack(undatedFalls).map((fall) => ({ ...fall, isUndated: true })), ...FALLS.unpack(falls)]
+      : [],
+  );
+
+/** Where a fall is shown. What a cycle's first balance showed to be gone is kept out of the day on which that was seen. */
+export const asShown = (fall: Fall): Fall =>
+  fall.isUndated ? { ...fall, to: Math.max(fall.from, localDayStart(fall.to) - 1) } : fall;
 
 /** Spreads each fall evenly over the time in which it may have happened, in whole credits. */
 export function spread({ from: earliest, to, credits }: Fall, visit: (quarter: number, credits: number) => void): void {
@@ -63,7 +71,7 @@ export function sumTotals(
   }
   const elsewhereAt = groupOf(undefined);
   for (const fall of falls) {
-    spread(fall, (quarter, credits) => {
+    spread(asShown(fall), (quarter, credits) => {
       const sums = elsewhereAt(quarter * QUARTER_MS);
       if (sums) sums.elsewhere += credits;
     });

@@ -1,6 +1,7 @@
 import { sum } from "../../basics/lists";
 import { DAY_MS, QUARTER_MS, quarterOf } from "../../basics/time";
 import { creditsOnDay, GROWTH_DAYS } from "./curve";
+import { withoutDaysOff } from "./days-off";
 import { type SpendHistory, splitIntoDays, weekdayFactors, weighBy } from "./history";
 import { fitLevel, type Level } from "./level";
 
@@ -12,6 +13,8 @@ const MIN_SPENDING_DAYS = 2;
 const HORIZON_DAYS = 400;
 /** Of the normal distribution, leaving a tenth on each side. */
 const RANGE_Z = 1.28;
+/** Credits are said to last only with this much to spare beyond the range: of its width, and of the largest burst. */
+const CLAIM_MARGIN = 0.5;
 /** Busy days come in runs, so a total varies more than independent days would. */
 const CLUSTERING = 1.1;
 /** Habits change, however even the past was; and a short past has not shown them all. */
@@ -27,10 +30,18 @@ function uncertainty({ rate, dayVariance, evidenceDays }: Level, credits: number
 
 /** Expected spend is a level, times the weekday's factor, times the time of day's share. Null on too little data. */
 export function fitHabits(history: SpendHistory, utcOffsetMs: (at: number) => number, minHistoryMs = MIN_HISTORY_MS) {
-  const { days, shares } = splitIntoDays(history, utcOffsetMs);
+  const { days: allDays, shares } = splitIntoDays(history, utcOffsetMs);
+  const days = withoutDaysOff(allDays);
   if (days.filter((day) => day.credits > 0).length < MIN_SPENDING_DAYS) return null;
   const factors = weekdayFactors(days);
-  const level = fitLevel(weighBy(days, factors));
+  const fitted = fitLevel(weighBy(days, factors));
+  // Spend that is only likely is perfectly even, and is no evidence.
+  const { measuredShare = 1 } = history;
+  const level = {
+    ...fitted,
+    dayVariance: fitted.dayVariance / measuredShare,
+    evidenceDays: fitted.evidenceDays * measuredShare,
+  };
   const [believedFrom, spentThisQuarter = 0] = [history.startAt + minHistoryMs, history.quarters.at(-1)];
   return { shares, factors, level, utcOffsetMs, believedFrom, spentThisQuarter };
 }
@@ -83,16 +94,22 @@ export function forecastAt(habits: Habits | null, now: number) {
     /** At today's pace, averaged over a week. */
     creditsPerDay: level.rate,
     curve: { ...trend, restOfToday: Math.max(0, creditsOn(today) - behindUs) },
-    /** When this many more will have been spent, with a range meant to hold four times in five. Null is beyond 400 days. */
-    runsOut(credits: number) {
+    /**
+     * When a balance will be gone, of which `unseen` is likely to be spent already. The range is meant to hold four times in
+     * five. Null is beyond 400 days.
+     */
+    runsOut(credits: number, unseen = 0) {
       const factor = level.rate > 0 ? uncertainty(level, credits) : 1;
       // Were that growth real, the pace would have been rising from the middle of the past to the middle of the wait.
       const daysOfGrowth = (level.evidenceDays + Math.min(credits / (level.rate || 1), GROWTH_DAYS)) / 2;
-      const earlyFactor = factor * (1 + level.doubtedGrowth * daysOfGrowth);
+      const earlyFactor = factor * (1 + level.doubtedGrowth * daysOfGrowth) * level.doubtedDrop;
+      const sureCredits = credits / (earlyFactor * factor ** CLAIM_MARGIN) - CLAIM_MARGIN * level.largestBurst;
       return {
-        at: whenSpent(credits),
-        earliestAt: whenSpent(credits / earlyFactor),
-        latestAt: whenSpent(credits * factor),
+        at: whenSpent(credits - unseen),
+        earliestAt: whenSpent(credits / earlyFactor - unseen),
+        latestAt: whenSpent(credits * factor - unseen),
+        /** Until then the credits can be said to last. */
+        sureUntil: whenSpent(sureCredits - unseen),
         fastest: earlyFactor,
         slowest: 1 / factor,
       };

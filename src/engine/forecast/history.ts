@@ -7,6 +7,8 @@ export interface SpendHistory {
   startAt: number;
   /** All credits spent, by the quarter hour, from the one that holds `startAt` to the one that holds now. */
   quarters: Float64Array;
+  /** How much of that was measured, where the rest is only likely. */
+  measuredShare?: number;
 }
 
 export function historySince({ startAt, quarters }: SpendHistory, at: number): SpendHistory {

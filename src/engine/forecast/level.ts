@@ -1,4 +1,4 @@
-import { sum } from "../../basics/lists";
+import { highest, sum } from "../../basics/lists";
 import { type Day, meanRate, scepticism, squaredError } from "./history";
 
 export interface Level {
@@ -11,9 +11,15 @@ export interface Level {
   evidenceDays: number;
   /** Daily growth that the days hint at, as a share of the rate, but too weakly to be counted on. */
   doubtedGrowth: number;
+  /** How many times `rate` the pace was before a drop that is too recent to be counted on. 1 if there was none. */
+  doubtedDrop: number;
+  /** The most by which one day has passed `rate`. */
+  largestBurst: number;
 }
 
-interface Fit extends Omit<Level, "dayVariance" | "doubtedGrowth"> {
+interface Fit extends Omit<Level, "dayVariance" | "doubtedGrowth" | "doubtedDrop" | "largestBurst"> {
+  /** The pace before it fell to `rate`, if it has lately. */
+  earlierRate?: number;
   error: number;
   /** The log-likelihood that it must gain, doubled, to be believed over a flat rate. */
   penalty: number;
@@ -21,6 +27,8 @@ interface Fit extends Omit<Level, "dayVariance" | "doubtedGrowth"> {
 
 const MIN_DAYS_FOR_CHANGE = 7;
 const MIN_DAYS_AFTER_STEP = 3;
+/** Until then a lower pace may be a slow week. */
+const DAYS_TO_TRUST_DROP = 14;
 const TREND_PENALTY = 8;
 const STEP_PENALTY = 16;
 /** A line's end is four times as uncertain as its middle. */
@@ -47,6 +55,7 @@ function trend(days: readonly Day[]): Fit {
     rate: Math.max(rateOn(days.at(-1)?.number ?? middle), meanRate(days.slice(-MIN_DAYS_FOR_CHANGE)) / 2),
     // A decline is not carried forward: that would promise credits that may not last.
     growthPerDay: Math.max(0, slope),
+    earlierRate: mean,
     evidenceDays: weightOf(days) * TREND_EVIDENCE,
     error: squaredError(days, (day) => rateOn(day.number)),
     penalty: TREND_PENALTY,
@@ -58,7 +67,9 @@ const steps = (days: readonly Day[]): Fit[] =>
   days.flatMap((_, index) => {
     const after = flat(days.slice(index));
     if (index === 0 || after.evidenceDays < MIN_DAYS_AFTER_STEP) return [];
-    return { ...after, error: after.error + flat(days.slice(0, index)).error, penalty: STEP_PENALTY };
+    const before = flat(days.slice(0, index));
+    const earlierRate = after.evidenceDays < DAYS_TO_TRUST_DROP ? before.rate : undefined;
+    return { ...after, earlierRate, error: after.error + before.error, penalty: STEP_PENALTY };
   });
 
 /** The simplest of a flat rate, a trend and a step that explains the days. */
@@ -71,12 +82,17 @@ export function fitLevel(allDays: readonly Day[]): Level {
   const line = trend(days);
   const others = days.length >= MIN_DAYS_FOR_CHANGE ? [line, ...steps(days)] : [];
   const best = others.reduce((a, b) => (cost(b) < cost(a) ? b : a), plain);
-  const { rate, growthPerDay, evidenceDays, error } = best;
+  const { rate, earlierRate = rate, growthPerDay, evidenceDays, error } = best;
   return {
     rate,
     growthPerDay,
     evidenceDays,
     dayVariance: error / Math.max(1, days.length - 2),
+    largestBurst: Math.max(
+      0,
+      highest(days, (day) => day.credits - day.weight * rate),
+    ),
+    doubtedDrop: rate > 0 ? Math.max(1, earlierRate / rate) : 1,
     // A clear step tilts the line too, and is no sign of more to come.
     doubtedGrowth: line.error > error * 2 ? 0 : (line.growthPerDay / (rate || 1)) * (best === line ? TREND_DOUBT : 1),
   };

@@ -1,8 +1,9 @@
 import * as v from "valibot";
+import { MAX_AMOUNT } from "../../providers/values";
 import { BALANCES, CHARGES, FALLS, POINTS } from "./packed";
 import { Amount, Flag, Instant, packed, Signed, Text } from "./scalars";
 
-// All here is a cache, which the days and the keys give again.
+// All here but `CarriedSchema` is a cache, which the days and the keys give again.
 
 /** What is left, by all the facts up to some instant. */
 const LeftSchema = v.object({
@@ -13,7 +14,7 @@ const LeftSchema = v.object({
   seenAt: v.optional(Instant),
   /** It rests on no balance, or on a zero, which hides any overage. */
   isUpperBound: Flag,
-  /** What a full gauge is. */
+  /** The balance first seen, or after the last recharge. It is the gauge's scale where no plan gives one. */
   full: Amount,
   /** The latest instant that it speaks of, or at which the balance was seen to move. */
   movedAt: Instant,
@@ -21,7 +22,7 @@ const LeftSchema = v.object({
 
 const TakenSchema = v.object({ to: Instant, lagMs: Amount });
 
-/** Where a prepaid balance stands at midnight: all that the next day needs of the past. */
+/** Where a balance stands at midnight: all that the next day needs of the past. */
 const ClosingSchema = v.object({
   state: v.optional(
     v.object({
@@ -37,8 +38,11 @@ const ClosingSchema = v.object({
   ),
   /** Those that reach into the next day. */
   charges: packed(CHARGES),
-  balances: packed(BALANCES),
+  balances: packed(BALANCES, -MAX_AMOUNT),
 });
+
+/** Where a balance stood as `day` began. It is a fact, since the days that led there have aged out. */
+export const CarriedSchema = v.object({ day: Amount, closing: ClosingSchema });
 
 /** What became of one balance on one UTC day. `keyId` is the id of the first account that draws on it. */
 export const BalanceDaySchema = v.object({
@@ -46,6 +50,8 @@ export const BalanceDaySchema = v.object({
   keyId: Text,
   day: Amount,
   falls: packed(FALLS),
+  /** What a cycle's first balance showed to be gone already. Nothing dates it within the cycle. */
+  undatedFalls: v.optional(packed(FALLS)),
   points: packed(POINTS),
   closing: v.optional(ClosingSchema),
 });
@@ -53,7 +59,7 @@ export const BalanceDaySchema = v.object({
 /** One balance, under the id of the first account that draws on it. */
 export const PoolSchema = v.object({
   id: Text,
-  /** The keys, typed balances and plans from which it was worked out. */
+  /** The keys, typed balances and cycles from which it was worked out. */
   inputs: v.string(),
   /** Those that have a `BalanceDay`, oldest first. */
   days: v.array(Amount),

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { concatenated, groupBy } from "../../basics/lists";
+import { MAX_AMOUNT } from "../../providers/values";
 import { BALANCES, CELLS, CHARGES, SIGNS } from "./packed";
 import { Amount, CauseName, Flag, Instant, packed, SpanSchema, Text } from "./scalars";
 
@@ -42,7 +43,7 @@ export const DaySchema = v.object({
   frozen: v.optional(SpanSchema),
   lines: v.array(v.object({ endpoint: Text, site: v.nullable(Text), cells: packed(CELLS) })),
   charges: packed(CHARGES),
-  balances: packed(BALANCES),
+  balances: packed(BALANCES, -MAX_AMOUNT),
   signs: packed(SIGNS),
   refusals: v.array(RefusalsSchema),
 });

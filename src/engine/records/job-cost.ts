@@ -119,3 +119,6 @@ export const isUnpriced = (call: Call) => call.costBasis === "unpriced" || isUnf
 /** The part of a call's cost that the totals date with the call itself. */
 export const creditsAtStart = ({ credits, job }: Call) =>
   job?.datedWithPolls ? roundCredits(credits - sum(job.datedWithPolls, (part) => part.credits)) : credits;
+
+/** That, and the growth of a job that it showed as a poll. */
+export const creditsDatedWith = (call: Call) => creditsAtStart(call) + (call.job?.growth?.credits ?? 0);

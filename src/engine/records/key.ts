@@ -1,6 +1,8 @@
 import * as v from "valibot";
+import { CarriedSchema } from "./balance";
 import { HeaderLimitSchema, RunQuotaSchema } from "./call";
 import { Amount, Flag, Instant, Signed, Text } from "./scalars";
+import { joinTerms, type Terms, TermsSchema } from "./terms";
 
 const CapSchema = v.object({ at: Instant, ...HeaderLimitSchema.entries });
 
@@ -19,7 +21,19 @@ export const SaidSchema = v.object({
   keepNextKey: Flag,
 });
 
-const PlanChoiceSchema = v.object({ at: Instant, plan: Text, yearly: Flag });
+/** With `corrected`, the choice before it was a slip. */
+const PlanChoiceSchema = v.object({ at: Instant, plan: Text, yearly: Flag, corrected: Flag });
+
+/** What an endpoint's latest replies have said of their cost. */
+const EndpointNewsSchema = v.object({
+  endpoint: Text,
+  at: Instant,
+  /** Oldest first. They are kept only while one of them differs from the price list. */
+  costs: v.optional(v.array(v.object({ listed: Amount, reported: Amount }))),
+  /** How many in a row have named none, since one did. */
+  silent: v.optional(Amount),
+  isUnlisted: Flag,
+});
 
 /** A removed one stays, so that an older backup cannot bring it back. */
 const TypedBalanceSchema = v.object({ id: Text, at: Instant, credits: Amount, removed: Flag });
@@ -53,11 +67,17 @@ export const KeySchema = v.object({
   worked: Flag,
   /** It has had one that did. */
   refused: Flag,
+  /** When the last call so refused began. */
+  refusedAt: v.optional(Instant),
   organization: v.optional(v.object({ at: Instant, id: Text })),
   rateCap: v.optional(CapSchema),
   concurrencyCap: v.optional(CapSchema),
   quota: v.optional(CapSchema),
+  /** Only in records that were stored before there were `terms`. */
   renewal: v.optional(v.object({ at: Instant, renewsAt: Instant })),
+  terms: v.optional(v.array(TermsSchema)),
+  carried: v.optional(CarriedSchema),
+  endpoints: v.optional(v.array(EndpointNewsSchema)),
   runs: v.optional(v.object({ at: Instant, used: Amount, limit: Amount })),
   /** Apart from `runs`, since a refusal names only those. */
   runTerms: v.optional(v.object({ at: Instant, ...v.omit(RunQuotaSchema, ["used", "limit"]).entries })),
@@ -87,6 +107,7 @@ export type PlanChoice = v.InferOutput<typeof PlanChoiceSchema>;
 export type TypedBalance = v.InferOutput<typeof TypedBalanceSchema>;
 export type Link = v.InferOutput<typeof LinkSchema>;
 export type Sharing = v.InferOutput<typeof SharingSchema>;
+export type EndpointNews = v.InferOutput<typeof EndpointNewsSchema>;
 export type Told = v.InferOutput<typeof ToldSchema>;
 export type Tracking = v.InferOutput<typeof TrackingSchema>;
 
@@ -104,7 +125,7 @@ export function newKey(provider: string, id: string, at: number): Key {
 }
 
 /** Of each of these, a key keeps only what the provider said last. */
-export const LATEST_WORDS = ["rateCap", "concurrencyCap", "quota", "renewal", "runs", "runTerms"] as const;
+export const LATEST_WORDS = ["rateCap", "concurrencyCap", "quota", "runs", "runTerms"] as const;
 
 /** Ties are settled by content, so that the order of coming settles nothing. */
 function inTimeOrder<Word extends { at: number }>(a: Word | undefined, b: Word | undefined): (Word | undefined)[] {
@@ -112,16 +133,25 @@ function inTimeOrder<Word extends { at: number }>(a: Word | undefined, b: Word |
   return (a.at - b.at || (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1)) < 0 ? [a, b] : [b, a];
 }
 
+const toldTermsOf = ({ terms = [], renewal }: Key): Terms[] =>
+  renewal ? [...terms, { from: renewal.at, to: renewal.at, renewsAt: renewal.renewsAt }] : terms;
+
+export const termsOf = (keys: readonly Key[]) => joinTerms(keys.flatMap(toldTermsOf));
+
 /** The key with what another record has learned from the provider. Any order and any repetition give the same. */
 export function withLearned(key: Key, other: Key): Key {
+  const terms = termsOf([key, other]);
   return {
     ...key,
+    renewal: undefined,
+    terms: terms.length > 0 ? terms : undefined,
     hint: key.hint || other.hint,
     firstSeenAt: Math.min(key.firstSeenAt, other.firstSeenAt),
     lastSeenAt: Math.max(key.lastSeenAt, other.lastSeenAt),
     lastCallAt: Math.max(key.lastCallAt ?? 0, other.lastCallAt ?? 0) || undefined,
     worked: key.worked || other.worked || undefined,
     refused: key.refused || other.refused || undefined,
+    refusedAt: Math.max(key.refusedAt ?? 0, other.refusedAt ?? 0) || undefined,
     // A sign-in can switch organizations, and must not join them.
     organization: inTimeOrder(key.organization, other.organization)[0],
     ...Object.fromEntries(LATEST_WORDS.map((name) => [name, inTimeOrder<{ at: number }>(key[name], other[name])[1]])),

@@ -41,7 +41,7 @@ export const CELLS = packing("quarter", "calls", "failures", "throttles", "unpri
  */
 export const CHARGES = packing("quarter", "from", "to", "credits", "sure", "open");
 
-/** A balance, taken between `from - lagMs` and `to`. It is sure to include `own`, the cost of the call that brought it. */
+/** A balance, negative in overage, taken between `from - lagMs` and `to`. It is sure to include `own`, the cost of the call that brought it. */
 export const BALANCES = packing("quarter", "from", "to", "credits", "lagMs", "own");
 
 /** Things seen that can end a block or a cap. `at` is when the first call concerned began. */
@@ -73,5 +73,5 @@ export type Cell = Unpacked<typeof CELLS>;
 export type Charge = Unpacked<typeof CHARGES>;
 export type Balance = Unpacked<typeof BALANCES>;
 export type Sign = Unpacked<typeof SIGNS>;
-export type Fall = Unpacked<typeof FALLS>;
+export type Fall = Unpacked<typeof FALLS> & { isUndated?: boolean };
 export type Point = Unpacked<typeof POINTS>;

@@ -25,6 +25,8 @@ export const ProfileSchema = v.object({
   unwatched: v.array(v.object({ site: v.optional(Text), from: Instant, to: v.optional(Instant) })),
   /** The last entry taken from each relay journal. */
   journalCursors: v.array(v.object({ journal: Text, cursor: Amount })),
+  /** The time in which a page's call to an own address may still have to be matched with the relay's. */
+  unmatched: v.optional(SpanSchema),
   /** When the host was last known to be running. */
   runningAt: Instant,
   /** The time by which records are aged, and a much later one that the clock has shown but not yet kept to. */

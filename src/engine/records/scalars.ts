@@ -12,10 +12,10 @@ export const CauseName = v.picklist(CAUSES);
 export const SpanSchema = v.object({ from: Instant, to: Instant });
 
 /** One loop instead of a schema for each number: a year of totals holds millions. */
-export const packed = ({ width }: { width: number }) =>
+export const packed = ({ width }: { width: number }, least = 0) =>
   v.custom<number[]>(
     (numbers) =>
       Array.isArray(numbers) &&
       numbers.length % width === 0 &&
-      numbers.every((number) => typeof number === "number" && number >= 0 && number <= Number.MAX_SAFE_INTEGER),
+      numbers.every((number) => typeof number === "number" && number >= least && number <= Number.MAX_SAFE_INTEGER),
   );

@@ -1,22 +1,21 @@
-import { byId, creditsOf, groupBy, highest, lowest, reused } from "../../basics/lists";
+import { byId, creditsOf, groupBy, highest, lowest, reused, roundCredits } from "../../basics/lists";
 import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { type Account, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
-import { wholeAllowance } from "../derive/allowance";
+import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
-import { mayHaveHardCap, nextReset, overageUsdOf, periodStart, planById, projectBill } from "../derive/plans";
-import { isDisproved } from "../derive/prepaid";
+import { overageUsdOf, periodOf, periodStart, projectBill } from "../derive/plans";
+import { follows, successorOf, trackingStoppedAt } from "../derive/succession";
 import { fallsOf } from "../derive/totals";
-import { type Forecast, forecastAt } from "../forecast/forecast";
+import { forecastAt } from "../forecast/forecast";
 import { runawayPace } from "../forecast/runaway";
-import type { Left } from "../records/balance";
 import type { Call } from "../records/call";
-import type { Context } from "../records/context";
+import { type Context, RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
-import { planChoicesOf } from "../records/key";
+import { type Balance, balanceOf, likelyUnseen, measuredSpans, remainingOf, scaleOf } from "./balance";
 import { detailsOf } from "./details";
-import { incidentReport } from "./incident-words";
-import { headerLimitsOf, newestByCause, pressureOf, renewalOf, runsOf, type Seen } from "./limits";
+import { incidentReport, TOO_DEAR } from "./incident-words";
+import { headerLimitsOf, newestByCause, pressureOf, runsOf, type Seen } from "./limits";
+import { NO_OUTLOOK, outlookOf } from "./outlook";
 import type { AccountReport, Remaining } from "./report";
 import { type Spending, spendOf } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
@@ -25,17 +24,18 @@ import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
 
 const MAX_INCIDENTS = 20;
 const IDLE_AFTER_MS = 7 * DAY_MS;
-/** A balance that never held this many calls gives a gauge no scale. */
-const FEWEST_CALLS_IN_GAUGE = 10;
 
 /** An account's report, with what the alerts need besides. */
 export interface Reported extends Seen, Standing {
   report: AccountReport;
   pool: Pool;
   incidents: ReturnType<typeof newestByCause>;
+  /** Its balance is likely to be falling, though nothing is seen. */
+  isSpentUnseen: boolean;
 }
 
 interface Recent {
+  accounts: Account[];
   days: Map<string, Day[]>;
   calls: Map<string, Call[]>;
   gaps: Span[];
@@ -44,51 +44,17 @@ interface Recent {
 const recentDaysOf = ({ days }: Recent, accounts: Account[]) =>
   keysOf(accounts).flatMap(({ id }) => days.get(id) ?? []);
 
-/** Where credits renew, nothing of an earlier month says what is left. */
-function leftOf({ store }: Context, seen: Seen, [holder]: Pool, planId: string | null): Left | undefined {
-  const { provider, now } = seen;
-  const left = store.peek("pools", holder.id)?.left;
-  const renewsAt = renewalOf(seen) ?? Number.POSITIVE_INFINITY;
-  const hasLapsed = renewsAt <= now && (left?.seenAt ?? 0) < renewsAt;
-  if (!provider.plans) return left && !isDisproved(left) && !hasLapsed ? left : undefined;
-  const [from, credits] = [periodStart(provider, now), planById(provider, planId)?.credits];
-  if (left && periodStart(provider, left.movedAt) === from) return left;
-  return credits === undefined ? undefined : wholeAllowance(credits, from);
+/** The refused call may have cost more than is left. Where only a refusal tells of the balance, that must be sure. */
+function isTooDear({ balance, listPrice }: Incident, { left, cycle }: Balance): boolean {
+  if (!left || left.credits <= 0) return false;
+  return !!balance || (listPrice === undefined ? !cycle.isAllowance : listPrice > left.credits);
 }
 
-function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
-  const atMost = isUpperBound && (credits > 0 || seenAt === undefined);
-  const asOf = toIso(Math.min(seenAt ?? now, now));
-  return { credits: Math.max(0, credits), source: basis, asOf, ...(atMost && { atMost }) };
-}
-
-function outlookOf(
-  fit: Forecast | null,
-  left: number,
-  resetsAt: number | undefined,
-  usualCost: number | undefined,
-  now: number,
-) {
-  if (!fit || left <= 0) return { runsOutAt: null, forecast: null };
-  const { at, earliestAt, latestAt, fastest, slowest } = fit.runsOut(left);
-  const beforeReset = (instant: number | null) =>
-    instant !== null && instant < (resetsAt ?? Number.POSITIVE_INFINITY) ? toIso(Math.max(instant, now)) : null;
-  const forecast = {
-    creditsPerDay: fit.creditsPerDay,
-    earliestAt: beforeReset(earliestAt),
-    latestAt: beforeReset(latestAt),
-    lastsUntilReset: resetsAt !== undefined && beforeReset(at) === null,
-    callsLeft: usualCost ? Math.floor(left / usualCost) : null,
-    ...{ curve: fit.curve, fastest, slowest },
-  };
-  return { runsOutAt: beforeReset(at), forecast };
-}
-
-const isTooDear = ({ balance, listPrice = 0 }: Incident, left: Left | undefined) =>
-  left !== undefined && left.credits > 0 && (!!balance || listPrice > left.credits);
+const startsJob = ({ endpoints }: Provider, name: string) =>
+  endpoints.some(({ route, job }) => job?.role === "start" && route === name);
 
 /** What the recent days say. It is most of a report's work, so it stands until a row or the quarter hour changes. */
-function pastOf(context: Context, recent: Recent, { account, provider, now }: Seen, pool: Pool, left?: Left) {
+function pastOf(context: Context, recent: Recent, { account, provider, balance, now }: Seen, pool: Pool) {
   const { store } = context;
   const [holder] = pool;
   const spendingOf = (accounts: Account[]): Spending => ({
@@ -103,76 +69,114 @@ function pastOf(context: Context, recent: Recent, { account, provider, now }: Se
     ...keysOf(pool),
     ...recentDaysOf(recent, pool),
   ];
-  const times = [quarterOf(now), utcOffsetMs(now), store.profile.gaps, store.profile.unwatched, left?.seenAt];
+  const times = [quarterOf(now), utcOffsetMs(now), store.profile.gaps, store.profile.unwatched];
   return reused(account.keys[0], [...rows, ...times], () => {
     const own = spendingOf([account]);
-    const when = { from: periodStart(provider, now), seenAt: left?.seenAt, gaps: recent.gaps, now };
-    const [incidents, planId] = [incidentsOf(own.days), planChoicesOf(account.keys).at(-1)?.plan];
-    const listed = incidents.slice(0, MAX_INCIDENTS).map((incident) => incidentReport(incident, provider, planId));
-    return { ...spendOf(own, pool.length > 1 ? spendingOf(pool) : own, when), incidents, listed };
+    const shared = pool.length > 1 ? spendingOf(pool) : own;
+    const spend = spendOf(own, shared, {
+      from: periodStart(provider, now),
+      measured: shared.falls.length > 0 ? measuredSpans(context, pool, balance, shared.falls) : [],
+      gaps: recent.gaps,
+      startsJob: (endpoint) => startsJob(provider, endpoint),
+      now,
+    });
+    const incidents = incidentsOf(own.days);
+    const listed = incidents
+      .slice(0, MAX_INCIDENTS)
+      .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
+    return { ...spend, incidents, listed };
   });
+}
+
+/** The last call, choice of plan, refusal of a tracked key or move of the balance. */
+function lastSignOfUse(context: Context, { account, balance: { left } }: Seen): number {
+  const ofKeys = highest(account.keys, (key) =>
+    Math.max(key.firstSeenAt, key.lastCallAt ?? 0, key.plans.at(-1)?.at ?? 0, trackingStoppedAt(context, key) ?? 0),
+  );
+  return Math.max(ofKeys, left?.seenAt === undefined ? 0 : left.movedAt);
+}
+
+/** Why a key is no longer read, unless another key on its balance has taken over. */
+function trackingErrorOf(context: Context, { keys }: Account, pool: Pool): string | undefined {
+  const isTracked = ({ id }: { id: string }) => context.store.peek("tracking", id)?.secret !== undefined;
+  const stopped = keys.find((key) => trackingStoppedAt(context, key) !== undefined);
+  if (!stopped || keysOf(pool).some((key) => isTracked(key) || follows(context, key, [stopped]))) return undefined;
+  return context.store.peek("tracking", stopped.id)?.error;
 }
 
 function reportOn(context: Context, recent: Recent, account: Account, pool: Pool): Reported {
   const { now } = context;
   const provider = context.providers.get(account.provider) as Provider;
   const details = detailsOf(context, account, provider, pool);
-  const plan = planById(provider, details.plan);
-  const seen: Seen = { account, provider, days: recentDaysOf(recent, [account]), now };
-  const left = leftOf(context, seen, pool, details.plan);
-  const { figures: spend, usualCost, habits, watched, incidents, listed } = pastOf(context, recent, seen, pool, left);
-  const resetsAt = [nextReset(provider, now), renewalOf(seen)].find((at = 0) => at > now);
-  const newest = newestByCause(seen, incidents, left);
-  const standing = newest.filter(({ until }) => until > now).map(({ incident }) => incident);
-  const refusal = standing.find((incident) => incident.cause === "out-of-credits" && !isTooDear(incident, left));
+  const balance = balanceOf(context, provider, pool);
+  const { cycle, left } = balance;
+  const seen: Seen = { account, provider, balance, days: recentDaysOf(recent, [account]), now };
+  const past = pastOf(context, recent, seen, pool);
+  const spend = past.figures;
+
+  const newest = newestByCause(seen, past.incidents);
+  const [worst] = newest.filter(({ until }) => until > now).map(({ incident }) => incident);
+  const isOutOfCredits = worst?.cause === "out-of-credits";
+  const wasTooDear = isOutOfCredits && isTooDear(worst, balance);
+  const refusal = isOutOfCredits && !wasTooDear ? worst : undefined;
   // Where the API gives no balance, such a refusal is its one word on it.
-  const isCapped = refusal && mayHaveHardCap(provider, details.plan) && account.kind !== "other";
+  const isCapped = refusal && cycle.isAllowance && cycle.pastZero !== "overage" && account.kind !== "other";
   const remaining: Remaining | null = isCapped
     ? { credits: 0, source: "reported", asOf: toIso(Math.min(refusal.lastAt, now)) }
     : ((left && remainingOf(left, now)) ?? null);
 
-  const fit = left ? forecastAt(habits, now) : null;
-  const { credits = 0, full = 0, isUpperBound = false } = left ?? {};
-  const stillToSpend = resetsAt && fit?.spendBy(resetsAt);
-  const month = { spent: creditsOf(spend.spent), left: credits, isWhole: !isUpperBound, stillToSpend };
+  const fit = left ? forecastAt(past.habits, now) : null;
+  const unseen = likelyUnseen(balance, past.elsewhere, now);
+  const { credits = 0, isUpperBound = false } = left ?? {};
+  const month = {
+    paidYearly: details.paidYearly,
+    spent: creditsOf(spend.spent),
+    left: credits,
+    isWhole: !isUpperBound,
+    stillToSpend: fit && cycle.plan ? unseen + fit.spendBy(cycle.to) : undefined,
+  };
+  const overageCredits = cycle.pastZero === "overage" ? roundCredits(Math.max(0, -credits)) : 0;
 
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
+  const successor = successorOf(context, account, recent.accounts);
   const figures: AccountFigures = {
     ...details,
-    period: provider.plans ? "month" : "30d",
+    replacedBy: successor?.id ?? null,
+    period: periodOf(provider),
     periodStart: toIso(periodStart(provider, now)),
     ...spend,
     ...stopOf(context, details, spend.spentToday, seen.days, calls),
     remaining,
-    allowance: plan || full >= FEWEST_CALLS_IN_GAUGE * (usualCost ?? 1) ? full : null,
-    resetsAt: isoOrNull(resetsAt),
-    ...outlookOf(fit, refusal ? 0 : credits, resetsAt, usualCost, now),
-    overageUsd: plan ? overageUsdOf(plan, -credits) : 0,
+    allowance: scaleOf(balance, past.cheapestCall),
+    allowanceIsPlan: left !== undefined && cycle.size !== undefined,
+    resetsAt: isoOrNull(cycle.to),
+    resetsToday: cycle.isRenewalDay,
+    ...(refusal ? NO_OUTLOOK : outlookOf(balance, { fit, unseen, usualCost: past.usualCost }, now)),
+    hasOverage: cycle.pastZero === "overage",
+    overageCredits,
+    overageUsd: cycle.plan ? overageUsdOf(cycle.plan, overageCredits) : 0,
     overageAtLeast: isUpperBound || spend.unpricedCalls > 0,
-    bill: plan ? projectBill(provider.plans ?? [], { plan, paidYearly: details.paidYearly, ...month }) : null,
+    bill: cycle.plan ? projectBill(provider.plans ?? [], { plan: cycle.plan, ...month }) : null,
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),
     headerLimits: headerLimitsOf(seen),
-    runaway: runawayPace(watched, now),
-    incidents: listed,
+    runaway: runawayPace(past.watched, now),
+    incidents: past.listed.map((each) => (wasTooDear && each.id === worst.id ? { ...each, headline: TOO_DEAR } : each)),
   };
-  const [worst] = standing;
-  const wordAt = highest(account.keys, ({ id, firstSeenAt, lastCallAt = 0, plans }) =>
-    Math.max(firstSeenAt, lastCallAt, plans.at(-1)?.at ?? 0, stoppedAt(context, id)),
-  );
+
+  // Scripts that were spending when the balance was last seen are taken to go on, for as long as that is remembered.
+  const mayStillBeUsed = past.elsewhere.isHabit && unseen > 0 && now - (left?.seenAt ?? cycle.from) > DAY_MS;
+  const idleAfterMs = mayStillBeUsed && left ? RECENT_DAYS * DAY_MS : IDLE_AFTER_MS;
   const state: Standing = {
     incident: worst && incidentReport(worst, provider, details.plan),
-    isTooDear: worst?.cause === "out-of-credits" && worst !== refusal,
-    isIdle: now - Math.max(wordAt, left?.seenAt === undefined ? 0 : left.movedAt) > IDLE_AFTER_MS,
-    balanceWarnings: balanceWarnings(figures, provider, now),
-    ownWarnings: ownWarnings(figures, now),
+    isTooDear: wasTooDear,
+    isIdle: successor !== undefined || now - lastSignOfUse(context, seen) > idleAfterMs,
+    successorLabel: successor && accountLabel(successor),
+    balanceWarnings: balanceWarnings(figures, provider, cycle, now),
+    ownWarnings: ownWarnings(figures, trackingErrorOf(context, account, pool), now),
   };
-  return { ...seen, ...state, report: { ...figures, status: statusOf(figures, state) }, pool, incidents: newest };
-}
-
-function stoppedAt({ store }: Context, keyId: string): number {
-  const tracking = store.peek("tracking", keyId);
-  return tracking && tracking.secret === undefined ? tracking.triedAt : 0;
+  const report = { ...figures, status: statusOf(figures, state) };
+  return { ...seen, ...state, report, pool, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };
 }
 
 /** When nothing was watching: the host was not running, or was paused. */
@@ -187,12 +191,13 @@ export const gapsOf = ({ store: { profile } }: Context): Span[] => [
 export function reportOnAccounts(context: Context): Reported[] {
   const { store } = context;
   const byKey = <Row extends { keyId: string }>(rows: Row[]) => groupBy(rows, ({ keyId }) => keyId);
+  const accounts = accountsOf(context);
   const recent = {
+    accounts,
     days: byKey(store.inMemory("days").sort(byId)),
     calls: byKey(store.inMemory("calls")),
     gaps: gapsOf(context),
   };
-  const accounts = accountsOf(context);
   const poolOf = new Map(poolsOf(accounts).flatMap((pool) => pool.map((account) => [account, pool])));
   return accounts
     .map((account) => reportOn(context, recent, account, poolOf.get(account) ?? [account]))

@@ -9,7 +9,7 @@ import type { Reported } from "./account-report";
 import { incidentReport, retryAtOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
 import { severityOf } from "./status";
-import { isOverBudget, type Warning } from "./warnings";
+import { isOverBudget, RUNNING_OUT_MS, type Warning } from "./warnings";
 
 export interface Alert {
   kind: AlertKind;
@@ -46,12 +46,12 @@ function wasTold(reported: Reported, { cause, firstAt, status }: Incident): bool
   if (firstAt <= highest(topics, (topic) => toldOf(reported, topic)?.upTo)) return true;
   // A trouble that waiting does not cure is the same one until a call has gone through, or credits are back.
   const { upTo, hasEnded } = toldOf(reported, cause) ?? {};
-  const isSameMonth = !reported.provider.plans || (upTo ?? 0) >= Date.parse(reported.report.periodStart);
+  const isSameCycle = (upTo ?? 0) >= reported.balance.cycle.from;
   return (
     upTo !== undefined &&
     !hasEnded &&
     isLasting(cause) &&
-    isSameMonth &&
+    isSameCycle &&
     firstAt - upTo < SAME_TROUBLE_MS &&
     !hasPassedSince(reported, cause, upTo)
   );
@@ -113,6 +113,11 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
   for (const { until } of reported.incidents) wakeAt(until);
   if (report.stoppedUntil || report.stoppedSites.length > 0) wakeAt(localDayStart(now, 1));
   if (report.snoozedUntil) wakeAt(Date.parse(report.snoozedUntil));
+  // With no call to bring a report, only time brings the warning, and the next cycle may bring one of its own.
+  if (reported.isSpentUnseen && !reported.isIdle) {
+    const warnAt = report.runsOutAt ? Date.parse(report.runsOutAt) - RUNNING_OUT_MS : reported.balance.cycle.to;
+    wakeAt(Math.ceil(Math.max(warnAt, now + 1) / HOUR_MS) * HOUR_MS);
+  }
   // Every midnight and every reset falls on a quarter hour.
   const stepMs = report.runaway || isOverBudget(report) ? QUARTER_MS : HOUR_MS;
   if (severityOf(report) > 0) wakeAt((Math.floor(now / stepMs) + 1) * stepMs);

@@ -2,7 +2,7 @@ import { SECOND_MS, toIso } from "../../basics/time";
 import { formatCredits, perWindow, plural } from "../../basics/words";
 import type { Cause, ProviderInfo } from "../../providers/provider";
 import type { Incident } from "../derive/incidents";
-import { mayHaveHardCap, nextReset } from "../derive/plans";
+import { cappedUntil } from "../derive/plans";
 import { isCuredByWaiting } from "../records/outcome";
 import type { IncidentReport } from "./report";
 
@@ -69,9 +69,12 @@ export function incidentWords(provider: ProviderInfo, refused: Refused) {
 }
 
 /** The provider's word, or else a known reset. Never a guess. */
-export function retryAtOf(incident: Incident, provider: ProviderInfo, planId: string | null | undefined) {
-  const waitsForReset = incident.cause === "out-of-credits" && mayHaveHardCap(provider, planId);
-  return incident.retryAt ?? (waitsForReset ? nextReset(provider, incident.lastAt) : undefined);
+export function retryAtOf(
+  { cause, retryAt, lastAt }: Incident,
+  provider: ProviderInfo,
+  planId: string | null | undefined,
+) {
+  return retryAt ?? (cause === "out-of-credits" ? cappedUntil(provider, planId, lastAt) : undefined);
 }
 
 export function incidentReport(

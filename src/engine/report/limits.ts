@@ -4,14 +4,14 @@ import type { Cause, Provider } from "../../providers/provider";
 import { CLOCK_JITTER_MS } from "../changes/clock";
 import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";
-import { mayHaveHardCap, nextReset } from "../derive/plans";
-import type { Left } from "../records/balance";
+import { planById } from "../derive/plans";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
 import type { Day } from "../records/day";
 import { type Cap, type Key, type LATEST_WORDS, planChoicesOf } from "../records/key";
 import { canHaveBalance } from "../records/key-kinds";
 import { SIGN, SIGNS, type Sign, SUCCESS } from "../records/packed";
+import type { Balance } from "./balance";
 import { retryAtOf } from "./incident-words";
 import type { AccountReport, Pressure } from "./report";
 
@@ -19,6 +19,7 @@ import type { AccountReport, Pressure } from "./report";
 export interface Seen {
   account: Account;
   provider: Provider;
+  balance: Balance;
   days: readonly Day[];
   now: number;
 }
@@ -63,12 +64,6 @@ export function headerLimitsOf(seen: Seen): AccountReport["headerLimits"] {
     const resetsAt = left !== null && cap.resetAt ? toIso(resetAt) : null;
     return { kind, limit, windowMs, left, resetsAt, asOf: toIso(at) };
   });
-}
-
-/** When the provider last said that credits would renew. That may have passed since. */
-export function renewalOf(seen: Seen): number | undefined {
-  const renewal = latestWord(seen, "renewal");
-  return renewal && renewal.renewsAt > renewal.at ? renewal.renewsAt : undefined;
 }
 
 /** `calls` are the account's latest. The provider's own count wins over them, since it includes calls made elsewhere. */
@@ -126,19 +121,20 @@ export function hasPassedSince(seen: Seen, cause: Cause, since: number): boolean
   return countSigns(seen, kind, since, kind === SIGN.success ? needed : 0) > 0;
 }
 
-function isLifted({ account, provider }: Seen, { cause, lastAt, balance = 0 }: Incident, left?: Left): boolean {
+function isLifted(seen: Seen, { cause, lastAt, balance = 0 }: Incident): boolean {
+  const { account, provider } = seen;
+  const { cycle, left } = seen.balance;
   if (cause === "run-quota") return account.keys.some(({ runs }) => runs && runs.at > lastAt && runs.used < runs.limit);
   if (cause !== "out-of-credits") return false;
-  const choices = planChoicesOf(account.keys);
-  const planThen = choices.findLast(({ at }) => at < lastAt)?.plan;
-  const leftTheCap = mayHaveHardCap(provider, planThen) && !mayHaveHardCap(provider, choices.at(-1)?.plan);
+  const planThen = planById(provider, planChoicesOf(account.keys).findLast(({ at }) => at < lastAt)?.plan);
+  const leftTheCap = cycle.isAllowance && cycle.pastZero === "overage" && !planThen?.overageUsdPer1000;
   return leftTheCap || (left !== undefined && (left.seenAt ?? 0) > lastAt && left.credits > balance);
 }
 
-function standsUntil(seen: Seen, incident: Incident, left: Left | undefined): number {
-  const { account, provider, now } = seen;
+function standsUntil(seen: Seen, incident: Incident): number {
+  const { provider, balance, now } = seen;
   const { cause, lastAt } = incident;
-  const retryAt = retryAtOf(incident, provider, planChoicesOf(account.keys).at(-1)?.plan);
+  const retryAt = retryAtOf(incident, provider, balance.cycle.plan?.id);
   const hasPassed = hasPassedSince(seen, cause, lastAt);
   const lastingMs = LASTING[cause];
   if (lastingMs === undefined) {
@@ -146,16 +142,15 @@ function standsUntil(seen: Seen, incident: Incident, left: Left | undefined): nu
       ? 0
       : Math.max(lastAt + LINGER_MS, hasPassed ? 0 : (retryAt ?? lastAt + PASSING_MS));
   }
-  if (hasPassed || isLifted(seen, incident, left)) return 0;
-  const resetAt = nextReset(provider, lastAt) ?? renewalOf(seen) ?? 0;
-  return retryAt ?? Math.min(lastAt + lastingMs, resetAt > lastAt ? resetAt : Number.POSITIVE_INFINITY);
+  if (hasPassed || isLifted(seen, incident)) return 0;
+  return retryAt ?? Math.min(lastAt + lastingMs, balance.cycles.at(lastAt).to);
 }
 
 /** Each cause's newest incident, worst first, with the instant until which it stands in the account's way. */
-export function newestByCause(seen: Seen, incidents: readonly Incident[], left: Left | undefined) {
+export function newestByCause(seen: Seen, incidents: readonly Incident[]) {
   const rank = ({ cause }: Incident) => (WORST_FIRST.includes(cause) ? WORST_FIRST.indexOf(cause) : WORST_FIRST.length);
   return [...groupBy(incidents, ({ cause }) => cause).values()]
     .map(([newest]) => newest)
     .sort((a, b) => rank(a) - rank(b))
-    .map((incident) => ({ incident, until: standsUntil(seen, incident, left) }));
+    .map((incident) => ({ incident, until: standsUntil(seen, incident) }));
 }

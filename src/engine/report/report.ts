@@ -13,6 +13,8 @@ export interface Figures {
   providers: ProviderInfo[];
   presets: { id: string; name: string }[];
   settings: Settings;
+  /** Where replies have lately differed from what is known of their provider, newest first. */
+  changes: ProviderChange[];
   /** Records that could not be read, and how many of them the user has not been shown. */
   setAside: { count: number; unseen: number };
   /** For views that read the stored history. */
@@ -25,6 +27,12 @@ export interface Figures {
     gaps: Span[];
   };
 }
+
+/** An endpoint whose replies name another price than the list's, have stopped naming one, or that is not in the list at all. */
+export type ProviderChange = { provider: string; providerName: string; endpoint: string; lastAt: string } & (
+  | { kind: "price"; listed: number; reported: number }
+  | { kind: "no-cost" | "unlisted" }
+);
 
 export interface AccountReport {
   id: string;
@@ -39,6 +47,8 @@ export interface AccountReport {
   keys: KeyReport[];
   firstSeenAt: string;
   lastCallAt: string | null;
+  /** Its key was refused, and this account's has since come into use. */
+  replacedBy: string | null;
   status: Status;
 
   /** `calls`, `unpricedCalls` and `spent` cover the time from here on. */
@@ -54,9 +64,12 @@ export interface AccountReport {
   dailySpend: (number | null)[];
 
   remaining: Remaining | null;
-  /** What a full gauge is: the plan's credits, or else the balance after the last top-up. */
+  /** What a full gauge is: the plan's credits, or else the balance after the last recharge. */
   allowance: number | null;
+  allowanceIsPlan: boolean;
   resetsAt: string | null;
+  /** The credits renew at some hour of this day, and `resetsAt` is its end. */
+  resetsToday: boolean;
   runsOutAt: string | null;
   /** Null on too little data, and when out of credits. */
   forecast: ForecastReport | null;
@@ -64,6 +77,10 @@ export interface AccountReport {
   paidYearly: boolean;
   /** Newest first. */
   typedBalances: { id: string; at: string; credits: number }[];
+  /** Calls go on past the plan's credits, at a charge. */
+  hasOverage: boolean;
+  overageCredits: number;
+  /** 0 where no price is known. */
   overageUsd: number;
   /** Spend that was not seen may have added to the overage and the bill. */
   overageAtLeast: boolean;
@@ -111,10 +128,16 @@ export interface Remaining {
 
 interface ForecastReport {
   creditsPerDay: number;
+  /** What is left, less what has likely been spent elsewhere since that balance. The forecast starts from this. */
+  likelyLeft: number;
   /** The range around `runsOutAt`. Null is "later than can be told". */
   earliestAt: string | null;
   latestAt: string | null;
+  /** The credits can be said to last until then. Null is until the reset, or for over 400 days. */
+  sureUntil: string | null;
   lastsUntilReset: boolean;
+  /** The balance is only an upper bound, or is old, so whatever is said to last does so only if all spend was seen. */
+  assumesAllSeen: boolean;
   /** At the usual cost of a paid call. */
   callsLeft: number | null;
   curve: SpendCurve;

@@ -1,16 +1,16 @@
-import { creditsOf, lowest, memoized, roundCredits, sum } from "../../basics/lists";
+import { creditsOf, groupBy, lowest, memoized, roundCredits, sum } from "../../basics/lists";
 import {
   DAY_MS,
   localDayStart,
   QUARTER_MS,
   QUARTERS_PER_DAY,
   quarterOf,
-  quarterStart,
   type Span,
   utcDayOf,
   utcOffsetMs,
 } from "../../basics/time";
-import { type Sums, spread, totalOf, wasWatched } from "../derive/totals";
+import { asShown, type Sums, spread, totalOf, wasWatched } from "../derive/totals";
+import { withLikelyElsewhere } from "../forecast/elsewhere";
 import { fitHabits } from "../forecast/forecast";
 import { historySince, type SpendHistory } from "../forecast/history";
 import { RECENT_DAYS } from "../records/context";
@@ -26,7 +26,25 @@ export interface Spending {
   firstSeenAt: number;
 }
 
-type Times = { from: number; seenAt: number | undefined; gaps: readonly Span[]; now: number };
+interface Setting {
+  /** When the period began. */
+  from: number;
+  /** When spend elsewhere would have shown. */
+  measured: readonly Span[];
+  /** When nothing was watching. */
+  gaps: readonly Span[];
+  startsJob(endpoint: string): boolean;
+  now: number;
+}
+
+type Line = Sums & { endpoint: string };
+
+/** Undefined for lines with no paid call. */
+function costPerCall(lines: readonly Line[]): number | undefined {
+  const paidCalls = sum(lines, ({ calls, failures, unpriced }) => calls - failures - unpriced);
+  const credits = roundCredits(sum(lines, creditsOf));
+  return paidCalls > 0 && credits > 0 ? credits / paidCalls : undefined;
+}
 
 const linesFrom = (from: number) => (day: Day) =>
   day.lines.map((line) => ({ endpoint: line.endpoint, ...totalOf([{ ...day, lines: [line] }], [], from) }));
@@ -39,14 +57,13 @@ const creditsByQuarter = memoized((day: Day) => {
   return quarters;
 });
 
-/** The period's sums, and what a paid call has usually cost in it. */
-function periodSpend({ days, falls }: Spending, from: number) {
+/** The period's sums, what a paid call has usually cost in it, and what the cheapest kind has, jobs aside. */
+function periodSpend({ days, falls }: Spending, { from, startsJob }: Setting) {
   const inPeriod = days.filter(({ day }) => day >= utcDayOf(from));
   const all = inPeriod.flatMap((day) => (day.day * DAY_MS < from ? linesFrom(from) : wholeLines)(day));
-  const total = (column: keyof Sums, lines = all) => roundCredits(sum(lines, (line) => line[column]));
-  const paidEndpoints = new Set(all.filter((line) => creditsOf(line) > 0).map(({ endpoint }) => endpoint));
-  const paid = all.filter(({ endpoint }) => paidEndpoints.has(endpoint));
-  const paidCalls = total("calls", paid) - total("failures", paid) - total("unpriced", paid);
+  const total = (column: keyof Sums) => roundCredits(sum(all, (line) => line[column]));
+  const paid = [...groupBy(all, ({ endpoint }) => endpoint).values()].filter((lines) => sum(lines, creditsOf) > 0);
+  const callCosts = paid.flatMap((lines) => (startsJob(lines[0].endpoint) ? [] : (costPerCall(lines) ?? [])));
   return {
     calls: total("calls"),
     unpricedCalls: total("unpriced"),
@@ -55,7 +72,8 @@ function periodSpend({ days, falls }: Spending, from: number) {
       estimated: total("estimated"),
       elsewhere: roundCredits(totalOf([], falls, from).elsewhere),
     },
-    usualCost: paidCalls > 0 ? (total("reported") + total("estimated")) / paidCalls : undefined,
+    usualCost: costPerCall(paid.flat()),
+    cheapestCall: callCosts.length > 0 ? lowest(callCosts) : undefined,
   };
 }
 
@@ -80,19 +98,6 @@ function spendHistory({ days, falls, firstSeenAt }: Spending, now: number): Spen
   return { startAt, quarters: quarters.map(roundCredits) };
 }
 
-/** Spend elsewhere is not known past the last balance, and is taken to have gone on as before. */
-function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[], seenAt?: number): SpendHistory {
-  const { startAt } = history;
-  if (falls.length === 0 || seenAt === undefined) return history;
-  const { elsewhere } = totalOf([], falls, quarterStart(startAt));
-  const perQuarter = (elsewhere * QUARTER_MS) / Math.max(DAY_MS, seenAt - startAt);
-  const lastKnown = quarterOf(seenAt) - quarterOf(startAt);
-  return {
-    startAt,
-    quarters: history.quarters.map((credits, index) => (index > lastKnown ? credits + perQuarter : credits)),
-  };
-}
-
 function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly Span[], now: number): (number | null)[] {
   const indexOf = (at: number) => Math.min(Math.max(0, quarterOf(at) - quarterOf(startAt)), quarters.length);
   let to = localDayStart(now, 1 - SPARKLINE_DAYS);
@@ -105,15 +110,26 @@ function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly Span[], 
   });
 }
 
-/** `shared` is all that draws on the account's balance, which was last seen at `seenAt`. The period began at `from`. */
-export function spendOf(own: Spending, shared: Spending, { from, seenAt, gaps, now }: Times) {
-  const { usualCost, ...period } = periodSpend(own, from);
-  const ownHistory = spendHistory(own, now);
-  const history = shared === own ? ownHistory : spendHistory(shared, now);
-  const daily = dailySpend(ownHistory, gaps, now);
-  const here = shared === own ? period : periodSpend(shared, from);
+/** `shared` is all that draws on the account's balance. */
+export function spendOf(own: Spending, shared: Spending, setting: Setting) {
+  const { from, measured, gaps, now } = setting;
+  const { usualCost, cheapestCall, ...period } = periodSpend(own, setting);
+  const here = shared === own ? period : periodSpend(shared, setting);
   const isInexact =
     here.spent.estimated + here.unpricedCalls > 0 || own.falls.some((fall) => fall.from < from && fall.to >= from);
+
+  const history = spendHistory(shared, now);
+  // What a cycle's first balance showed to be gone counts toward the pace, but is never today's or the last hour's.
+  const hasUndated = shared.falls.some(({ isUndated }) => isUndated);
+  const isBeforeToday = ({ isUndated, to }: Fall) => !isUndated || to < localDayStart(now);
+  const shownFalls = own.falls.map(asShown).filter(isBeforeToday);
+  const shown = shared === own && !hasUndated ? history : spendHistory({ ...own, falls: shownFalls }, now);
+  const dated = hasUndated
+    ? spendHistory({ ...shared, falls: shared.falls.filter((fall) => !fall.isUndated) }, now)
+    : history;
+  const daily = dailySpend(shown, gaps, now);
+
+  const likely = withLikelyElsewhere(history, shared.falls, measured);
   // A typed balance sums up the month so far, which is worth more than as long a watch.
   const minHistoryMs = history.startAt < shared.firstSeenAt ? DAY_MS : undefined;
   return {
@@ -124,8 +140,10 @@ export function spendOf(own: Spending, shared: Spending, { from, seenAt, gaps, n
       dailySpend: daily,
     },
     usualCost,
-    habits: fitHabits(withLikelyElsewhere(history, shared.falls, seenAt), utcOffsetMs, minHistoryMs),
+    cheapestCall,
+    elsewhere: likely.elsewhere,
+    habits: fitHabits(likely.history, utcOffsetMs, minHistoryMs),
     // Spend from before the watch is spread evenly, and says nothing of how busy a usual hour is.
-    watched: historySince(history, Math.min(now, shared.firstSeenAt)),
+    watched: historySince(dated, Math.min(now, shared.firstSeenAt)),
   };
 }

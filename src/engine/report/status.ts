@@ -11,6 +11,8 @@ export interface Standing {
   /** That refusal was only for a call that costs more than is left. */
   isTooDear: boolean;
   isIdle: boolean;
+  /** Of the account whose key has taken the place of this one's. */
+  successorLabel: string | undefined;
   balanceWarnings: Warning[];
   ownWarnings: Warning[];
 }
@@ -28,21 +30,23 @@ function nearCap(pressure: Pressure): string | undefined {
 }
 
 export function statusOf(figures: AccountFigures, standing: Standing): Status {
-  const { incident, isTooDear, isIdle } = standing;
+  const { incident, isTooDear, isIdle, successorLabel } = standing;
   const crossed = [...standing.balanceWarnings, ...standing.ownWarnings].flatMap(({ kind, words }): Status[] =>
     words ? [{ level: "warning", kind, ...words, incidentId: null }] : [],
   );
   const stopped = crossed.find(({ kind }) => kind === "stopped");
   if (stopped) return stopped;
   const calm = { advice: null, incidentId: null };
-  if (isIdle) return { level: "ok", kind: "idle", headline: "Not in use lately", ...calm };
+  const idleWords = successorLabel ? `The key was refused, and ${successorLabel} took over` : "Not in use lately";
+  if (isIdle) return { level: "ok", kind: "idle", headline: idleWords, ...calm };
   if (incident) {
     const { cause, headline, advice, id: incidentId } = incident;
     const cheaper = `Cheaper calls still go through. ${renewalAdvice(figures)}`;
     if (isTooDear) return { level: "warning", kind: "incident", headline: TOO_DEAR, advice: cheaper, incidentId };
     const level = isLasting(cause) && cause !== "run-quota" ? "blocked" : isThrottle(cause) ? "throttled" : "warning";
-    const shown = cause === "out-of-credits" ? "Out of credits" : headline;
-    return { level, kind: "incident", headline: shown, advice, incidentId };
+    if (cause !== "out-of-credits") return { level, kind: "incident", headline, advice, incidentId };
+    const remedy = figures.resetsToday ? renewalAdvice(figures) : advice;
+    return { level, kind: "incident", headline: "Out of credits", advice: remedy, incidentId };
   }
   const headline = nearCap(figures.pressure) ?? "";
   return crossed[0] ?? { level: headline ? "warning" : "ok", kind: headline ? "near-cap" : "ok", headline, ...calm };

@@ -1,6 +1,7 @@
 import { DAY_MS, localDate } from "../../basics/time";
-import { describeRunOut, formatCredits, formatUsd } from "../../basics/words";
+import { describeRunOut, formatCredits, formatUsd, plural } from "../../basics/words";
 import type { ProviderInfo } from "../../providers/provider";
+import type { Cycle } from "../derive/cycles";
 import { planById } from "../derive/plans";
 import type { AlertKind } from "../records/settings";
 import type { AccountReport, Status } from "./report";
@@ -18,43 +19,57 @@ export interface Warning {
   words: Words | false;
   /** Clearly back on the safe side, so that a figure that hovers, or is merely unknown, is not told of again. */
   isClear: boolean;
-  /** A crossing in a new month or on a new day is a new crossing. */
+  /** A crossing in a new cycle or on a new day is a new crossing. */
   occasion: number;
 }
 
 const LOW_SHARES = { "very-low": 0.05, low: 0.2 };
 const CLEAR_MARGIN = 1.1;
-const RUNNING_OUT_MS = 3 * DAY_MS;
+export const RUNNING_OUT_MS = 3 * DAY_MS;
 
 export const isOverBudget = ({ dailyBudget, spentToday }: AccountFigures) =>
   dailyBudget !== null && spentToday > dailyBudget;
 
-export const renewalAdvice = ({ resetsAt }: AccountFigures) =>
-  resetsAt === null ? "Top up to keep going." : "Slow down until the reset, or upgrade.";
+export function renewalAdvice({ resetsAt, resetsToday, allowanceIsPlan }: AccountFigures): string {
+  if (resetsToday) return "The credits renew today.";
+  return resetsAt === null && !allowanceIsPlan ? "Top up to keep going." : "Slow down until the reset, or upgrade.";
+}
 
-function overageWords({ overageUsd, overageAtLeast, bill }: AccountFigures, provider: ProviderInfo): Words {
+function overageWords(figures: AccountFigures, provider: ProviderInfo): Words {
+  const { overageCredits, overageUsd, overageAtLeast, bill } = figures;
+  const amount = bill ? formatUsd(overageUsd) : plural(overageCredits, "credit");
   return {
-    headline: `${overageAtLeast ? "At least " : ""}${formatUsd(overageUsd)} in overage`,
+    headline: `${overageAtLeast ? "At least " : ""}${amount} in overage`,
     advice: bill?.cheaper
       ? `${planById(provider, bill.cheaper.plan)?.name} would be cheaper this month: ${formatUsd(bill.cheaper.usd)} against ${formatUsd(bill.usd)}.`
       : "Calls still go through, and each one adds to the bill.",
   };
 }
 
-function lowWords(figures: AccountFigures, { plans, mayPassZero }: ProviderInfo, now: number): Words {
-  const { remaining, runsOutAt, bill, plan } = figures;
+function lowWords(figures: AccountFigures, { pastZero, isAllowance }: Cycle, now: number): Words {
+  const { remaining, runsOutAt } = figures;
   const advice = renewalAdvice(figures);
-  // On a plan with a bill, calls go on past the allowance.
-  if (remaining?.credits !== 0 || bill) {
+  if (remaining?.credits !== 0 || pastZero === "overage") {
     const left = `${remaining?.atMost ? "at most " : ""}${formatCredits(remaining?.credits ?? 0)} left`;
     const runOut = runsOutAt === null ? "" : `${describeRunOut(Date.parse(runsOutAt), now)}. `;
     return { headline: `Low on credits: ${left}`, advice: runOut + advice };
   }
   // Only the provider's own zero, where nothing goes past it, says that calls will be refused.
-  if (remaining.source !== "estimated" && !mayPassZero && (!plans || plan !== null))
+  if (remaining.source !== "estimated" && pastZero === "refused")
     return { kind: "empty", level: "blocked", headline: "Out of credits", advice };
-  const doubt = plans && "If calls still go through, check which plan you are on.";
+  const doubt = isAllowance ? "If calls still go through, check which plan you are on." : undefined;
   return { kind: "empty", headline: "No credits seem to be left", advice: doubt ?? advice };
+}
+
+function runOutWords(figures: AccountFigures, at: number, now: number): Words {
+  const { remaining, forecast } = figures;
+  const unseen = Math.round((remaining?.credits ?? 0) - (forecast?.likelyLeft ?? 0));
+  if (unseen === 0) return { headline: describeRunOut(at, now), advice: renewalAdvice(figures) };
+  const isGone = forecast?.likelyLeft === 0;
+  return {
+    headline: isGone ? "Probably used up by now" : describeRunOut(at, now),
+    advice: `Scripts have likely spent ${isGone ? "the rest" : `about ${formatCredits(unseen)}`} since the last balance. Check it. ${renewalAdvice(figures)}`,
+  };
 }
 
 function runawayWords({ lastHourCredits, usualHourCredits }: NonNullable<AccountFigures["runaway"]>): Words {
@@ -68,31 +83,32 @@ function warning(kind: Warning["kind"], alert: AlertKind, occasion: number, word
 }
 
 /** Worst first. Other accounts may share the balance. */
-export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo, now: number): Warning[] {
-  const { remaining, allowance, overageUsd, runsOutAt, resetsAt, runaway, forecast } = figures;
-  const month = resetsAt === null ? 0 : Date.parse(resetsAt);
+export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo, cycle: Cycle, now: number): Warning[] {
+  const { remaining, allowance, overageCredits, runsOutAt, runaway, forecast } = figures;
+  // The day of a renewal is the end of the old cycle until a balance says otherwise.
+  const renewal = cycle.isRenewalDay ? cycle.from : cycle.to;
+  const occasion = Number.isFinite(renewal) ? renewal : 0;
   // An unknown balance is on neither side of any line.
   const left = remaining?.credits ?? Number.NaN;
   const low = Object.entries(LOW_SHARES).map(([topic, share]) => {
     // The user's own number replaces the shares of the allowance. With no gauge at all, whatever is left is little.
     const line = figures.lowBalanceCredits ?? (allowance === null ? left : allowance * share);
-    const words = left <= line && lowWords(figures, provider, now);
-    return { ...warning("low", "low-balance", month, words, left > line * CLEAR_MARGIN), topic };
+    const words = left <= line && lowWords(figures, cycle, now);
+    return { ...warning("low", "low-balance", occasion, words, left > line * CLEAR_MARGIN), topic };
   });
   const lastsMs = runsOutAt === null ? Number.POSITIVE_INFINITY : Date.parse(runsOutAt) - now;
-  const advice = renewalAdvice(figures);
-  const runOut = lastsMs <= RUNNING_OUT_MS && { headline: describeRunOut(now + lastsMs, now), advice };
+  const runOut = lastsMs <= RUNNING_OUT_MS && runOutWords(figures, now + lastsMs, now);
   return [
-    warning("overage", "overage", month, overageUsd > 0 && overageWords(figures, provider), left > 0),
+    warning("overage", "overage", occasion, overageCredits > 0 && overageWords(figures, provider), left > 0),
     ...low,
-    warning("runaway", "runaway", month, runaway !== null && runawayWords(runaway)),
-    warning("running-out", "running-out", month, runOut, forecast !== null && lastsMs > 2 * RUNNING_OUT_MS),
+    warning("runaway", "runaway", occasion, runaway !== null && runawayWords(runaway)),
+    warning("running-out", "running-out", occasion, runOut, forecast !== null && lastsMs > 2 * RUNNING_OUT_MS),
   ];
 }
 
 /** Worst first. */
-export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
-  const { spentToday, dailyBudget, stopAtBudget, stoppedUntil, keys } = figures;
+export function ownWarnings(figures: AccountFigures, trackingError: string | undefined, now: number): Warning[] {
+  const { spentToday, dailyBudget, stopAtBudget, stoppedUntil } = figures;
   const today = Date.parse(localDate(now));
   const spent = dailyBudget !== null && `${formatCredits(spentToday)} of ${formatCredits(dailyBudget)}`;
   const stop = {
@@ -100,12 +116,11 @@ export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
     advice: `Today's budget is reached: ${spent}.`,
   };
   const over = isOverBudget(figures) && { headline: `Over today's budget: ${spent}`, advice: null };
-  const error = keys.find(({ tracked, trackingError }) => !tracked && trackingError)?.trackingError;
-  const unread = { headline: "The balance is no longer read", advice: `${error} Track a key that works.` };
+  const unread = { headline: "The balance is no longer read", advice: `${trackingError} Track a key that works.` };
   return [
     warning("stopped", "budget", today, stoppedUntil !== null && { ...stop, level: "blocked" }),
     // With the stop on, that is the one notice of the budget.
     warning("budget", "budget", today, over, !over || stopAtBudget),
-    warning("tracking-stopped", "error", 0, !!error && unread),
+    warning("tracking-stopped", "error", 0, !!trackingError && unread),
   ];
 }

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { plural } from "../../basics/words";
-import { formatAge } from "../../protocol/account-words";
+import { describeChange, formatAge } from "../../protocol/account-words";
 import { basesOf } from "../../providers/requests";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";
@@ -45,6 +45,11 @@ function Checks({ report }: ViewProps) {
           update that can read them takes them in.
         </Check>
       )}
+      {report.changes.map((change) => (
+        <Check key={`${change.provider} ${change.endpoint}`} icon="warning">
+          {describeChange(change)}
+        </Check>
+      ))}
       {settings.ignoredSites.length > 0 && (
         <Check icon="info">
           <a {...linkTo("settings", { section: "watching" })}>Ignored</a>: {settings.ignoredSites.join(", ")}.

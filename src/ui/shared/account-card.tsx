@@ -6,6 +6,7 @@ import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,
   describeHeaderLimit,
+  describeLikelyLeft,
   describeOutlook,
   describeRetry,
   describeRuns,
@@ -38,7 +39,10 @@ function Figure({ account }: Pick<Props, "account">) {
       <>
         {remaining.atMost && remaining.credits > 0 && "At most "}
         <strong>{formatCredits(remaining.credits)}</strong> left
-        {account.plan && allowance !== null && allowance >= remaining.credits && ` of ${formatCredits(allowance)}`}
+        {account.allowanceIsPlan &&
+          allowance !== null &&
+          allowance >= remaining.credits &&
+          ` of ${formatCredits(allowance)}`}
       </>
     );
   }
@@ -83,7 +87,9 @@ function StatusLine({ account, now }: Props) {
   const showsAdvice = ["incident", "empty", "stopped"].includes(status.kind);
   const quota = account.headerLimits.find(({ kind, left }) => kind === "quota" && left !== null);
   const allowed = runs ? describeRuns(runs) : quota && describeHeaderLimit(quota);
-  const aside = status.kind === "low" && account.runsOutAt ? outlook : allowed;
+  const likelyLeft = account.forecast?.likelyLeft ? describeLikelyLeft(account) : undefined;
+  const aside =
+    status.kind === "low" && account.runsOutAt ? outlook : likelyLeft ? `Likely ${likelyLeft} left by now` : allowed;
   return (
     <div class="status">
       <Icon name={iconOf(account)} />
@@ -102,6 +108,7 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
   const { remaining, allowance } = account;
   const provider = useProvider(account);
   const lacksBalance = !remaining && canHaveBalance(account);
+  const hasNews = account.headerLimits.length > 0 || account.resetsToday || account.replacedBy !== null;
   const silenced = account.muted ? "Muted" : Date.parse(account.snoozedUntil ?? "") > now && "Snoozed";
   const tags = [describeTrackingTrouble(account), account.sharesBalanceWith && "Shared balance?", silenced];
   const title = (
@@ -140,9 +147,7 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
       <p class="meta">
         <span>{sourceLine({ account, now })}</span> <span>{spendLine(account)}</span>
       </p>
-      {(!lacksBalance || account.status.level !== "ok" || account.headerLimits.length > 0) && (
-        <StatusLine account={account} now={now} />
-      )}
+      {(!lacksBalance || account.status.level !== "ok" || hasNews) && <StatusLine account={account} now={now} />}
       {account.stoppedUntil && (
         <div class="row choices">
           <ActionButton action={() => send({ type: "update-account", account: account.id, resumeToday: true })}>
@@ -153,7 +158,7 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
       {open && provider.plans && !account.plan && canHaveBalance(account) && (
         <PlanChooser account={account} prompt="Which plan are you on?" />
       )}
-      {open && lacksBalance && !provider.plans && account.status.level === "ok" && (
+      {open && lacksBalance && !provider.plans && !account.replacedBy && account.status.level === "ok" && (
         <p class="step">{provider.usage ? "Track a key" : "Type the balance"} to see what is left</p>
       )}
       {open && remaining?.atMost && account.status.level === "ok" && (

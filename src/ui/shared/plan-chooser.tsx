@@ -1,24 +1,51 @@
+import { useState } from "preact/hooks";
 import type { AccountReport } from "../../engine/report/report";
+import type { Plan } from "../../providers/provider";
 import { useAction } from "./actions";
 import { useProvider } from "./providers";
 import { send } from "./send";
 
 export function PlanChooser({ account, prompt }: { account: AccountReport; prompt: string }) {
   const { run, outcome } = useAction();
+  const [asked, setAsked] = useState<Plan>();
+  const { plans = [] } = useProvider(account);
+  const current = plans.find(({ id }) => id === account.plan);
+  // Only a balance typed this month reads differently after a change than after a slip.
+  const mustAsk = account.typedBalances.some(({ at }) => at >= account.periodStart);
+
+  function setPlan({ id }: Plan, corrected?: boolean) {
+    setAsked(undefined);
+    return run(() => send({ type: "set-plan", account: account.id, plan: id, corrected }));
+  }
   return (
-    <fieldset class="row choices" aria-label="Plan">
-      <span class="muted">{prompt}</span>
-      {useProvider(account).plans?.map(({ id, name }) => (
-        <button
-          key={id}
-          type="button"
-          aria-pressed={account.plan === id}
-          onClick={() => run(() => send({ type: "set-plan", account: account.id, plan: id }))}
-        >
-          {name}
-        </button>
-      ))}
-      {outcome}
-    </fieldset>
+    <>
+      <fieldset class="row choices" aria-label="Plan">
+        <span class="muted">{prompt}</span>
+        {plans.map((plan) => (
+          <button
+            key={plan.id}
+            type="button"
+            aria-pressed={plan === current}
+            onClick={() => (mustAsk && current && plan !== current ? setAsked(plan) : setPlan(plan))}
+          >
+            {plan.name}
+          </button>
+        ))}
+        {outcome}
+      </fieldset>
+      {asked && current && (
+        <fieldset class="row choices" aria-label="Change or slip">
+          <p role="status">
+            Did your plan change, or was {current.name} a slip? After a slip, what you typed stands as it is.
+          </p>
+          <button type="button" onClick={() => setPlan(asked, false)}>
+            I moved to {asked.name}
+          </button>
+          <button type="button" onClick={() => setPlan(asked, true)}>
+            It was a slip
+          </button>
+        </fieldset>
+      )}
+    </>
   );
 }

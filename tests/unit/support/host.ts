@@ -4,6 +4,7 @@ import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
 import { UserError } from "../../../src/basics/errors";
 import { creditsOf } from "../../../src/basics/lists";
 import { Engine } from "../../../src/engine/engine";
+import { creditsDatedWith } from "../../../src/engine/records/job-cost";
 import { POINTS } from "../../../src/engine/records/packed";
 import { readBackup, writeBackup } from "../../../src/protocol/backup";
 import { totalsCsv } from "../../../src/protocol/csv";
@@ -66,11 +67,10 @@ export function sent({ provider, key, path, method = "POST", options = {}, site 
   return sentAs({ url, method, headers, body: method === "GET" ? undefined : JSON.stringify(options) }, at, site);
 }
 
-export const headed = (call, { status = 200, headers = {} }, at = START) =>
-  withHead(providerById(call.provider), call, { status, headers: Object.entries(headers), at });
+export const headed = (call, { status = 200, headers = {} }, at = START, provider = providerById(call.provider)) =>
+  withHead(provider, call, { status, headers: Object.entries(headers), at });
 
-export function bodied(call, { json, text = JSON.stringify(json) }) {
-  const provider = providerById(call.provider);
+export function bodied(call, { json, text = JSON.stringify(json) }, provider = providerById(call.provider)) {
   return text === undefined ? call : withBody(provider, call, readFields(text, provider.fields));
 }
 
@@ -141,10 +141,12 @@ export class Host {
 
   update = async ({ id }, next) => this.record(next(await this.engine.call(id)));
 
-  async reply(call, reply) {
+  async reply(call, reply, provider?) {
     this.now += 10;
-    const answered = await this.update(call, (before) => headed(before, reply, this.now));
-    return (reply.json ?? reply.text) === undefined ? answered : this.update(call, (before) => bodied(before, reply));
+    const answered = await this.update(call, (before) => headed(before, reply, this.now, provider));
+    return (reply.json ?? reply.text) === undefined
+      ? answered
+      : this.update(call, (before) => bodied(before, reply, provider));
   }
 
   call = async (request, reply) => this.reply(await this.begin(request), reply);
@@ -244,7 +246,7 @@ export class Host {
             ["site", "endpoint", "key"].map((by) => [by, credits(breakDown(lines, by).map(({ sums }) => sums))]),
           ),
           csv: { ever: added(own), period: added(own.filter(([time]) => time >= account.periodStart)) },
-          log: { calls: log.length, credits: sumOf(log, (call) => call.credits) },
+          log: { calls: log.length, credits: sumOf(log, creditsDatedWith) },
         };
       },
     };
@@ -276,9 +278,13 @@ export class Host {
     const facts = [...calls, ...readings].map((fact) => ({ fact, place: random() })).sort((a, b) => a.place - b.place);
     await copy.restart();
     for (const { fact } of facts) {
-      const { provider, keyId, startedAt: from, endedAt: to, balance } = fact;
+      const { provider, keyId, startedAt: from, endedAt: to, balance, overage } = fact;
       if (fact.endpoint) await copy.record(fact);
-      else await copy.apply({ type: "reading", reply: { provider, keyId, keyHint: "", from, to, facts: { balance } } });
+      else
+        await copy.apply({
+          type: "reading",
+          reply: { provider, keyId, keyHint: "", from, to, facts: { balance, overage } },
+        });
       if (random() * facts.length < 2) await copy.engine.history();
     }
     return copy.reports();

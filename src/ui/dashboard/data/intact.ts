@@ -29,7 +29,8 @@ export const isIntactDay = ({ lines, refusals, signs }: Day) =>
   isListOf(refusals, areIntactRefusals) &&
   Array.isArray(signs);
 
-export const isIntactBalanceDay = ({ falls, points }: BalanceDay) => isPacked(falls, FALLS) && isPacked(points, POINTS);
+export const isIntactBalanceDay = ({ falls, undatedFalls = [], points }: BalanceDay) =>
+  isPacked(falls, FALLS) && isPacked(undatedFalls, FALLS) && isPacked(points, POINTS);
 
 export const isIntactCall = (call: Call) =>
   Object.hasOwn(COST_WORDS, call.costBasis) &&

@@ -52,6 +52,7 @@ function pastPoints(history: History, account: AccountReport, buckets: Span[], n
 function futurePoints({ forecast, remaining, runsOutAt, resetsAt }: AccountReport, buckets: Span[]): BalancePoint[] {
   if (!forecast || !remaining) return [];
   const resetAt = resetsAt ? Date.parse(resetsAt) : Number.POSITIVE_INFINITY;
+  const unseen = remaining.credits - forecast.likelyLeft;
   return buckets
     .filter(({ from }) => from <= resetAt)
     .map((bucket) => {
@@ -59,7 +60,9 @@ function futurePoints({ forecast, remaining, runsOutAt, resetsAt }: AccountRepor
       const spend = spendThrough(forecast.curve, utcDayOf(bucket.to - 1 + utcOffsetMs(bucket.to - 1)));
       // The day on which a sliver would be left is the day of the run-out.
       const left = (pace: number, emptyAt: string | null) =>
-        emptyAt && Date.parse(emptyAt) < bucket.to ? 0 : Math.max(0, Math.ceil(remaining.credits - pace * spend));
+        emptyAt && Date.parse(emptyAt) < bucket.to
+          ? 0
+          : Math.max(0, Math.ceil(remaining.credits - pace * (unseen + spend)));
       const likely = {
         low: left(forecast.fastest, forecast.earliestAt),
         high: left(forecast.slowest, forecast.latestAt),

@@ -9,6 +9,6 @@ export function monthOutlook(account: AccountReport, now: number): string | unde
   const span = resetsAt && account.period !== "month" ? "until the reset" : "the month";
   const isBeforeEnd = (at: string | null) => at !== null && Date.parse(at) < monthEnd;
   if (isBeforeEnd(runsOutAt)) return `${isBeforeEnd(forecast.latestAt) ? "Will not" : "Unlikely to"} last ${span}`;
-  const verdict = `${isBeforeEnd(forecast.earliestAt) ? "May only just" : "Should"} last ${span}`;
-  return remaining.atMost ? `${verdict}, if all spend was seen` : verdict;
+  const verdict = `${isBeforeEnd(forecast.sureUntil) ? "May only just" : "Should"} last ${span}`;
+  return forecast.assumesAllSeen ? `${verdict}, if all spend was seen` : verdict;
 }

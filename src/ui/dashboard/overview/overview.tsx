@@ -24,7 +24,7 @@ const MOST_ACCOUNTS_SHOWN = 6;
 /** Gives the date too, when other trouble has taken the status line that usually holds it. */
 function outlookLine(account: AccountReport, now: number): string | undefined {
   // The status line has said it.
-  if (account.status.kind === "ok" && account.forecast?.lastsUntilReset) return undefined;
+  if (account.status.kind === "ok" && account.resetsAt && !account.runsOutAt) return undefined;
   const verdict = monthOutlook(account, now);
   const isDateShown = ["ok", "low", "running-out"].includes(account.status.kind);
   return verdict && account.runsOutAt && !isDateShown ? `${describeOutlook(account, now)}. ${verdict}` : verdict;

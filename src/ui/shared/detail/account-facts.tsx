@@ -1,5 +1,5 @@
 import { creditsOf } from "../../../basics/lists";
-import { describeRunOut, formatCredits, formatDay, formatUsd, plural } from "../../../basics/words";
+import { formatCredits, formatDay, formatUsd, plural } from "../../../basics/words";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
@@ -7,6 +7,7 @@ import {
   activeIncident,
   describeFullGauge,
   describeHeaderLimit,
+  describeLikelyLeft,
   describeOutlook,
   describeReset,
   describeRuns,
@@ -80,26 +81,30 @@ function describeRange({ account: { forecast, runsOutAt }, now }: Props): string
 }
 
 export function OutlookFacts({ account, now }: Props) {
-  const { forecast, bill, resetsAt, runsOutAt, remaining, overageUsd } = account;
+  const { forecast, bill, resetsAt, resetsToday, remaining, overageCredits, overageUsd } = account;
   const provider = useProvider(account);
   if (!canHaveBalance(account) || !(remaining || resetsAt)) return null;
   const cheaper = bill?.cheaper && planById(provider, bill.cheaper.plan);
   const atLeast = account.overageAtLeast ? "at least " : "";
   const fullGauge = describeFullGauge(account);
-  const runsOut = runsOutAt ? describeRunOut(Date.parse(runsOutAt), now) : forecast && describeOutlook(account, now);
+  const runsOut = forecast && describeOutlook(account, now);
   return (
     <section>
       <h3>Outlook</h3>
       <Facts
         of={{
           Forecast: !!remaining?.credits && !isOutOfCredits(account) && (runsOut ?? "Needs two days of use"),
+          "Likely left by now": describeLikelyLeft(account),
           "Likely range": describeRange({ account, now }),
           Pace: forecast && `about ${plural(Number(forecast.creditsPerDay.toPrecision(2)), "credit")} a day`,
           "Calls left at the usual cost":
             typeof forecast?.callsLeft === "number" &&
             `${remaining?.atMost ? "at most" : "about"} ${formatCredits(forecast.callsLeft)}`,
-          Resets: resetsAt && `${formatDateTime(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
-          "Overage so far": overageUsd > 0 && atLeast + formatUsd(overageUsd),
+          Resets: resetsToday
+            ? "today"
+            : resetsAt && `${formatDateTime(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
+          "Overage so far":
+            overageCredits > 0 && atLeast + (bill ? formatUsd(overageUsd) : plural(overageCredits, "credit")),
           [bill?.projected ? "Projected bill" : "Bill so far"]:
             bill &&
             `${bill.projected ? "about " : atLeast}${formatUsd(bill.usd)} for ${plural(Math.round(bill.credits), "credit")}`,

@@ -10,13 +10,15 @@ export function TrackKeyForm({ account }: { account?: AccountReport }) {
   const trackable = useProviders().filter(({ usage }) => usage);
 
   async function track(provider: string, key: string) {
-    const { account: ownerId } = await send({ type: "track", provider, key });
+    const { account: ownerId } = await send({ type: "track", provider, key, account: account?.id });
     const { accounts } = await send({ type: "report" });
     const owner = accounts.find(({ id }) => id === ownerId);
-    if (!account || !owner || owner.keys.some(({ id }) => id === account.id)) return "The key is tracked from now on.";
+    const isOwn = owner?.keys.some((each) => account?.keys.some(({ id }) => id === each.id));
+    if (!account || !owner || isOwn) return "The key is tracked from now on.";
+    const hasTakenOver = accounts.some(({ id, replacedBy }) => id === account.id && replacedBy === owner.id);
     return (
       <>
-        That is not this account’s key. It is now tracked for{" "}
+        {hasTakenOver ? "The new key takes over" : "That is not this account’s key"}. It is now tracked for{" "}
         <a {...linkTo("accounts", { account: owner.id })}>{accountTitle(owner)}</a>.
       </>
     );

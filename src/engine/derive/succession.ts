@@ -1,0 +1,32 @@
+import { highest } from "../../basics/lists";
+import type { Context } from "../records/context";
+import type { Key } from "../records/key";
+import { kindOf } from "../records/key-kinds";
+import type { Account } from "./accounts";
+
+// When a key is rotated, nothing but the order of events links the new one to the old.
+
+/** When a key's tracking was stopped by a refusal, if it was. */
+export function trackingStoppedAt({ store }: Context, { id }: Key): number | undefined {
+  const tracking = store.peek("tracking", id);
+  return tracking && tracking.secret === undefined ? tracking.triedAt : undefined;
+}
+
+const isTracked = ({ store }: Context, { id }: Key) => store.peek("tracking", id)?.secret !== undefined;
+
+/** A key that works, and that was first seen after the last use of these. */
+export function follows(context: Context, key: Key, earlier: readonly Key[]): boolean {
+  const lastUsedAt = highest(earlier, ({ lastCallAt, lastSeenAt }) => lastCallAt ?? lastSeenAt);
+  const works = (key.worked === true || isTracked(context, key)) && trackingStoppedAt(context, key) === undefined;
+  return kindOf(key.id) === "key" && works && key.firstSeenAt > lastUsedAt;
+}
+
+/** For an account whose keys have all been refused: the one whose key has since come into use. */
+export function successorOf(context: Context, account: Account, accounts: readonly Account[]): Account | undefined {
+  const keys = account.keys.filter(({ id }) => kindOf(id) === "key");
+  const isDead = (key: Key) =>
+    trackingStoppedAt(context, key) !== undefined || (key.refusedAt !== undefined && key.refusedAt === key.lastCallAt);
+  if (account.kind !== "key" || !keys.every(isDead)) return undefined;
+  const isSuccessor = (other: Account) => other.keys.some((key) => follows(context, key, keys));
+  return accounts.find((other) => other.provider === account.provider && other.kind === "key" && isSuccessor(other));
+}

@@ -1,0 +1,46 @@
+import { weekdayOf } from "./curve";
+import type { Day } from "./history";
+
+// Days off say nothing of the pace at which work will go on, so the forecast leaves them out.
+
+/** Of a busy day's spend. A monitor or a stray call does not make a working day. */
+const QUIET_SHARE = 0.15;
+/** Two weeks with their weekends. After a longer stop, the work has ended. */
+const LONGEST_BREAK_DAYS = 17;
+const FEWEST_BUSY_DAYS = 3;
+/** Use that skips more days than this is occasional, and its quiet days are part of its pace. */
+const LEAST_BUSY_SHARE = 0.55;
+const HABIT_SHARE = 2 / 3;
+
+const isWeekend = (dayNumber: number) => weekdayOf(dayNumber) % 6 === 0;
+
+function quietRuns(days: readonly Day[], isQuiet: (day: Day) => boolean): Day[][] {
+  const runs: Day[][] = [[]];
+  for (const day of days) {
+    if (isQuiet(day)) runs.at(-1)?.push(day);
+    else runs.push([]);
+  }
+  return runs.filter(({ length }) => length > 0).sort((a, b) => b.length - a.length);
+}
+
+/** The days less each run of quiet ones that broke a habit, by taking in two days that are usually busy. */
+export function withoutDaysOff(allDays: readonly Day[]): Day[] {
+  const paces = allDays.flatMap(({ credits, weight }) => (credits > 0 && weight >= 0.5 ? credits / weight : []));
+  const usual = paces.sort((a, b) => a - b)[Math.floor(paces.length / 2)] ?? 0;
+  const isQuiet = ({ credits, weight }: Day) => credits <= QUIET_SHARE * usual * weight;
+  const busyShare = (some: readonly Day[]) => some.filter((day) => !isQuiet(day)).length / some.length;
+
+  let days = [...allDays];
+  for (const run of quietRuns(allDays, isQuiet)) {
+    const others = days.filter((day) => !run.includes(day));
+    const seen = others.filter(({ weight }) => weight > 0);
+    const isUsuallyBusy = ({ number }: Day) => {
+      const alike = seen.filter((day) => weekdayOf(day.number) === weekdayOf(number));
+      return alike.length === 0 ? !isWeekend(number) : busyShare(alike) >= HABIT_SHARE;
+    };
+    const missed = run.filter((day) => day.weight > 0 && isUsuallyBusy(day)).length;
+    const isRegular = busyShare(seen) >= LEAST_BUSY_SHARE && busyShare(seen) * seen.length >= FEWEST_BUSY_DAYS;
+    if (isRegular && missed >= 2 && run.length <= LONGEST_BREAK_DAYS) days = others;
+  }
+  return days;
+}

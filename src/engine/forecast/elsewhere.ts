@@ -1,0 +1,54 @@
+import { highest, sum } from "../../basics/lists";
+import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../../basics/time";
+import type { SpendHistory } from "./history";
+
+// Spend elsewhere shows only between two balances. At other times it is taken to have gone on as it did then.
+
+/** Less says little of a habit. */
+const SHORTEST_MEASURE_MS = DAY_MS;
+const LATELY_MS = 7 * DAY_MS;
+
+type Fall = Span & { credits: number };
+
+export interface Elsewhere {
+  creditsPerMs: number;
+  /** It was measured over long enough to be expected of an account that shows no other sign of use. */
+  isHabit: boolean;
+}
+
+const overlapMs = (a: Span, b: Span) => Math.max(0, Math.min(a.to, b.to) - Math.max(a.from, b.from));
+
+const creditsWithin = (fall: Fall, span: Span) =>
+  fall.to > fall.from
+    ? (fall.credits * overlapMs(fall, span)) / (fall.to - fall.from)
+    : fall.to >= span.from
+      ? fall.credits
+      : 0;
+
+/** `measured` are the times between the first and the last balance of each cycle, oldest first. */
+export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[], measured: readonly Span[]) {
+  const { startAt } = history;
+  const lastSeenAt = highest(measured, ({ to }) => to);
+  if (falls.length === 0 || lastSeenAt < startAt) return { history, elsewhere: { creditsPerMs: 0, isHabit: false } };
+
+  const measuredMs = (span: Span) => sum(measured, (each) => overlapMs(each, span));
+  const paceWithin = (span: Span, lengthMs: number) =>
+    sum(falls, (fall) => creditsWithin(fall, span)) / Math.max(SHORTEST_MEASURE_MS, lengthMs);
+  const whole = { from: startAt, to: lastSeenAt };
+  const lately = { from: Math.max(startAt, lastSeenAt - LATELY_MS), to: lastSeenAt };
+  const isHabit = measuredMs(whole) >= SHORTEST_MEASURE_MS;
+  const usualPace = paceWithin(whole, isHabit ? measuredMs(whole) : lastSeenAt - startAt);
+  // A script that has only just begun is not thinned out by the weeks before it.
+  const creditsPerMs = isHabit ? Math.max(usualPace, paceWithin(lately, measuredMs(lately))) : usualPace;
+
+  const first = quarterOf(startAt);
+  const quarters = history.quarters.map((credits, index) => {
+    const quarter = first + index;
+    if (quarter > quarterOf(lastSeenAt)) return credits + creditsPerMs * QUARTER_MS;
+    const wasMeasured = measured.some(({ from, to }) => quarterOf(from) <= quarter && quarter <= quarterOf(to));
+    return wasMeasured || !isHabit ? credits : credits + usualPace * QUARTER_MS;
+  });
+  const totalOf = (all: Float64Array) => all.reduce((total, credits) => total + credits, 0);
+  const measuredShare = totalOf(history.quarters) / totalOf(quarters) || 1;
+  return { history: { startAt, quarters, measuredShare }, elsewhere: { creditsPerMs, isHabit } };
+}

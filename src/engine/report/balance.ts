@@ -1,0 +1,85 @@
+import { groupBy, highest, lowest } from "../../basics/lists";
+import { DAY_MS, type Span, toIso } from "../../basics/time";
+import type { Provider } from "../../providers/provider";
+import { keysOf, type Pool } from "../derive/accounts";
+import { wholeAllowance } from "../derive/allowance";
+import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
+import { isDisproved } from "../derive/prepaid";
+import type { Elsewhere } from "../forecast/elsewhere";
+import type { Left } from "../records/balance";
+import type { Context } from "../records/context";
+import { termsOf, typedBalancesOf } from "../records/key";
+import type { Fall } from "../records/packed";
+import { POINT, POINTS } from "../records/packed";
+import type { Remaining } from "./report";
+
+/** A balance that never held this many calls gives a gauge no scale. */
+const FEWEST_CALLS_IN_GAUGE = 10;
+/** Where no reply names the renewal, it may have come at any time, and has then ended the overage. */
+const OVERAGE_STANDS_MS = DAY_MS;
+
+/** A balance as it stands now. Every card, warning and forecast goes by this. */
+export interface Balance {
+  cycles: Cycles;
+  /** The present one. */
+  cycle: Cycle;
+  /** Absent while it is unknown. */
+  left?: Left;
+}
+
+function leftIn(cycle: Cycle, followed: Left | undefined, now: number): Left | undefined {
+  const isOfCycle = followed !== undefined && (followed.seenAt ?? followed.movedAt) >= cycle.from;
+  if (cycle.isAllowance) {
+    if (isOfCycle && followed.movedAt < cycle.to) return followed;
+    return cycle.size === undefined ? undefined : wholeAllowance(cycle.size, cycle.from);
+  }
+  if (!isOfCycle || isDisproved(followed, cycle)) return undefined;
+  const mayHaveRenewed = !Number.isFinite(cycle.to) && now - (followed.seenAt ?? 0) > OVERAGE_STANDS_MS;
+  return followed.credits < 0 && mayHaveRenewed ? undefined : followed;
+}
+
+export function balanceOf({ store, now }: Context, provider: Provider, pool: Pool): Balance {
+  const cycles = cyclesOf(provider, keysOf(pool));
+  const cycle = cycles.at(now);
+  return { cycles, cycle, left: leftIn(cycle, store.peek("pools", pool[0].id)?.left, now) };
+}
+
+export function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
+  const atMost = isUpperBound && (credits > 0 || seenAt === undefined);
+  const asOf = toIso(Math.min(seenAt ?? now, now));
+  return { credits: Math.max(0, credits), source: basis, asOf, ...(atMost && { atMost }) };
+}
+
+/** What a full gauge is: the plan's size, or else the balance after the last recharge. */
+export function scaleOf({ cycle, left }: Balance, cheapestCall = 1): number | null {
+  if (!left) return null;
+  if (cycle.size !== undefined) return Math.max(cycle.size, left.credits);
+  return left.full >= FEWEST_CALLS_IN_GAUGE * cheapestCall ? left.full : null;
+}
+
+/** What has likely been spent elsewhere since the balance was seen, or since an allowance's cycle began. */
+export const likelyUnseen = ({ cycle, left }: Balance, { creditsPerMs }: Elsewhere, now: number) =>
+  Math.floor(creditsPerMs * Math.max(0, now - (left?.seenAt ?? cycle.from)));
+
+/** The times in which spend elsewhere would have shown: in each cycle, from its first known balance to its last. */
+export function measuredSpans(
+  { store }: Context,
+  pool: Pool,
+  { cycles, cycle }: Balance,
+  falls: readonly Fall[],
+): Span[] {
+  const [{ id }] = pool;
+  const keys = keysOf(pool);
+  const seenAt = [...typedBalancesOf(keys).map(({ at }) => at), ...falls.flatMap(({ from, to }) => [from, to])];
+  if (!cycle.isAllowance) {
+    const firstDay = store.inMemory("balances").filter((row) => row.keyId === id && row.closing?.state);
+    const points = POINTS.unpack(firstDay.sort((a, b) => a.day - b.day)[0]?.points ?? []);
+    const firstKnown = points.find(({ kind }) => kind !== POINT.unknown)?.at ?? [];
+    const lastSeen = store.peek("pools", id)?.left?.seenAt ?? [];
+    seenAt.push(...[firstKnown, lastSeen].flat(), ...termsOf(keys).flatMap(({ from, to }) => [from, to]));
+  }
+  return [...groupBy(seenAt, (at) => cycles.at(at).from)].map(([cycleStart, instants]) => ({
+    from: cycles.at(cycleStart).plan ? cycleStart : lowest(instants),
+    to: highest(instants),
+  }));
+}

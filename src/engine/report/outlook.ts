@@ -1,0 +1,43 @@
+import { DAY_MS, toIso } from "../../basics/time";
+import type { Forecast } from "../forecast/forecast";
+import type { Balance } from "./balance";
+import type { AccountReport } from "./report";
+
+/** After so long, spend that nothing has seen may have begun. */
+const TRUSTED_FOR_MS = 14 * DAY_MS;
+
+interface Habits {
+  fit: Forecast | null;
+  /** What has likely been spent elsewhere since the balance. */
+  unseen: number;
+  usualCost: number | undefined;
+}
+
+export const NO_OUTLOOK = { runsOutAt: null, forecast: null };
+
+/** How long a balance will last, within its cycle. */
+export function outlookOf(
+  { cycle, left }: Balance,
+  { fit, unseen, usualCost }: Habits,
+  now: number,
+): Pick<AccountReport, "runsOutAt" | "forecast"> {
+  if (!fit || !left || left.credits <= 0) return NO_OUTLOOK;
+  const { at, earliestAt, latestAt, sureUntil, fastest, slowest } = fit.runsOut(left.credits, unseen);
+  const withinCycle = (instant: number | null) =>
+    instant !== null && instant < cycle.to ? toIso(Math.max(instant, now)) : null;
+  const likelyLeft = Math.max(0, left.credits - unseen);
+  const forecast = {
+    creditsPerDay: fit.creditsPerDay,
+    likelyLeft,
+    earliestAt: withinCycle(earliestAt),
+    latestAt: withinCycle(latestAt),
+    sureUntil: withinCycle(sureUntil),
+    lastsUntilReset: Number.isFinite(cycle.to) && withinCycle(sureUntil) === null,
+    assumesAllSeen: left.isUpperBound === true || now - (left.seenAt ?? 0) > TRUSTED_FOR_MS,
+    callsLeft: usualCost ? Math.floor(likelyLeft / usualCost) : null,
+    curve: fit.curve,
+    fastest,
+    slowest,
+  };
+  return { runsOutAt: withinCycle(at), forecast };
+}

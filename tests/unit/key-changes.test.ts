@@ -1,0 +1,132 @@
+import { describe, expect, test } from "vitest";
+import { creditsOf, sum } from "../../src/basics/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/basics/time";
+import { customerOf } from "./support/customer";
+import { keyId, providerById, sentAs } from "./support/host";
+
+const BASE = "https://app.test/serpex";
+
+function track({ host, account }, key, forAccount?) {
+  const { provider } = account;
+  const admit = { provider, keyHint: key.slice(-4), forAccount };
+  const tracking = { secret: "sealed", triedAt: host.now, failures: 0 };
+  return host.apply({ type: "tracking", keyId: keyId({ provider, key }), tracking, admit });
+}
+
+function revoke({ host, account }, key) {
+  account.keys.delete(key);
+  const tracking = { triedAt: host.now, failures: 1, error: "The key was refused." };
+  return host.apply({ type: "tracking", keyId: keyId({ provider: account.provider, key }), tracking });
+}
+
+/** A page asks the user's own server, which adds the key. */
+async function callAddress({ host, account, answer }, base = BASE) {
+  await host.send({ type: "add-address", provider: account.provider, base });
+  const provider = { ...providerById(account.provider), addresses: [base] };
+  const request = account.request(undefined, undefined, [...account.keys].at(-1));
+  const url = request.url.replace(provider.origin + provider.basePath, base);
+  host.now += 10;
+  await host.reply(
+    await host.record(sentAs({ ...request, url, headers: {} }, host.now, "app.test", provider)),
+    await answer(request),
+  );
+}
+
+const totalSpent = (reports) => sum(reports, ({ spent }) => creditsOf(spent));
+
+describe("an own address for Serpex spends 18, and the backend's key is tracked", () => {
+  async function spend18(isOnAddressCard) {
+    const customer = await customerOf("serpex", { lagMs: 60_000 });
+    for (let count = 0; count < 8; count++) await callAddress(customer);
+    const [address] = await customer.host.reports();
+    await track(customer, customer.account.key, isOnAddressCard ? address.id : undefined);
+    await customer.read();
+    for (let count = 0; count < 10; count++) await callAddress(customer);
+    await customer.read();
+    return customer;
+  }
+
+  test("on the address's card, which makes one account of them", async () => {
+    const { host, account } = await spend18(true);
+    expect(await host.reports()).toMatchObject([
+      { calls: 18, spent: { reported: 18, elsewhere: 0 }, remaining: { credits: account.balance } },
+    ]);
+  });
+
+  test("in Settings, and the fall that the address's calls explain is not elsewhere", async () => {
+    const { host, account, read } = await spend18(false);
+    const reports = await host.reports();
+    expect([totalSpent(reports), reports.filter(({ sharesBalanceWith }) => sharesBalanceWith).length]).toEqual([18, 1]);
+    account.spendElsewhere(5);
+    await read();
+    expect(totalSpent(await host.reports())).toBe(23);
+  });
+
+  test("but a tracked key of another balance stays apart", async () => {
+    const customer = await customerOf("serpex");
+    const other = customer.api.createAccount({ balance: 500 });
+    await track(customer, other.key);
+    await customer.read(other.key);
+    for (let count = 0; count < 18; count++) await callAddress(customer);
+    other.spendElsewhere(4);
+    await customer.read(other.key);
+    expect(await customer.card(other.key)).toMatchObject({ spent: { elsewhere: 4 }, remaining: { credits: 496 } });
+    expect((await customer.host.reports()).map(({ sharesBalanceWith }) => sharesBalanceWith)).toEqual([null, null]);
+  });
+});
+
+describe("a rotated key", () => {
+  test.each([
+    ["was refused", true, MINUTE_MS],
+    ["was simply dropped", false, 2 * HOUR_MS],
+  ])("that %s gives way in check", async (_, isRefused, waitMs) => {
+    const { host, account, call, check } = await customerOf("webscrape", { balance: 20 });
+    await call();
+    account.keys.clear();
+    const key = account.addKey();
+    if (isRefused) {
+      await call();
+      expect((await check(100)).status).toBe(1);
+    }
+    account.topUp(5_000);
+    host.now += waitMs;
+    await call(undefined, undefined, { key });
+    expect(await check(100)).toEqual({ status: 0, words: `webscrape.ai …${key.slice(-4)}: 5,018 left` });
+    expect((await check(100, account.key.slice(-4))).status).toBe(1);
+  });
+
+  test.each(["webscrape", "serpex"])(
+    "of %s stops asking for a key once a new one is tracked, which takes its address",
+    async (id) => {
+      const customer = await customerOf(id);
+      const { host, account, read, card } = customer;
+      await callAddress(customer);
+      await track(customer, account.key, (await host.reports())[0].id);
+      await read();
+      host.now += DAY_MS;
+      await revoke(customer, account.key);
+      expect((await card()).status.advice).toMatch(/Track a key that works/);
+
+      host.now += MINUTE_MS;
+      const key = account.addKey();
+      await track(customer, key);
+      await read(key);
+      await callAddress(customer);
+      expect((await host.reports()).map(({ status }) => status.level)).not.toContain("warning");
+      expect(await card(key)).toMatchObject({ calls: 2, remaining: { credits: account.balance } });
+    },
+  );
+
+  test("is not replaced by a key that was in use beside it", async () => {
+    const customer = await customerOf("webscrape");
+    const { host, api, account, call, read, card } = customer;
+    const other = api.createAccount({ balance: 70_000 });
+    await call(undefined, undefined, { key: other.key });
+    for (const { key } of [account, other]) await track(customer, key);
+    await read();
+    host.now += HOUR_MS;
+    await revoke(customer, account.key);
+    await read(other.key);
+    expect(await card()).toMatchObject({ replacedBy: null, status: { kind: "tracking-stopped" } });
+  });
+});
