@@ -27,7 +27,7 @@ inEachBrowser("balances through their cycles", (world) => {
     const popup = await world.extension.openPopup();
     await sees(popup, /120 left of 3,000.*Low on credits/);
     await sees(popup, /340 credits in overage/);
-    await sees(popup, /Out of credits.*Renews today/);
+    await sees(popup, /Out of credits.*The credits renew today/);
     expect(await textOf(popup)).not.toMatch(/Top up/);
     await picture(popup, "cycles-popup");
   });

@@ -64,8 +64,9 @@ test.each([
   ["three days off", 3, 0],
   ["a week off, and a day back", 7, 1],
   ["two weeks off, and a day back", 14, 1],
+  ["three weeks off, and a day back", 21, 1],
 ])("160 a working day with 1,000 left keeps its pace through %s", async (_, daysOff, daysBack) => {
-  const monday = new Date(2027, 1, 15).getTime();
+  const monday = new Date(2027, 2, 8 - 21 - daysOff + (daysOff % 7)).getTime();
   const host = await Host.open(monday);
   for (let day = 0; day < 21 + daysOff + daysBack; day++) {
     const isWorking = day % 7 < 5 && (day < 21 || day >= 21 + daysOff);
@@ -79,6 +80,7 @@ test.each([
   const card = await host.report(WEBSCRAPE);
   expect(card.forecast.creditsPerDay).toBeCloseTo((160 * 5) / 7, -1);
   expect(monthOutlook(card, host.now)).toMatch(/^(Will not|Unlikely to|May only just) last/);
+  expect(Date.parse(card.runsOutAt) - host.now).toBeLessThan(11 * DAY_MS);
 });
 
 test("credits that last only at the usual pace get no tick", async () => {

@@ -273,11 +273,26 @@ describe("a balance that was typed over 400 days ago", () => {
     expect(await (await host.restart()).report(ON_ACME)).toMatchObject(figures);
   });
 
-  test("comes whole out of a backup that is months old", async () => {
+  test.each([false, true])(
+    "comes whole out of a backup that is months old (its key is here already: %s)",
+    async (isKnown) => {
+      const host = await after490Days();
+      const other = await Host.open(host.now + 90 * DAY_MS + MINUTE_MS);
+      if (isKnown) {
+        await other.send({ type: "add-provider", definition: ACME_DEFINITION });
+        await other.call(ON_ACME, { json: { meta: { cost: 0 } } });
+      }
+      await other.restore(await host.backup());
+      expect(await other.report(ON_ACME)).toMatchObject(figures);
+      expect(await other.rebuiltReports()).toMatchObject([figures]);
+      expect(creditsOf((await other.report(ON_ACME)).spent)).toBe(0);
+    },
+  );
+
+  test("can still be removed", async () => {
     const host = await after490Days();
-    const other = await Host.open(host.now + 90 * DAY_MS + MINUTE_MS);
-    await other.restore(await host.backup());
-    expect(await other.report(ON_ACME)).toMatchObject(figures);
-    expect(creditsOf((await other.report(ON_ACME)).spent)).toBe(0);
+    const { id, typedBalances } = await host.report(ON_ACME);
+    await host.send({ type: "remove-balance", account: id, balance: typedBalances[0].id });
+    expect((await host.report(ON_ACME)).remaining).toBeNull();
   });
 });

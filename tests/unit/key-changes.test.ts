@@ -113,6 +113,7 @@ describe("a rotated key", () => {
       await read(key);
       await callAddress(customer);
       expect((await host.reports()).map(({ status }) => status.level)).not.toContain("warning");
+      expect((await card()).keys.map(({ trackingError }) => trackingError)).not.toContainEqual(expect.any(String));
       expect(await card(key)).toMatchObject({ calls: 2, remaining: { credits: account.balance } });
     },
   );

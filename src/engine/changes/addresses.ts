@@ -65,7 +65,13 @@ export async function countAddressCallsOnce(context: Context): Promise<void> {
   const { store, now } = context;
   const { unmatched } = store.profile;
   if (!unmatched) return;
-  const calls = await store.between("calls", unmatched.from, unmatched.to + 1);
+  // A page's call begins before the relay's.
+  const underWay = store.inMemory("calls").filter(({ address, endedAt = 0 }) => address && endedAt >= unmatched.from);
+  const firstAt = Math.min(
+    unmatched.from,
+    lowest(underWay, ({ startedAt }) => startedAt - CLOCK_SLACK_MS),
+  );
+  const calls = await store.between("calls", firstAt, unmatched.to + 1);
   calls.sort((a, b) => a.startedAt - b.startedAt);
 
   const relayed = calls.filter(({ journal }) => journal);

@@ -80,6 +80,7 @@ export function restoreKey({ store }: Context, theirs: Key, filled: Set<Filled>)
   ];
   store.put("keys", {
     ...withLearned(ours, theirs),
+    carried: ours.carried ?? theirs.carried,
     ...{ said, typed, plans: [...earlierPlans, ...ours.plans] },
     links: laterLinks.length > 0 ? besides(laterLinks, ours.links) : ours.links,
     sharing: besides(ours.sharing, theirs.sharing),
@@ -131,18 +132,18 @@ function choose(ours: readonly Piece[], theirs: readonly Piece[]): "both" | "our
   return lead > 0 ? "theirs" : "ours";
 }
 
-/** A key that is new here brings days that are too old to keep as well, since its balance may rest on them. */
+/** A key whose past is new here brings the days that are too old to keep as well, since its balance may rest on them. */
 async function restoreHistory(
   context: Context,
   given: readonly Piece[],
-  newKeyIds: Set<string>,
+  idsWithNewPast: Set<string>,
   added: Restored["added"],
 ) {
   const { store } = context;
   const firstDay = firstKeptDay(store.profile);
   const observed = await observedBetween(store, 0);
   const here = [...frozenOf(await store.between("days", firstDay)), ...observed];
-  const there = given.filter((piece) => dayOf(piece) >= firstDay || newKeyIds.has(piece.keyId));
+  const there = given.filter((piece) => dayOf(piece) >= firstDay || idsWithNewPast.has(piece.keyId));
   const nameOf = dayNamer([...here, ...there]);
   const ours = groupBy(here, nameOf);
   const known = new Map(observed.map((seen) => [seen.id, seen]));
@@ -210,10 +211,17 @@ export async function restoreFacts(context: Context, facts: Facts): Promise<Rest
 
   restoreProfile(context, facts, store.inMemory("keys").length === 0, filled);
   const keys = readable("keys");
-  const newKeyIds = new Set(keys.flatMap(({ id }) => (store.peek("keys", id) ? [] : id)));
-  added.keys = newKeyIds.size;
+  const reachesFurtherBack = ({ id, firstSeenAt }: Key) =>
+    firstSeenAt < (store.peek("keys", id)?.firstSeenAt ?? Number.POSITIVE_INFINITY);
+  const idsWithNewPast = new Set(keys.filter(reachesFurtherBack).map(({ id }) => id));
+  added.keys = keys.filter(({ id }) => !store.peek("keys", id)).length;
   for (const key of keys) added.balances += restoreKey(context, key, filled);
-  await restoreHistory(context, [...readable("days"), ...readable("calls"), ...readable("readings")], newKeyIds, added);
+  await restoreHistory(
+    context,
+    [...readable("days"), ...readable("calls"), ...readable("readings")],
+    idsWithNewPast,
+    added,
+  );
   await countAddressCallsOnce(context);
   for (const row of facts.aside) store.put("aside", row);
   return { added, filled: [...filled] };

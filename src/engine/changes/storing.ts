@@ -14,8 +14,8 @@ function noteUnmatched({ store, now }: Context, { provider, address, journal, st
   if (endedAt === undefined || !(journal || (address && store.profile.journalCursors.length > 0))) return;
   const addressed = [...store.added.addresses, ...store.inMemory("keys").filter(({ id }) => kindOf(id) === "address")];
   if (!addressed.some((each) => each.provider === provider)) return;
-  // The relay's record lies within the page's. A backup's copy of that may have been dated by a clock that was wrong.
-  const marginMs = address && now - endedAt < MINUTE_MS ? CLOCK_SLACK_MS : LONGEST_CALL_MS;
+  // The other record of a call just made is still in memory. An older one has to be looked for.
+  const marginMs = Math.abs(now - startedAt) < MINUTE_MS ? CLOCK_SLACK_MS : LONGEST_CALL_MS;
   const { from = startedAt, to = endedAt } = store.profile.unmatched ?? {};
   const unmatched = { from: Math.max(0, Math.min(from, startedAt - marginMs)), to: Math.max(to, endedAt + marginMs) };
   store.changeProfile({ unmatched });

@@ -24,6 +24,7 @@ import { canHaveBalance, kindOf } from "../records/key-kinds";
 import { noteStale, observedBetween, replaceObserved } from "../records/observations";
 import { covers, type Settings } from "../records/settings";
 import { giveAddressKey } from "./addresses";
+import { dropCarriedFrom } from "./carrying";
 import { keepFactsInThePast } from "./clock";
 import { derive } from "./upkeep";
 
@@ -89,6 +90,7 @@ function removeBalance({ store }: Context, { keys }: Account, { balance }: { bal
   if (!key || !slip) throw new UserError("There is no such typed balance.");
   store.put("keys", { ...key, typed: key.typed.with(key.typed.indexOf(slip), { ...slip, removed: true }) });
   noteStale(store, { provider: key.provider, keyId: key.id }, slip.at);
+  dropCarriedFrom(store, slip.at);
 }
 
 /** A name or a figure goes to the first key, so that undoing a merge leaves the others theirs. Undefined clears it. */

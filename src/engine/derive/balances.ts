@@ -133,8 +133,10 @@ async function updatePool(context: Context, pool: Pool, changed: ChangedDays): P
   const earliestDay = carried?.day ?? 0;
   const settledDays = known?.days.filter((day) => day >= earliestDay && day < changedDay) ?? [];
   // A prepaid balance resumes where a day closed; an allowance begins anew with each month.
-  const { isAllowance, from: cycleStart } = cycles.at(Math.max(changedDay, earliestDay) * DAY_MS);
-  const firstDay = isAllowance ? utcDayOf(cycleStart) : (settledDays.at(-1) ?? earliestDay - 1) + 1;
+  const { isAllowance, from, to } = cycles.at(Math.max(changedDay, earliestDay) * DAY_MS);
+  // A month whose first days have aged out would take their calls for spend elsewhere.
+  const monthStart = from < earliestDay * DAY_MS ? to : from;
+  const firstDay = isAllowance ? utcDayOf(monthStart) : (settledDays.at(-1) ?? earliestDay - 1) + 1;
   const opening = settledDays.includes(firstDay - 1)
     ? (await store.get("balances", dayId(id, firstDay - 1)))?.closing
     : carried?.closing;

@@ -33,11 +33,17 @@ const NEVER = Number.POSITIVE_INFINITY;
 
 function monthlyCycles(provider: Provider, keys: readonly Key[]): Cycles {
   const choices = planChoicesOf(keys);
-  function at(instant: number): Cycle {
+  function monthOf(instant: number): Cycle {
     const [from, to] = [utcMonthStart(instant), utcMonthStart(instant, 1)];
     const plan = planById(provider, choices.findLast((choice) => choice.at < to)?.plan);
     const pastZero = !plan ? "unknown" : plan.overageUsdPer1000 === null ? "refused" : "overage";
     return { from, to, plan, size: plan?.credits, pastZero, isAllowance: true, isRenewalDay: false };
+  }
+  // It is asked for each of a month's charges in turn.
+  let last: Cycle | undefined;
+  function at(instant: number): Cycle {
+    if (!last || instant < last.from || instant >= last.to) last = monthOf(instant);
+    return last;
   }
   return { at, namedEnds: [], outline: null };
 }

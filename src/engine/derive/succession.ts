@@ -12,13 +12,20 @@ export function trackingStoppedAt({ store }: Context, { id }: Key): number | und
   return tracking && tracking.secret === undefined ? tracking.triedAt : undefined;
 }
 
-const isTracked = ({ store }: Context, { id }: Key) => store.peek("tracking", id)?.secret !== undefined;
+export const isTracked = ({ store }: Context, { id }: Key) => store.peek("tracking", id)?.secret !== undefined;
 
 /** A key that works, and that was first seen after the last use of these. */
-export function follows(context: Context, key: Key, earlier: readonly Key[]): boolean {
+function follows(context: Context, key: Key, earlier: readonly Key[]): boolean {
   const lastUsedAt = highest(earlier, ({ lastCallAt, lastSeenAt }) => lastCallAt ?? lastSeenAt);
   const works = (key.worked === true || isTracked(context, key)) && trackingStoppedAt(context, key) === undefined;
   return kindOf(key.id) === "key" && works && key.firstSeenAt > lastUsedAt;
+}
+
+/** Its tracking was stopped, and a newer key now reads the same balance, or draws on it. */
+export function wasTakenOver(context: Context, key: Key, onItsBalance: readonly Key[]): boolean {
+  const takesOver = (other: Key) =>
+    follows(context, other, [key]) || (isTracked(context, other) && other.firstSeenAt > key.firstSeenAt);
+  return trackingStoppedAt(context, key) !== undefined && onItsBalance.some(takesOver);
 }
 
 /** For an account whose keys have all been refused: the one whose key has since come into use. */

@@ -5,9 +5,9 @@ import type { Day } from "./history";
 
 /** Of a busy day's spend. A monitor or a stray call does not make a working day. */
 const QUIET_SHARE = 0.15;
-/** Two weeks with their weekends. After a longer stop, the work has ended. */
+/** Two weeks with their weekends. Work that has stopped for longer, and not begun again, has ended. */
 const LONGEST_BREAK_DAYS = 17;
-const FEWEST_BUSY_DAYS = 3;
+const FEWEST_BUSY_DAYS = 2;
 /** Use that skips more days than this is occasional, and its quiet days are part of its pace. */
 const LEAST_BUSY_SHARE = 0.55;
 const HABIT_SHARE = 2 / 3;
@@ -40,7 +40,8 @@ export function withoutDaysOff(allDays: readonly Day[]): Day[] {
     };
     const missed = run.filter((day) => day.weight > 0 && isUsuallyBusy(day)).length;
     const isRegular = busyShare(seen) >= LEAST_BUSY_SHARE && busyShare(seen) * seen.length >= FEWEST_BUSY_DAYS;
-    if (isRegular && missed >= 2 && run.length <= LONGEST_BREAK_DAYS) days = others;
+    const hasEndedForGood = run.length > LONGEST_BREAK_DAYS && run.at(-1) === allDays.at(-1);
+    if (isRegular && missed >= 2 && !hasEndedForGood) days = others;
   }
   return days;
 }

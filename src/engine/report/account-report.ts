@@ -4,7 +4,7 @@ import type { Provider } from "../../providers/provider";
 import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { overageUsdOf, periodOf, periodStart, projectBill } from "../derive/plans";
-import { follows, successorOf, trackingStoppedAt } from "../derive/succession";
+import { successorOf, trackingStoppedAt } from "../derive/succession";
 import { fallsOf } from "../derive/totals";
 import { forecastAt } from "../forecast/forecast";
 import { runawayPace } from "../forecast/runaway";
@@ -96,18 +96,11 @@ function lastSignOfUse(context: Context, { account, balance: { left } }: Seen): 
   return Math.max(ofKeys, left?.seenAt === undefined ? 0 : left.movedAt);
 }
 
-/** Why a key is no longer read, unless another key on its balance has taken over. */
-function trackingErrorOf(context: Context, { keys }: Account, pool: Pool): string | undefined {
-  const isTracked = ({ id }: { id: string }) => context.store.peek("tracking", id)?.secret !== undefined;
-  const stopped = keys.find((key) => trackingStoppedAt(context, key) !== undefined);
-  if (!stopped || keysOf(pool).some((key) => isTracked(key) || follows(context, key, [stopped]))) return undefined;
-  return context.store.peek("tracking", stopped.id)?.error;
-}
-
 function reportOn(context: Context, recent: Recent, account: Account, pool: Pool): Reported {
   const { now } = context;
   const provider = context.providers.get(account.provider) as Provider;
-  const details = detailsOf(context, account, provider, pool);
+  const successor = successorOf(context, account, recent.accounts);
+  const details = detailsOf(context, account, provider, pool, successor);
   const balance = balanceOf(context, provider, pool);
   const { cycle, left } = balance;
   const seen: Seen = { account, provider, balance, days: recentDaysOf(recent, [account]), now };
@@ -138,10 +131,8 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   const overageCredits = cycle.pastZero === "overage" ? roundCredits(Math.max(0, -credits)) : 0;
 
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
-  const successor = successorOf(context, account, recent.accounts);
   const figures: AccountFigures = {
     ...details,
-    replacedBy: successor?.id ?? null,
     period: periodOf(provider),
     periodStart: toIso(periodStart(provider, now)),
     ...spend,
@@ -173,7 +164,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
     isIdle: successor !== undefined || now - lastSignOfUse(context, seen) > idleAfterMs,
     successorLabel: successor && accountLabel(successor),
     balanceWarnings: balanceWarnings(figures, provider, cycle, now),
-    ownWarnings: ownWarnings(figures, trackingErrorOf(context, account, pool), now),
+    ownWarnings: ownWarnings(figures, now),
   };
   const report = { ...figures, status: statusOf(figures, state) };
   return { ...seen, ...state, report, pool, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };

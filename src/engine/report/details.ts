@@ -1,12 +1,15 @@
 import { highest, lowest } from "../../basics/lists";
 import { isoOrNull, toIso } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { type Account, accountLabel, firstSaid, keyHintsOf, type Pool, speakersOf } from "../derive/accounts";
+import { type Account, accountLabel, firstSaid, keyHintsOf, keysOf, type Pool, speakersOf } from "../derive/accounts";
+import { isTracked, wasTakenOver } from "../derive/succession";
 import type { Context } from "../records/context";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
 
 /** Which account it is, and what the user has said of it. */
-export function detailsOf({ store, now }: Context, account: Account, provider: Provider, [holder]: Pool) {
+export function detailsOf(context: Context, account: Account, provider: Provider, pool: Pool, successor?: Account) {
+  const { store, now } = context;
+  const [holder] = pool;
   const { id, kind, keys } = account;
   // An account is hidden or silent only if all its keys are.
   const said = speakersOf(account).map((key) => key.said);
@@ -20,15 +23,17 @@ export function detailsOf({ store, now }: Context, account: Account, provider: P
     name: firstSaid(account, "name"),
     label: accountLabel(account),
     keyHints: keyHintsOf(account),
-    keys: keys.map(({ id, hint, links }) => ({
-      id,
-      hint,
-      tracked: store.peek("tracking", id)?.secret !== undefined,
-      trackingError: store.peek("tracking", id)?.error ?? null,
-      mergedInto: links.find((link) => link.kind === "merged" && store.peek("keys", link.keyId))?.keyId ?? null,
+    keys: keys.map((key) => ({
+      id: key.id,
+      hint: key.hint,
+      tracked: isTracked(context, key),
+      trackingError:
+        successor || wasTakenOver(context, key, keysOf(pool)) ? null : (store.peek("tracking", key.id)?.error ?? null),
+      mergedInto: key.links.find((link) => link.kind === "merged" && store.peek("keys", link.keyId))?.keyId ?? null,
     })),
     firstSeenAt: toIso(account.firstSeenAt),
     lastCallAt: isoOrNull(highest(keys, ({ lastCallAt }) => lastCallAt)),
+    replacedBy: successor?.id ?? null,
     plan: choice?.plan ?? null,
     paidYearly: choice?.yearly ?? false,
     typedBalances: typedBalancesOf(keys)

@@ -107,8 +107,8 @@ export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo,
 }
 
 /** Worst first. */
-export function ownWarnings(figures: AccountFigures, trackingError: string | undefined, now: number): Warning[] {
-  const { spentToday, dailyBudget, stopAtBudget, stoppedUntil } = figures;
+export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
+  const { spentToday, dailyBudget, stopAtBudget, stoppedUntil, keys } = figures;
   const today = Date.parse(localDate(now));
   const spent = dailyBudget !== null && `${formatCredits(spentToday)} of ${formatCredits(dailyBudget)}`;
   const stop = {
@@ -116,6 +116,7 @@ export function ownWarnings(figures: AccountFigures, trackingError: string | und
     advice: `Today's budget is reached: ${spent}.`,
   };
   const over = isOverBudget(figures) && { headline: `Over today's budget: ${spent}`, advice: null };
+  const trackingError = keys.find((key) => !key.tracked && key.trackingError)?.trackingError;
   const unread = { headline: "The balance is no longer read", advice: `${trackingError} Track a key that works.` };
   return [
     warning("stopped", "budget", today, stoppedUntil !== null && { ...stop, level: "blocked" }),

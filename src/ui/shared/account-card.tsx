@@ -79,7 +79,8 @@ function StatusLine({ account, now }: Props) {
   const { status, runs } = account;
   const incident = activeIncident(account);
   const isOut = isOutOfCredits(account);
-  const awaitsReset = isOut && account.resetsAt && (!incident || incident.retryAt === account.resetsAt);
+  const awaitsReset =
+    isOut && account.resetsAt && !account.resetsToday && (!incident || incident.retryAt === account.resetsAt);
   const retry = awaitsReset ? describeOutlook(account, now) : describeRetry(incident?.retryAt, now);
   // The large figure has said it already.
   const headline = isOut ? `Paid calls ${incident ? "are" : "will be"} refused` : status.headline;
