@@ -49,6 +49,11 @@ export function evidenceOn(life, keys) {
     isExact,
     calls,
     shown: calls.flatMap((call) => shownOf(life, call)).filter(({ credits }) => credits > 0),
+    mayLackGrowthSince: (instant) =>
+      exempt(
+        "a job in a flood",
+        life.past.wereFewKept && calls.some(({ starts, at }) => starts && at > instant - 3 * DAY),
+      ),
     /** Without the call that started it, a job's later polls add nothing. */
     hasJobInFlood: exempt("a job in a flood", life.past.wereFewKept && calls.some(({ starts }) => starts)),
     balances: facts.filter(({ balance }) => balance !== undefined).sort((a, b) => (a.to ?? a.at) - (b.to ?? b.at)),

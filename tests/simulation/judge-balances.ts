@@ -20,8 +20,8 @@ const isQuiet = (balance, { spends, customers: [{ topUps }] }) =>
   });
 
 /** Some of a job's cost was billed at a time that may lie on either side of these. */
-const isJobAtWork = ({ shown, hasJobInFlood }, from, to) =>
-  hasJobInFlood ||
+const isJobAtWork = ({ shown, mayLackGrowthSince }, from, to) =>
+  mayLackGrowthSince(from) ||
   exempt(
     "a job at work as a balance was taken",
     shown.some((part) => part.call.starts && part.from <= to && part.to >= from),
@@ -77,34 +77,44 @@ function judgeGauge({ allowance, remaining }, evidence) {
     between(remaining.credits, allowance, Math.max(...since.map(({ balance }) => balance)), "the gauge's scale");
 }
 
+/** Facts that a restore may have brought out of order, or only in part, lie before this instant. */
+function soundFrom({ past }) {
+  const isMixed = exempt("a clock that was wrong", past.mixedClocks);
+  const isPartial = exempt("two partial copies of an aged-out day", past.partialCopies);
+  return isMixed || isPartial ? past.restoredAt + past.dateErrorMs + QUARTER : 0;
+}
+
+function judgePrepaidLeft(life, { remaining }, evidence) {
+  const last = evidence.balances.at(-1);
+  if (last.at < soundFrom(life)) return;
+  if (evidence.customers[0].renewedAt > last.to)
+    return assert.equal(remaining, null, "a balance from before the renewal");
+  if (exempt("a balance taken while calls were under way", !isQuiet(last, evidence))) return;
+  if (isJobAtWork(evidence, last.at - last.lagMs, last.to)) return;
+  // Where more was spent than there was, a top-up has gone unreported.
+  const left = last.balance - shownSince(evidence, last);
+  assert.equal(remaining?.credits, left < 0 ? undefined : left, "what is left");
+  if (remaining) coverage.prepaid.exact++;
+}
+
 export function judgePrepaid(life, pool, evidence, elsewhereEver) {
-  const { balances, customers } = evidence;
-  const last = balances.at(-1);
+  const { balances } = evidence;
   const { dateErrorMs } = life.past;
   const isNearRenewal = ({ at, renewsAt, renewedAt }) =>
     [renewsAt, renewedAt].some((edge) => Math.abs(edge - at) < dateErrorMs);
   if (exempt("a clock that was wrong", balances.some(isNearRenewal))) return;
-  judgeElsewhere(life, pool, evidence, elsewhereEver);
-
   for (const account of pool) {
-    const { remaining } = account;
-    if (remaining?.source === "reported") {
-      const isSource = ({ balance, to }) =>
-        balance === remaining.credits && Math.abs(to - Date.parse(remaining.asOf)) <= dateErrorMs;
-      assert(balances.some(isSource), `no balance of ${remaining.credits} was seen at ${remaining.asOf}`);
-    }
-    if (!last) assert.equal(remaining, null, "a balance from nowhere");
-    if (!last) continue;
-    if (remaining) judgeGauge(account, evidence);
-    if (customers[0].renewedAt > last.to) assert.equal(remaining, null, "a balance from before the renewal");
-    else if (exempt("a balance taken while calls were under way", !isQuiet(last, evidence))) continue;
-    else if (isJobAtWork(evidence, last.at - last.lagMs, last.to)) continue;
-    else {
-      // Where more was spent than there was, a top-up has gone unreported.
-      const left = last.balance - shownSince(evidence, last);
-      assert.equal(remaining?.credits, left < 0 ? undefined : left, "what is left");
-    }
-    if (remaining) coverage.prepaid.exact++;
+    if (balances.length > 0) judgePrepaidLeft(life, account, evidence);
+    else assert.equal(account.remaining, null, "a balance from nowhere");
+  }
+  if (soundFrom(life) > 0) return;
+
+  judgeElsewhere(life, pool, evidence, elsewhereEver);
+  for (const account of pool.filter(({ remaining }) => remaining)) {
+    const { source, credits, asOf } = account.remaining;
+    const isSource = ({ balance, to }) => balance === credits && Math.abs(to - Date.parse(asOf)) <= dateErrorMs;
+    assert(source !== "reported" || balances.some(isSource), `no balance of ${credits} was seen at ${asOf}`);
+    judgeGauge(account, evidence);
   }
 }
 
@@ -127,6 +137,7 @@ export function judgeAllowance(life, [account], evidence) {
   const last = typed.at(-1);
   const isNearMonthStart = [...calls, ...balances].some(({ at }) => Math.abs(at - from) < life.past.dateErrorMs);
   if (exempt("a clock that was wrong", isNearMonthStart)) return;
+  if ((last?.at ?? from) < soundFrom(life)) return;
   if (plan) assert.equal(allowance, Math.max(PLANS[plan].credits, remaining.credits), "the gauge's scale");
   if (!last && plan === null) return assert(!remaining?.credits, "a balance from nowhere");
 
@@ -140,7 +151,7 @@ export function judgeAllowance(life, [account], evidence) {
     "a typed slip",
     typed.some(({ isSlip }) => isSlip),
   );
-  if (!isPlanInDoubt && !hasSlip) {
+  if (!isPlanInDoubt && !hasSlip && soundFrom(life) < from) {
     const doubt = account.elsewhereInexact ? sum(inMonth(inexact)) : 0;
     // A job of last month that was not seen to end may have worked on, as nothing of this month's calls shows.
     const ofLastMonth = sum(inMonth(inexact).filter(({ fact }) => fact.at < from));
@@ -157,9 +168,12 @@ export function judgeAllowance(life, [account], evidence) {
       );
   }
 
-  if (exempt("a refusal on Scout", remaining?.source === "reported") || evidence.hasJobInFlood) return;
-  if (last && (isPlanInDoubt || last.isSlip || exempt("a typed zero", last.balance === 0))) return;
-  const planChange = last && plan ? PLANS[plan].credits - PLANS[last.plan].credits : 0;
+  if (exempt("a refusal on Scout", remaining?.source === "reported")) return;
+  if (evidence.mayLackGrowthSince(last?.at ?? from)) return;
+  const mayHaveNewPlan = last && Math.max(life.past.planToldAt, life.past.restoredAt) >= last.at;
+  if (mayHaveNewPlan && (isPlanInDoubt || hasSlip)) return;
+  if (exempt("a typed zero", last?.balance === 0)) return;
+  const planChange = mayHaveNewPlan && plan ? PLANS[plan].credits - PLANS[last.plan].credits : 0;
   const left = last
     ? last.balance + planChange - shownSince(evidence, last)
     : PLANS[plan].credits - sum(inMonth(shown));

@@ -132,22 +132,18 @@ export async function judge(life, seed) {
     if (remaining) coverage[provider === "scout" ? "scout" : "prepaid"].figures++;
   }
   const mayLackCalls = exempt("two partial copies of an aged-out day", life.past.partialCopies);
-  if (!exempt("a clock that was wrong", life.past.mixedClocks) && !mayLackCalls) {
+  const isInOrder = !exempt("a clock that was wrong", life.past.mixedClocks) && !mayLackCalls;
+  if (isInOrder) {
     for (const provider of figures.providers) judgeCheck(life, figures, provider);
     judgeGrouping(life, pools);
-    for (const pool of pools) {
-      const evidence = evidenceOn(life, keysOf(pool));
-      if (exempt("keys of two customers on one card", evidence.customers.length > 1)) continue;
-      judgeClaims(life, pool, evidence);
-      if (pool[0].provider === "scout") judgeAllowance(life, pool, evidence);
-      else
-        judgePrepaid(
-          life,
-          pool,
-          evidence,
-          sum(pool, (account) => views.of(account).csv.ever.elsewhere),
-        );
-    }
+  }
+  for (const pool of pools) {
+    const evidence = evidenceOn(life, keysOf(pool));
+    if (exempt("keys of two customers on one card", evidence.customers.length > 1)) continue;
+    if (isInOrder) judgeClaims(life, pool, evidence);
+    const elsewhereEver = sum(pool, (account) => views.of(account).csv.ever.elsewhere);
+    if (pool[0].provider === "scout") judgeAllowance(life, pool, evidence);
+    else judgePrepaid(life, pool, evidence, elsewhereEver);
   }
 
   life.guard.judge();

@@ -47,6 +47,9 @@ export class Life {
     partialCopies: false,
     wereFewKept: false,
     erasedAt: 0,
+    restoredAt: 0,
+    /** When a plan was last chosen, or accounts with plans were joined or parted. */
+    planToldAt: 0,
   };
   /** By key: how many alerts there had been when it was last fine, and the keys that it has been shown with. */
   fineAfter = new Map();
@@ -65,6 +68,11 @@ export class Life {
     this.routine = undefined;
     const key = step.key && this.#current(step.key);
     await this.#steps[step.kind]({ ...step, key }, key && this.world.customerOf(key));
+    if (
+      ["plan", "wrong plan", "merge", "undo merge"].includes(step.kind) &&
+      this.world.customerOf(key).provider === "scout"
+    )
+      this.past.planToldAt = this.world.now;
     await this.host.tidy();
     this.#wait(5);
   }
@@ -241,6 +249,7 @@ export class Life {
     const onlyHere = new Set([...this.known].filter((fact) => !facts.has(fact) && isAged(fact)).map(dayOf));
     this.past.partialCopies ||= [...facts].some((fact) => !this.known.has(fact) && onlyHere.has(dayOf(fact)));
     await this.host.restore(text);
+    this.past.restoredAt = this.world.now;
     for (const fact of facts) this.known.add(fact);
     for (const fact of removed) this.removed.add(fact);
     this.delivered = Math.max(this.delivered, delivered);
@@ -325,16 +334,22 @@ export class Life {
       this.routine = { key, from, days, credits };
       this.#wait(daysOff * DAY + 5);
     },
-    /** The old key was tracked, and is revoked. The new one makes a call. */
+    /** The old key is revoked, and the new one makes a call. Where keys can be tracked, each is in its turn. */
     rotate: async ({ key }, { provider }) => {
       if (!KEYS[provider].includes(key)) return;
-      const tracking = { triedAt: this.host.now, failures: 1, error: "The key was refused." };
-      if (await this.accountOf(key))
-        await this.host.apply({ type: "tracking", keyId: keyId({ provider, key }), tracking });
+      const wasTracked = provider in USAGE && (await this.accountOf(key));
+      const track = (each, tracking) =>
+        wasTracked &&
+        this.host.apply({
+          type: "tracking",
+          keyId: keyId({ provider, key: each }),
+          tracking: { triedAt: this.host.now, failures: 0, ...tracking },
+        });
+      await track(key, { error: "The key was refused." });
       this.retired.add(key);
       this.#wait(MINUTE);
       await this.#paidCalls(rotated(key), "page", 1);
-      if (exempt("a clock that was wrong", this.past.dateErrorMs > 0)) return;
+      await track(rotated(key), { secret: "sealed" });
       assert.notEqual((await this.accountOf(key))?.status.kind, "tracking-stopped", "a rotated key still warns");
     },
     "wrong plan": async ({ key, plan }, customer) => {

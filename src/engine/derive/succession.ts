@@ -1,5 +1,5 @@
 import { highest } from "../../basics/lists";
-import type { Context } from "../records/context";
+import { type Context, knownKeys } from "../records/context";
 import type { Key } from "../records/key";
 import { kindOf } from "../records/key-kinds";
 import type { Account } from "./accounts";
@@ -21,11 +21,12 @@ function follows(context: Context, key: Key, earlier: readonly Key[]): boolean {
   return kindOf(key.id) === "key" && works && key.firstSeenAt > lastUsedAt;
 }
 
-/** Its tracking was stopped, and a newer key now reads the same balance, or draws on it. */
+/** Its tracking was stopped, and a newer key is tracked: one on the same balance, or one that came after its last use. */
 export function wasTakenOver(context: Context, key: Key, onItsBalance: readonly Key[]): boolean {
-  const takesOver = (other: Key) =>
-    follows(context, other, [key]) || (isTracked(context, other) && other.firstSeenAt > key.firstSeenAt);
-  return trackingStoppedAt(context, key) !== undefined && onItsBalance.some(takesOver);
+  if (trackingStoppedAt(context, key) === undefined) return false;
+  const tracked = knownKeys(context).filter((other) => other.provider === key.provider && isTracked(context, other));
+  const readsItsBalance = (other: Key) => onItsBalance.includes(other) && other.firstSeenAt > key.firstSeenAt;
+  return tracked.some((other) => readsItsBalance(other) || follows(context, other, [key]));
 }
 
 /** For an account whose keys have all been refused: the one whose key has since come into use. */
