@@ -178,7 +178,10 @@ test.each([true, false])(
     for (const bytes of [head, ...Array(200).fill(part).flat(), isDeclared ? "" : "0\r\n\r\n"]) {
       if (!socket.write(bytes)) await once(socket, "drain");
     }
-    expect([await text(socket), world.sandbox.scout.requests.length]).toEqual([expect.stringMatching(/^HTTP.1.1 413/), 0]);
+    expect([await text(socket), world.sandbox.scout.requests.length]).toEqual([
+      expect.stringMatching(/^HTTP.1.1 413/),
+      0,
+    ]);
   },
 );
 

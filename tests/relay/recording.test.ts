@@ -72,7 +72,7 @@ test("a throttle is logged and journalled, for the owner alone, with no key, que
     headers: { authorization: `Bearer ${KEY}` },
     body: '{"urls":["https://hidden.example"]}',
   };
-  for (const path of ["search?q=hidden-query", "crawl", "hidden-path"])
+  for (const path of ["search?q=hidden-query", "crawl", "unknown/hidden-path"])
     await fetch(`${relay.origin}/serpex/api/${path}`, init);
   await expect.poll(() => relay.output.stdout.match(/Serpex 429 .* 5 a second\. Retry in 2/g), SLOW).toHaveLength(3);
   expect(await relay.calls()).toMatchObject(Array(3).fill({ refusal: { cause: "rate", limit: 5 } }));

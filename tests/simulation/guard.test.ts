@@ -1,5 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { define } from "../../src/providers/define";
+import { firecrawl } from "../../src/providers/firecrawl";
 import { guardedWorld } from "./guarded-world";
 
 const upTo = (max) => fc.integer({ min: 1, max });
@@ -31,7 +33,9 @@ test("at every step the bill is within the cap, and only calls in flight hold an
       }
       world.pass(passMs);
       expect(world.books.billed).toBeLessThanOrEqual(cap);
-      expect(world.inFlight()).toEqual(expect.arrayContaining(world.holds()));
+      expect(world.books.sent.filter(({ isInFlight }) => isInFlight).map(({ id }) => id)).toEqual(
+        expect.arrayContaining(world.holds()),
+      );
     }
     world.pass(70_000);
     expect(world.books.billed).toBeLessThanOrEqual(cap);
@@ -98,4 +102,19 @@ test("a limit whose window is not named is kept to by what each reply says is le
   queue(world, 150);
   world.pass(55_000);
   expect(world.books).toMatchObject({ billed: 150, throttled: 0 });
+});
+
+test("each endpoint's limit is learned from one refusal, and holds up no other endpoint", () => {
+  const world = guardedWorld({ provider: define(firecrawl, "preset"), windowMs: 60_000 });
+  world.books.limits = { "POST /crawl": 1, "POST /scrape": 10 };
+  queue(world, 2, { endpoint: "POST /crawl" });
+  world.pass(200);
+  const scrape = world.ask({ endpoint: "POST /scrape" });
+  expect([world.books.throttled, scrape.waitedMs]).toEqual([1, 0]);
+  for (let calls = 0; calls < 60; calls++) {
+    const outcome = world.ask({ endpoint: "POST /scrape" });
+    do world.pass(100);
+    while (outcome.waitedMs === undefined);
+  }
+  expect(world.books).toMatchObject({ throttled: 2, billed: 61 });
 });

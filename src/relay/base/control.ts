@@ -79,6 +79,8 @@ export interface RelayReport extends Figures {
   generatedAt: string;
   running: boolean;
   caps: CapReport[];
+  /** Why every call under a cap is refused, whatever room that has. */
+  capFault?: string;
   pacing: boolean;
   /** Since the relay started. */
   guarded: Guarded[];

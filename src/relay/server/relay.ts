@@ -7,7 +7,7 @@ import type { RelayOptions, RelayReport, RunTag } from "../base/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";
 import { type Answer, isWorthNoting } from "../guard/guarded";
-import { describeCap, describeRefusal, isPassed } from "../guard/words";
+import { describeCap, describeRefusal, isPassed, whyRefused } from "../guard/words";
 import { Alerter } from "./alerter";
 import { throttleLine } from "./console-lines";
 import { Gate } from "./gate";
@@ -79,7 +79,7 @@ export class Relay {
     await this.recorder.settled();
     // Why a call was refused may no longer hold, and the caps say how things stand.
     const guarded = this.refusals.guarded.map(({ why: _, ...counts }) => counts);
-    return { ...(await this.figures.report()).report, running: true, guarded };
+    return { ...(await this.figures.report()).report, running: true, guarded, capFault: this.#capFault() };
   }
 
   optionsForNext(): RelayOptions {
@@ -112,6 +112,12 @@ export class Relay {
     this.#alerter.stop();
     this.secrets.abandon();
     await this.figures.close();
+  }
+
+  #capFault(): string | undefined {
+    const [problem, error] = [this.#guard.team?.problem, this.figures.tally.failure];
+    if (problem) return whyRefused({ reason: "team", problem });
+    return error ? whyRefused({ reason: "unwritable", error }) : undefined;
   }
 
   #record({ call, provider, run, limitedTo }: Ended): void {

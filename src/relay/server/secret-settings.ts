@@ -51,16 +51,22 @@ export class SecretSettings {
 
   async #join(url: string | undefined, mustAnswer: boolean): Promise<void> {
     if (url === this.team?.url) return this.team?.shareSettings();
-    // A machine on its own loads none of this.
-    const next = url
-      ? await (await import("../team/team")).joinTeam(url, mustAnswer, this.figures, this.onNews)
-      : undefined;
     const last = this.team;
-    await last?.handIn();
-    last?.leave();
-    this.team = next;
-    this.guard.team = next?.counts;
-    this.figures.tally.others = next?.counts;
-    await next?.start();
+    await this.close();
+    try {
+      await this.#start(url, mustAnswer);
+    } catch (error) {
+      this.abandon();
+      await this.#start(last?.url, false);
+      throw error;
+    }
+  }
+
+  async #start(url: string | undefined, mustAnswer: boolean): Promise<void> {
+    // A machine on its own loads none of this.
+    this.team = url ? new (await import("../team/team")).Team(url, this.figures, this.onNews) : undefined;
+    this.guard.team = this.team?.counts;
+    this.figures.tally.others = this.team?.counts;
+    await this.team?.start(mustAnswer);
   }
 }

@@ -6,7 +6,7 @@ export const PREFIX = "{quota-watch}:";
 /** A random mark, by which a machine sees that the server has been emptied. */
 export const EPOCH_KEY = `${PREFIX}epoch`;
 /** A message there has the other machines look at the settings at once. */
-export const NEWS_CHANNEL = `${PREFIX}news`;
+const NEWS_CHANNEL = `${PREFIX}news`;
 const PATIENCE_MS = 2_000;
 /** The first with streams that can be trimmed by age. */
 const OLDEST_SERVER = "6.2";
@@ -57,6 +57,9 @@ export async function inTime<Result>(asking: Promise<Result>): Promise<Result> {
   });
   return Promise.race([asking, late]).finally(() => clearTimeout(timer));
 }
+
+/** Never within a transaction, where Redis 7.0 puts this client's own copy of the message into the middle of its reply. */
+export const announce = (client: Client) => client.publish(NEWS_CHANNEL, "");
 
 export function disconnect(client: Client | undefined): void {
   if (client?.isOpen) client.destroy();

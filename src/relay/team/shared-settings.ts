@@ -3,7 +3,7 @@ import { AddedSchema, faultOfAddition, idOf, NOTHING_ADDED, type Shipped, withAd
 import { parseJson } from "../../providers/fields";
 import { CapSchema, type Settings } from "../base/control";
 import type { SavedSettings } from "../folder/saved-settings";
-import { EPOCH_KEY, NEWS_CHANNEL, PREFIX } from "./connection";
+import { announce, EPOCH_KEY, PREFIX } from "./connection";
 import type { Link } from "./link";
 
 const KEY = `${PREFIX}settings`;
@@ -84,7 +84,7 @@ export class SharedSettings {
     const { state } = this.link;
     const sharing = { ...state.unsharedSettings };
     const [epoch, fields] = await this.link.ask(async (client) => {
-      if (Object.keys(sharing).length > 0) await client.multi().hSet(KEY, sharing).publish(NEWS_CHANNEL, "").exec();
+      if (Object.keys(sharing).length > 0) await client.hSet(KEY, sharing).then(() => announce(client));
       return client.multi().get(EPOCH_KEY).hGetAll(KEY).exec<"typed">();
     });
     if (epoch !== state.epoch) return undefined;

@@ -6,13 +6,13 @@ import { newSecret } from "../base/secrets";
 import type { RelayFigures } from "../figures/relay-figures";
 import { readFile, type TeamState, writeFile } from "../folder/data-folder";
 import {
+  announce,
   type Client,
   connect,
   disconnect,
   EPOCH_KEY,
   faultOf,
   inTime,
-  NEWS_CHANNEL,
   PREFIX,
   ServerFault,
 } from "./connection";
@@ -54,7 +54,7 @@ export class Team implements Link {
   readonly state: TeamState;
   readonly counts: SharedCounts;
   readonly alerts: SharedAlerts;
-  fault: string | undefined;
+  fault: string | undefined = "has not answered yet";
   /** It has yet to read the calls that the team had when it joined. */
   isCatchingUp = true;
   readonly #settings: SharedSettings;
@@ -112,7 +112,7 @@ export class Team implements Link {
     this.#savedState = text;
   }
 
-  async connect(): Promise<void> {
+  async #connect(): Promise<void> {
     try {
       this.#client = await connect(this.url, () => void this.shareSettings());
       const [, format] = await this.ask((client) =>
@@ -126,22 +126,23 @@ export class Team implements Link {
     }
   }
 
-  async start(): Promise<void> {
+  /** A machine that has never reached this team cannot know its caps, so then the server must answer. */
+  async start(mustAnswer: boolean): Promise<void> {
+    const isNew = !this.state.epoch;
     this.figures.settings.on("change", this.#settings.noteChange);
-    if (!this.fault) await this.shareSettings();
+    await this.#sync();
+    if (this.fault && (isNew || mustAnswer)) throw new OptionError(`The team's server ${this.fault}.`);
     this.#noteProblems();
     this.#calls.forgetOldMachines();
     // Each by itself, so that reading a long stream lets no lease run out.
-    for (const task of [this.shareSettings, this.#push, this.#pull]) void this.#repeat(task);
+    for (const task of [() => this.shareSettings(), this.#push, this.#pull]) void this.#repeat(task);
   }
 
   /** Resolves once settings and counts have gone each way, or have failed to. */
-  shareSettings = oneAtATime(async () => {
-    if (this.#hasLeft) return;
-    if (!this.#client) await this.connect();
-    if (this.#client) await this.#syncSettings().catch((error) => this.#client && this.#noteFault(error));
+  async shareSettings(): Promise<void> {
+    await this.#sync();
     this.#noteProblems();
-  });
+  }
 
   /** Resolves once the others' calls so far are in the journal, or cannot be had. */
   catchUp = async () => this.shareSettings().then(this.#pull);
@@ -160,6 +161,13 @@ export class Team implements Link {
     this.#client = undefined;
     for (const about of ["team", "team's records"]) this.figures.noteProblem(about);
   }
+
+  readonly #sync = oneAtATime(async () => {
+    if (this.#hasLeft) return;
+    if (!this.#client) await this.#connect();
+    if (this.#client) await this.#syncSettings().catch((error) => this.#client && this.#noteFault(error));
+    if (this.#hasLeft) disconnect(this.#client);
+  });
 
   async #repeat(task: () => Promise<void>): Promise<void> {
     while (!this.#hasLeft) {
@@ -190,7 +198,7 @@ export class Team implements Link {
   async #putBack(epoch: string): Promise<void> {
     if (this.state.epoch) this.#restoringUntil = performance.now() + RESTORING_MS;
     await this.#settings.offer();
-    await this.ask((client) => client.multi().setNX(FORMAT_KEY, String(FORMAT)).publish(NEWS_CHANNEL, "").exec());
+    await this.ask((client) => client.setNX(FORMAT_KEY, String(FORMAT)).then(() => announce(client)));
     this.counts.tellAllAgain();
     this.alerts.forget();
     Object.assign(this.state, { epoch, sharedUpTo: 0, readUpTo: FIRST_STREAM_ID });
@@ -237,17 +245,4 @@ export class Team implements Link {
     this.figures.noteProblem("team", this.problem);
     this.figures.noteProblem("team's records", unread > 0 ? words : undefined);
   }
-}
-
-/** A machine that has never reached this team cannot know its caps, so then it must. */
-export async function joinTeam(
-  url: string,
-  mustAnswer: boolean,
-  figures: RelayFigures,
-  onNews: () => void,
-): Promise<Team> {
-  const team = new Team(url, figures, onNews);
-  await team.connect();
-  if (team.fault && (mustAnswer || !team.state.epoch)) throw new OptionError(`The team's server ${team.fault}.`);
-  return team;
 }
