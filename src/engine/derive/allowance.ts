@@ -1,10 +1,9 @@
-import { highest, roundCredits } from "../../basics/lists";
+import { highest, roundCredits, sum } from "../../basics/lists";
 import type { Provider } from "../../providers/provider";
 import type { Left } from "../records/balance";
 import type { PlanChoice, TypedBalance } from "../records/key";
 import type { Charge } from "../records/packed";
 import { type Fall, POINT, type Point } from "../records/packed";
-import { spendCurve } from "./charges";
 import type { Cycle } from "./cycles";
 import { planById } from "./plans";
 import { addPoint } from "./prepaid";
@@ -37,7 +36,7 @@ function planIdAt(choices: readonly PlanChoice[], instant: number): string | und
 
 /** Each typed balance with the allowance that it was a part of, and the month's spend elsewhere up to it. */
 function readTyped(provider: Provider, { typed, choices, charges, size }: Month) {
-  const seenBy = spendCurve(charges).begunBy;
+  const seenBy = (at: number) => roundCredits(sum(charges, ({ from, credits }) => (from <= at ? credits : 0)));
   const largest = highest(provider.plans ?? [], ({ credits }) => credits);
   // With no plan, only the differences between balances say anything.
   const fullest = highest(typed, ({ credits, at }) => (credits <= largest ? credits + seenBy(at) : undefined));

@@ -65,11 +65,10 @@ function followPrepaid({ provider, keys, cycles, days, firstDay, opening }: Stre
 function followAllowance({ provider, keys, cycles, days, firstDay, opening }: Stretch): Followed {
   const monthOf = (at: number) => cycles.at(at).from;
   const charges = [...CHARGES.unpack(opening?.charges ?? []), ...chargesIn(days)];
-  const begunIn = groupBy(charges, ({ quarter }) => monthOf(quarter * QUARTER_MS));
   // A job's cost counts in the month in which it was seen to grow.
   const landedIn = groupBy(charges, ({ to }) => monthOf(to));
   const typed = groupBy(typedBalancesOf(keys), ({ at }) => monthOf(at));
-  const starts = [...new Set([...begunIn.keys(), ...landedIn.keys(), ...typed.keys()])];
+  const starts = [...new Set([...days.map(({ day }) => monthOf(day * DAY_MS)), ...landedIn.keys(), ...typed.keys()])];
   const months = starts
     .filter((from) => from >= firstDay * DAY_MS)
     .sort((a, b) => a - b)

@@ -28,7 +28,7 @@ export const fallsOf = (days: readonly BalanceDay[], accountId: string): Fall[] 
   );
 
 /** Where a fall is shown. What a cycle's first balance showed to be gone is kept out of the day on which that was seen. */
-export const asShown = (fall: Fall): Fall =>
+const asShown = (fall: Fall): Fall =>
   fall.isUndated ? { ...fall, to: Math.max(fall.from, localDayStart(fall.to) - 1) } : fall;
 
 /** Spreads each fall evenly over the time in which it may have happened, in whole credits. */

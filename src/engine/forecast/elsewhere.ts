@@ -41,14 +41,19 @@ export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[
   // A script that has only just begun is not thinned out by the weeks before it.
   const creditsPerMs = isHabit ? Math.max(usualPace, paceWithin(lately, measuredMs(lately))) : usualPace;
 
-  const first = quarterOf(startAt);
-  const quarters = history.quarters.map((credits, index) => {
-    const quarter = first + index;
-    if (quarter > quarterOf(lastSeenAt)) return credits + creditsPerMs * QUARTER_MS;
-    const wasMeasured = measured.some(({ from, to }) => quarterOf(from) <= quarter && quarter <= quarterOf(to));
-    return wasMeasured || !isHabit ? credits : credits + usualPace * QUARTER_MS;
-  });
-  const totalOf = (all: Float64Array) => all.reduce((total, credits) => total + credits, 0);
-  const measuredShare = totalOf(history.quarters) / totalOf(quarters) || 1;
+  const indexOf = (at: number) => Math.max(0, quarterOf(at) - quarterOf(startAt));
+  const likely = new Float64Array(history.quarters.length).fill(isHabit ? usualPace * QUARTER_MS : 0);
+  for (const { from, to } of measured) if (to >= startAt) likely.fill(0, indexOf(from), indexOf(to) + 1);
+  likely.fill(creditsPerMs * QUARTER_MS, indexOf(lastSeenAt) + 1);
+
+  const quarters = new Float64Array(likely.length);
+  let [measuredCredits, allCredits] = [0, 0];
+  for (let index = 0; index < quarters.length; index++) {
+    const credits = history.quarters[index] ?? 0;
+    quarters[index] = credits + (likely[index] ?? 0);
+    measuredCredits += credits;
+    allCredits += quarters[index] ?? 0;
+  }
+  const measuredShare = measuredCredits / allCredits || 1;
   return { history: { startAt, quarters, measuredShare }, elsewhere: { creditsPerMs, isHabit } };
 }

@@ -9,7 +9,7 @@ import {
   utcDayOf,
   utcOffsetMs,
 } from "../../basics/time";
-import { asShown, type Sums, spread, totalOf, wasWatched } from "../derive/totals";
+import { type Sums, spread, totalOf, wasWatched } from "../derive/totals";
 import { withLikelyElsewhere } from "../forecast/elsewhere";
 import { fitHabits } from "../forecast/forecast";
 import { historySince, type SpendHistory } from "../forecast/history";
@@ -119,15 +119,15 @@ export function spendOf(own: Spending, shared: Spending, setting: Setting) {
     here.spent.estimated + here.unpricedCalls > 0 || own.falls.some((fall) => fall.from < from && fall.to >= from);
 
   const history = spendHistory(shared, now);
-  // What a cycle's first balance showed to be gone counts toward the pace, but is never today's or the last hour's.
-  const hasUndated = shared.falls.some(({ isUndated }) => isUndated);
-  const isBeforeToday = ({ isUndated, to }: Fall) => !isUndated || to < localDayStart(now);
-  const shownFalls = own.falls.map(asShown).filter(isBeforeToday);
-  const shown = shared === own && !hasUndated ? history : spendHistory({ ...own, falls: shownFalls }, now);
-  const dated = hasUndated
-    ? spendHistory({ ...shared, falls: shared.falls.filter((fall) => !fall.isUndated) }, now)
-    : history;
-  const daily = dailySpend(shown, gaps, now);
+  // What a cycle's first balance showed to be gone counts toward the pace, but belongs to no one day or hour.
+  const datedHistoryOf = (spending: Spending) => {
+    const falls = spending.falls.filter(({ isUndated }) => !isUndated);
+    return spending === shared && falls.length === shared.falls.length
+      ? history
+      : spendHistory({ ...spending, falls }, now);
+  };
+  const dated = datedHistoryOf(shared);
+  const daily = dailySpend(shared === own ? dated : datedHistoryOf(own), gaps, now);
 
   const likely = withLikelyElsewhere(history, shared.falls, measured);
   // A typed balance sums up the month so far, which is worth more than as long a watch.
@@ -143,7 +143,6 @@ export function spendOf(own: Spending, shared: Spending, setting: Setting) {
     cheapestCall,
     elsewhere: likely.elsewhere,
     habits: fitHabits(likely.history, utcOffsetMs, minHistoryMs),
-    // Spend from before the watch is spread evenly, and says nothing of how busy a usual hour is.
     watched: historySince(dated, Math.min(now, shared.firstSeenAt)),
   };
 }
