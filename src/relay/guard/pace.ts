@@ -10,6 +10,8 @@ const MARGIN_SHARE = 0.03;
 export const LONGEST_MARGIN_MS = 250;
 /** A limit that only refusals name is tried with one call more after this long, in case it has been raised. */
 const RETRY_LIMIT_AFTER_MS = 10 * MINUTE_MS;
+/** Several machines' ways to the provider differ more than one machine's do. */
+const TEAM_MARGIN_MS = 40;
 const PAUSE_MS = SECOND_MS;
 
 type Limit = "rate" | "in flight";
@@ -99,7 +101,7 @@ export class Pace {
   turnOf(call: Call): Turn | undefined {
     const { id: callId, slots } = call;
     if (slots === 0) return undefined;
-    return { account: this.account, callId, slots, rate: this.#allowed("rate"), windowMs: this.#windowMs };
+    return { account: this.account, callId, slots, rate: this.#allowed("rate"), windowMs: this.#windowMs + TEAM_MARGIN_MS };
   }
 
   get isContested(): boolean {
