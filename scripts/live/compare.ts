@@ -21,13 +21,8 @@ type Asked = Pick<Assumptions["call"], "path" | "body">;
 
 function requestOf({ provider, key }: Target, { path, body }: Asked) {
   const { url, headers } = withKey(provider, apiBase(provider) + path, key);
-  if (!body) return { url, method: "GET", headers };
-  return {
-    url,
-    method: "POST",
-    headers: { ...headers, "content-type": "application/json" },
-    body: JSON.stringify(body),
-  };
+  if (body) headers["content-type"] = "application/json";
+  return { url, method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) };
 }
 
 /** The call as the product would record it on its way. */

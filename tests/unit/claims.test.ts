@@ -48,6 +48,12 @@ describe("scripts spend 250 a day on Builder, and the balance is typed for six d
     },
   );
 
+  test("the next month is not said to last either", async () => {
+    const { host, card } = await typedForSixDays(false);
+    host.now = Date.parse("2027-04-01T12:00Z");
+    expect(await card()).toMatchObject({ status: { kind: "ok" }, forecast: { lastsUntilReset: false } });
+  });
+
   test("the background wakes for that warning", async () => {
     const { host, card } = await typedForSixDays(false);
     const { runsOutAt } = await card();

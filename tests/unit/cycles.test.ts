@@ -223,6 +223,20 @@ describe("a wrong plan", () => {
     expect(await card()).toMatchObject({ remaining: { credits: 1_000 }, spent: { elsewhere: 3_400 } });
   });
 
+  test("can be forgotten, which leaves a typed balance as typed", async () => {
+    const { host, choose, type, card } = await with4400Left();
+    await type(4_000);
+    await host.apply({ type: "set-plan", account: (await card()).id, plan: null });
+    expect(await card()).toMatchObject({
+      plan: null,
+      bill: null,
+      spent: { elsewhere: 0 },
+      remaining: { credits: 4_000 },
+    });
+    await choose("scale");
+    expect(await card()).toMatchObject({ spent: { elsewhere: 20_400 }, remaining: { credits: 4_000 } });
+  });
+
   test("is corrected for this month alone", async () => {
     const { host, choose, type } = await with4400Left();
     await choose("scale");

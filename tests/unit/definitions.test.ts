@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION as ACME } from "../../sandbox/simulators/acme";
+import { spendByProvider } from "../../src/insights/breakdown";
+import { resolveRange } from "../../src/insights/range";
 import { readDefinition } from "../../src/providers/definition";
 import { SHIPPED } from "../../src/providers/shipped";
-import { spendByProvider } from "../../src/ui/dashboard/insights/breakdown";
-import { resolveRange } from "../../src/ui/dashboard/insights/range";
 import { readSample } from "../../src/ui/dashboard/settings/sample-numbers";
 import { bodied, finished, Host, headed, SCOUT, START, sentAs } from "./support/host";
 

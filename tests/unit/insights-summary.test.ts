@@ -4,11 +4,11 @@ import { creditsOf } from "../../src/basics/lists";
 import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/basics/time";
 import { last30DaysStart } from "../../src/engine/derive/plans";
 import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
+import { breakDown, describeChange, totalOf } from "../../src/insights/breakdown";
+import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/insights/range";
+import { summarize } from "../../src/insights/summary";
 import { balanceSeries } from "../../src/ui/dashboard/insights/balance-series";
-import { breakDown, describeChange, totalOf } from "../../src/ui/dashboard/insights/breakdown";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
-import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/ui/dashboard/insights/range";
-import { summarize } from "../../src/ui/dashboard/insights/summary";
 import { Host, SCOUT, WEBSCRAPE } from "./support/host";
 
 // The tests run in Auckland, whose clocks go back on 4 April 2027.

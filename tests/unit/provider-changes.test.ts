@@ -3,7 +3,7 @@ import { DAY_MS } from "../../src/basics/time";
 import { describeChange } from "../../src/protocol/account-words";
 import { statusTable } from "../../src/relay/status";
 import { customerOf, many } from "./support/customer";
-import { Host, SCOUT, WEBSCRAPE } from "./support/host";
+import { finished, Host, SCOUT, WEBSCRAPE } from "./support/host";
 
 const noticesOf = async (host) => (await host.figures()).changes.map(describeChange);
 const UNREAD = { isRead: false };
@@ -36,6 +36,15 @@ test("a script's estimates follow the replies too", async () => {
   for (const _ of [1, 2, 3]) await host.relay(WEBSCRAPE, { json: { credits_used: 4 } });
   await host.relay(WEBSCRAPE, {});
   expect((await host.report(WEBSCRAPE)).spent).toMatchObject({ reported: 12, estimated: 4 });
+});
+
+test("so do those of a team's other machine, whose calls keep their own source", async () => {
+  const host = await Host.open();
+  const replies = [...Array(3).fill({ json: { credits_used: 4 } }), {}];
+  const calls = replies.map((reply) => ({ ...finished(WEBSCRAPE, reply), journal: "theirs" }));
+  await host.takeJournal({ journal: "ours", cursor: 4, calls });
+  expect((await host.report(WEBSCRAPE)).spent).toMatchObject({ reported: 12, estimated: 4 });
+  expect((await host.stored()).calls).toMatchObject(Array(4).fill({ journal: "ours", source: "theirs" }));
 });
 
 test("one dear call, free repeats, and credits that fall due now and then change no estimate", async () => {

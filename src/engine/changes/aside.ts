@@ -32,7 +32,7 @@ export function sortOutUnreadable(context: Context): void {
 async function takeIn(context: Context, table: string, record: unknown): Promise<boolean> {
   const { store, providers } = context;
   if (!providers.has(Reflect.get(Object(record), "provider"))) return false;
-  if (table === "calls" && v.is(SCHEMAS.calls, record)) await takeForeignCalls(context, [record]);
+  if (table === "calls" && v.is(SCHEMAS.calls, record)) await takeForeignCalls(context, [record], true);
   else if (table === "readings" && v.is(SCHEMAS.readings, record)) replaceObserved(context, undefined, record);
   else if (table === "keys" && v.is(SCHEMAS.keys, record)) restoreKey(context, record, new Set());
   else if (table === "days" && v.is(SCHEMAS.days, record)) {

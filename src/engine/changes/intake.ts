@@ -75,14 +75,16 @@ function keyIdFor(store: Store, call: Call): string {
   return hasRoomForKey(store) && (key || keys.length < MAX_KEY_RECORDS) ? keyId : sharedKeyId(provider, "other");
 }
 
-/** Takes a new call, or what has since been learned of one. */
-async function takeCall(context: Context, given: Call, before: Call | undefined): Promise<void> {
+/**
+ * Takes a new call, or what has since been learned of one. One that `wasRecorded` by an engine before, here or in another
+ * profile, keeps the estimate that it was given then, and teaches nothing of prices again.
+ */
+async function takeCall(context: Context, given: Call, before: Call | undefined, wasRecorded: boolean): Promise<void> {
   const { store, providers } = context;
   const provider = providers.get(given.provider);
   if (!provider) return setAside(context, "calls", given);
   const keyId = keyIdFor(store, given);
-  // One that has a source has been here before, or in another profile, and keeps the estimate that it was given there.
-  const isNew = given.source === undefined && !before;
+  const isNew = !wasRecorded && !before;
   const expectedPrice = isNew ? expectedPriceFor(store, given) : (given.expectedPrice ?? before?.expectedPrice);
   const call: Call = {
     ...given,
@@ -112,7 +114,7 @@ export async function dropCall(context: Context, { callId }: { callId: string })
 export async function takePageCall(context: Context, { call }: { call: Call }): Promise<void> {
   const before = await context.store.get("calls", call.id);
   const lateMs = before ? 0 : await keepFactsInThePast(context);
-  await takeCall(context, lateMs ? moved(call, (at) => at + lateMs) : call, before);
+  await takeCall(context, lateMs ? moved(call, (at) => at + lateMs) : call, before, call.source !== undefined);
 }
 
 export interface UsageReply extends Span, Pick<Call, "provider" | "keyId" | "keyHint"> {
@@ -162,13 +164,14 @@ function wasUnwatched({ profile }: Store, { site, startedAt }: Call): boolean {
 }
 
 /** Takes calls that were recorded elsewhere. One that is here already is passed over, unless it has got further. */
-export async function takeForeignCalls(context: Context, calls: readonly Call[]): Promise<void> {
+export async function takeForeignCalls(context: Context, calls: readonly Call[], wereRecorded: boolean): Promise<void> {
   const { store } = context;
   const distinct = [...new Map(calls.map((call) => [call.id, call])).values()];
   const known = await Promise.all(distinct.map(({ id }) => store.get("calls", id)));
   for (const [index, call] of distinct.entries()) {
     const before = known[index];
-    if ((!before || isFurtherOn(call, before)) && !wasUnwatched(store, call)) await takeCall(context, call, before);
+    if ((!before || isFurtherOn(call, before)) && !wasUnwatched(store, call))
+      await takeCall(context, call, before, wereRecorded);
   }
 }
 
@@ -179,8 +182,9 @@ export async function takeJournalPage(context: Context, { journal, cursor, calls
   const readable = calls.flatMap((entry) => {
     const { success, output } = v.safeParse(RelayedCallSchema, entry);
     if (!success) setAside(context, "calls", { ...Object(entry), journal });
-    return success ? { ...output, journal } : [];
+    // A line that names another journal was made on another machine of a team.
+    return success ? { ...output, journal, source: output.journal ?? journal } : [];
   });
-  await takeForeignCalls(context, readable);
+  await takeForeignCalls(context, readable, false);
   store.changeProfile(withCursor(store.profile, journal, cursor));
 }

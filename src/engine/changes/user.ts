@@ -50,16 +50,16 @@ function requireOwnBalance(account: Account): void {
 }
 
 /** A smaller plan is taken to put a slip right, and so is a return to the plan that such a choice had replaced. */
-function seemsCorrection(provider: Provider, choices: readonly PlanChoice[], planId: string): boolean {
+function seemsCorrection(provider: Provider, choices: readonly PlanChoice[], planId: string | null): boolean {
   const [last, beforeLast] = choices.toReversed();
-  const creditsOf = (id: string | undefined) => planById(provider, id)?.credits ?? 0;
+  const creditsOf = (id: string | null | undefined) => planById(provider, id)?.credits ?? 0;
   return creditsOf(planId) < creditsOf(last?.plan) || (last?.corrected === true && beforeLast?.plan === planId);
 }
 
 function setPlan({ store, providers, now }: Context, account: Account, given: Omit<PlanChoice, "at">) {
   const provider = providers.get(account.provider) as Provider;
   if (!provider.plans) throw new UserError(`${provider.name} has no plans to choose from.`);
-  if (!planById(provider, given.plan))
+  if (given.plan !== null && !planById(provider, given.plan))
     throw new UserError(`The plan must be one of: ${provider.plans.map(({ id }) => id).join(", ")}.`);
   requireOwnBalance(account);
   const [key] = account.keys;

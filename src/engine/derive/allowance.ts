@@ -21,7 +21,7 @@ interface Month extends Cycle {
 }
 
 /** The plan that the user was on at an instant: the one chosen then, or the one that corrected it. */
-function planIdAt(choices: readonly PlanChoice[], instant: number): string | undefined {
+function planIdAt(choices: readonly PlanChoice[], instant: number) {
   const then = Math.max(
     0,
     choices.findLastIndex(({ at }) => at <= instant),

@@ -74,7 +74,8 @@ function followAllowance({ provider, keys, cycles, days, firstDay, opening }: St
     .sort((a, b) => a - b)
     .map((from) => {
       const cycle = cycles.at(from);
-      const choices = planChoicesOf(keys).filter(({ at }) => at < cycle.to);
+      const made = planChoicesOf(keys).filter(({ at }) => at < cycle.to);
+      const choices = made.slice(made.findLastIndex(({ plan }) => plan === null) + 1);
       const month = { ...cycle, choices, charges: landedIn.get(from) ?? [], typed: typed.get(from) ?? [] };
       const reachingOn = charges.filter(({ quarter, to }) => quarter * QUARTER_MS < cycle.to && to >= cycle.to);
       return { ...followMonth(provider, month), lastDay: utcDayOf(cycle.to - 1), reachingOn };

@@ -21,8 +21,8 @@ export const SaidSchema = v.object({
   keepNextKey: Flag,
 });
 
-/** With `corrected`, the choice before it was a slip. */
-const PlanChoiceSchema = v.object({ at: Instant, plan: Text, yearly: Flag, corrected: Flag });
+/** A null plan forgets the one before. With `corrected`, the choice before it was a slip. */
+const PlanChoiceSchema = v.object({ at: Instant, plan: v.nullable(Text), yearly: Flag, corrected: Flag });
 
 /** What an endpoint's latest replies have said of their cost. */
 const EndpointNewsSchema = v.object({

@@ -1,9 +1,9 @@
-import { byId, creditsOf, groupBy, highest, lowest, reused, roundCredits } from "../../basics/lists";
+import { byId, groupBy, highest, lowest, reused } from "../../basics/lists";
 import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
-import { overageUsdOf, periodOf, periodStart, projectBill } from "../derive/plans";
+import { periodOf, periodStart } from "../derive/plans";
 import { successorOf, trackingStoppedAt } from "../derive/succession";
 import { fallsOf } from "../derive/totals";
 import { forecastAt } from "../forecast/forecast";
@@ -11,11 +11,13 @@ import { runawayPace } from "../forecast/runaway";
 import type { Call } from "../records/call";
 import { type Context, RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
+import { typedBalancesOf } from "../records/key";
 import { type Balance, balanceOf, likelyUnseen, measuredSpans, remainingOf, scaleOf } from "./balance";
 import { detailsOf } from "./details";
 import { incidentReport, TOO_DEAR } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, runsOf, type Seen } from "./limits";
 import { NO_OUTLOOK, outlookOf } from "./outlook";
+import { overageOf } from "./overage";
 import type { AccountReport, Remaining } from "./report";
 import { type Spending, spendOf } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
@@ -88,12 +90,13 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
   });
 }
 
-/** The last call, choice of plan, refusal of a tracked key or move of the balance. */
+/** The last call, choice of plan, typed balance, refusal of a tracked key or move of the balance. */
 function lastSignOfUse(context: Context, { account, balance: { left } }: Seen): number {
   const ofKeys = highest(account.keys, (key) =>
     Math.max(key.firstSeenAt, key.lastCallAt ?? 0, key.plans.at(-1)?.at ?? 0, trackingStoppedAt(context, key) ?? 0),
   );
-  return Math.max(ofKeys, left?.seenAt === undefined ? 0 : left.movedAt);
+  const typedAt = typedBalancesOf(account.keys).at(-1)?.at ?? 0;
+  return Math.max(ofKeys, typedAt, left?.seenAt === undefined ? 0 : left.movedAt);
 }
 
 function reportOn(context: Context, recent: Recent, account: Account, pool: Pool): Reported {
@@ -120,15 +123,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
 
   const fit = left ? forecastAt(past.habits, now) : null;
   const unseen = likelyUnseen(balance, past.elsewhere, now);
-  const { credits = 0, isUpperBound = false } = left ?? {};
-  const month = {
-    paidYearly: details.paidYearly,
-    spent: creditsOf(spend.spent),
-    left: credits,
-    isWhole: !isUpperBound,
-    stillToSpend: fit && cycle.plan ? unseen + fit.spendBy(cycle.to) : undefined,
-  };
-  const overageCredits = cycle.pastZero === "overage" ? roundCredits(Math.max(0, -credits)) : 0;
+  const stillToSpend = fit && cycle.plan ? unseen + fit.spendBy(cycle.to) : undefined;
 
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
   const figures: AccountFigures = {
@@ -143,11 +138,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
     resetsAt: isoOrNull(cycle.to),
     resetsToday: cycle.isRenewalDay,
     ...(refusal ? NO_OUTLOOK : outlookOf(balance, { fit, unseen, usualCost: past.usualCost }, now)),
-    hasOverage: cycle.pastZero === "overage",
-    overageCredits,
-    overageUsd: cycle.plan ? overageUsdOf(cycle.plan, overageCredits) : 0,
-    overageAtLeast: isUpperBound || spend.unpricedCalls > 0,
-    bill: cycle.plan ? projectBill(provider.plans ?? [], { plan: cycle.plan, ...month }) : null,
+    ...overageOf(provider, balance, { ...spend, paidYearly: details.paidYearly, stillToSpend }),
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),
     headerLimits: headerLimitsOf(seen),
@@ -156,7 +147,7 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   };
 
   // Scripts that were spending when the balance was last seen are taken to go on, for as long as that is remembered.
-  const mayStillBeUsed = past.elsewhere.isHabit && unseen > 0 && now - (left?.seenAt ?? cycle.from) > DAY_MS;
+  const mayStillBeUsed = past.elsewhere.isHabit && unseen > 0 && now - (left?.seenAt ?? 0) > DAY_MS;
   const idleAfterMs = mayStillBeUsed && left ? RECENT_DAYS * DAY_MS : IDLE_AFTER_MS;
   const state: Standing = {
     incident: worst && incidentReport(worst, provider, details.plan),

@@ -1,9 +1,9 @@
 import { fetch } from "undici";
-import { readUsage } from "../../background/read-usage";
 import { UserError } from "../../basics/errors";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
 import { keyIdOf } from "../../protocol/http/key-id";
+import { readUsage } from "../../protocol/http/read-usage";
 import type { Provider } from "../../providers/provider";
 import { keyHintOf, keyVariableOf } from "../../providers/requests";
 import { dispatcherFor } from "../base/connections";

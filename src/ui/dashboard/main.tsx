@@ -3,10 +3,10 @@ import "../shared/detail/forms.css";
 import "./dashboard.css";
 import "./charts/charts.css";
 import "./tables.css";
+import { resolveRange } from "../../insights/range";
 import { renderLive } from "../shared/live-report";
 import { Dashboard } from "./dashboard";
 import { readHistoryAhead } from "./data/use-history";
-import { resolveRange } from "./insights/range";
 import { neededFrom } from "./overview/overview";
 import { readRoute } from "./parts/route";
 

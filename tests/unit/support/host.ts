@@ -6,6 +6,10 @@ import { creditsOf } from "../../../src/basics/lists";
 import { Engine } from "../../../src/engine/engine";
 import { creditsDatedWith } from "../../../src/engine/records/job-cost";
 import { POINTS } from "../../../src/engine/records/packed";
+import { breakDown } from "../../../src/insights/breakdown";
+import { keyIdsOf } from "../../../src/insights/history";
+import { resolveRange } from "../../../src/insights/range";
+import { summarize } from "../../../src/insights/summary";
 import { readBackup, writeBackup } from "../../../src/protocol/backup";
 import { totalsCsv } from "../../../src/protocol/csv";
 import { withBody, withHead } from "../../../src/protocol/http/finish-call";
@@ -16,11 +20,7 @@ import { providersOf } from "../../../src/providers/added";
 import { pickFields, readFields } from "../../../src/providers/fields";
 import { apiBase, keyHintOf, providerForUrl } from "../../../src/providers/requests";
 import { SHIPPED } from "../../../src/providers/shipped";
-import { breakDown } from "../../../src/ui/dashboard/insights/breakdown";
 import { filterCalls } from "../../../src/ui/dashboard/insights/call-filter";
-import { keyIdsOf } from "../../../src/ui/dashboard/insights/history";
-import { resolveRange } from "../../../src/ui/dashboard/insights/range";
-import { summarize } from "../../../src/ui/dashboard/insights/summary";
 
 /** Tuesday morning in Auckland, where the unit tests run. */
 export const START = Date.parse("2027-01-11T20:00:00Z");

@@ -1,12 +1,12 @@
 import { useMemo } from "preact/hooks";
 import { plural } from "../../../basics/words";
+import { keyIdsOf } from "../../../insights/history";
+import { resolveRange } from "../../../insights/range";
 import { ActionButton } from "../../shared/actions";
 import { formatDateTime } from "../../shared/dates";
 import { useCalls } from "../data/use-calls";
 import { filterCalls, OUTCOME_NAMES } from "../insights/call-filter";
 import { callsCsv, describeCredits } from "../insights/call-words";
-import { keyIdsOf } from "../insights/history";
-import { resolveRange } from "../insights/range";
 import { download } from "../parts/files";
 import { Panel, ReadProblem } from "../parts/panel";
 import { chosenAccounts, setQuery, type ViewProps } from "../parts/route";

@@ -4,9 +4,9 @@ import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob } from "../../../engine/records/job-cost";
 import { isFailure } from "../../../engine/records/outcome";
 import type { AccountReport } from "../../../engine/report/report";
+import { accountsByKeyId } from "../../../insights/history";
 import { formatSecond } from "../../shared/dates";
 import { costWordsOf, describeStatus } from "../insights/call-words";
-import { accountsByKeyId } from "../insights/history";
 import { Scroller } from "../parts/panel";
 import { CallDialog } from "./call-dialog";
 

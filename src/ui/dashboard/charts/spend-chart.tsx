@@ -1,7 +1,7 @@
 import { creditsOf } from "../../../basics/lists";
 import { formatCredits, plural } from "../../../basics/words";
 import type { Sums } from "../../../engine/derive/totals";
-import type { ProviderSpend } from "../insights/breakdown";
+import type { ProviderSpend } from "../../../insights/breakdown";
 import { barsPath, TimeChart } from "./time-chart";
 
 const SOURCES = ["reported", "estimated", "elsewhere"] as const;

@@ -2,9 +2,9 @@ import { useMemo, useRef } from "preact/hooks";
 import { utcDayOf } from "../../../basics/time";
 import type { BalanceDay } from "../../../engine/records/balance";
 import type { Day } from "../../../engine/records/day";
+import type { History } from "../../../insights/history";
+import { historyStart } from "../../../insights/range";
 import type { Report } from "../../../protocol/report";
-import type { History } from "../insights/history";
-import { historyStart } from "../insights/range";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
 import { database, revisionOf, useRead, whenIdle } from "./use-read";
 

@@ -2,8 +2,8 @@ import { DAY_MS, type Span, utcDayOf, utcMonthStart, utcOffsetMs } from "../../.
 import { spendThrough } from "../../../engine/forecast/curve";
 import { POINT, POINTS } from "../../../engine/records/packed";
 import type { AccountReport } from "../../../engine/report/report";
-import { type History, wasAccountWatched } from "./history";
-import { bucketsOf, stepOf } from "./range";
+import { type History, wasAccountWatched } from "../../../insights/history";
+import { bucketsOf, stepOf } from "../../../insights/range";
 
 /** The balance at the end of a stretch of time, or now if that is sooner. */
 export interface BalancePoint extends Span {

@@ -5,9 +5,9 @@ import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob } from "../../../engine/records/job-cost";
 import { isInFlight } from "../../../engine/records/outcome";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
+import { accountsByKeyId } from "../../../insights/history";
 import { toCsv } from "../../../protocol/csv";
 import type { ProviderInfo } from "../../../providers/provider";
-import { accountsByKeyId } from "./history";
 
 export const COST_WORDS: Record<Call["costBasis"], { short: string; long: string }> = {
   reported: { short: "Reported", long: "The provider’s reply named this cost." },

@@ -2,15 +2,15 @@ import { useMemo } from "preact/hooks";
 import { accountTitle, formatCredits } from "../../../basics/words";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
+import { type History, wasAccountWatched } from "../../../insights/history";
+import type { Range } from "../../../insights/range";
+import type { Summary } from "../../../insights/summary";
 import { linkTo } from "../../shared/links";
 import { useProvider } from "../../shared/providers";
 import { BalanceChart } from "../charts/balance-chart";
 import { RateChart } from "../charts/rate-chart";
 import { Legend } from "../charts/time-chart";
 import { balanceSeries } from "../insights/balance-series";
-import { type History, wasAccountWatched } from "../insights/history";
-import type { Range } from "../insights/range";
-import type { Summary } from "../insights/summary";
 import { Panel } from "../parts/panel";
 
 interface Props {

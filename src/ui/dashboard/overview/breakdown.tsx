@@ -1,10 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import { creditsOf } from "../../../basics/lists";
 import { formatCredits, plural } from "../../../basics/words";
-import type { Query } from "../../../protocol/report";
-import { formatDate } from "../../shared/dates";
-import { linkTo } from "../../shared/links";
-import { Gauge } from "../../shared/small-charts";
 import {
   type BreakdownRow,
   breakDown,
@@ -12,8 +8,12 @@ import {
   type Dimension,
   describeChange,
   type ProviderSpend,
-} from "../insights/breakdown";
-import type { Range } from "../insights/range";
+} from "../../../insights/breakdown";
+import type { Range } from "../../../insights/range";
+import type { Query } from "../../../protocol/report";
+import { formatDate } from "../../shared/dates";
+import { linkTo } from "../../shared/links";
+import { Gauge } from "../../shared/small-charts";
 import { Panel, Scroller } from "../parts/panel";
 import { scopeOf, setQuery } from "../parts/route";
 import { describeMoney } from "./tiles";

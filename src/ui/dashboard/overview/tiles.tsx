@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { creditsOf } from "../../../basics/lists";
 import { formatCredits, formatUsd, plural } from "../../../basics/words";
+import { breakDown, describeChange, type ProviderSpend, type Total, totalOf } from "../../../insights/breakdown";
 import type { Query } from "../../../protocol/report";
 import { linkTo } from "../../shared/links";
 import { describeSources } from "../charts/spend-chart";
-import { breakDown, describeChange, type ProviderSpend, type Total, totalOf } from "../insights/breakdown";
 import { scopeOf } from "../parts/route";
 
 export function describeMoney({ usd, usdPartial }: Total): string {

@@ -3,8 +3,8 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { localDate } from "../../../basics/time";
 import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
+import { historyStart, RANGE_NAMES, type Range } from "../../../insights/range";
 import type { Query } from "../../../protocol/report";
-import { historyStart, RANGE_NAMES, type Range } from "../insights/range";
 import { readRoute, setQuery, type ViewProps } from "./route";
 
 type QueryInputProps = InputHTMLAttributes<HTMLInputElement> & {

@@ -1,9 +1,9 @@
-import type { UsageReply } from "../engine/changes/intake";
-import { keyIdOf } from "../protocol/http/key-id";
-import { withKey } from "../protocol/http/with-key";
-import { readFields } from "../providers/fields";
-import type { Provider } from "../providers/provider";
-import { apiBase, keyHintOf } from "../providers/requests";
+import type { UsageReply } from "../../engine/changes/intake";
+import { readFields } from "../../providers/fields";
+import type { Provider } from "../../providers/provider";
+import { apiBase, keyHintOf } from "../../providers/requests";
+import { keyIdOf } from "./key-id";
+import { withKey } from "./with-key";
 
 const TIMEOUT_MS = 10_000;
 
@@ -28,12 +28,14 @@ function whyRefused(
   return `${name} answered with an error (${status}).`;
 }
 
+type Send = (url: URL, options: object) => Promise<Pick<Response, "status" | "ok" | "text">>;
+
 /** Asks the provider's free endpoint. The key goes nowhere else: a redirect is a failure. */
-export async function readUsage(provider: Provider, key: string): Promise<UsageReading> {
+export async function readUsage(provider: Provider, key: string, send: Send = fetch): Promise<UsageReading> {
   const { url, headers } = withKey(provider, `${apiBase(provider)}${provider.usage?.path}`, key);
   const from = Date.now();
   try {
-    const response = await fetch(url, {
+    const response = await send(new URL(url), {
       headers,
       redirect: "error",
       credentials: "omit",

@@ -1,0 +1,27 @@
+import { creditsOf, roundCredits } from "../../basics/lists";
+import type { Provider } from "../../providers/provider";
+import { overageUsdOf, projectBill } from "../derive/plans";
+import type { Balance } from "./balance";
+import type { AccountReport } from "./report";
+
+interface Month extends Pick<AccountReport, "spent" | "unpricedCalls" | "paidYearly"> {
+  /** Expected between the last balance and the reset, if there is a forecast. */
+  stillToSpend: number | undefined;
+}
+
+/** What has been used past the plan, and on a chosen plan what the month will cost. */
+export function overageOf({ plans = [] }: Provider, { cycle, left }: Balance, month: Month) {
+  const { plan, pastZero } = cycle;
+  const { credits = 0, isUpperBound = false } = left ?? {};
+  const { paidYearly, stillToSpend } = month;
+  const hasOverage = pastZero === "overage";
+  const overageCredits = hasOverage ? roundCredits(Math.max(0, -credits)) : 0;
+  const billed = { paidYearly, stillToSpend, spent: creditsOf(month.spent), left: credits, isWhole: !isUpperBound };
+  return {
+    hasOverage,
+    overageCredits,
+    overageUsd: plan ? overageUsdOf(plan, overageCredits) : 0,
+    overageAtLeast: isUpperBound || month.unpricedCalls > 0,
+    bill: plan ? projectBill(plans, { plan, ...billed }) : null,
+  };
+}
