@@ -116,9 +116,11 @@ test("four machines keep to one pace", async () => {
   const team = await machines((await startRedis()).url, 4, { args: ["--pace"] });
   const account = world.sandbox.serpex.createAccount({ perSecond: 25 });
   // In lanes, since the simulator shares this process and would be slow to note a burst's arrival.
-  const lanes = team.flatMap((each) => [each, each]).map(async (each) => {
-    for (let calls = 0; calls < 16; calls++) await send(each, account, account.request());
-  });
+  const lanes = team
+    .flatMap((each) => [each, each])
+    .map(async (each) => {
+      for (let calls = 0; calls < 16; calls++) await send(each, account, account.request());
+    });
   await Promise.all(lanes);
   expect(account.books).toMatchObject({ spent: 128, refused: 0 });
 });

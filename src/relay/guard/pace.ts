@@ -101,7 +101,13 @@ export class Pace {
   turnOf(call: Call): Turn | undefined {
     const { id: callId, slots } = call;
     if (slots === 0) return undefined;
-    return { account: this.account, callId, slots, rate: this.#allowed("rate"), windowMs: this.#windowMs + TEAM_MARGIN_MS };
+    return {
+      account: this.account,
+      callId,
+      slots,
+      rate: this.#allowed("rate"),
+      windowMs: this.#windowMs + TEAM_MARGIN_MS,
+    };
   }
 
   get isContested(): boolean {
