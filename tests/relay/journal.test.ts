@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { DAY_MS } from "../../src/basics/time";
-import { Journal } from "../../src/relay/folder/journal";
+import { Journal } from "../../src/relay/data-folder/journal";
 import { cleanUp, temporaryFolder } from "./relay-process";
 
 afterEach(() => {

@@ -3,8 +3,8 @@ import { groupBy, roundCredits } from "../../basics/lists";
 import type { Call, Sighting } from "../../engine/records/call";
 import { jobCostOf, sightingOf, tellingSightings } from "../../engine/records/job-cost";
 import { isBadKey, isThrottle } from "../../engine/records/outcome";
-import type { JournalCall } from "../base/control";
-import { Journal } from "../folder/journal";
+import type { JournalCall } from "../control/control";
+import { Journal } from "../data-folder/journal";
 
 /** What one run spent at one provider. `throttled` leaves out the refusals for want of credits. */
 export interface RunTotals {

@@ -1,7 +1,7 @@
 import { roundCredits, sum } from "../../basics/lists";
 import { isoOrNull, quarterOf } from "../../basics/time";
 import type { CapReport } from "../../protocol/relay";
-import type { Settings } from "../base/control";
+import type { Settings } from "../control/control";
 import { firstCallsCount, HOLD_KINDS, type HoldKind, heldCount, heldShares, unpricedCount } from "./entry";
 import type { Price } from "./estimates";
 import { type Guardable, Holds } from "./holds";

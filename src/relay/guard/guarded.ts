@@ -1,5 +1,5 @@
 import { plural } from "../../basics/words";
-import type { Guarded } from "../base/control";
+import type { Guarded } from "../control/control";
 import type { Refusal } from "./guard";
 
 /** Less than this is only the guard's own work. */

@@ -1,5 +1,5 @@
 import type { Call } from "../../engine/records/call";
-import { type RunTag, type Settings, withOuterRuns } from "../base/control";
+import { type RunTag, type Settings, withOuterRuns } from "../control/control";
 import { dayOf, monthOf, type Period, totalName } from "./periods";
 
 export type Run = Pick<RunTag, "id" | "maxCredits"> & { within?: Run };

@@ -6,10 +6,10 @@ import { keyIdOf } from "../../protocol/http/key-id";
 import { readUsage } from "../../protocol/http/read-usage";
 import type { Provider } from "../../providers/provider";
 import { keyHintOf, keyVariableOf } from "../../providers/requests";
-import { dispatcherFor } from "../base/connections";
-import type { Control } from "../base/control";
-import { proxyFor } from "../base/proxies";
+import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
+import { dispatcherFor } from "../network/connections";
+import { proxyFor } from "../network/proxies";
 
 type Given = Parameters<Control["balance"]>[0];
 

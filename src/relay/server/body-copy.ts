@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { Duplex, PassThrough, pipeline, Writable } from "node:stream";
 import zlib from "node:zlib";
 import { MAX_BODY_BYTES } from "../../providers/fields";
-import { hasBody } from "../base/forward";
+import { hasBody } from "../network/forward";
 
 /** Some servers leave out the zlib wrapper, whose first byte always ends in 8. */
 const inflate = () =>

@@ -1,9 +1,9 @@
 import { EventEmitter, once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { MAX_BODY_BYTES } from "../../providers/fields";
-import { hasBody } from "../base/forward";
-import { errorJson } from "../base/http-server";
 import { LONGEST_PACE_WAIT_MS, MAX_WAITING } from "../guard/guard";
+import { hasBody } from "../network/forward";
+import { errorJson } from "../network/http-server";
 
 /** Past this much in memory, large bodies wait in their connections. */
 const MAX_READ_BYTES = 64 * 1024 * 1024;

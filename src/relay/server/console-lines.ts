@@ -3,7 +3,7 @@ import { formatWait } from "../../basics/words";
 import type { Call } from "../../engine/records/call";
 import { incidentWords } from "../../engine/report/incident-words";
 import type { Provider } from "../../providers/provider";
-import type { Settings } from "../base/control";
+import type { Settings } from "../control/control";
 
 export function welcome(
   providers: readonly Provider[],

@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { version } from "../../../package.json";
-import { CONTROL_PATH, type Control, VERSION_HEADER } from "../base/control";
-import { sendJson } from "../base/http-server";
-import { failureOf } from "../base/option-error";
+import { CONTROL_PATH, type Control, VERSION_HEADER } from "../control/control";
+import { failureOf } from "../control/option-error";
+import { sendJson } from "../network/http-server";
 
 export type Actions = Record<string, (argument: never) => Promise<unknown>>;
 

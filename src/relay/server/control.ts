@@ -1,6 +1,6 @@
-import type { Asked, Control, RelayOptions } from "../base/control";
-import { OptionError } from "../base/option-error";
-import { usingFolder } from "../folder/data-folder";
+import type { Asked, Control, RelayOptions } from "../control/control";
+import { OptionError } from "../control/option-error";
+import { usingFolder } from "../data-folder/data-folder";
 import { takeBalance } from "./balances";
 import type { Relay } from "./relay";
 

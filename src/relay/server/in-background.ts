@@ -2,11 +2,11 @@ import { once } from "node:events";
 import type { Server } from "node:net";
 import { version } from "../../../package.json";
 import type { Shipped } from "../../providers/added";
-import { NO_CHANGES } from "../base/control";
-import { failureOf } from "../base/option-error";
-import { claimFolder } from "../folder/folder-lock";
-import type { BackgroundOrder } from "../reach/background";
-import { RunningRelay } from "../reach/running-relay";
+import { NO_CHANGES } from "../control/control";
+import { failureOf } from "../control/option-error";
+import { claimFolder } from "../data-folder/folder-lock";
+import type { BackgroundOrder } from "../finding/background";
+import { RunningRelay } from "../finding/running-relay";
 import { takeOverFromRelease02 } from "./release-02";
 import { mainServer, startRelay } from "./start-relay";
 

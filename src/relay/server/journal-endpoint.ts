@@ -4,9 +4,9 @@ import { crc32 } from "node:zlib";
 import { MINUTE_MS } from "../../basics/time";
 import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
 import { type Addition, idOf } from "../../providers/added";
-import { sendError, sendJson } from "../base/http-server";
 import type { RelayFigures } from "../figures/relay-figures";
 import { describeCap } from "../guard/words";
+import { sendError, sendJson } from "../network/http-server";
 import type { Recorder } from "./recorder";
 import type { RefusalLog } from "./refusal-log";
 

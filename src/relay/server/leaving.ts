@@ -2,9 +2,9 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import { Server as NetServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Control } from "../base/control";
-import type { Lock } from "../folder/folder-lock";
-import { startInBackground } from "../reach/background";
+import type { Control } from "../control/control";
+import type { Lock } from "../data-folder/folder-lock";
+import { startInBackground } from "../finding/background";
 import type { Relay } from "./relay";
 
 const FOLDER_CHECK_MS = 1_000;

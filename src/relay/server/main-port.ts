@@ -1,12 +1,12 @@
 import type { IncomingMessage, RequestListener, Server, ServerResponse } from "node:http";
 import { codeOf, messageOf } from "../../basics/errors";
 import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
-import type { RelayOptions } from "../base/control";
-import { forward, type Target } from "../base/forward";
-import { LOOPBACK, listen, sendError } from "../base/http-server";
-import { OptionError } from "../base/option-error";
-import { proxyFor } from "../base/proxies";
-import { readFile } from "../folder/data-folder";
+import type { RelayOptions } from "../control/control";
+import { OptionError } from "../control/option-error";
+import { readFile } from "../data-folder/data-folder";
+import { forward, type Target } from "../network/forward";
+import { LOOPBACK, listen, sendError } from "../network/http-server";
+import { proxyFor } from "../network/proxies";
 import { type OwnRoutes, serveOwn } from "./own-routes";
 import type { Relay } from "./relay";
 import { RUN_HEADER, runOfRelease02 } from "./release-02";

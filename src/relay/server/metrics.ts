@@ -6,7 +6,7 @@ import { firstRecentDay } from "../../engine/records/context";
 import type { Day } from "../../engine/records/day";
 import type { AccountReport } from "../../engine/report/report";
 import { CAUSES } from "../../providers/provider";
-import type { Guarded } from "../base/control";
+import type { Guarded } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 
 /** The start of a key's SHA-256, which is the same on every machine and tells nothing of the key. */

@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { messageOf } from "../../basics/errors";
-import type { JournalCall, RelayOptions, RunSetup } from "../base/control";
-import { forward, type Target } from "../base/forward";
-import { LOOPBACK, sendError } from "../base/http-server";
-import { Journal } from "../folder/journal";
-import { UnderWay } from "../folder/under-way";
-import { reach } from "../reach/reach";
-import { RunsPlace } from "../reach/runs-place";
+import type { JournalCall, RelayOptions, RunSetup } from "../control/control";
+import { Journal } from "../data-folder/journal";
+import { UnderWay } from "../data-folder/under-way";
+import { reach } from "../finding/reach";
+import { RunsPlace } from "../finding/runs-place";
+import { forward, type Target } from "../network/forward";
+import { LOOPBACK, sendError } from "../network/http-server";
 
 /**
  * The relay after this one, as one that has retired sees it. A job's connections cannot be moved to another process, so

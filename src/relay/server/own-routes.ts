@@ -2,9 +2,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import * as v from "valibot";
 import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH } from "../../protocol/relay";
-import { CONTROL_PATH, type Control } from "../base/control";
-import { sendError, sendJson } from "../base/http-server";
-import { isSecret } from "../base/secrets";
+import { CONTROL_PATH, type Control } from "../control/control";
+import { isSecret } from "../control/secrets";
+import { sendError, sendJson } from "../network/http-server";
 import { type Actions, serveControl } from "./control-endpoint";
 import { hasPageOrigin, NO_PAGES } from "./strangers";
 

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { MINUTE_MS } from "../../basics/time";
 import type { CapReport, OwnRefusals } from "../../protocol/relay";
-import type { Guarded } from "../base/control";
+import type { Guarded } from "../control/control";
 import { type Answer, noteAnswer, reasonOf } from "../guard/guarded";
 
 const MAX_GROUPS = 20;

@@ -3,7 +3,7 @@ import { codeOf } from "../../basics/errors";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { isThrottle } from "../../engine/records/outcome";
 import type { AccountReport } from "../../engine/report/report";
-import type { RelayOptions, RelayReport, RunTag } from "../base/control";
+import type { RelayOptions, RelayReport, RunTag } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";
 import { type Answer, isWorthNoting } from "../guard/guarded";

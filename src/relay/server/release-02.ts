@@ -5,12 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { UserError } from "../../basics/errors";
 import { parseJson } from "../../providers/fields";
-import { NO_CHANGES, type RelayOptions } from "../base/control";
-import { listen } from "../base/http-server";
-import { isSecret } from "../base/secrets";
-import { claimFolder } from "../folder/folder-lock";
-import { readLines } from "../folder/journal-line";
-import { RunningRelay } from "../reach/running-relay";
+import { NO_CHANGES, type RelayOptions } from "../control/control";
+import { isSecret } from "../control/secrets";
+import { claimFolder } from "../data-folder/folder-lock";
+import { readLines } from "../data-folder/journal-line";
+import { RunningRelay } from "../finding/running-relay";
+import { listen } from "../network/http-server";
 import { type Actions, olderCommand } from "./control-endpoint";
 
 // Taking over from a relay of release 0.2 without failing a call of the jobs that it was serving.

@@ -1,6 +1,6 @@
 import { SCRIPT_NAME_HEADER } from "../../protocol/relay";
-import { forward, type Target } from "../base/forward";
-import { basicAuthorization } from "../base/proxies";
+import { forward, type Target } from "../network/forward";
+import { basicAuthorization } from "../network/proxies";
 import type { Gate } from "./gate";
 import type { NextRelay } from "./next-relay";
 import type { Router } from "./routes";

@@ -2,11 +2,11 @@ import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node
 import { createServer, type Server, type Socket } from "node:net";
 import { createServer as createTlsServer, type TLSSocket, type Server as TlsServer } from "node:tls";
 import { codeOf, messageOf } from "../../basics/errors";
-import type { RunSetup } from "../base/control";
-import { httpServer, joinSockets, listen, sendError } from "../base/http-server";
-import { portOf, proxyFor, spellingsOf } from "../base/proxies";
-import { isSecret } from "../base/secrets";
-import { connectTo } from "../base/tunnel";
+import type { RunSetup } from "../control/control";
+import { isSecret } from "../control/secrets";
+import { httpServer, joinSockets, listen, sendError } from "../network/http-server";
+import { portOf, proxyFor, spellingsOf } from "../network/proxies";
+import { connectTo } from "../network/tunnel";
 
 const TLS_HANDSHAKE_BYTE = 0x16;
 /** What a client answers to a certificate that it does not trust. Some send that before they have the keys for it. */

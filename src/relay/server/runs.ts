@@ -1,10 +1,10 @@
 import { roundCredits, sum } from "../../basics/lists";
 import type { AccountReport } from "../../engine/report/report";
-import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../base/control";
-import { foundInEnvironments, isOwnProcess } from "../base/processes";
-import { runFolders } from "../folder/run-folders";
-import { logRun, pruneRunLog } from "../folder/run-log";
+import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
+import { runFolders } from "../data-folder/run-folders";
+import { logRun, pruneRunLog } from "../data-folder/run-log";
 import { type Answer, noteAnswer } from "../guard/guarded";
+import { foundInEnvironments, isOwnProcess } from "./processes";
 import { RunPort, type Serve } from "./run-port";
 
 /** A job may leave a process behind that no list shows, as a server that renames itself does. */

@@ -1,6 +1,6 @@
-import type { Secrets } from "../base/control";
+import type { Secrets } from "../control/control";
+import { saveSecrets, secretsIn } from "../data-folder/saved-settings";
 import type { RelayFigures } from "../figures/relay-figures";
-import { saveSecrets, secretsIn } from "../folder/saved-settings";
 import type { Guard } from "../guard/guard";
 import type { Team } from "../team/team";
 

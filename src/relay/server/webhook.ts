@@ -3,8 +3,8 @@ import { request } from "undici";
 import { codeOf } from "../../basics/errors";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";
-import { dispatcherFor } from "../base/connections";
-import { basicAuthorization, proxyFor } from "../base/proxies";
+import { dispatcherFor } from "../network/connections";
+import { basicAuthorization, proxyFor } from "../network/proxies";
 
 const WAITS_BEFORE_TRIES_MS = [0, 1_000, 3_000, 9_000];
 const TIMEOUT_MS = 10_000;

@@ -1,4 +1,4 @@
-import type { TeamState } from "../folder/data-folder";
+import type { TeamState } from "../data-folder/data-folder";
 import type { Client } from "./connection";
 
 /** What each thing that a team shares is given to do that with. */

@@ -6,8 +6,8 @@ import { CallSchema } from "../../engine/records/call";
 import { Text } from "../../engine/records/scalars";
 import { JOURNAL_PAGE_SIZE } from "../../protocol/relay";
 import { parseJson } from "../../providers/fields";
-import type { JournalCall } from "../base/control";
-import type { Journal } from "../folder/journal";
+import type { JournalCall } from "../control/control";
+import type { Journal } from "../data-folder/journal";
 import { PREFIX } from "./connection";
 import type { Link } from "./link";
 

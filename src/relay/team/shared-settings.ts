@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { AddedSchema, faultOfAddition, idOf, NOTHING_ADDED, type Shipped, withAddition } from "../../providers/added";
 import { parseJson } from "../../providers/fields";
-import { CapSchema, type Settings } from "../base/control";
-import type { SavedSettings } from "../folder/saved-settings";
+import { CapSchema, type Settings } from "../control/control";
+import type { SavedSettings } from "../data-folder/saved-settings";
 import { announce, EPOCH_KEY, PREFIX } from "./connection";
 import type { Link } from "./link";
 

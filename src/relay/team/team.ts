@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { plural } from "../../basics/words";
-import { OptionError } from "../base/option-error";
-import { newSecret } from "../base/secrets";
+import { OptionError } from "../control/option-error";
+import { newSecret } from "../control/secrets";
+import { readFile, type TeamState, writeFile } from "../data-folder/data-folder";
 import type { RelayFigures } from "../figures/relay-figures";
-import { readFile, type TeamState, writeFile } from "../folder/data-folder";
 import {
   announce,
   type Client,

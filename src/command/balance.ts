@@ -1,0 +1,46 @@
+import { text } from "node:stream/consumers";
+import { isatty } from "node:tty";
+import { UserError } from "../basics/errors";
+import { accountTitle } from "../basics/words";
+import { describeLeft } from "../protocol/account-words";
+import { parseKey } from "../protocol/parse-pasted";
+import type { Provider } from "../providers/provider";
+import { keyHintOf, keyVariableOf } from "../providers/requests";
+import { NO_CHANGES } from "../relay/control/control";
+import { reach } from "../relay/finding/reach";
+import { type Given, readAsked, readCredits, readProvider, savedProviders } from "./arguments/options";
+
+async function keyToReadWith(provider: Provider, ending: string | undefined): Promise<string> {
+  const { id, name, usage } = provider;
+  if (!usage)
+    throw new UserError(
+      `${name}'s balance cannot be read with a key. Look it up, and type it: quota-watch balance ${id} 4400`,
+    );
+  const variable = keyVariableOf(provider);
+  const given = process.env[variable] || (isatty(0) ? "" : await text(process.stdin));
+  if (!given.trim())
+    throw new UserError(`There is no key to read the balance with. Set ${variable}, or pipe the key in.`);
+  const key = parseKey(given);
+  if (ending && !key.endsWith(ending))
+    throw new UserError(`The key at hand ends in ${keyHintOf(key)}, and not in ${ending}.`);
+  return key;
+}
+
+export async function balance({ shipped, values, words: [name = "", ...figure] }: Given): Promise<void> {
+  const { options } = readAsked(values, shipped);
+  const provider = readProvider(shipped, savedProviders(shipped, options.dataFolder), name, "balance takes");
+  const keyEnding = values.key && keyHintOf(values.key);
+  const credits =
+    figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
+  const fromVariable = process.env[keyVariableOf(provider)]?.trim();
+  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : fromVariable;
+  const account = await reach(options.dataFolder, process.env, {
+    startWith: options,
+    async withRelay(relay) {
+      await relay.ask("join", { options, changes: NO_CHANGES });
+      const id = await relay.ask("balance", { provider: provider.id, credits, keyEnding, key });
+      return (await relay.ask("report", null)).accounts.find((each) => each.id === id);
+    },
+  });
+  if (account) console.log(`${accountTitle(account)}: ${describeLeft(account)}. ${account.status.headline}`.trim());
+}

@@ -1,0 +1,137 @@
+import { lowest } from "../basics/lists";
+import { HOUR_MS } from "../basics/time";
+import { accountTitle, formatCredits } from "../basics/words";
+import { canHaveBalance } from "../engine/records/key-kinds";
+import type { AccountReport } from "../engine/report/report";
+import { activeIncident, describeLeft, formatAge } from "../protocol/account-words";
+import type { CapReport } from "../protocol/relay";
+import type { Provider } from "../providers/provider";
+import { keyHintOf } from "../providers/requests";
+import type { RelayReport } from "../relay/control/control";
+import { type Given, readCredits, readDataFolder, readProvider, savedProviders } from "./arguments/options";
+import { readReport } from "./figures";
+import { capLine, statusWords } from "./lines";
+
+const [GO, STOP, UNKNOWN] = [0, 1, 3];
+
+interface Question {
+  provider: Provider;
+  need: number | undefined;
+  /** Without it, every account in use must allow the job. */
+  keyEnding: string | undefined;
+}
+
+/**
+ * An upgrade or a top-up shows only in the next paid call, which `check` would be keeping back. So a refusal or an empty
+ * balance stops jobs only for this long after it was last seen.
+ */
+const CONFIRMED_FOR_MS = HOUR_MS;
+
+/** When the provider last said that the account is blocked, if it is. */
+function blockedAt(account: AccountReport): string | undefined {
+  const { status, remaining } = account;
+  if (status.level !== "blocked" || status.kind === "stopped") return undefined;
+  return activeIncident(account)?.lastAt ?? remaining?.asOf;
+}
+
+/** The accounts that a job may use. A key that has given way to another says nothing of the job's. */
+function inUse(all: readonly AccountReport[], now: number): AccountReport[] {
+  const isLatest = ({ lastCallAt }: AccountReport) =>
+    all.every((other) => (other.lastCallAt ?? "") <= (lastCallAt ?? ""));
+  const hasGivenWay = ({ lastCallAt }: AccountReport) =>
+    lastCallAt !== null &&
+    now - Date.parse(lastCallAt) > CONFIRMED_FOR_MS &&
+    all.some((other) => other.kind === "key" && other.firstSeenAt > lastCallAt);
+  return all.filter(
+    (each) => isLatest(each) || (canHaveBalance(each) && each.status.kind !== "idle" && !hasGivenWay(each)),
+  );
+}
+
+/** What is known of the credits of an account that is not refusing calls. */
+function standingOf(account: AccountReport, now: number): { words: string; credits?: number; isSure?: boolean } {
+  const { remaining, status } = account;
+  const refusedAt = blockedAt(account);
+  if (refusedAt)
+    return {
+      words: `balance unknown. "${status.headline}" was last seen ${formatAge(refusedAt, now)}, and may be over`,
+    };
+  if (!remaining) return { words: describeLeft(account) };
+  if (remaining.credits === 0 && !account.hasOverage)
+    return { words: "balance unknown. The credits seem used up, but no call has been refused for that" };
+  const words =
+    remaining.credits > 0 ? describeLeft(account) : "the plan's credits are used up, and calls go on as overage";
+  return { words, credits: remaining.credits, isSure: !remaining.atMost };
+}
+
+/** The cheapest of a provider's plain calls. A cap with less room refuses them all. */
+function usualPriceOf({ endpoints }: Provider): number {
+  const prices = endpoints.flatMap(({ price }) => (typeof price === "function" && price({})) || []);
+  return prices.length > 0 ? Math.max(1, lowest(prices)) : Number.MIN_VALUE;
+}
+
+/** Whether a job may start, as an exit status and its reason. */
+export function answerCheck(
+  report: RelayReport,
+  { provider, need, keyEnding }: Question,
+): { status: number; words: string } {
+  const now = Date.parse(report.generatedAt);
+  const all = report.accounts.filter(
+    (each) => each.provider === provider.id && (!keyEnding || each.keyHints.includes(keyEnding)),
+  );
+  const accounts = inUse(all, now);
+  const about = (account: AccountReport, words: string) => `${accountTitle(account)}: ${words}`;
+
+  const isAsked = ({ keyIds }: CapReport) =>
+    !keyIds || !keyEnding || all.some(({ keys }) => keys.some(({ id }) => keyIds.includes(id)));
+  const caps = report.caps.filter((cap) => cap.provider === provider.id && isAsked(cap));
+  const needed = Math.max(need ?? 0, usualPriceOf(provider));
+  const tooTight = caps.find(({ room }) => room < needed);
+  if (tooTight) {
+    const lack =
+      tooTight.room > 0
+        ? ` It has room for ${formatCredits(tooTight.room)}, and ${formatCredits(needed)} are needed.`
+        : "";
+    return { status: STOP, words: capLine(report, tooTight) + lack };
+  }
+  if (caps.length > 0 && report.capFault) return { status: STOP, words: `${provider.name}: ${report.capFault}.` };
+
+  function isRefusing(account: AccountReport): boolean {
+    const since = blockedAt(account);
+    if (since) return now - Date.parse(since) <= CONFIRMED_FOR_MS;
+    return account.status.level === "blocked" || account.status.level === "throttled";
+  }
+  const refused = accounts.find(isRefusing);
+  if (refused) return { status: STOP, words: about(refused, statusWords(refused, now)) };
+  // With `--key`, an account that is idle only because its key was replaced is still asked about.
+  const dead = accounts.find(({ replacedBy }) => replacedBy);
+  if (dead) return { status: STOP, words: about(dead, dead.status.headline) };
+
+  const standings = accounts.map((account) => ({ account, ...standingOf(account, now) }));
+  const balances =
+    standings.map(({ account, words }) => about(account, words)).join("\n") ||
+    `${provider.name}: no call has been seen`;
+  if (!need) return { status: GO, words: balances };
+  const short = standings.find(({ credits }) => credits !== undefined && credits < need)?.account;
+  if (short) return { status: STOP, words: about(short, `${describeLeft(short)}, and ${formatCredits(need)} needed`) };
+  const isKnown = standings.length > 0 && standings.every(({ isSure }) => isSure);
+  return { status: isKnown ? GO : UNKNOWN, words: balances };
+}
+
+export async function check(given: Given): Promise<void> {
+  const { shipped, values, words } = given;
+  const need = values.need === undefined ? undefined : readCredits(values.need, "--need 500");
+  const report = await readReport(given);
+  const provider = readProvider(
+    shipped,
+    savedProviders(shipped, readDataFolder(values)),
+    words.join(" "),
+    "check takes",
+  );
+  const { status, words: reason } = answerCheck(report, {
+    provider,
+    need,
+    keyEnding: values.key && keyHintOf(values.key),
+  });
+  process.exitCode = status;
+  console.log(reason);
+}

@@ -1,0 +1,21 @@
+import { accountTitle } from "../basics/words";
+import type { AccountReport } from "../engine/report/report";
+import { activeIncident, describeOutlook, describeRetry } from "../protocol/account-words";
+import type { CapReport } from "../protocol/relay";
+import type { RelayReport } from "../relay/control/control";
+import { describeCap } from "../relay/guard/words";
+
+// What `status` and `check` both say.
+
+export function statusWords(account: AccountReport, now: number): string {
+  const retry = describeRetry(activeIncident(account)?.retryAt, now);
+  return [account.status.headline || describeOutlook(account, now), retry].filter(Boolean).join(". ");
+}
+
+export const nameOf = ({ providers }: RelayReport, provider: string) =>
+  providers.find(({ id }) => id === provider)?.name;
+
+export function capLine(report: RelayReport, cap: CapReport): string {
+  const account = report.accounts.find(({ keys }) => keys.some(({ id }) => cap.keyIds?.includes(id)));
+  return `${account ? accountTitle(account) : nameOf(report, cap.provider)}: ${describeCap(cap)}.`;
+}

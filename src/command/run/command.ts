@@ -1,0 +1,17 @@
+import { type Given, Misuse, readAsked, readCredits, readPath } from "../arguments/options";
+import { runJob } from "./run";
+
+export function run({ shipped, values, words: command }: Given): Promise<never> {
+  const asked = readAsked(values, shipped);
+  if (!command[0]) throw new Misuse("run takes a command, as in: quota-watch run -- python job.py");
+  if (values.summary === "") throw new Misuse("--summary takes a file.");
+  const maxCredits = values["max-credits"];
+  return runJob(shipped, asked, {
+    command,
+    name: values.name,
+    maxCredits: maxCredits === undefined ? undefined : readCredits(maxCredits, "--max-credits 500"),
+    isQuiet: values.quiet === true,
+    summaryFile: values.summary && readPath(values.summary),
+    failsOnCap: values["fail-on-cap"] === true,
+  });
+}

@@ -1,0 +1,79 @@
+import { isIP } from "node:net";
+import { delimiter, dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import {
+  AUTHORITY,
+  type Environment,
+  forChild,
+  HOSTS,
+  LOADERS,
+  PORT,
+  RUN,
+  rowsOf,
+  SWAPS,
+  toTable,
+} from "../../glue/variables";
+import { hostOf, portOf, spellingsOf } from "../../relay/network/proxies";
+import type { OuterRun } from "./nesting";
+import { bypassVariables, proxyVariables } from "./proxy-variables";
+import type { Trust } from "./trust";
+
+const gluePath = (name: string) => fileURLToPath(new URL(/* @vite-ignore */ `glue/${name}`, import.meta.url));
+
+function loaders(): string[][] {
+  const ruby = gluePath("ruby/quota_watch_glue.rb");
+  // RUBYOPT has no quoting. The whole path is better where it fits, since a script may replace RUBYLIB.
+  const forRuby = /\s/.test(ruby)
+    ? [
+        ["RUBYOPT", "-rquota_watch_glue", " "],
+        ["RUBYLIB", dirname(ruby), delimiter],
+      ]
+    : [["RUBYOPT", `-r${ruby}`, " "]];
+  return [
+    ["NODE_OPTIONS", `--require ${JSON.stringify(gluePath("node.cjs"))}`, " "],
+    ["PYTHONPATH", gluePath("python"), delimiter],
+    ...forRuby,
+  ];
+}
+
+/** A stand-in is never connected to, since the glue knows it again. It is on loopback in case it should be. */
+function hostRows(origins: readonly URL[]): string[][] {
+  const places = origins.flatMap(spellingsOf);
+  const hosts = [...new Set(places.map(hostOf))];
+  const standInFor = (host: string) =>
+    isIP(host) || host === "localhost" ? host : `127.47.82.${hosts.indexOf(host) + 1}`;
+  return places.map((place) => [hostOf(place), String(portOf(place)), standInFor(hostOf(place))]);
+}
+
+/** The environment that this process would have had outside any run. */
+export function usersOwn(env: Environment): Environment {
+  const own = Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(RUN)));
+  for (const [name = "", ours, value, besideProxy] of rowsOf(env[SWAPS])) {
+    if (![ours, besideProxy].includes(own[name] ?? "")) continue;
+    if (value) own[name] = value;
+    else delete own[name];
+  }
+  for (const [name = "", ours = "", separator] of rowsOf(env[LOADERS])) {
+    const rest = own[name]?.replace(`${ours}${separator}`, "").replace(ours, "");
+    if (rest) own[name] = rest;
+    else delete own[name];
+  }
+  return own;
+}
+
+/** The user's environment, with what leads a command's watched calls to the run's port. */
+export function commandEnvironment(own: Environment, run: OuterRun, authority: string, trust: Trust): Environment {
+  const origins = run.origins.map((origin) => new URL(origin));
+  const bypass = bypassVariables(own, origins);
+  const ours = { ...trust.own, ...proxyVariables(own, run.proxyUrl, origins) };
+  const bare = { ...trust.bare, ...proxyVariables({}, run.proxyUrl, origins) };
+  const swaps = Object.keys(ours).map((name) => [name, ...[ours, own, bypass, bare].map((env) => env[name] ?? "")]);
+  return forChild(own, {
+    [RUN]: JSON.stringify(run),
+    [PORT]: new URL(run.proxyUrl).port,
+    [AUTHORITY]: authority,
+    [HOSTS]: toTable(hostRows(origins)),
+    [LOADERS]: toTable(loaders()),
+    [SWAPS]: toTable(swaps),
+  });
+}

@@ -1,0 +1,116 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, writeFileSync, writeSync } from "node:fs";
+import { constants } from "node:os";
+import { codeOf, messageOf, UserError } from "../../basics/errors";
+import { MINUTE_MS } from "../../basics/time";
+import type { Shipped } from "../../providers/added";
+import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
+import { OptionError } from "../../relay/control/option-error";
+import { loggedRuns, logRun } from "../../relay/data-folder/run-log";
+import { secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
+import { runTotals } from "../../relay/figures/run-totals";
+import { type Ending, runChild } from "./child";
+import { usersOwn } from "./environment";
+import { nameOf } from "./job-name";
+import { nesting } from "./nesting";
+import { type Seen, summaryJson, summaryLines } from "./summary";
+import { warningsFor } from "./uncatchable";
+import { startWatch, type Watch } from "./watch";
+
+/** `EX_TEMPFAIL`, by which a scheduler may try again later. */
+const CAPPED_STATUS = 75;
+
+interface Job {
+  command: string[];
+  name?: string;
+  maxCredits?: number;
+  isQuiet: boolean;
+  summaryFile?: string;
+  failsOnCap: boolean;
+}
+
+/** Straight to the descriptor, since opening `process.stderr` would change the mode of a pipe that the command shares. */
+function say(...lines: string[]): void {
+  try {
+    if (lines.length > 0) writeSync(2, lines.map((line) => `quota-watch: ${line}\n`).join(""));
+  } catch {
+    // Nobody is reading, and the command's status must still be passed on.
+  }
+}
+
+const statusOf = ({ status, signal }: Ending) => (signal ? 128 + constants.signals[signal] : status);
+
+function endAs(ending: Ending): never {
+  if (ending.signal) process.kill(process.pid, ending.signal);
+  // Node ignores some signals, for which a shell's status is the nearest thing.
+  process.exit(statusOf(ending));
+}
+
+/** A team's caps cannot be known without its relay, so a team counts as one. */
+function mayBeCapped({ options, changes }: Asked, tag: RunTag): boolean {
+  const { caps, budgets } = settingsIn(options.dataFolder);
+  const saved = [...caps, ...Object.values(budgets).flat()].filter(
+    ({ provider }) => !changes.uncapped.includes(provider),
+  );
+  const team = options.team === undefined ? secretsIn(options.dataFolder).team : options.team;
+  const hasOwnCap = withOuterRuns(tag).some(({ maxCredits }) => maxCredits !== undefined);
+  return hasOwnCap || saved.length + changes.caps.length > 0 || Boolean(team);
+}
+
+/** Undefined if the relay cannot be had, and the job may do without. */
+async function watchIfPossible(start: () => Promise<Watch>, asked: Asked, tag: RunTag): Promise<Watch | undefined> {
+  try {
+    return await start();
+  } catch (error) {
+    if (error instanceof OptionError) throw error;
+    if (mayBeCapped(asked, tag))
+      throw new UserError(`The job is under a cap, so it was not started. ${messageOf(error)}`);
+    say(`The job runs unwatched. ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+async function whatWasSeen(watch: Watch, dataFolder: string, id: string, startedAt: number): Promise<Seen> {
+  const end = existsSync(dataFolder) ? await watch.end().catch((error) => void say(messageOf(error))) : undefined;
+  // The clock may have been set back a little meanwhile.
+  const since = Math.min(startedAt, Date.now()) - MINUTE_MS;
+  const totals = await runTotals(dataFolder, since, ({ runIds }) => (runIds?.includes(id) ? [id] : []));
+  return { end, totals, guarded: loggedRuns(dataFolder, since).find((run) => run.id === id)?.guarded ?? [] };
+}
+
+function writeSummary(file: string, json: string): void {
+  try {
+    writeFileSync(file, json);
+  } catch (error) {
+    say(`The summary cannot be written to ${file} (${codeOf(error)}).`);
+  }
+}
+
+/** Runs a command with its calls going through the folder's relay, and ends the process as the command ended. */
+export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<never> {
+  const { command, maxCredits, summaryFile } = job;
+  const { dataFolder } = asked.options;
+  const [id, name] = [randomUUID(), job.name ?? nameOf(command)];
+  const { within, wayOn } = nesting(process.env, dataFolder);
+  const tag = { id, name, maxCredits, within };
+  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, wayOn, usersOwn(process.env)), asked, tag);
+  if (!watch) {
+    const ending = await runChild(command, process.env);
+    if (ending.failure) say(ending.failure);
+    if (summaryFile)
+      writeSummary(summaryFile, `${JSON.stringify({ name, providers: [], unwatched: true }, null, 2)}\n`);
+    endAs(ending);
+  }
+
+  say(...watch.warnings, ...warningsFor(command, watch.providers, watch.relayOrigin));
+  const startedAt = Date.now();
+  logRun(dataFolder, { id, name, startedAt });
+  const ending = await runChild(command, watch.env);
+  logRun(dataFolder, { id, endedAt: Date.now(), exitStatus: statusOf(ending) });
+  const seen = await whatWasSeen(watch, dataFolder, id, startedAt).catch((error) => void say(messageOf(error)));
+  if (ending.failure) say(ending.failure);
+  else if (seen && !job.isQuiet) say(...summaryLines(seen, watch.providers));
+  if (seen && summaryFile) writeSummary(summaryFile, summaryJson(name, seen));
+  const wasCapped = seen?.guarded.some(({ refused }) => refused.cap > 0);
+  endAs(job.failsOnCap && wasCapped && statusOf(ending) === 0 ? { status: CAPPED_STATUS } : ending);
+}

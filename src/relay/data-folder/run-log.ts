@@ -1,0 +1,55 @@
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import * as v from "valibot";
+import { groupBy } from "../../basics/lists";
+import { DAY_MS, toIso } from "../../basics/time";
+import { parseJson } from "../../providers/fields";
+import { type Guarded, GuardedSchema } from "../control/control";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./data-folder";
+
+// What the journal's calls do not say of a run. Runs and relays append to it with no lock, in a file for each UTC day.
+
+const KEPT_MS = 31 * DAY_MS;
+
+const LineSchema = v.object({
+  id: v.string(),
+  name: v.optional(v.string()),
+  startedAt: v.optional(v.number()),
+  endedAt: v.optional(v.number()),
+  exitStatus: v.optional(v.number()),
+  /** All that one relay's guard has done to the run so far. */
+  ofRelay: v.optional(v.object({ pid: v.number(), guarded: v.array(GuardedSchema) })),
+});
+type Line = v.InferOutput<typeof LineSchema>;
+export type LoggedRun = Omit<Line, "ofRelay"> & { guarded: Guarded[] };
+
+const logIn = (folder: string) => join(folder, "run-log");
+const fileNameAt = (at: number) => `${toIso(at).slice(0, 10)}.jsonl`;
+const filesIn = (folder: string) => (existsSync(logIn(folder)) ? readdirSync(logIn(folder)).sort() : []);
+
+/** A line that cannot be written is no reason to fail a job. */
+export function logRun(folder: string, line: Line): void {
+  try {
+    if (!existsSync(logIn(folder))) mkdirSync(logIn(folder), { mode: OWNER_ONLY_FOLDER });
+    // The line break in front parts it from a line that a full disk has torn.
+    appendFileSync(join(logIn(folder), fileNameAt(Date.now())), `\n${JSON.stringify(line)}`, { mode: OWNER_ONLY_FILE });
+  } catch {}
+}
+
+export function loggedRuns(folder: string, since: number): LoggedRun[] {
+  const lines = filesIn(folder)
+    .filter((name) => name >= fileNameAt(since))
+    .flatMap((name) => readFileSync(join(logIn(folder), name), "utf8").split("\n"))
+    .map(parseJson)
+    .filter((line) => v.is(LineSchema, line));
+  return [...groupBy(lines, ({ id }) => id).values()].map((own) => {
+    const { ofRelay: _, ...run } = Object.assign({}, ...own) as Line;
+    const latestByRelay = new Map(own.flatMap(({ ofRelay }) => (ofRelay ? [[ofRelay.pid, ofRelay.guarded]] : [])));
+    return { ...run, guarded: [...latestByRelay.values()].flat() };
+  });
+}
+
+export function pruneRunLog(folder: string): void {
+  const firstKept = fileNameAt(Date.now() - KEPT_MS);
+  for (const name of filesIn(folder)) if (name < firstKept) rmSync(join(logIn(folder), name), { force: true });
+}

@@ -1,0 +1,91 @@
+import { EventEmitter } from "node:events";
+import { isSame } from "../../basics/lists";
+import type { Budgets } from "../../protocol/relay";
+import { type Added, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
+import type { Provider } from "../../providers/provider";
+import type { Secrets, SettingChanges, Settings } from "../control/control";
+import { readFile, writeFile } from "./data-folder";
+import { withProviderOptions } from "./provider-options";
+
+export const settingsIn = (folder: string): Settings =>
+  readFile(folder, "settings.json") ?? { plans: {}, caps: [], budgets: {} };
+
+export const secretsIn = (folder: string) => readFile(folder, "secrets.json") ?? {};
+
+/** Null removes one. */
+export function saveSecrets(folder: string, { webhook, team }: Secrets): void {
+  const saved = secretsIn(folder);
+  const after = (given: string | null | undefined, before: string | undefined) =>
+    given === null ? undefined : (given ?? before);
+  const secrets = { webhook: after(webhook, saved.webhook), team: after(team, saved.team) };
+  if (!isSame(secrets, saved)) writeFile(folder, "secrets.json", secrets);
+}
+
+function withChanges(shipped: Shipped, saved: Settings, changes: SettingChanges): Settings {
+  const { caps: given, uncapped, pace = saved.pace } = changes;
+  const isKept = ({ provider }: { provider: string }) => !uncapped.includes(provider);
+  const caps = new Map([...saved.caps.filter(isKept), ...given].map((cap) => [`${cap.provider} ${cap.per}`, cap]));
+  const budgets = Object.entries(saved.budgets).map(([source, list]) => [source, list.filter(isKept)]);
+  const changedPlans = Object.keys(changes.plans).filter((id) => (changes.plans[id] ?? undefined) !== saved.plans[id]);
+  const plans = Object.entries({ ...saved.plans, ...changes.plans }).filter(([, plan]) => plan !== null);
+  return {
+    plans: Object.fromEntries(plans) as Settings["plans"],
+    plansSetAt: { ...saved.plansSetAt, ...Object.fromEntries(changedPlans.map((id) => [id, Date.now()])) },
+    caps: [...caps.values()],
+    budgets: Object.fromEntries(budgets),
+    added: withProviderOptions(shipped, saved.added ?? NOTHING_ADDED, changes),
+    pace,
+  };
+}
+
+/** What the user has asked of a folder's relay, until it is changed. */
+export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> {
+  current: Settings;
+  /** Those that are no longer watched too. */
+  providers: readonly Provider[];
+
+  constructor(
+    private readonly folder: string,
+    readonly shipped: Shipped,
+  ) {
+    super();
+    this.current = settingsIn(folder);
+    this.providers = providersOf(shipped, this.added);
+  }
+
+  get added(): Added {
+    return this.current.added ?? NOTHING_ADDED;
+  }
+
+  apply(changes: SettingChanges): void {
+    const { plans, caps, uncapped, pace, additions, removals } = changes;
+    const lists = [Object.keys(plans), caps, uncapped, additions, removals];
+    if (pace !== undefined || lists.some(({ length }) => length > 0))
+      this.replace(withChanges(this.shipped, this.current, changes));
+  }
+
+  /** Of a plan that was chosen both here and in the browser, the later choice holds. */
+  takeFromBrowser({ source, budgets, plans = [] }: Budgets): void {
+    const { [source]: _, ...others } = this.current.budgets;
+    const settings = structuredClone({
+      ...this.current,
+      budgets: budgets.length > 0 ? { ...others, [source]: budgets } : others,
+    });
+    for (const { provider, plan, setAt } of plans) {
+      const exists = this.providers.find(({ id }) => id === provider)?.plans?.some(({ id }) => id === plan);
+      if (!exists || setAt <= (settings.plansSetAt?.[provider] ?? 0)) continue;
+      settings.plans[provider] = plan;
+      settings.plansSetAt = { ...settings.plansSetAt, [provider]: setAt };
+    }
+    this.replace(settings);
+  }
+
+  /** A change that cannot be written changes nothing. */
+  replace(settings: Settings): void {
+    const before = this.current;
+    if (isSame(settings, before)) return;
+    this.current = writeFile(this.folder, "settings.json", settings);
+    if (!isSame(settings.added, before.added)) this.providers = providersOf(this.shipped, this.added);
+    this.emit("change", before);
+  }
+}
