@@ -13,7 +13,7 @@ export async function send(relay, { provider }, request, { script = "job", signa
   return { status: reply.status, refused: reply.headers.get("x-quota-watch-refused"), text: await reply.text() };
 }
 
-export function countEach(values) {
+function countEach(values) {
   const counts = {};
   for (const value of values) counts[value] = (counts[value] ?? 0) + 1;
   return counts;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { answerCheck as check } from "../../src/command/check";
 import { iconOf } from "../../src/protocol/account-words";
-import { check } from "../../src/relay/status";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
 import { between, DAY, HOUR, keysOf, QUARTER, sum } from "./evidence";
 import { exempt } from "./exemptions";

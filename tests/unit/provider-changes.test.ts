@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { DAY_MS } from "../../src/basics/time";
+import { statusTable } from "../../src/command/status";
 import { describeChange } from "../../src/protocol/account-words";
-import { statusTable } from "../../src/relay/status";
 import { customerOf, many } from "./support/customer";
 import { finished, Host, SCOUT, WEBSCRAPE } from "./support/host";
 
