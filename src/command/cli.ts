@@ -1,11 +1,13 @@
 import { UserError } from "../basics/errors";
 import { SHIPPED } from "../providers/shipped";
+import { spareMemory } from "../relay/figures/v8-settings";
 import { BACKGROUND_RELAY } from "../relay/finding/background";
 import { performCommandLine } from "./command-line";
 
 const args = process.argv.slice(2);
 
 async function main(): Promise<unknown> {
+  spareMemory();
   if (args[0] !== BACKGROUND_RELAY || !process.send) return performCommandLine(args, SHIPPED);
   return (await import("../relay/server/in-background")).serveInBackground(SHIPPED);
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { text as readAll } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
+import { Agent } from "undici";
 import { describe, expect, test } from "vitest";
 import { waitFor } from "../../sandbox/browser/wait-for";
 import { gate } from "../../sandbox/servers/exchange";
@@ -17,9 +18,9 @@ const LIMIT = 32 * MB;
 const env = { NODE_OPTIONS: "--max-old-space-size=384" };
 const world = useCommand();
 
-function expectWithin512Mb({ child }) {
-  expect(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024).toBeLessThan(512);
-}
+const peakMbOf = ({ child }) =>
+  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024;
+const expectWithin512Mb = (relay) => expect(peakMbOf(relay)).toBeLessThan(512);
 
 /** JSON of exactly this many bytes, with `rest` after its filler. */
 const jsonOf = (bytes, rest) => `{"filler":"${"x".repeat(bytes - rest.length - 14)}",${rest}}`;
@@ -178,3 +179,30 @@ test("a reached cap is posted to the webhook once", async () => {
     .poll(() => posts)
     .toMatchObject([{ kind: "cap", provider: "webscrape", text: expect.stringMatching(/daily cap of 1 credit/) }]);
 });
+
+test.runIf(process.platform === "linux")(
+  "a flood keeps within 200 MB, and its figures are there after a stop and a change",
+  async () => {
+    const { origin } = await startServer((request, response) => request.resume() && response.end('{"credits_used":1}'));
+    const relay = await startRelay(origin, { data: world.data });
+    const agent = new Agent();
+    const call = {
+      origin: relay.origin,
+      path: "/webscrape/v1/scrape",
+      method: "POST",
+      headers: { "x-api-key": "wsg_live_1" },
+      body: "{}",
+    };
+    const lanes = Array.from({ length: 30 }, async () => {
+      for (let calls = 0; calls < 2_000; calls++) await (await agent.request(call)).body.dump();
+    });
+    await Promise.all(lanes).finally(() => agent.destroy());
+    expect(peakMbOf(relay)).toBeLessThan(200);
+    await world.ask("stop");
+    const figures = { running: false, accounts: [{ calls: 60_000, spentToday: expect.any(Number) }] };
+    expect(await world.status()).toMatchObject({ ...figures, caps: [] });
+    await world.ask("set", "--cap", "webscrape=5/month");
+    expect(await world.status()).toMatchObject({ ...figures, caps: [{ spent: 60_000 }] });
+  },
+  240_000,
+);

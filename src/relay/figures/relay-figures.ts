@@ -20,6 +20,8 @@ import { UnderWay } from "../data-folder/under-way";
 import { Caps } from "../guard/caps";
 import { monthOf, totalName } from "../guard/periods";
 import { Tally } from "../guard/tally";
+import { compacted } from "./compact";
+import { dropReport, FLOOD_CALLS, leaveReport } from "./last-report";
 import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
@@ -47,6 +49,7 @@ export class RelayFigures {
   #isClosed = false;
 
   static async open(folder: string, shipped: Shipped): Promise<RelayFigures> {
+    dropReport(folder);
     const figures = new RelayFigures(folder, shipped);
     await figures.seedCaps();
     return figures;
@@ -141,6 +144,14 @@ export class RelayFigures {
 
   history = (firstDay: number) => this.use((engine) => engine.history(firstDay));
 
+  /** For a relay that is about to end. */
+  async leaveReportIfFlooded(): Promise<void> {
+    const recentCalls = await this.use(async (engine) => (await engine.watching()).recentCalls().length);
+    if (recentCalls < FLOOD_CALLS || this.underWay.calls.size > 0) return;
+    const { report, alerts } = await this.report();
+    leaveReport(this.folder, { ...report, problems: [] }, alerts.nextAt);
+  }
+
   /** Nothing is written after this. */
   async close(): Promise<void> {
     this.#isClosed = true;
@@ -218,7 +229,7 @@ export class RelayFigures {
     this.#cursor = (await engine.watching()).cursorOf(journal);
     while (this.#cursor < last && this.isBehind && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
-      await engine.apply({ type: "journal-page", page: { ...page, journal } });
+      await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
       await this.#save();
       this.#cursor = page.cursor;
     }

@@ -21,11 +21,18 @@ export interface Target {
   body?: Buffer | Readable;
 }
 
+/** A stream, or something simpler that never has to be waited for. */
+export interface BodySink extends Partial<Pick<Writable, "on" | "writableNeedDrain">> {
+  readonly writable: boolean;
+  write(chunk: Buffer): unknown;
+  end(): unknown;
+}
+
 export interface Observer {
   /** Just before the first byte goes out. */
   onSend(): void;
   /** May give a stream that is to get a copy of the body. */
-  onHead(status: number, headers: HeaderList): Writable | undefined;
+  onHead(status: number, headers: HeaderList): BodySink | undefined;
   /** One of these two is called, once. */
   onEnd(hasClientLeft: boolean): void;
   onNeverSent(): void;
@@ -46,7 +53,7 @@ export function forward(request: IncomingMessage, response: ServerResponse, targ
   const body = hasBody(request) ? (target.body ?? request.pipe(new PassThrough())) : null;
 
   let sent: Dispatcher.DispatchController | undefined;
-  let copy: Writable | undefined;
+  let copy: BodySink | undefined;
   let hasReplyData = false;
   let hasClientLeft = false;
   const isBackedUp = () => response.writableNeedDrain || copy?.writableNeedDrain;
@@ -86,7 +93,8 @@ export function forward(request: IncomingMessage, response: ServerResponse, targ
       onResponseStart(controller, status, _parsed, statusText = "") {
         if (status < 200) return;
         const replyHeaders = headersOf(controller);
-        copy = observer?.onHead(status, replyHeaders)?.on("drain", resume).on("close", resume);
+        copy = observer?.onHead(status, replyHeaders);
+        copy?.on?.("drain", resume).on("close", resume);
         response.sendDate = false;
         response.writeHead(status, asStatusBytes(statusText), endToEnd(replyHeaders));
         // Headers that came alone go on alone; otherwise they share a packet with the body.

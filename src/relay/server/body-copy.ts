@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { Duplex, PassThrough, pipeline, Writable } from "node:stream";
 import zlib from "node:zlib";
 import { MAX_BODY_BYTES } from "../../providers/fields";
-import { hasBody } from "../network/forward";
+import { type BodySink, hasBody } from "../network/forward";
 
 /** Some servers leave out the zlib wrapper, whose first byte always ends in 8. */
 const inflate = () =>
@@ -24,12 +24,36 @@ const DECODERS = new Map<string, (() => Duplex) | undefined>([
   ["zstd", Reflect.get(zlib, "createZstdDecompress")],
 ]);
 
+type Take = (chunk: Buffer) => unknown;
+
+/** Most bodies are not encoded, and need no streams set up for them. */
+function plainCopy(take: Take) {
+  let [bytes, settle] = [0, (_isWhole: boolean) => {}];
+  const isWhole = new Promise<boolean>((resolve) => {
+    settle = resolve;
+  });
+  function finish(hasAll: boolean): void {
+    input.writable = false;
+    settle(hasAll);
+  }
+  const input = {
+    writable: true,
+    write(chunk: Buffer) {
+      bytes += chunk.length;
+      if (bytes > MAX_BODY_BYTES || take(chunk) === false) finish(false);
+    },
+    end: () => finish(true),
+  };
+  return { input: input as BodySink, isWhole };
+}
+
 /**
  * Takes a copy of a body, and hands it on decoded, piece by piece. `isWhole` is false for one that is too large or
  * damaged, or of which `take` refused a piece, and there is no copy of one in an unknown encoding.
  */
-export function copyBody(contentEncoding: string | undefined, take: (chunk: Buffer) => unknown) {
-  const makers = (contentEncoding?.toLowerCase().match(/[\w-]+/g) ?? []).reverse().map((name) => DECODERS.get(name));
+export function copyBody(contentEncoding: string | undefined, take: Take) {
+  if (!contentEncoding) return plainCopy(take);
+  const makers = (contentEncoding.toLowerCase().match(/[\w-]+/g) ?? []).reverse().map((name) => DECODERS.get(name));
   if (!makers.every((make) => make !== undefined)) return undefined;
   let bytes = 0;
   const sink = new Writable({
@@ -43,7 +67,7 @@ export function copyBody(contentEncoding: string | undefined, take: (chunk: Buff
   );
   const decoders = makers.map((make) => make());
   if (decoders.length > 0) pipeline([...decoders, sink], () => {});
-  const input: Writable = decoders[0] ?? sink;
+  const input: BodySink = decoders[0] ?? sink;
   return { input, isWhole };
 }
 

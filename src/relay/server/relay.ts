@@ -102,6 +102,7 @@ export class Relay {
     this.runs.logAll();
     await this.#alerter.finish();
     await this.secrets.close();
+    await this.figures.leaveReportIfFlooded().catch(() => {});
     await this.abandon();
   }
 
