@@ -29,7 +29,11 @@ inEachBrowser("other APIs", (world) => {
   }
 
   test.each(PRESETS)("%s is off until switched on, then gives the books with no reload", async (provider) => {
-    const account = world.sandbox[provider].createAccount({ balance: 500, renewsAt: "2099-01-05T00:00:00.000Z" });
+    const account = world.sandbox[provider].createAccount({
+      balance: 500,
+      planCredits: 500,
+      renewsAt: "2099-01-05T00:00:00.000Z",
+    });
     const page = await openLocalPage(world);
     const lines = watchConsole(page);
     await call(page, world.sandbox[provider].createAccount().request());
