@@ -12,17 +12,17 @@ import { benchRelay } from "./relay";
 import { benchRelayDelay } from "./relay-delay";
 import type { Row } from "./rows";
 import { benchRunDelay } from "./run-delay";
+import { benchTeam } from "./team";
 
 const MAX_ZIP_KB = 250;
 
-const zipSizes = (): Promise<Row[]> =>
-  Promise.all(
-    BROWSER_NAMES.map(async (name) => {
-      const kb = (await zipFolder(builtPath(name))).length / 1000;
-      const measure = `Zipped extension (${name})`;
-      return { measure, ours: `${kb.toFixed(1)} kB`, beside: "", target: `${MAX_ZIP_KB} kB`, met: kb <= MAX_ZIP_KB };
-    }),
-  );
+async function zipSizes(): Promise<Row[]> {
+  return BROWSER_NAMES.map((name) => {
+    const kb = zipFolder(builtPath(name)).length / 1000;
+    const measure = `Zipped extension (${name})`;
+    return { measure, ours: `${kb.toFixed(1)} kB`, beside: "", target: `${MAX_ZIP_KB} kB`, met: kb <= MAX_ZIP_KB };
+  });
+}
 
 const GROUPS: Record<string, () => Promise<Row[]>> = {
   "tap-chrome": () => benchPageCost("chrome"),
@@ -38,6 +38,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "relay-delay": benchRelayDelay,
   "run-delay": benchRunDelay,
   relay: benchRelay,
+  team: benchTeam,
   pace: benchPace,
   size: zipSizes,
 };

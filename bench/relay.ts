@@ -67,8 +67,8 @@ async function underLoad(relay: Relay, call: () => Promise<number>): Promise<Row
       measure: "Relay: memory after each quarter of that minute",
       ours: `${memory.map((mb) => mb.toFixed(0)).join(", ")} MB`,
       beside: "",
-      target: "flat: within 10% over the second half",
-      met: memory[3] <= (memory[1] ?? 0) * 1.1,
+      target: "under 200 MB, and within 10% over the second half",
+      met: Math.max(...memory) < 200 && memory[3] <= (memory[1] ?? 0) * 1.1,
     },
     {
       measure: "Relay: reading that minute's journal",
@@ -114,6 +114,8 @@ async function commands({ data }: Relay): Promise<Row[]> {
     "run -- true": command("run", "--", "true"),
     status: command("status"),
     check: command("check", "webscrape"),
+    set: command("set", "--no-pace"),
+    report: command("report"),
   });
   await command("stop")();
   const down = await interleave(9, { "status, relay stopped": command("status") });

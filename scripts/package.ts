@@ -12,9 +12,9 @@ const SOURCE_FILES = [
 ];
 
 const zips = {
-  chrome: await zipFolder(builtPath("chrome")),
-  firefox: await zipFolder(builtPath("firefox")),
-  source: await zipFiles(".", SOURCE_FILES),
+  chrome: zipFolder(builtPath("chrome")),
+  firefox: zipFolder(builtPath("firefox")),
+  source: zipFiles(".", SOURCE_FILES),
 };
 
 mkdirSync(builtPath("release"), { recursive: true });

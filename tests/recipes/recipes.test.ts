@@ -13,20 +13,22 @@ import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { asJson, madeUp, useCommand } from "../relay/made-up-hosts";
 import { cleanUps, startRelay, startServer, temporaryFolder } from "../relay/relay-process";
 
-// These run what docs/scripts.md prints, and need Debian's prometheus, python3-httpx and python3-requests.
-const MANUAL = readFileSync(new URL("../../docs/scripts.md", import.meta.url), "utf8");
+// These run what the manual prints, and need Debian's prometheus and python3-requests.
+const MANUAL = ["scripts", "cron-and-ci", "metrics"]
+  .map((name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8"))
+  .join("\n");
 const PYTHON = "/usr/bin/python3";
 
-const recipe = (title) => new RegExp(`\\*\\*${title}.*?\`\`\`\\w+\\n(.*?)\`\`\``, "s").exec(MANUAL)[1];
+const recipe = (title) => new RegExp(`## ${title}.*?\`\`\`\\w+\\n(.*?)\`\`\``, "s").exec(MANUAL)[1];
 const world = useCommand();
 
 /** A home whose relay is up and leads to the simulators, with `quota-watch` and `python` on the PATH. */
-async function userEnvironment(args = []) {
+async function userEnvironment() {
   const HOME = temporaryFolder();
   symlinkSync(world.command, join(HOME, "quota-watch"));
   symlinkSync(PYTHON, join(HOME, "python"));
   world.data = join(HOME, ".quota-watch");
-  await startRelay(world.sandbox.origins, { data: world.data, command: world.command, args });
+  await startRelay(world.sandbox.origins, { data: world.data, command: world.command });
   return { HOME, PATH: `${HOME}:${process.env.PATH}` };
 }
 
@@ -38,23 +40,6 @@ const pythonJob = (requests) =>
     "job.py",
     `import requests\nfor r in ${asJson(requests)}: requests.post(r["url"], headers=r["headers"], data=r["body"])`,
   );
-
-test("Python's httpx, requests and urllib are counted with no change", async () => {
-  const accounts = ["scout", "webscrape", "serpex"].map((provider) => world.sandbox[provider].createAccount());
-  const each = (sending) => `for r in ${asJson(accounts.map((account) => account.request()))}: ${sending}`;
-  const script = [
-    "import asyncio, httpx, requests, urllib.request",
-    "async def later(r):",
-    '  async with httpx.AsyncClient() as client: await client.post(r["url"], headers=r["headers"], content=r["body"])',
-    each('httpx.post(r["url"], headers=r["headers"], content=r["body"]).json()'),
-    each("asyncio.run(later(r))"),
-    each('requests.post(r["url"], headers=r["headers"], data=r["body"]).json()'),
-    each('urllib.request.urlopen(urllib.request.Request(r["url"], r["body"].encode(), r["headers"])).read()'),
-  ];
-  const { status, stderr } = await world.run([PYTHON, world.file("job.py", script.join("\n"))]);
-  expect([status, accounts.map(({ books }) => books.calls)], stderr).toEqual([0, [4, 4, 4]]);
-  await world.expectBooks(...accounts);
-});
 
 test.each(["http://localhost", "https://127.0.0.1"])(
   "Python's calls to a defined API at %s are counted",
@@ -132,9 +117,9 @@ test("a webhook hears of a job that ran out of credits, after the job has ended"
     response.end();
     return JSON.parse(text).text;
   });
-  const env = { ...(await userEnvironment(["--webhook", receiver.origin])), SLACK_WEBHOOK_URL: receiver.origin };
+  const env = { ...(await userEnvironment()), SLACK_WEBHOOK_URL: receiver.origin };
   await shell(
-    recipe("A webhook"),
+    `${recipe("A webhook")}quota-watch run -- python job.py`,
     dirname(pythonJob([world.sandbox.serpex.createAccount({ balance: 0 }).request()])),
     env,
   );

@@ -147,7 +147,10 @@ test("a cap keeps the zone in which it was set, knows that day's earlier spend, 
   await atOnce(relay, account, 2);
   await world.start(["set", "--cap", "scout=3/day"], { TZ: "America/Los_Angeles" }).ended;
   await relay.stop("SIGINT");
-  expect(await atOnce(await start("--no-pace", { env: { TZ: "Asia/Tokyo" } }), account, 3)).toEqual({ 200: 1, 402: 2 });
+  expect(await atOnce(await start("--cap scout=3/day", { env: { TZ: "Asia/Tokyo" } }), account, 3)).toEqual({
+    200: 1,
+    402: 2,
+  });
   const [{ liftsAt }] = (await world.status()).caps;
   expect(new Date(liftsAt).toLocaleTimeString("sv", { timeZone: "America/Los_Angeles" })).toBe("00:00:00");
   expect((await world.ask("status")).stdout).toContain(

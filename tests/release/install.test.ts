@@ -23,7 +23,7 @@ const run = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe", shell: process.platform === "win32" });
 
 const releaseZip = (folder, kind) => readFileSync(join(folder, `dist/release/quota-watch-${version}-${kind}.zip`));
-const isSameZip = async (bytes, name) => bytes.equals(await zipFolder(builtPath(name)));
+const isSameZip = (bytes, name) => bytes.equals(zipFolder(builtPath(name)));
 
 let clone = "";
 
@@ -51,7 +51,7 @@ beforeAll(() => {
 afterAll(cleanUp);
 
 test.each(BROWSER_NAMES)("the zip for %s is the same from another folder and time zone", async (name) => {
-  expect(await isSameZip(releaseZip(clone, name), name)).toBe(true);
+  expect(isSameZip(releaseZip(clone, name), name)).toBe(true);
 });
 
 test("the source archive builds the same add-on", async () => {
@@ -61,13 +61,37 @@ test("the source archive builds the same add-on", async () => {
     writeFileSync(join(folder, path), bytes);
   }
   run(folder, "npm", "ci");
-  expect(await isSameZip(await zipFolder(join(folder, "dist/firefox")), "firefox")).toBe(true);
+  expect(isSameZip(zipFolder(join(folder, "dist/firefox")), "firefox")).toBe(true);
 });
 
 test("npm link puts the command of a clone on the PATH", () => {
   const prefix = temporaryFolder();
   execFileSync("npm", ["link"], { cwd: clone, env: { ...env, npm_config_prefix: prefix }, stdio: "pipe" });
   expect(run(prefix, join(prefix, "bin/quota-watch"), "--version")).toBe(`${version}\n`);
+});
+
+test("npm install -g of the packed file gives a command that counts a Python script's calls", async () => {
+  const prefix = temporaryFolder();
+  const packed = join(clone, run(clone, "npm", "pack").trim().split("\n").at(-1));
+  run(prefix, "npm", "install", "-g", "--prefix", prefix, packed);
+  const sandbox = await startSandbox();
+  const account = sandbox.acme.createAccount();
+  const { url, headers, body } = account.request();
+  writeFileSync(join(prefix, "acme.json"), JSON.stringify(ACME_DEFINITION));
+  const options = [
+    "--provider",
+    join(prefix, "acme.json"),
+    "--upstream",
+    `acme=${sandbox.originOf("acme")}`,
+    "--port",
+    "0",
+  ];
+  const script = `import http.client as http; c = http.HTTPSConnection("api.acme.test"); c.request("POST", "${new URL(url).pathname}", '${body}', ${JSON.stringify(headers)}); c.getresponse().read()`;
+  const ask = (name, ...args) =>
+    runCommand([name, "--data", join(prefix, "data"), ...args], {}, join(prefix, "bin/quota-watch")).ended;
+  const { stderr } = await ask("run", ...options, "--", "/usr/bin/python3", "-c", script);
+  await Promise.all([ask("stop"), sandbox.close()]);
+  expect([stderr, account.books.spent]).toEqual([expect.stringContaining("Acme Search: 1 call, 2 credits"), 2]);
 });
 
 test.each([

@@ -24,7 +24,13 @@ export function saveSecrets(folder: string, { webhook, team }: Secrets): void {
 function withChanges(shipped: Shipped, saved: Settings, changes: SettingChanges): Settings {
   const { caps: given, uncapped, pace = saved.pace } = changes;
   const isKept = ({ provider }: { provider: string }) => !uncapped.includes(provider);
-  const caps = new Map([...saved.caps.filter(isKept), ...given].map((cap) => [`${cap.provider} ${cap.per}`, cap]));
+  const caps = new Map(saved.caps.filter(isKept).map((cap) => [`${cap.provider} ${cap.per}`, cap]));
+  for (const cap of given) {
+    const name = `${cap.provider} ${cap.per}`;
+    const before = caps.get(name);
+    // A job that gives the same cap each time, from cron or CI, must not move it to another time zone.
+    if (before?.credits !== cap.credits || !before.zone) caps.set(name, cap);
+  }
   const budgets = Object.entries(saved.budgets).map(([source, list]) => [source, list.filter(isKept)]);
   const changedPlans = Object.keys(changes.plans).filter((id) => (changes.plans[id] ?? undefined) !== saved.plans[id]);
   const plans = Object.entries({ ...saved.plans, ...changes.plans }).filter(([, plan]) => plan !== null);

@@ -12,7 +12,7 @@ import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";
 import type { JournalCall, RelayReport } from "../control/control";
-import { type Identity, identityOf, readFile } from "../data-folder/data-folder";
+import { type Identity, identityOf } from "../data-folder/data-folder";
 import { Journal } from "../data-folder/journal";
 import { LineFile } from "../data-folder/line-file";
 import { SavedSettings } from "../data-folder/saved-settings";
@@ -38,7 +38,7 @@ export class RelayFigures {
   readonly tally: Tally;
   readonly caps: Caps;
   /** How far a team's clock is ahead of this one. A cap's day goes by that, so that it is the same day on all machines. */
-  clockAheadMs: number;
+  clockAheadMs = 0;
   /** By what each is about. */
   readonly #problems = new Map<string, string>();
   readonly #file: string;
@@ -61,7 +61,6 @@ export class RelayFigures {
   ) {
     this.identity = identityOf(folder);
     this.settings = new SavedSettings(folder, shipped);
-    this.clockAheadMs = readFile(folder, "team.json")?.clockAheadMs ?? 0;
     this.#tallyFile = new LineFile(join(folder, "guard.jsonl"));
     this.tally = new Tally(this.#tallyFile, this.now);
     this.caps = new Caps(this.tally, () => this.settings.current, this.now);

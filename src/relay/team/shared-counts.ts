@@ -49,7 +49,8 @@ export class SharedCounts implements Team, Others {
     return this.link.fault && `its server ${this.link.fault}`;
   }
 
-  countOf = (name: string) => this.#ofOthers.get(name) ?? 0;
+  /** With the server away, nobody can say when another machine's calls end, so none is waited for. */
+  countOf = (name: string) => (this.link.fault && isLiveCount(name) ? 0 : (this.#ofOthers.get(name) ?? 0));
 
   onCount(name: string): void {
     if (isOfRun(name)) return;
@@ -132,9 +133,12 @@ export class SharedCounts implements Team, Others {
       read,
       readLive,
     });
-    const [waitMs, ...values] = await this.link.ask(async (client) =>
-      v.parse(ReplySchema, await runScript(client, request)),
-    );
+    const asking = this.link.ask(async (client) => v.parse(ReplySchema, await runScript(client, request)));
+    const [waitMs, ...values] = await asking.catch((error) => {
+      // The server may or may not have heard them.
+      for (const name of changed) this.#changed.add(name);
+      throw error;
+    });
     if (waitMs === undefined) return undefined;
     for (const [index, name] of [...read, ...readLive].entries()) {
       const value = (values[index] ?? 0) / MILLIONTHS;

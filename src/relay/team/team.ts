@@ -72,6 +72,7 @@ export class Team implements Link {
   ) {
     this.machine = figures.identity.journalId;
     this.state = stateFor(url, readFile(figures.folder, "team.json"));
+    figures.clockAheadMs = this.state.clockAheadMs;
     this.counts = new SharedCounts(this, figures.tally);
     this.alerts = new SharedAlerts(this, this.#push);
     this.#settings = new SharedSettings(this, figures.settings);
