@@ -59,6 +59,8 @@ interface Line {
   queues: Map<string, Waiting[]>;
   /** When the pace last kept its calls waiting. That time is no part of a wait for a cap. */
   pacedAt: number;
+  /** When a cap or the pace last did. */
+  heldUpAt: number;
   isAskingTeam?: boolean;
   /** How many of its calls await the team's word. */
   confirming: number;
@@ -170,6 +172,7 @@ export class Guard {
         refusal = { reason: "team", problem: this.team.problem };
       } else if (verdict && verdict.outcome !== "fits") {
         if (verdict.outcome === "busy" && !isOverdue) {
+          line.heldUpAt = now;
           this.#askTeamAgain(line, first);
           continue;
         }
@@ -177,6 +180,7 @@ export class Guard {
       } else if (waitMs > 0) {
         turnWaitMs ||= waitMs;
         line.pacedAt = now;
+        line.heldUpAt = now;
         if (!Number.isFinite(waitMs)) this.#askTeamAgain(line, first);
         if (now - first.since + pace.pauseMs < LONGEST_TURN_MS) continue;
         refusal = { reason: "pace", retryInMs: Math.max(pace.pauseMs, Math.min(waitMs, LONGEST_PACE_WAIT_MS)) };
@@ -191,14 +195,15 @@ export class Guard {
       if (team && !refusal && (verdict || this.isPacing)) {
         line.confirming++;
         answers.push(() => this.#confirm(team, line, first, isOverdue));
-      } else answers.push(() => this.#answer(first, refusal));
+      } else answers.push(() => this.#answer(line, first, refusal));
     }
     if (queues.size === 0) this.#busy.delete(line);
     return turnWaitMs || Number.POSITIVE_INFINITY;
   }
 
-  #answer({ answer, since }: Waiting, refusal: Refusal | undefined): void {
-    answer(refusal, this.clocks.steadyNow() - since);
+  /** The guard's own work is no wait. */
+  #answer({ heldUpAt }: Line, { answer, since }: Waiting, refusal: Refusal | undefined): void {
+    answer(refusal, heldUpAt >= since ? this.clocks.steadyNow() - since : 0);
   }
 
   #begin(waiting: Waiting, pace: Pace, verdict: Verdict | undefined): Refusal | undefined {
@@ -234,7 +239,7 @@ export class Guard {
     const verdict = this.caps.judge(waiting, isOverdue);
     const isWithinCaps = !verdict || (verdict.outcome === "fits" && turnWaitMs !== undefined);
     const hasTurn = !turnWaitMs && !(this.isPacing && line.pace.isOverInFlight(call));
-    if (isWithinCaps && hasTurn && !waiting.isTakenBack) return this.#answer(waiting, undefined);
+    if (isWithinCaps && hasTurn && !waiting.isTakenBack) return this.#answer(line, waiting, undefined);
 
     this.#undo(call.id);
     if (turnWaitMs) line.pace.waitForTeam(turnWaitMs);
@@ -287,6 +292,7 @@ export class Guard {
       pace: new Pace(name, provider, this.tally, this.clocks),
       queues: new Map(),
       confirming: 0,
+      heldUpAt: Number.NEGATIVE_INFINITY,
       pacedAt: Number.NEGATIVE_INFINITY,
     };
     this.#lines.set(name, line);

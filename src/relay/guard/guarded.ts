@@ -2,9 +2,6 @@ import { plural } from "../../basics/words";
 import type { Guarded } from "../control/control";
 import type { Refusal } from "./guard";
 
-/** Less than this is only the guard's own work. */
-const LEAST_WAIT_MS = 5;
-
 /** What became of one call that the guard was asked about. */
 export interface Answer {
   provider: string;
@@ -15,7 +12,7 @@ export interface Answer {
 }
 
 export const reasonOf = ({ reason }: Refusal): "cap" | "pace" => (reason === "pace" ? "pace" : "cap");
-export const isWorthNoting = ({ refused, waitedMs }: Answer) => refused !== undefined || waitedMs >= LEAST_WAIT_MS;
+export const isWorthNoting = ({ refused, waitedMs }: Answer) => refused !== undefined || waitedMs > 0;
 
 /** Adds one answer of the guard to what it has done. */
 export function noteAnswer(all: Guarded[], { provider, refused, waitedMs }: Answer): void {

@@ -8,6 +8,7 @@ import { errorJson } from "../network/http-server";
 /** Past this much in memory, large bodies wait in their connections. */
 const MAX_READ_BYTES = 64 * 1024 * 1024;
 const SMALL_BYTES = 16 * 1024;
+const STOPPED_SENDING_MS = 2_000;
 
 const declaredBytesOf = ({ headers }: IncomingMessage) => Number(headers["content-length"] ?? 0);
 const isLarge = (request: IncomingMessage) =>
@@ -17,9 +18,14 @@ const isLarge = (request: IncomingMessage) =>
 function refuseAsTooLarge(request: IncomingMessage, response: ServerResponse): void {
   const body = errorJson("under a cap or pacing, a request can have at most 32 MB.");
   response
-    .writeHead(413, { "content-type": "application/json", "content-length": Buffer.byteLength(body) })
+    .writeHead(413, {
+      "content-type": "application/json",
+      "content-length": Buffer.byteLength(body),
+      connection: "close",
+    })
     .write(body);
   request.resume().once("end", () => response.end());
+  response.setTimeout(STOPPED_SENDING_MS, () => response.end());
 }
 
 /** A price can lie anywhere in a request's body, so under the guard that is read first, within a bound on all of them. */
