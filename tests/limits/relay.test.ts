@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { text as readAll } from "node:stream/consumers";
@@ -103,6 +103,7 @@ describe.runIf(process.platform === "linux")("in 512 MB", () => {
 
   test("a journal past its limit loses only its oldest calls, and the figures are made from the rest", async () => {
     const folder = join(world.data, "journal");
+    mkdirSync(world.data);
     const journal = new Journal(folder);
     const call = finished(WEBSCRAPE, paid(WEBSCRAPE, 1), Date.now() - 3_600_000);
     for (let index = 0; index < 300_000; index++) {
