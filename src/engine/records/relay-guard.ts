@@ -1,0 +1,50 @@
+import * as v from "valibot";
+import { Amount, Text } from "./scalars";
+
+// What a relay tells a paired extension of its guard. The extension keeps the latest with the pairing.
+
+const CapReportSchema = v.object({
+  /** Another in each period. */
+  id: v.string(),
+  provider: Text,
+  per: v.picklist(["day", "month", "run", "budget"]),
+  credits: Amount,
+  spent: Amount,
+  /** By calls and jobs under way. */
+  held: Amount,
+  /** The greatest bound that a call can have and not be refused. At 0 the cap stops all paid calls. */
+  room: Amount,
+  /** How many calls of unknown cost have gone under it. */
+  unpriced: Amount,
+  liftsAt: v.nullable(Text),
+  /** The time zone of its day, if it has one of its own. */
+  zone: v.optional(Text),
+  /** Null for a cap on all of the provider's keys. */
+  keyIds: v.nullable(v.array(Text)),
+});
+export type CapReport = v.InferOutput<typeof CapReportSchema>;
+
+/** Calls of one script that the guard refused for one reason, with no gap over a minute. `why` is the latest one's. */
+const OwnRefusalsSchema = v.object({
+  provider: Text,
+  script: v.string(),
+  reason: v.picklist(["cap", "pace"]),
+  count: Amount,
+  firstAt: Amount,
+  lastAt: Amount,
+  why: v.string(),
+});
+export type OwnRefusals = v.InferOutput<typeof OwnRefusalsSchema>;
+
+/** Of a plan that was chosen on both sides, the later choice holds. */
+export const SharedPlanSchema = v.object({ provider: Text, plan: Text, setAt: Amount });
+
+export const GuardStateSchema = v.object({
+  revision: Text,
+  /** `words` says how the cap stands, as `status` does. */
+  caps: v.array(v.object({ ...CapReportSchema.entries, isRefusing: v.boolean(), words: v.string() })),
+  /** The newest 20 since the relay started, newest first. */
+  refusals: v.array(OwnRefusalsSchema),
+  plans: v.array(SharedPlanSchema),
+});
+export type GuardState = v.InferOutput<typeof GuardStateSchema>;
