@@ -11,15 +11,17 @@ import { canHaveBalance } from "../../engine/records/key-kinds";
 import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";
-import type { JournalCall, RelayReport } from "../base/control";
-import { type Identity, identityOf, readFile } from "../folder/data-folder";
-import { Journal } from "../folder/journal";
-import { LineFile } from "../folder/line-file";
-import { SavedSettings } from "../folder/saved-settings";
-import { UnderWay } from "../folder/under-way";
+import type { JournalCall, RelayReport } from "../control/control";
+import { type Identity, identityOf, readFile } from "../data-folder/data-folder";
+import { Journal } from "../data-folder/journal";
+import { LineFile } from "../data-folder/line-file";
+import { SavedSettings } from "../data-folder/saved-settings";
+import { UnderWay } from "../data-folder/under-way";
 import { Caps } from "../guard/caps";
 import { monthOf, totalName } from "../guard/periods";
 import { Tally } from "../guard/tally";
+import { compacted } from "./compact";
+import { dropReport, FLOOD_CALLS, leaveReport } from "./last-report";
 import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
@@ -47,6 +49,7 @@ export class RelayFigures {
   #isClosed = false;
 
   static async open(folder: string, shipped: Shipped): Promise<RelayFigures> {
+    dropReport(folder);
     const figures = new RelayFigures(folder, shipped);
     await figures.seedCaps();
     return figures;
@@ -141,6 +144,14 @@ export class RelayFigures {
 
   history = (firstDay: number) => this.use((engine) => engine.history(firstDay));
 
+  /** For a relay that is about to end. */
+  async leaveReportIfFlooded(): Promise<void> {
+    const recentCalls = await this.use(async (engine) => (await engine.watching()).recentCalls().length);
+    if (recentCalls < FLOOD_CALLS || this.underWay.calls.size > 0) return;
+    const { report, alerts } = await this.report();
+    leaveReport(this.folder, { ...report, problems: [] }, alerts.nextAt);
+  }
+
   /** Nothing is written after this. */
   async close(): Promise<void> {
     this.#isClosed = true;
@@ -218,7 +229,7 @@ export class RelayFigures {
     this.#cursor = (await engine.watching()).cursorOf(journal);
     while (this.#cursor < last && this.isBehind && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
-      await engine.apply({ type: "journal-page", page: { ...page, journal } });
+      await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
       await this.#save();
       this.#cursor = page.cursor;
     }
