@@ -93,11 +93,12 @@ function removeBalance({ store }: Context, { keys }: Account, { balance }: { bal
   dropCarriedFrom(store, slip.at);
 }
 
-/** A name or a figure goes to the first key, so that undoing a merge leaves the others theirs. Undefined clears it. */
+/** The first key alone decides these, so undoing a merge can leave the others theirs. */
+const OF_FIRST_KEY = ["name", "usdPer1000", "lowBalanceCredits"];
+
+/** Undefined clears a setting. */
 function updateAccount({ store }: Context, { keys }: Account, { changes }: { changes: Said }) {
-  const forAll = Object.entries(changes).filter(
-    ([name, value]) => typeof value === "boolean" || value === undefined || name === "snoozedUntil",
-  );
+  const forAll = Object.entries(changes).filter(([name, value]) => value === undefined || !OF_FIRST_KEY.includes(name));
   for (const [index, key] of keys.entries())
     store.put("keys", { ...key, said: { ...key.said, ...(index === 0 ? changes : Object.fromEntries(forAll)) } });
 }
