@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { AddedSchema } from "../../providers/added";
+import { GuardStateSchema } from "./relay-guard";
 import { Amount, Instant, SpanSchema, Text } from "./scalars";
 import { ALERT_KINDS, defaultSettings } from "./settings";
 
@@ -44,7 +45,14 @@ export const ProfileSchema = v.object({
   host: v.object({
     /** Origins that have called an API, and so get the page tap. */
     tappedOrigins: v.array(Text),
-    relay: v.optional(v.object({ origin: Text, code: Text, error: v.optional(Text) })),
+    relay: v.optional(
+      v.object({
+        origin: Text,
+        code: Text,
+        error: v.optional(Text),
+        guard: v.fallback(v.optional(GuardStateSchema), undefined),
+      }),
+    ),
   }),
 });
 
