@@ -2,6 +2,7 @@ import { highest, lowest } from "../../basics/lists";
 import { isoOrNull, toIso } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
 import { type Account, accountLabel, firstSaid, keyHintsOf, keysOf, type Pool, speakersOf } from "../derive/accounts";
+import { joinedSettings } from "../derive/joined-settings";
 import { isTracked, wasTakenOver } from "../derive/succession";
 import type { Context } from "../records/context";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
@@ -13,14 +14,16 @@ export function detailsOf(context: Context, account: Account, provider: Provider
   const { id, kind, keys } = account;
   // An account is hidden or silent only if all its keys are.
   const said = speakersOf(account).map((key) => key.said);
+  const stopping = said.filter(({ stopAtBudget }) => stopAtBudget);
   const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
-  const choice = planChoicesOf(keys).at(-1);
+  const choices = planChoicesOf(keys);
+  const choice = choices.at(-1);
   return {
     id,
     provider: provider.id,
     providerName: provider.name,
     kind,
-    name: firstSaid(account, "name"),
+    ...joinedSettings(said),
     label: accountLabel(account),
     keyHints: keyHintsOf(account),
     keys: keys.map((key) => ({
@@ -35,19 +38,14 @@ export function detailsOf(context: Context, account: Account, provider: Provider
     lastCallAt: isoOrNull(highest(keys, ({ lastCallAt }) => lastCallAt)),
     replacedBy: successor?.id ?? null,
     plan: choice?.plan ?? null,
+    plansChosenAt: choices.map(({ at }) => toIso(at)),
     paidYearly: choice?.yearly ?? false,
     typedBalances: typedBalancesOf(keys)
       .reverse()
       .map(({ id, at, credits }) => ({ id, at: toIso(at), credits })),
     sharesBalanceWith: holder.id === id ? null : holder.id,
-    hidden: said.every(({ hidden }) => hidden),
-    muted: said.every(({ muted }) => muted),
     snoozedUntil: ifAhead(lowest(said, ({ snoozedUntil = 0 }) => snoozedUntil)),
     keepNextKey: firstSaid(account, "keepNextKey") ?? false,
-    usdPer1000: firstSaid(account, "usdPer1000"),
-    dailyBudget: firstSaid(account, "dailyBudget"),
-    stopAtBudget: firstSaid(account, "stopAtBudget") ?? false,
-    resumedUntil: ifAhead(firstSaid(account, "resumedUntil")),
-    lowBalanceCredits: firstSaid(account, "lowBalanceCredits"),
+    resumedUntil: ifAhead(stopping.length > 0 ? lowest(stopping, ({ resumedUntil = 0 }) => resumedUntil) : null),
   };
 }

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { type ComponentChild, isValidElement } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../../basics/errors";
+import { oneClick } from "./double-click";
 import { refreshReport } from "./live-report";
 
 /** Text or markup that it resolves with is shown as its result. */
@@ -42,7 +43,13 @@ export function ActionButton({ action, children, look, label }: Props) {
   // `disabled` would drop the keyboard's focus.
   return (
     <>
-      <button type="button" class={look} aria-label={label} aria-disabled={busy} onClick={() => busy || run(action)}>
+      <button
+        type="button"
+        class={look}
+        aria-label={label}
+        aria-disabled={busy}
+        onClick={oneClick(() => busy || run(action))}
+      >
         {children}
       </button>
       {outcome}

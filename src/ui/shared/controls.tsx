@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Action, useAction } from "./actions";
+import { oneClick } from "./double-click";
 
 interface Fields {
   text(name: string): string;
@@ -104,40 +105,71 @@ export function Switch(props: { on: boolean; set: (on: boolean) => Promise<unkno
   );
 }
 
-/** For what cannot be undone: it asks first, with the focus on Cancel. */
-export function ConfirmButton(props: { label: string; question: string; confirm: string; action: Action }) {
+interface QuestionProps {
+  /** The words on the button that says yes. */
+  confirm: string;
+  answer: (yes: boolean) => void;
+  children: ComponentChildren;
+}
+
+/** Asks before something is done, with the focus on Cancel. */
+export function Question({ confirm, answer, children }: QuestionProps) {
+  const cancel = useRef<HTMLButtonElement>(null);
+  const questionId = useId();
+  useLayoutEffect(() => cancel.current?.focus(), []);
+  return (
+    <div
+      class="confirm row"
+      role="alertdialog"
+      aria-labelledby={questionId}
+      onKeyDown={(event) => event.key === "Escape" && answer(false)}
+    >
+      <p id={questionId}>{children}</p>
+      <button type="button" class="danger" onClick={oneClick(() => answer(true))}>
+        {confirm}
+      </button>
+      <button type="button" ref={cancel} onClick={oneClick(() => answer(false))}>
+        Cancel
+      </button>
+    </div>
+  );
+}
+
+interface ConfirmProps {
+  label: string;
+  /** For a screen reader, where several buttons have one label. */
+  name?: string;
+  question: string;
+  confirm: string;
+  action: Action;
+}
+
+/** For what cannot be undone: it asks first. */
+export function ConfirmButton({ label, name, question, confirm, action }: ConfirmProps) {
   const { run, outcome } = useAction();
   const [asking, setAsking] = useState(false);
   const opener = useRef<HTMLButtonElement>(null);
-  const cancel = useRef<HTMLButtonElement>(null);
-  const questionId = useId();
-  useLayoutEffect(() => cancel.current?.focus(), [asking]);
 
   function answer(yes: boolean) {
     setAsking(false);
     opener.current?.focus();
-    if (yes) run(props.action);
+    if (yes) run(action);
   }
   return (
     <>
-      <button type="button" ref={opener} aria-expanded={asking} onClick={() => setAsking(!asking)}>
-        {props.label}
+      <button
+        type="button"
+        ref={opener}
+        aria-label={name}
+        aria-expanded={asking}
+        onClick={oneClick(() => setAsking(!asking))}
+      >
+        {label}
       </button>
       {asking && (
-        <div
-          class="confirm row"
-          role="alertdialog"
-          aria-labelledby={questionId}
-          onKeyDown={(event) => event.key === "Escape" && answer(false)}
-        >
-          <p id={questionId}>{props.question} This cannot be undone.</p>
-          <button type="button" class="danger" onClick={() => answer(true)}>
-            {props.confirm}
-          </button>
-          <button type="button" ref={cancel} onClick={() => answer(false)}>
-            Cancel
-          </button>
-        </div>
+        <Question confirm={confirm} answer={answer}>
+          {question} This cannot be undone.
+        </Question>
       )}
       {outcome}
     </>
