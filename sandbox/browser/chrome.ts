@@ -1,8 +1,30 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import puppeteer from "puppeteer-core";
 import { commonLaunchOptions, type Driver, type DriverOptions } from "./driver";
 import { waitFor } from "./wait-for";
 
+const UNPACKED = 4;
+const INSTALLED_BY_DEBUGGER = 1 << 15;
+
+/**
+ * Chrome forgets at a restart what a debugger installed, and "Load unpacked" needs a dialog. Without that mark, the profile
+ * is as the dialog would have left it. Gives the extension's id, if the profile has one.
+ */
+function keepInstalled(profileDir: string): string | undefined {
+  const path = join(profileDir, "Default", "Preferences");
+  if (!existsSync(path)) return undefined;
+  const preferences = JSON.parse(readFileSync(path, "utf8"));
+  const installed = Object.entries<{ location: number; creation_flags: number }>(preferences.extensions.settings);
+  const [id, settings] = installed.find(([, { location }]) => location === UNPACKED) ?? [];
+  if (settings) settings.creation_flags &= ~INSTALLED_BY_DEBUGGER;
+  preferences.extensions.ui = { ...preferences.extensions.ui, developer_mode: true };
+  writeFileSync(path, JSON.stringify(preferences));
+  return id;
+}
+
 export async function launchChrome(options: DriverOptions): Promise<Driver> {
+  const keptId = options.permanent ? keepInstalled(options.profileDir) : undefined;
   const browser = await puppeteer.launch({
     ...commonLaunchOptions(options),
     pipe: true,
@@ -13,10 +35,11 @@ export async function launchChrome(options: DriverOptions): Promise<Driver> {
       `--ignore-certificate-errors-spki-list=${options.proxy.publicKeyHash}`,
       "--disable-component-update",
       "--window-size=1280,900",
+      ...(options.permanent ? ["--restore-last-session"] : []),
       ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     ],
   });
-  let extensionId = "";
+  let extensionId = keptId ?? "";
 
   async function newPage() {
     const page = await browser.newPage();
@@ -28,6 +51,7 @@ export async function launchChrome(options: DriverOptions): Promise<Driver> {
     browser,
     newPage,
     async install(path, enableInIncognito) {
+      if (keptId) return `chrome-extension://${keptId}`;
       const session = await browser.target().createCDPSession();
       const parameters = { path, enableInIncognito };
       extensionId = (await session.send("Extensions.loadUnpacked", parameters)).id;

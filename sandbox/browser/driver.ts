@@ -7,6 +7,8 @@ export interface DriverOptions {
   proxy: SandboxProxy;
   headless: boolean;
   dark: boolean;
+  /** As in a user's own browser: the extension stays installed, and the tabs come back at a restart. */
+  permanent: boolean;
   /** Added to the browser's environment, such as `TZ`. */
   env: Record<string, string>;
 }

@@ -1,10 +1,20 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import puppeteer from "puppeteer-core";
+import { zipFolder } from "../../scripts/zip";
 import { commonLaunchOptions, type Driver, type DriverOptions } from "./driver";
 import { readManifest } from "./manifest";
 import { waitFor } from "./wait-for";
 
 /** Firefox would otherwise give the extension's pages a random address in each profile. */
 const EXTENSION_UUID = "7b1f3c52-9a4e-4d68-8c07-5e2a6d90f1b3";
+
+/** Only ESR, Developer Edition and Nightly take an add-on that is not signed. */
+const PERMANENT_PREFERENCES = {
+  "xpinstall.signatures.required": false,
+  "browser.startup.page": 3,
+  "browser.sessionstore.restore_on_demand": false,
+};
 
 /** Puppeteer's WebDriver BiDi connection, for the commands that it has no method for. */
 interface Bidi {
@@ -37,6 +47,7 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
       // Headless, the desktop has nowhere to show a notification, and it would close at once.
       "alerts.useSystemBackend": !options.headless,
       "layout.css.prefers-color-scheme.content-override": options.dark ? 0 : 1,
+      ...(options.permanent && PERMANENT_PREFERENCES),
     },
   });
   const bidi: Bidi = Reflect.get(browser, "connection");
@@ -58,8 +69,13 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
     browser,
     newPage: () => browser.newPage(),
     async install(path, allowPrivate) {
-      const extensionData = { type: "path", path };
-      await bidi.send("webExtension.install", { extensionData, "moz:allowPrivateBrowsing": allowPrivate });
+      const { permanent, profileDir } = options;
+      const extensionData = permanent
+        ? { type: "base64", value: (await zipFolder(path)).toString("base64") }
+        : { type: "path", path };
+      const parameters = { extensionData, "moz:allowPrivateBrowsing": allowPrivate, "moz:permanent": permanent };
+      const isInstalled = existsSync(join(profileDir, "extensions", `${addonId}.xpi`));
+      if (!isInstalled) await bidi.send("webExtension.install", parameters);
       return `moz-extension://${EXTENSION_UUID}`;
     },
     async gotoExtensionPage(page, url) {

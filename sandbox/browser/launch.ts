@@ -23,6 +23,8 @@ export interface ExtensionOptions extends LaunchOptions {
   /** The build for this browser, unless given. */
   extensionDir?: string;
   allowPrivate?: boolean;
+  /** The extension stays installed, and the tabs come back at a restart. */
+  permanent?: boolean;
 }
 
 export interface PlainSession {
@@ -54,9 +56,9 @@ async function newProfileDir(): Promise<string> {
 async function start(name: BrowserName, sandbox: Sandbox, options: ExtensionOptions, ownsProfile: boolean) {
   const executablePath = findOrInstallBrowser(name);
   if (!executablePath) throw new Error(howToInstall(name));
-  const { headless = true, dark = false, env = {}, extensionDir } = options;
+  const { headless = true, dark = false, env = {}, extensionDir, permanent = false } = options;
   const profileDir = options.profileDir ?? (await newProfileDir());
-  const driverOptions = { executablePath, profileDir, proxy: sandbox.proxy, headless, dark, env };
+  const driverOptions = { executablePath, profileDir, proxy: sandbox.proxy, headless, dark, env, permanent };
   const driver = await (name === "chrome" ? launchChrome(driverOptions) : launchFirefox(driverOptions, extensionDir));
   const session: PlainSession = {
     name,

@@ -46,19 +46,21 @@ export async function sendBudgets(pairing: Pairing, budgets: Budgets): Promise<v
 
 export async function fetchJournal(
   pairing: Pairing,
-  { journal = "", after = 0, waitMs = 0 } = {},
+  { journal = "", after = 0, waitMs = 0, guard = "" } = {},
 ): Promise<JournalPage> {
   const query = new URLSearchParams({
     protocol: String(RELAY_PROTOCOL),
     journal,
     after: String(after),
     waitMs: String(waitMs),
+    ...(guard && { guard }),
   });
   const { text } = await ask(pairing, `${JOURNAL_PATH}?${query}`, {}, waitMs);
   const page = parseJson(text);
   const versioned = v.safeParse(VersionedSchema, page);
   const update = versioned.success && whichToUpdate({ relay: versioned.output.protocol, extension: RELAY_PROTOCOL });
   if (update) throw new UserError(update);
-  if (!v.is(JournalPageSchema, page)) throw new UserError("Something other than the relay answers at that address.");
-  return page;
+  const { success, output } = v.safeParse(JournalPageSchema, page);
+  if (!success) throw new UserError("Something other than the relay answers at that address.");
+  return output;
 }

@@ -2,6 +2,8 @@ import browser from "webextension-polyfill";
 import { accountTitle } from "../basics/words";
 import type { Status } from "../engine/report/report";
 import { severityOf } from "../engine/report/status";
+import { relayCapWords } from "../engine/report/stop-words";
+import { isShown } from "../protocol/account-words";
 import type { Report } from "../protocol/report";
 
 const NAME = "Quota Watch";
@@ -17,9 +19,13 @@ const TEXTS: Partial<Record<Status["kind"] | Status["level"], string>> = {
   stopped: "cap",
 };
 
-function badgeOf({ accounts, problems, settings, siteAccess }: Report) {
+function badgeOf({ accounts, problems, settings, siteAccess, relayGuard }: Report) {
   if (settings.paused) return { text: "off", color: GREY, title: `${NAME}: paused` };
-  const worst = accounts.find((account) => !account.hidden && severityOf(account) > 0);
+  const worst = accounts.find((account) => isShown(account) && severityOf(account) > 0);
+  // A cap can refuse a provider's very first call, and then there is no account to show it.
+  const cap = relayGuard.caps.find(({ isRefusing }) => isRefusing);
+  if (cap && worst?.status.level !== "blocked")
+    return { text: "cap", color: COLOURS.blocked, title: `${NAME}: ${relayCapWords(cap).headline}` };
   if (worst) {
     const { kind, level, headline } = worst.status;
     return {

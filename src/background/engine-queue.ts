@@ -10,6 +10,7 @@ export class EngineQueue implements Host {
   runId = "";
   onChange = () => {};
   hurry: Host["hurry"] = () => {};
+  /** A budget at which calls stop may be reached, so no report should wait. */
   checkBudgets = () => {};
   /** Why a change that nobody was waiting for failed, until one succeeds. */
   lostChange: unknown;

@@ -6,12 +6,15 @@ import { Engine } from "../engine/engine";
 import { routeHash } from "../protocol/report";
 import { type EventMessage, eventOf } from "../protocol/user-events";
 import { entryOf } from "../providers/added";
+import { define } from "../providers/define";
 import { SHIPPED } from "../providers/shipped";
 import { DatabaseStorage } from "./database-storage";
 import { EngineQueue } from "./engine-queue";
 import { fileHandlers } from "./file-handlers";
 import { type Handlers, listenForMessages } from "./messages";
 import { Notifications, openDashboard } from "./notifications";
+import { PageStops } from "./page-stops";
+import { offerPairingOnLink } from "./pairing-offer";
 import { Publisher } from "./publisher";
 import { RelayLink } from "./relay-link";
 import { findBrowserRun, startUp } from "./start-up";
@@ -34,14 +37,18 @@ const queue = new EngineQueue(engine, async () => {
   return known.id;
 });
 const notifications = new Notifications();
-const publisher = new Publisher(queue, notifications, (report) => void relay.shareBudgets(report));
-const tracker = new Tracker(queue, vault);
+const shipped = [...SHIPPED.builtIn, ...SHIPPED.presets.map((preset) => define(preset, "preset"))];
+const keyOwners = shipped.map(({ id, name, keyPrefix, usage }) => ({ id, name, keyPrefix, givesBalance: !!usage }));
+const stops = new PageStops(() => queue.checkBudgets());
+const publisher = new Publisher(queue, notifications, stops, keyOwners, (report) => void relay.share(report));
+const tracker = new Tracker(queue, vault, shipped);
 const relay = new RelayLink(queue, vault);
 const capture = watchRequests(
   queue,
   SHIPPED.builtIn,
   location.protocol === "moz-extension:" ? firefoxKind() : chromeKind(),
   tracker.keep,
+  stops,
 );
 
 queue.onChange = publisher.soon;
@@ -87,6 +94,11 @@ const handlers: Handlers = {
     await notifications.clearAll();
   },
   track: ({ provider, key, account }) => tracker.track(provider, key, account),
+  async "add-key"({ provider, key }) {
+    const added = await tracker.addKey(provider, key);
+    await applySettings();
+    return added;
+  },
   untrack: ({ keyId }) => tracker.untrack(keyId),
   async refresh({ automatic }) {
     // Scripts' calls come first, so that a new balance does not show them as spent elsewhere even for a moment.
@@ -103,9 +115,10 @@ const handlers: Handlers = {
 };
 
 listenForMessages(handlers, capture, async () => {
-  await relay.shareBudgets(await publisher.publish());
+  await relay.share(await publisher.publish());
   await queue.save();
 });
+offerPairingOnLink();
 browser.permissions.onAdded.addListener(publisher.soon);
 browser.permissions.onRemoved.addListener(publisher.soon);
 browser.runtime.onStartup.addListener(publisher.soon);
@@ -113,4 +126,5 @@ browser.runtime.onInstalled.addListener(({ reason }) => reason === "install" && 
 
 // Alarms and registered scripts may not have outlasted a restart or an update. A failure shows in the report.
 run.then(({ isNew }) => (isNew ? applySettings() : tracker.readDue())).catch(() => {});
+stops.checkStoredRules().catch(() => {});
 publisher.soon();

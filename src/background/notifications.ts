@@ -2,8 +2,10 @@ import browser from "webextension-polyfill";
 import type { Alert } from "../engine/report/alerts";
 import { routeHash } from "../protocol/report";
 
-export const openDashboard = (hash: string) =>
-  browser.tabs.create({ url: browser.runtime.getURL(`${browser.runtime.getManifest().options_ui?.page}${hash}`) });
+export const dashboardUrl = (hash: string) =>
+  browser.runtime.getURL(`${browser.runtime.getManifest().options_ui?.page}${hash}`);
+
+export const openDashboard = (hash: string) => browser.tabs.create({ url: dashboardUrl(hash) });
 
 /** Firefox has no such question, so there only a refusal tells. */
 const isDenied = async () => (await chrome.notifications.getPermissionLevel?.()) === "denied";

@@ -1,64 +1,128 @@
-import type { AccountReport } from "../engine/report/report";
+import { roundCredits, sum } from "../basics/lists";
+import { localDayStart } from "../basics/time";
+import type { Spending } from "../capture/host";
+import { PATIENCE_MS } from "../capture/request-steps";
+import type { Call } from "../engine/records/call";
+import { isIgnored, type Settings } from "../engine/records/settings";
+import type { AccountReport, StopReport } from "../engine/report/report";
+import { blocksOf } from "../engine/report/sites";
+import { chargeOf, isOwnSite } from "../engine/report/stop";
 import type { Provider } from "../providers/provider";
-import { basesOf } from "../providers/requests";
+import { RuleWriter } from "./rule-writer";
+import { type Rule, stopRules } from "./stop-rules";
 
-type Rule = Omit<chrome.declarativeNetRequest.Rule, "id">;
-type Methods = chrome.declarativeNetRequest.RuleCondition["requestMethods"];
-
-/** Chrome takes no regular expression as long as a base and a route can be, so each way to end one has a rule. */
-const filtersFor = (start: string, isPrefix: boolean) =>
-  ["|", "?", ...(isPrefix ? ["/"] : ["/|", "/?"])].map((ending) => `|${start}${ending}`);
-
-/** Blocks these hosts' calls to one base, but for its free routes. As in pricing, the first route that matches decides. */
-function rulesFor({ endpoints, onlyEndpoints, ownHosts }: Provider, base: string, initiatorDomains: string[]): Rule[] {
-  const callers = { initiatorDomains, ...(ownHosts.length > 0 && { excludedInitiatorDomains: [...ownHosts] }) };
-  const count = onlyEndpoints ? endpoints.length : endpoints.findLastIndex(({ price }) => price === "free") + 1;
-  const routes = endpoints.slice(0, count).flatMap(({ route, price, when }, index) => {
-    const [methods = "", path = ""] = route.toLowerCase().split(" ");
-    return filtersFor(base + path.replace(/\{\w+\}/g, "*").replace(/\/$/, ""), false).map(
-      (urlFilter): Rule => ({
-        priority: count + 1 - index,
-        action: { type: price === "free" && !when ? "allow" : "block" },
-        condition: { ...callers, urlFilter, requestMethods: methods.split("|") as Methods },
-      }),
-    );
-  });
-  // A free call needs its preflight.
-  const rest = filtersFor(base, true).map(
-    (urlFilter): Rule => ({
-      priority: 1,
-      action: { type: "block" },
-      condition: { ...callers, urlFilter, excludedRequestMethods: ["options"] as Methods },
-    }),
-  );
-  return onlyEndpoints ? routes : [...rest, ...routes];
+/** One account's stop as of the last report, with what the engine has recorded since. */
+interface Budget {
+  provider: Provider;
+  keyIds: Set<string>;
+  room: number;
+  sites: Set<string>;
+  otherSites: StopReport["otherSites"];
 }
 
-let applied: string | undefined;
+const isOf = ({ keyIds }: Budget, { keyId, signedInKeyId = keyId }: Call) =>
+  keyIds.has(keyId) || keyIds.has(signedInKeyId);
 
 /**
- * Has the browser block the sites whose account is at its budget, and no others. They are session rules, so that none is
- * stored, and none can outlast a restart after which its reason has gone.
+ * Has the browser block the sites whose account is at its budget, and no others.
+ *
+ * - Each report says how much room a budget has. Calls take from that as they are seen, since a report can take longer than
+ *   a loop needs to spend the rest.
+ * - A call is counted in one place: among those only seen, in the room since the report, or in the report.
+ * - Each rule is set twice. A session rule takes effect without waiting for the disk, and a dynamic one outlasts a restart,
+ *   after which a restored tab calls before the background is up.
  */
-export async function stopPages(providers: readonly Provider[], accounts: readonly AccountReport[]): Promise<void> {
-  const stopped = providers.flatMap((provider) => {
-    const sites = accounts.flatMap((account) => (account.provider === provider.id ? account.stoppedSites : []));
-    const hosts = [...new Set(sites.map((site) => site.replace(/:\d+$/, "")))].filter(
-      (host) => !provider.ownHosts.includes(host),
-    );
-    return hosts.length > 0 && !provider.isOff ? { provider, hosts: hosts.sort() } : [];
-  });
-  const rules = stopped.flatMap(({ provider, hosts }) =>
-    basesOf(provider).flatMap((base) => rulesFor(provider, base, hosts)),
-  );
-  const wanted = JSON.stringify(rules);
-  if (wanted === applied) return;
-  const present = await chrome.declarativeNetRequest.getSessionRules();
-  if (present.length + rules.length > 0) {
-    await chrome.declarativeNetRequest.updateSessionRules({
-      removeRuleIds: present.map(({ id }) => id),
-      addRules: rules.map((rule, index) => ({ ...rule, id: index + 1 })),
+export class PageStops implements Spending {
+  /** Undefined until the first report since the background woke. */
+  #budgets: Budget[] | undefined;
+  #settings: Settings | undefined;
+  #providers: readonly Provider[] = [];
+  #dayEndsAt = 0;
+  readonly #onlySeen = new Map<string, Call>();
+  /** The blocks last asked for. */
+  #asked = "";
+  readonly #writers = [
+    new RuleWriter(
+      () => chrome.declarativeNetRequest.getSessionRules(),
+      (change) => chrome.declarativeNetRequest.updateSessionRules(change),
+    ),
+    new RuleWriter(
+      () => chrome.declarativeNetRequest.getDynamicRules(),
+      (change) => chrome.declarativeNetRequest.updateDynamicRules(change),
+    ),
+  ];
+
+  constructor(private readonly askForReport: () => void) {}
+
+  /** A rule may be left from a day that has passed, and must not wait for a report's usual turn. */
+  async checkStoredRules(): Promise<void> {
+    if ((await chrome.declarativeNetRequest.getDynamicRules()).length > 0) this.askForReport();
+  }
+
+  /** To be called in the engine's turn that made the report, so that no call is recorded in between. */
+  takeReport(providers: readonly Provider[], accounts: readonly AccountReport[], settings: Settings): void {
+    this.#providers = providers;
+    this.#settings = settings;
+    this.#dayEndsAt = localDayStart(Date.now(), 1);
+    this.#budgets = accounts.flatMap(({ provider: providerId, keys, stop }) => {
+      const provider = providers.find(({ id, isOff }) => id === providerId && !isOff);
+      if (!stop || !provider) return [];
+      const keyIds = new Set(keys.map(({ id }) => id));
+      return { provider, keyIds, room: stop.room, sites: new Set(stop.sites), otherSites: stop.otherSites };
     });
   }
-  applied = wanted;
+
+  /** Resolves once the browser's rules are those of the budgets. */
+  async enforce(): Promise<void> {
+    const stopped = this.#stopped();
+    this.#asked = nameOf(stopped);
+    const rules: Rule[] = stopped.flatMap(({ provider, blocks }) => stopRules(provider, blocks));
+    await Promise.all(this.#writers.map((writer) => writer.set(rules)));
+  }
+
+  seen(requestId: string, read: (providers: readonly Provider[]) => Call | undefined): void {
+    const call = this.#budgets?.length ? read(this.#providers) : undefined;
+    if (!call || !this.#budgets?.some((budget) => isOf(budget, call))) return;
+    if (call.site !== null && this.#settings && isIgnored(this.#settings, call.site)) return;
+    this.#onlySeen.set(requestId, call);
+    // If storage fails, it is never recorded.
+    setTimeout(() => this.forget(requestId), 10 * PATIENCE_MS);
+    this.#check();
+  }
+
+  forget(requestId: string): void {
+    this.#onlySeen.delete(requestId);
+  }
+
+  recorded(before: Call | undefined, after: Call | undefined): void {
+    for (const budget of this.#budgets ?? []) {
+      if (before && isOf(budget, before)) budget.room += chargeOf(before);
+      if (!after || !isOf(budget, after)) continue;
+      budget.room -= chargeOf(after);
+      if (after.site !== null && !isOwnSite(budget.provider, after.site)) budget.sites.add(after.site);
+    }
+    // What a job has cost is known only to a report.
+    if (!this.#budgets || after?.job) this.askForReport();
+    this.#check();
+  }
+
+  #check(): void {
+    // Yesterday's room says nothing of today's.
+    if (Date.now() >= this.#dayEndsAt) return void this.askForReport();
+    if (nameOf(this.#stopped()) === this.#asked) return;
+    // The report tries again, and says why if that fails too.
+    this.enforce().then(this.askForReport, this.askForReport);
+  }
+
+  #stopped() {
+    return (this.#budgets ?? []).flatMap((budget) => {
+      const { provider, room, sites, otherSites } = budget;
+      const coming = [...this.#onlySeen.values()].filter((call) => isOf(budget, call));
+      if (roundCredits(room - sum(coming, chargeOf)) > 0) return [];
+      return { provider, blocks: blocksOf([...sites], otherSites) };
+    });
+  }
 }
+
+const nameOf = (stopped: { provider: Provider; blocks: unknown }[]) =>
+  JSON.stringify(stopped.map(({ provider, blocks }) => [provider.id, blocks]));

@@ -3,12 +3,13 @@ import { SECOND_MS, toIso } from "../basics/time";
 import type { Engine } from "../engine/engine";
 import { defaultSettings } from "../engine/records/settings";
 import type { Alerts } from "../engine/report/alerts";
-import { type Report, SAVED_REPORT_KEY } from "../protocol/report";
+import { standingCaps } from "../engine/report/relay-caps";
+import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../protocol/report";
 import type { Provider } from "../providers/provider";
 import { showBadge } from "./badge";
 import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
 import type { Notifications } from "./notifications";
-import { stopPages } from "./page-stops";
+import type { PageStops } from "./page-stops";
 import { problemOf, setAsideProblem } from "./problems";
 import { Wakeup } from "./wakeup";
 
@@ -20,7 +21,7 @@ const REST_PER_WORK = 4;
 const LONGEST_REST_MS = 2_000;
 
 interface Snapshot {
-  figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "generatedAt">;
+  figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "keyOwners" | "generatedAt">;
   alerts: Alerts;
   providers: readonly Provider[];
 }
@@ -35,6 +36,10 @@ async function takeSnapshot(engine: Engine): Promise<Snapshot> {
       ...figures,
       tappedOrigins,
       relay: relay ? { origin: relay.origin, connected: !relay.error, error: relay.error ?? null } : null,
+      relayGuard: {
+        caps: figures.settings.paused ? [] : standingCaps(relay, Date.now()),
+        refusals: relay?.guard?.refusals ?? [],
+      },
       problems: unseen > 0 ? [setAsideProblem(unseen)] : [],
     },
     alerts,
@@ -53,6 +58,7 @@ const unreadable = (error: unknown): Snapshot => ({
     history: { source: "", revision: 0, callChanges: [], gaps: [] },
     tappedOrigins: [],
     relay: null,
+    relayGuard: { caps: [], refusals: [] },
     problems: [problemOf(error)],
   },
   alerts: { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY },
@@ -72,6 +78,8 @@ export class Publisher {
   constructor(
     private readonly queue: EngineQueue,
     private readonly notifications: Notifications,
+    private readonly stops: PageStops,
+    private readonly keyOwners: KeyOwner[],
     private readonly onPublished: (report: Report) => void,
   ) {}
 
@@ -124,11 +132,11 @@ export class Publisher {
   async #publish(): Promise<Report> {
     const { queue, notifications } = this;
     const access = browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions });
-    const { figures, alerts, providers } = await queue
-      .read((engine) => this.#timed(() => takeSnapshot(engine)))
-      .catch(unreadable);
+    const { figures, alerts } = await queue
+      .read(async (engine) => this.#toStops(await this.#timed(() => takeSnapshot(engine))))
+      .catch((error) => this.#toStops(unreadable(error)));
     // First, since each moment lets more calls through.
-    await stopPages(providers, figures.accounts).catch((error) => figures.problems.push(problemOf(error)));
+    await this.stops.enforce().catch((error) => figures.problems.push(problemOf(error)));
     await this.#announce(alerts);
     // Before the report, so that the dashboard finds in storage what it says.
     const [siteAccess, notificationsBlocked] = await Promise.all([
@@ -140,7 +148,7 @@ export class Publisher {
     const failure = queue.failedWrite ?? queue.lostChange;
     if (failure && figures.problems.every(({ kind }) => kind === "set-aside"))
       figures.problems.unshift(problemOf(failure));
-    const state = { ...figures, siteAccess, notificationsBlocked };
+    const state = { ...figures, keyOwners: this.keyOwners, siteAccess, notificationsBlocked };
     const report = { ...state, generatedAt: toIso(Date.now()) };
 
     const needsRetry = report.problems.some(({ kind }) => kind === "storage");
@@ -148,6 +156,12 @@ export class Publisher {
     await Promise.allSettled([this.#save(report, JSON.stringify(state)), showBadge(report)]);
     this.onPublished(report);
     return report;
+  }
+
+  #toStops(snapshot: Snapshot): Snapshot {
+    const { providers, figures } = snapshot;
+    this.stops.takeReport(providers, figures.accounts, figures.settings);
+    return snapshot;
   }
 
   async #timed(work: () => Promise<Snapshot>): Promise<Snapshot> {

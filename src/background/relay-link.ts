@@ -10,6 +10,7 @@ import type { Budgets, JournalPage } from "../protocol/relay";
 import type { Report } from "../protocol/report";
 import { fetchJournal, sendBudgets } from "./ask-relay";
 import type { EngineQueue } from "./engine-queue";
+import { plansToTake, plansToTell } from "./shared-plans";
 import type { Vault } from "./vault";
 
 const ALARM = "relay";
@@ -24,6 +25,9 @@ async function pairingOf(engine: Engine): Promise<Pairing | undefined> {
   const { host, settings } = await engine.watching();
   return settings.paused ? undefined : host.relay;
 }
+
+type Shared = Required<Omit<Budgets, "source">>;
+const NOTHING_SHARED: Shared = { budgets: [], plans: [] };
 
 const setPairing = (engine: Engine, relay: Pairing | undefined) =>
   engine.apply({ type: "update-host", changes: { relay } });
@@ -49,11 +53,12 @@ async function budgetsFor(engine: Engine, journal: string | undefined): Promise<
       date: localDate(today),
       spentBesides,
       resumedUntil: Date.parse(resumedUntil ?? "") || 0,
+      zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     };
   });
 }
 
-/** Takes in a paired relay's calls, and tells it the budgets. */
+/** Takes in a paired relay's calls, caps and plans, and tells it the budgets and the plans chosen here. */
 export class RelayLink {
   #journal: string | undefined;
   #isFollowing = false;
@@ -83,19 +88,25 @@ export class RelayLink {
   /** The cursor stays, so that pairing again brings back nothing that was taken or deleted. */
   async unpair(): Promise<void> {
     await this.#sharing;
-    await this.#send([]).catch(() => {});
+    await this.#send(NOTHING_SHARED).catch(() => {});
     this.#budgetError = undefined;
     await this.queue.change((engine) => setPairing(engine, undefined));
     await this.applySettings();
   }
 
   /** A failure is tried again with the next report, or shows as the relay's error. */
-  shareBudgets({ relay, accounts }: Report): Promise<void> {
-    const hasNothingToTell = this.#shared === "[]" && !accounts.some(({ stopAtBudget }) => stopAtBudget);
-    if (!relay || hasNothingToTell || (!relay.connected && !this.#budgetError)) return this.#sharing;
-    const current = () => this.queue.read((engine) => budgetsFor(engine, this.#journal));
+  share({ relay, accounts }: Report): Promise<void> {
+    if (!relay || (!relay.connected && !this.#budgetError)) return this.#sharing;
     this.#sharing = this.#sharing
       .then(async () => {
+        const relaysPlans = (await this.queue.read(pairingOf))?.guard?.plans ?? [];
+        if (plansToTake(accounts, relaysPlans).length > 0) await this.#takePlans();
+        const plans = plansToTell(accounts, relaysPlans);
+        const hasStops = accounts.some(({ stopAtBudget }) => stopAtBudget);
+        const current = async (): Promise<Shared> => ({
+          budgets: hasStops ? await this.queue.read((engine) => budgetsFor(engine, this.#journal)) : [],
+          plans,
+        });
         if (JSON.stringify(await current()) === this.#shared) return;
         // A script's call that has not been taken in would count twice, as a fall in the balance too.
         await this.catchUp();
@@ -105,12 +116,23 @@ export class RelayLink {
     return this.#sharing;
   }
 
-  async #send(budgets: Budgets["budgets"]): Promise<void> {
+  /** By a fresh report, since the user may have chosen a plan since the last. */
+  #takePlans(): Promise<void> {
+    return this.queue.read(async (engine) => {
+      const { accounts } = (await engine.report()).figures;
+      for (const choice of plansToTake(accounts, (await pairingOf(engine))?.guard?.plans ?? [])) {
+        // A newer relay may know a plan that this release does not.
+        await engine.apply({ type: "set-plan", ...choice }).then(this.queue.onChange, () => {});
+      }
+    });
+  }
+
+  async #send(shared: Shared): Promise<void> {
     const { host, source } = await this.queue.read((engine) => engine.watching());
     if (!host.relay) return;
     const pairing = await this.#opened(host.relay);
-    this.#shared = JSON.stringify(budgets);
-    this.#budgetError = await sendBudgets(pairing, { source, budgets }).then(
+    this.#shared = JSON.stringify(shared);
+    this.#budgetError = await sendBudgets(pairing, { source, ...shared }).then(
       () => undefined,
       ({ message }: UserError) => message,
     );
@@ -150,12 +172,13 @@ export class RelayLink {
     // While storage refuses writes, the journal is the safer place for calls.
     if (!pairing || this.queue.failedWrite) return undefined;
     const opened = await this.#opened(pairing);
-    const answer = await fetchJournal(opened, { journal, after, waitMs }).catch((error: UserError) => error);
+    const guard = pairing.guard?.revision;
+    const answer = await fetchJournal(opened, { journal, after, waitMs, guard }).catch((error: UserError) => error);
     if (!(await this.#take(pairing, answer)) || answer instanceof UserError) return undefined;
     this.#journal = answer.journal;
     // A relay that is asked about another journal only names its own.
     const more = answer.more || answer.journal !== journal;
-    return { more, isLive: more || answer.cursor > after };
+    return { more, isLive: more || answer.cursor > after || answer.guard?.revision !== guard };
   }
 
   /** Gives false if the pairing has changed since the relay was asked. */
@@ -166,7 +189,9 @@ export class RelayLink {
       const error = answer instanceof UserError ? answer.message : this.#budgetError;
       // A relay that was away, or has been updated, is told again.
       if (answer instanceof UserError) [this.#shared, this.#budgetError] = [undefined, undefined];
-      if (error !== pairing.error) await setPairing(engine, { ...pairing, error });
+      const guard = answer instanceof UserError ? pairing.guard : answer.guard;
+      const hasChanged = error !== pairing.error || guard?.revision !== pairing.guard?.revision;
+      if (hasChanged) await setPairing(engine, { ...pairing, error, guard });
       if (answer instanceof UserError) return true;
       await engine.apply({ type: "journal-page", page: answer });
       if (answer.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry(true);

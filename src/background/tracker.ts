@@ -45,6 +45,8 @@ export class Tracker {
   constructor(
     private readonly queue: EngineQueue,
     private readonly vault: Vault,
+    /** Those built in, and the presets whether on or off. */
+    private readonly shipped: readonly Provider[],
   ) {}
 
   async track(providerId: string, pasted: string, forAccount?: string): Promise<{ account: string }> {
@@ -55,8 +57,28 @@ export class Tracker {
         `A key is sent only to the providers that ship. ${provider.name}'s balance comes from its replies, or can be typed.`,
       );
     if (!provider.usage) throw new UserError(`${provider.name}'s API gives no balance. Type it in instead.`);
+    return this.#track(provider, parseKey(pasted), forAccount);
+  }
+
+  /** A preset is switched on only once its key has proved good. */
+  async addKey(providerId: string, pasted: string): Promise<{ account: string }> {
+    const provider = this.shipped.find(({ id }) => id === providerId);
+    if (!provider) throw new UserError("There is no such provider.");
     const key = parseKey(pasted);
-    const keyId = keyIdOf(providerId, key);
+    if (provider.usage) return this.#track(provider, key);
+    // Nothing can try the key, so its form is all that tells it from a slip.
+    if (!key.startsWith(provider.keyPrefix))
+      throw new UserError(`${provider.name}'s keys begin with ${provider.keyPrefix}. Copy the key again.`);
+    return this.queue.change(async (engine) => {
+      const keyId = keyIdOf(provider.id, key);
+      await this.#refuseUnfit(engine, provider, key);
+      await engine.apply({ type: "tracking", keyId, admit: { provider: provider.id, keyHint: keyHintOf(key) } });
+      return { account: (await accountOf(engine, keyId))?.id ?? keyId };
+    });
+  }
+
+  async #track(provider: Provider, key: string, forAccount?: string): Promise<{ account: string }> {
+    const keyId = keyIdOf(provider.id, key);
     await this.queue.read((engine) => this.#refuseUnfit(engine, provider, key));
     const reading = await readUsage(provider, key);
     if (reading.status === 401) {
@@ -66,6 +88,7 @@ export class Tracker {
     // A throttled key is a good one, and its balance will come later.
     if (!reading.reply && reading.status !== 429) throw new UserError(`${reading.error} The key was not kept.`);
     return this.queue.change(async (engine) => {
+      if (!(await providerOf(engine, keyId))) await engine.apply({ type: "enable-provider", provider: provider.id });
       await this.keep(engine, provider, key, forAccount);
       await takeReading(engine, keyId, reading);
       return { account: (await accountOf(engine, keyId))?.id ?? keyId };
@@ -123,7 +146,7 @@ export class Tracker {
     const hasPrefixOf = ({ keyPrefix }: Provider) => keyPrefix !== "" && key.startsWith(keyPrefix);
     const looksForeign = (other: Provider) => hasPrefixOf(other) && !hasPrefixOf(provider);
     if (isKnownTo(provider)) return;
-    if (providers.some((other) => looksForeign(other) || isKnownTo(other))) {
+    if ([...providers, ...this.shipped].some((other) => looksForeign(other) || isKnownTo(other))) {
       throw new UserError(`That looks like another provider's key, so it was not sent to ${provider.name}.`);
     }
     if (!hasRoomForKey()) throw new UserError(`There are ${MAX_KEYS} accounts already. Delete one first.`);

@@ -1,4 +1,5 @@
 import type { WebRequest } from "webextension-polyfill";
+import type { Event } from "../engine/changes/events";
 import type { Engine } from "../engine/engine";
 import type { Call } from "../engine/records/call";
 import { isInFlight, isSuccess, withNoReply } from "../engine/records/outcome";
@@ -10,7 +11,7 @@ import type { Provider } from "../providers/provider";
 import { credentialOf, type HeaderList, headerValue, providerForUrl } from "../providers/requests";
 import { BodyMatcher, type Sender, withoutFragment } from "./body-matcher";
 import { BoundedMap } from "./bounded-map";
-import type { Host } from "./host";
+import type { Host, Spending } from "./host";
 import type { TappedBody } from "./page/protocol";
 import { type BrowserKind, type Caller, type HeadersEvent, headerListOf, type RequestEvent } from "./request-events";
 import { RequestSteps, type Step } from "./request-steps";
@@ -38,6 +39,7 @@ export class CallRecorder {
     private readonly host: Host,
     private readonly kind: BrowserKind,
     private readonly keepKey: KeyKeeper,
+    private readonly spending: Spending,
   ) {
     this.#steps = new RequestSteps(host);
   }
@@ -49,6 +51,7 @@ export class CallRecorder {
 
   sent(event: RequestEvent, requestHeaders: WebRequest.HttpHeaders | undefined): void {
     const [caller, headers] = [this.kind.callerOf(event), headerListOf(requestHeaders)];
+    this.spending.seen(event.requestId, (providers) => this.#preview(providers, event, headers));
     const hasBegun = (call: Call | undefined) => isKnown(call) || this.#unsentBodies.has(event.requestId);
     this.#step(event, "sent", hasBegun, async (engine, known, provider) => {
       const watching = await engine.watching();
@@ -56,8 +59,8 @@ export class CallRecorder {
       const call = known ? undefined : this.#start(watching, event, await caller, headers, provider);
       const body = this.#unsentBodies.get(event.requestId);
       this.#unsentBodies.delete(event.requestId);
-      if (!call) return;
-      await this.#record(engine, call);
+      if (!call) return this.spending.forget(event.requestId);
+      await this.#record(engine, call, event.requestId);
       if (!watching.wantsKey(call.keyId)) return;
       const options = readOptions(new URL(event.url).searchParams, body && new TextDecoder().decode(body));
       const key = credentialOf(provider.keyPlaces, headers, options);
@@ -111,13 +114,38 @@ export class CallRecorder {
   }
 
   /** It never reached the provider. That is so too where the relay's guard, behind the user's own server, refused it. */
-  #drop = (engine: Engine, { id }: Call) => engine.apply({ type: "never-sent", callId: id });
+  #drop = (engine: Engine, { id }: Call) => this.#change(engine, id, { type: "never-sent", callId: id });
 
-  async #record(engine: Engine, call: Call): Promise<void> {
-    await engine.apply({ type: "call", call });
+  async #record(engine: Engine, call: Call, requestId?: string): Promise<void> {
+    await this.#change(engine, call.id, { type: "call", call }, requestId);
     if (call.refusal) this.host.hurry(call.body !== undefined);
-    else if ((await engine.watching()).hasStops()) this.host.checkBudgets();
   }
+
+  async #change(engine: Engine, callId: string, event: Event, requestId?: string): Promise<void> {
+    if (!(await engine.watching()).hasStops()) return engine.apply(event);
+    const before = await engine.call(callId);
+    await engine.apply(event);
+    const after = await engine.call(callId);
+    // In one step, so that it is never counted twice, nor left out.
+    if (requestId) this.spending.forget(requestId);
+    this.spending.recorded(before, after);
+  }
+
+  /** Enough of a call to know its key and price, without waiting for the engine. It is never stored. */
+  #preview(providers: readonly Provider[], event: RequestEvent, headers: HeaderList): Call | undefined {
+    const provider = providerForUrl(providers, event.url);
+    const site = URL.parse(this.kind.originOf(event) ?? "")?.host ?? null;
+    return provider && startCall(provider, { ...this.#requestOf(event, headers), site }, "");
+  }
+
+  #requestOf = (event: RequestEvent, headers: HeaderList) => ({
+    id: this.#steps.callIdOf(event.requestId),
+    headers,
+    body: this.#unsentBodies.get(event.requestId),
+    method: event.method,
+    url: withoutFragment(event.url),
+    at: timeOf(event),
+  });
 
   #step(
     { requestId, url }: RequestEvent,
@@ -149,12 +177,7 @@ export class CallRecorder {
       return undefined;
     }
     const request = {
-      id: this.#steps.callIdOf(event.requestId),
-      headers,
-      body: this.#unsentBodies.get(event.requestId),
-      method: event.method,
-      url: withoutFragment(event.url),
-      at: timeOf(event),
+      ...this.#requestOf(event, headers),
       site: caller.isPrivate ? null : host,
       ownSiteStore: provider.ownHosts.includes(hostname) ? caller.cookieStore : undefined,
     };

@@ -1,4 +1,6 @@
 import type { Engine } from "../engine/engine";
+import type { Call } from "../engine/records/call";
+import type { Provider } from "../providers/provider";
 
 export type Task<Result> = (engine: Engine) => Result | Promise<Result>;
 
@@ -12,6 +14,14 @@ export interface Host {
   changeLater(task: Task<unknown>): void;
   /** A refusal has come, so the next report should not wait. Its body may be still to come, or may never. */
   hurry(isCauseKnown: boolean): void;
-  /** A call may have reached a budget at which calls stop, so no report should wait. */
-  checkBudgets(): void;
+}
+
+/** Follows what calls cost between reports, for the budgets at which they stop. */
+export interface Spending {
+  /** A request has been sent, and waits for its turn in the engine. `read` is called only if a budget may need it. */
+  seen(requestId: string, read: (providers: readonly Provider[]) => Call | undefined): void;
+  /** Its turn has come. */
+  forget(requestId: string): void;
+  /** The engine has replaced one version of a call with another. Either may be absent. */
+  recorded(before: Call | undefined, after: Call | undefined): void;
 }

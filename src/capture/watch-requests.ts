@@ -3,7 +3,7 @@ import browser, { type Runtime, type WebRequest } from "webextension-polyfill";
 import type { Provider } from "../providers/provider";
 import { addedWatchesOf, watchesOf } from "../providers/watches";
 import { CallRecorder, type KeyKeeper } from "./call-recorder";
-import type { Host } from "./host";
+import type { Host, Spending } from "./host";
 import { readPageMessage } from "./read-page-message";
 import type { BrowserKind, RequestEvent } from "./request-events";
 import { type Attach, RequestFilter } from "./request-filter";
@@ -44,9 +44,15 @@ export type Capture = ReturnType<typeof watchRequests>;
  * `webRequest` alone says that a call happened, and its filter keeps the background asleep for every other request.
  * It shows no body, so a script in the calling page reads that.
  */
-export function watchRequests(host: Host, builtIn: readonly Provider[], kind: BrowserKind, keepKey: KeyKeeper) {
+export function watchRequests(
+  host: Host,
+  builtIn: readonly Provider[],
+  kind: BrowserKind,
+  keepKey: KeyKeeper,
+  spending: Spending,
+) {
   const { webRequest, runtime } = browser;
-  const recorder = new CallRecorder(host, kind, keepKey);
+  const recorder = new CallRecorder(host, kind, keepKey, spending);
   const scripts = new TapScripts(host, kind);
   const ownOrigin = runtime.getURL("").slice(0, -1);
 

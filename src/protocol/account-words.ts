@@ -1,6 +1,8 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../basics/time";
 import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../basics/words";
+import { describeWait } from "../engine/report/incident-words";
 import type { AccountReport, HeaderLimitReport, ProviderChange, Remaining, Status } from "../engine/report/report";
+import type { Cause } from "../providers/provider";
 
 // The words for an account's figures, which the pages and the command share.
 
@@ -11,6 +13,10 @@ export const periodName = ({ period }: AccountReport) => (period === "month" ? "
 
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);
+
+/** Hiding an account never hides a stop, nor the way to undo its lifting. */
+export const isShown = ({ hidden, status, stop, stopAtBudget, resumedUntil }: AccountReport) =>
+  !hidden || status.kind === "stopped" || (stop !== null && stop.room <= 0) || (stopAtBudget && resumedUntil !== null);
 
 /** Not while cheaper calls still go through, nor where the zero is only an estimate. */
 export function isOutOfCredits(account: AccountReport): boolean {
@@ -44,10 +50,10 @@ export function describeSource({ source, asOf, atMost }: Remaining, now: number)
   return `${source === "typed" ? "Typed" : "Reported"} ${age}`;
 }
 
-export function describeRetry(retryAt: string | null | undefined, now: number): string | undefined {
+export function describeRetry(retryAt: string | null | undefined, now: number, cause?: Cause): string | undefined {
   if (!retryAt) return undefined;
   const waitMs = Date.parse(retryAt) - now;
-  return waitMs > 0 ? `Retry in ${formatWait(waitMs)}` : "You can retry now";
+  return waitMs > 0 ? describeWait(cause, waitMs) : "You can retry now";
 }
 
 /** What a full gauge is, for an account that has no plan to say so. */

@@ -28,6 +28,8 @@ export const MessageSchema = v.variant("type", [
   message("remove-balance", { account, balance: v.string() }),
   /** With `account`, that account's own addresses go with the key. */
   message("track", { provider: v.string(), key: v.string(), account: v.optional(account) }),
+  /** Gives a key its card, and switches its preset on. It is tracked if the API gives a balance, and otherwise not sent. */
+  message("add-key", { provider: v.string(), key: v.string() }),
   message("untrack", { keyId: v.string() }),
   /** `automatic` is for opening the popup: it honours backoff, and waits for a rate slot. */
   message("refresh", { automatic: v.optional(v.boolean()) }),
@@ -86,6 +88,7 @@ interface Replies {
   report: Report;
   /** The account that the key belongs to. */
   track: { account: string };
+  "add-key": { account: string };
   definition: { definition: Definition };
   export: { text: string };
   "export-file": { fileId: string };

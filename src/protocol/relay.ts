@@ -84,6 +84,9 @@ export const REFUSED_HEADER = "x-quota-watch-refused";
 export const REFUSED_WORDS = "Quota Watch refused this call";
 export const isGuardsWord = (field: unknown) => String(field).startsWith(REFUSED_WORDS);
 
+/** Marks the page that a pairing link opens, so that the extension can offer to pair. */
+export const PAIRING_PAGE_HEADER = "x-quota-watch-relay";
+
 export const DEFAULT_RELAY_PORT = 47_821;
 
 /** A script may name itself in this request header. The name becomes the call's `site`. */

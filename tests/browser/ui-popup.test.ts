@@ -9,7 +9,7 @@ inEachBrowser("the popup", (world) => {
   test("says what it waits for, then follows calls while open", async () => {
     const popup = await world.extension.openPopup();
     const logged = watchConsole(popup);
-    await sees(popup, /Waiting for the first call.*Scout webscrape\.ai Serpex/);
+    await sees(popup, /Waiting for the first call.*Scout, webscrape\.ai or Serpex/);
 
     const account = world.sandbox.webscrape.createAccount({ balance: 500 });
     const site = await openLocalPage(world);

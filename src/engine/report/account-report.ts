@@ -18,10 +18,11 @@ import { incidentReport, TOO_DEAR } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, runsOf, type Seen } from "./limits";
 import { NO_OUTLOOK, outlookOf } from "./outlook";
 import { overageOf } from "./overage";
+import { relayCapsOf } from "./relay-caps";
 import type { AccountReport, Remaining } from "./report";
 import { type Spending, spendOf } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
-import { stopOf } from "./stop";
+import { blockedByOf, stopOf } from "./stop";
 import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
 
 const MAX_INCIDENTS = 20;
@@ -99,7 +100,8 @@ function lastSignOfUse(context: Context, { account, balance: { left } }: Seen): 
   return Math.max(ofKeys, typedAt, left?.seenAt === undefined ? 0 : left.movedAt);
 }
 
-function reportOn(context: Context, recent: Recent, account: Account, pool: Pool): Reported {
+/** All that follows from the account and its pool alone. */
+function measure(context: Context, recent: Recent, account: Account, pool: Pool) {
   const { now } = context;
   const provider = context.providers.get(account.provider) as Provider;
   const successor = successorOf(context, account, recent.accounts);
@@ -126,12 +128,17 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   const stillToSpend = fit && cycle.plan ? unseen + fit.spendBy(cycle.to) : undefined;
 
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
+  const isNeighbour = (other: Account) => other !== account && other.provider === provider.id;
+  const othersDays = () => recentDaysOf(recent, recent.accounts.filter(isNeighbour));
+  const use = { provider, days: seen.days, latestCalls: calls, othersDays };
   const figures: AccountFigures = {
     ...details,
     period: periodOf(provider),
     periodStart: toIso(periodStart(provider, now)),
     ...spend,
-    ...stopOf(context, details, spend.spentToday, seen.days, calls),
+    ...stopOf(context, { ...details, spentToday: spend.spentToday }, use),
+    blockedBy: null,
+    relayCaps: relayCapsOf(context, account, successor !== undefined),
     remaining,
     allowance: scaleOf(balance, past.cheapestCall),
     allowanceIsPlan: left !== undefined && cycle.size !== undefined,
@@ -149,16 +156,23 @@ function reportOn(context: Context, recent: Recent, account: Account, pool: Pool
   // Scripts that were spending when the balance was last seen are taken to go on, for as long as that is remembered.
   const mayStillBeUsed = past.elsewhere.isHabit && unseen > 0 && now - (left?.seenAt ?? 0) > DAY_MS;
   const idleAfterMs = mayStillBeUsed && left ? RECENT_DAYS * DAY_MS : IDLE_AFTER_MS;
-  const state: Standing = {
+  const state: Omit<Standing, "ownWarnings"> = {
     incident: worst && incidentReport(worst, provider, details.plan),
     isTooDear: wasTooDear,
     isIdle: successor !== undefined || now - lastSignOfUse(context, seen) > idleAfterMs,
     successorLabel: successor && accountLabel(successor),
     balanceWarnings: balanceWarnings(figures, provider, cycle, now),
-    ownWarnings: ownWarnings(figures, now),
   };
-  const report = { ...figures, status: statusOf(figures, state) };
-  return { ...seen, ...state, report, pool, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };
+  return { ...seen, ...state, figures, pool, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };
+}
+
+/** The status comes last, since it can depend on another account's stop. */
+function reportOn(context: Context, measured: ReturnType<typeof measure>, all: AccountFigures[]): Reported {
+  const { figures: own, ...rest } = measured;
+  const isInUse = !rest.isIdle && own.kind !== "rejected";
+  const figures = { ...own, blockedBy: isInUse ? blockedByOf(context, own, rest.days, all) : null };
+  const standing = { ...rest, ownWarnings: ownWarnings(figures, context.now) };
+  return { ...standing, report: { ...figures, status: statusOf(figures, standing) } };
 }
 
 /** When nothing was watching: the host was not running, or was paused. */
@@ -181,7 +195,9 @@ export function reportOnAccounts(context: Context): Reported[] {
     gaps: gapsOf(context),
   };
   const poolOf = new Map(poolsOf(accounts).flatMap((pool) => pool.map((account) => [account, pool])));
-  return accounts
-    .map((account) => reportOn(context, recent, account, poolOf.get(account) ?? [account]))
+  const measured = accounts.map((account) => measure(context, recent, account, poolOf.get(account) ?? [account]));
+  const figures = measured.map((each) => each.figures);
+  return measured
+    .map((each) => reportOn(context, each, figures))
     .sort((a, b) => severityOf(b.report) - severityOf(a.report));
 }

@@ -1,14 +1,15 @@
-import { highest } from "../../basics/lists";
+import { groupBy, highest } from "../../basics/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../basics/time";
-import { accountTitle, formatWait } from "../../basics/words";
+import { accountTitle } from "../../basics/words";
 import type { Incident } from "../derive/incidents";
 import type { Note, Told } from "../records/key";
 import { isThrottle } from "../records/outcome";
 import type { AlertKind, Settings } from "../records/settings";
 import type { Reported } from "./account-report";
-import { incidentReport, retryAtOf } from "./incident-words";
+import { describeWait, incidentReport, retryAtOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
 import { severityOf } from "./status";
+import { relayCapWords } from "./stop-words";
 import { isOverBudget, RUNNING_OUT_MS, type Warning } from "./warnings";
 
 export interface Alert {
@@ -83,7 +84,7 @@ function incidentAlerts(reported: Reported, wakeAt: (at: number) => void): Due[]
       const { headline, advice } = report.status.incidentId === incidentId ? report.status : words;
       // A short wait may have run out while the body was awaited, and is still worth knowing.
       const waitMs = retryAt === undefined ? 0 : retryAt - (retryAt - now > MINUTE_MS ? now : Math.min(now, lastAt));
-      const message = `${headline}. ${waitMs > 0 ? `Retry in ${formatWait(waitMs)}. ` : ""}${advice}`;
+      const message = `${headline}. ${waitMs > 0 ? `${describeWait(cause, waitMs)}. ` : ""}${advice}`;
       const notes = note(cause, { at: now, upTo: lastAt, quietMs: nextQuietMs(told, now) });
       return { kind: isThrottle(cause) ? "throttle" : "error", incidentId, message, notes };
     }
@@ -111,7 +112,7 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
     alerts.nextAt = Math.min(alerts.nextAt, at > now ? at : Number.POSITIVE_INFINITY);
   };
   for (const { until } of reported.incidents) wakeAt(until);
-  if (report.stoppedUntil || report.stoppedSites.length > 0) wakeAt(localDayStart(now, 1));
+  if (report.stoppedUntil || report.resumedUntil) wakeAt(localDayStart(now, 1));
   if (report.snoozedUntil) wakeAt(Date.parse(report.snoozedUntil));
   // With no call to bring a report, only time brings the warning, and the next cycle may bring one of its own.
   if (reported.isSpentUnseen && !reported.isIdle) {
@@ -143,7 +144,41 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
   alerts.due.push(...due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })));
 }
 
-const maySpeak = ({ report, isIdle }: Reported) => !report.muted && report.snoozedUntil === null && !isIdle;
+const isSilenced = ({ report }: Reported) => report.muted || report.snoozedUntil !== null;
+const maySpeak = (reported: Reported) => !isSilenced(reported) && !reported.isIdle;
+
+/** A relay's cap is on all of a provider's accounts, and is told of once for each period and size. */
+function capAlerts(accounts: readonly Reported[]): Alert[] {
+  const capped = accounts.flatMap((reported) =>
+    reported.report.relayCaps.filter(({ isRefusing }) => isRefusing).map((cap) => ({ reported, cap })),
+  );
+  const byProvider = groupBy(capped, ({ cap }) => cap.provider);
+  return [...byProvider.values()].flatMap((all): Alert | [] => {
+    const marks = all.map(({ reported, cap }) => ({
+      reported,
+      cap,
+      topic: `cap-${cap.per}`,
+      told: { at: reported.now, upTo: Date.parse(cap.liftsAt ?? ""), occasion: cap.credits },
+    }));
+    const wasTold = ({ topic, told }: (typeof marks)[number]) =>
+      all.some(({ reported }) => {
+        const before = toldOf(reported, topic);
+        return before?.upTo === told.upTo && before.occasion === told.occasion;
+      });
+    const news = marks.find((mark) => !wasTold(mark) && !isSilenced(mark.reported));
+    if (!news) return [];
+    const { headline, advice } = relayCapWords(news.cap);
+    const { report } = news.reported;
+    const notes = marks.map(({ reported, topic, told }) => ({ accountId: reported.report.id, topic, told }));
+    return {
+      kind: "budget",
+      accountId: report.id,
+      title: accountTitle(report),
+      message: `${headline}. ${advice}`,
+      notes,
+    };
+  });
+}
 
 /** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
 export function alertsOf(accounts: readonly Reported[], settings: Settings): Alerts {
@@ -154,5 +189,6 @@ export function alertsOf(accounts: readonly Reported[], settings: Settings): Ale
     const speaker = reported.pool.find(({ id }) => speaking.has(id));
     alertsFor(reported, speaker?.id === reported.report.id, settings, alerts);
   }
+  if (!settings.alertsOff.includes("budget")) alerts.due.push(...capAlerts(accounts));
   return alerts;
 }

@@ -1,5 +1,5 @@
 import { SECOND_MS, toIso } from "../../basics/time";
-import { formatCredits, perWindow, plural } from "../../basics/words";
+import { formatCredits, formatWait, perWindow, plural } from "../../basics/words";
 import type { Cause, ProviderInfo } from "../../providers/provider";
 import type { Incident } from "../derive/incidents";
 import { cappedUntil } from "../derive/plans";
@@ -66,6 +66,13 @@ export function incidentWords(provider: ProviderInfo, refused: Refused) {
     advice: provider.advice[refused.cause] ?? advice,
     pace: fittingPace(provider, refused),
   };
+}
+
+/** Where the advice is that retrying will not help, the wait is for something else. */
+export function describeWait(cause: Cause | undefined, waitMs: number): string {
+  const wait = formatWait(waitMs);
+  if (cause === "out-of-credits") return `Resets in ${wait}`;
+  return cause === "bad-key" || cause === "account" ? `Refused for another ${wait}` : `Retry in ${wait}`;
 }
 
 /** The provider's word, or else a known reset. Never a guess. */

@@ -5,6 +5,7 @@ import type { SpendCurve } from "../forecast/curve";
 import type { RunQuota } from "../records/call";
 import type { KeyKind } from "../records/key-kinds";
 import type { Settings } from "../records/settings";
+import type { RelayCap } from "./relay-caps";
 
 /** All that a host shows or says. Times are ISO 8601, but for those in `history`. */
 export interface Figures {
@@ -74,6 +75,8 @@ export interface AccountReport {
   /** Null on too little data, and when out of credits. */
   forecast: ForecastReport | null;
   plan: string | null;
+  /** When each choice of a plan was made, oldest first. */
+  plansChosenAt: string[];
   paidYearly: boolean;
   /** Newest first. */
   typedBalances: { id: string; at: string; credits: number }[];
@@ -103,11 +106,30 @@ export interface AccountReport {
   stopAtBudget: boolean;
   /** The user has lifted the stop until then. */
   resumedUntil: string | null;
-  /** Its budget is reached, and Quota Watch stops its calls until then. */
+  /** While calls are to stop at the budget, reached or not. */
+  stop: StopReport | null;
+  /** Its budget has no room, and Quota Watch stops its sites' or its scripts' calls until then. */
   stoppedUntil: string | null;
   /** The sites to be blocked, which begins as soon as the calls in flight would reach the budget. */
   stoppedSites: string[];
+  /** Another account whose stop also blocks these sites of this one's. */
+  blockedBy: { account: string; label: string; sites: string[] } | null;
+  /** A paired relay's caps on its provider. */
+  relayCaps: RelayCap[];
   lowBalanceCredits: number | null;
+}
+
+export interface StopReport {
+  /** The budget, less what is spent and what the calls under way will cost. */
+  room: number;
+  /** Those that are blocked when there is no room. */
+  sites: string[];
+  /** Those that are to go on, where a rule can tell them apart: other accounts' sites, and ignored ones. */
+  otherSites: string[];
+  /** A paired relay refuses its calls now. */
+  stopsScripts: boolean;
+  /** Where calls came from today that nothing can stop. */
+  outOfReach: ("own-site" | "no-site" | "no-relay" | "around-relay")[];
 }
 
 interface KeyReport {

@@ -1,38 +1,108 @@
-import { sum } from "../../basics/lists";
-import { localDayStart, quarterOf, toIso } from "../../basics/time";
+import { creditsOf, roundCredits, sum } from "../../basics/lists";
+import { DAY_MS, localDayStart, toIso } from "../../basics/time";
+import type { Provider } from "../../providers/provider";
+import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { isInFlight } from "../records/outcome";
-import { CELLS } from "../records/packed";
 import { isIgnored } from "../records/settings";
-import type { AccountReport } from "./report";
+import { hasNotLifted } from "./relay-caps";
+import type { AccountReport, StopReport } from "./report";
+import { blocksOf, hostOf, isBlocked, sitesSince } from "./sites";
 
-type Asked = Pick<AccountReport, "dailyBudget" | "stopAtBudget" | "resumedUntil">;
+// Whether an account's calls are stopped at its budget is derived like any figure, so it cannot outlive its reason.
 
-/** Whether an account's calls are stopped at its budget. It is derived like any figure, so it cannot outlive its reason. */
-export function stopOf(
-  { store, now }: Context,
-  { dailyBudget, stopAtBudget, resumedUntil }: Asked,
-  spentToday: number,
-  days: readonly Day[],
-  latestCalls: readonly Call[],
-): Pick<AccountReport, "stoppedUntil" | "stoppedSites"> {
-  const { settings, source } = store.profile;
-  const notStopped = { stoppedUntil: null, stoppedSites: [] };
-  if (!stopAtBudget || dailyBudget === null || resumedUntil || settings.paused) return notStopped;
-  const coming = sum(latestCalls.filter(isInFlight), ({ listPrice }) => Number(listPrice) || 0);
-  if (spentToday + coming < dailyBudget) return notStopped;
+type Asked = Pick<AccountReport, "kind" | "keys" | "dailyBudget" | "stopAtBudget" | "resumedUntil" | "spentToday">;
 
-  const today = quarterOf(localDayStart(now));
-  const lines = days.flatMap((day) => (day.source === source ? day.lines : []));
-  const sites = lines.flatMap(({ site, cells }) =>
-    site !== null && !isIgnored(settings, site) && CELLS.keep(cells, (quarter) => quarter >= today).length > 0
-      ? site
-      : [],
+interface Use {
+  provider: Provider;
+  days: readonly Day[];
+  latestCalls: readonly Call[];
+  /** The recent days of the provider's other accounts. */
+  othersDays(): readonly Day[];
+}
+
+/** For this long, a site that has called with an account counts as one of its sites. */
+const SITE_IN_USE_MS = 7 * DAY_MS;
+/** A rule takes only such names. An ignored name may also be a script's. */
+const HOST_NAME = /^[a-z\d_.-]+$/;
+
+/** What a call counts for against a budget: its price while it is under way, and then its cost. */
+export const chargeOf = (call: Call) =>
+  isInFlight(call) ? (call.expectedPrice ?? (Number(call.listPrice) || 0)) : call.credits;
+
+export const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(hostOf(site));
+
+const sitesInUse = ({ store, now }: Context, days: readonly Day[]) =>
+  sitesSince(days, store.profile.source, now - SITE_IN_USE_MS).filter((site) => site !== null);
+
+/** What a paired relay does with this budget. One that does not answer keeps to the last that it took. */
+function relaysPart({ store, now }: Context, { kind, keys, dailyBudget }: Asked) {
+  const { relay } = store.profile.host;
+  const cap = relay?.guard?.caps.find(
+    (each) => each.credits === dailyBudget && keys.some(({ id }) => each.keyIds?.includes(id)),
   );
-  return {
-    stoppedUntil: spentToday >= dailyBudget ? toIso(localDayStart(now, 1)) : null,
-    stoppedSites: [...new Set(sites)].sort(),
+  const isRefusing = cap?.isRefusing === true && hasNotLifted(cap, now);
+  const holdsBudget = kind !== "signed-in" && relay !== undefined && (!relay.error || isRefusing);
+  return { holdsBudget, isRefusing: isRefusing && !relay?.error };
+}
+
+/** Where today's calls came from that neither a rule nor the relay can stop. */
+function outOfReach(context: Context, asked: Asked, use: Use, sitesToday: (string | null)[], hasRelay: boolean) {
+  const { source } = context.store.profile;
+  const reachedDays = use.days.filter((day) => hasRelay || day.source === source);
+  const reached = creditsOf(totalOf(reachedDays, [], localDayStart(context.now)));
+  const places: StopReport["outOfReach"] = [];
+  if (sitesToday.some((site) => site !== null && isOwnSite(use.provider, site))) places.push("own-site");
+  if (sitesToday.includes(null)) places.push("no-site");
+  if (roundCredits(asked.spentToday - reached) > 0) places.push(hasRelay ? "around-relay" : "no-relay");
+  return places;
+}
+
+export function stopOf(
+  context: Context,
+  asked: Asked,
+  use: Use,
+): Pick<AccountReport, "stop" | "stoppedUntil" | "stoppedSites"> {
+  const { now } = context;
+  const { settings, source } = context.store.profile;
+  const { dailyBudget, stopAtBudget, resumedUntil, spentToday } = asked;
+  if (!stopAtBudget || dailyBudget === null || resumedUntil || settings.paused)
+    return { stop: null, stoppedUntil: null, stoppedSites: [] };
+
+  const sitesToday = sitesSince(use.days, source, localDayStart(now));
+  const canBeBlocked = (site: string) => !isIgnored(settings, site) && !isOwnSite(use.provider, site);
+  const sites = sitesToday.filter((site) => site !== null).filter(canBeBlocked);
+  const ignoredHosts = settings.ignoredSites.filter((site) => HOST_NAME.test(site));
+  const relay = relaysPart(context, asked);
+  const underWay = sum(use.latestCalls.filter(isInFlight), chargeOf);
+  const stop: StopReport = {
+    room: roundCredits(dailyBudget - spentToday - underWay),
+    sites: sites.sort(),
+    otherSites: [...sitesInUse(context, use.othersDays()), ...ignoredHosts].sort(),
+    stopsScripts: relay.isRefusing || (relay.holdsBudget && spentToday >= dailyBudget),
+    outOfReach: outOfReach(context, asked, use, sitesToday, relay.holdsBudget),
   };
+  const stoppedSites = stop.room <= 0 ? stop.sites : [];
+  const stopsAnything = stoppedSites.length > 0 || stop.stopsScripts;
+  return { stop, stoppedSites, stoppedUntil: stopsAnything ? toIso(localDayStart(now, 1)) : null };
+}
+
+type Stopped = Pick<AccountReport, "id" | "label" | "provider" | "stop" | "stoppedSites">;
+
+/** A rule cannot tell keys or ports apart, so another account's stop can block this one's sites too. */
+export function blockedByOf(
+  context: Context,
+  account: Stopped,
+  days: readonly Day[],
+  all: readonly Stopped[],
+): AccountReport["blockedBy"] {
+  for (const { id, label, provider, stop, stoppedSites } of all) {
+    if (id === account.id || provider !== account.provider || !stop || stoppedSites.length === 0) continue;
+    const blocks = blocksOf(stoppedSites, stop.otherSites);
+    const sites = sitesInUse(context, days).filter((site) => isBlocked(blocks, site));
+    if (sites.length > 0) return { account: id, label, sites: sites.sort() };
+  }
+  return null;
 }

@@ -5,6 +5,7 @@ import type { Cycle } from "../derive/cycles";
 import { planById } from "../derive/plans";
 import type { AlertKind } from "../records/settings";
 import type { AccountReport, Status } from "./report";
+import { blockedByWords, relayCapWords, stopWords } from "./stop-words";
 
 export type AccountFigures = Omit<AccountReport, "status">;
 type Words = Pick<Status, "headline" | "advice"> & Partial<Pick<Status, "kind" | "level">>;
@@ -108,18 +109,21 @@ export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo,
 
 /** Worst first. */
 export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
-  const { spentToday, dailyBudget, stopAtBudget, stoppedUntil, keys } = figures;
+  const { spentToday, dailyBudget, stopAtBudget, stop, blockedBy, relayCaps, keys } = figures;
   const today = Date.parse(localDate(now));
   const spent = dailyBudget !== null && `${formatCredits(spentToday)} of ${formatCredits(dailyBudget)}`;
-  const stop = {
-    headline: "Quota Watch stopped its calls until midnight",
-    advice: `Today's budget is reached: ${spent}.`,
-  };
+  const atBudget = stop !== null && stopWords(figures, stop);
+  // The calls under way may yet fail, and leave room.
+  const isSettled = stop?.stopsScripts || spentToday >= (dailyBudget ?? 0);
+  const refusingCap = relayCaps.find(({ isRefusing }) => isRefusing);
   const over = isOverBudget(figures) && { headline: `Over today's budget: ${spent}`, advice: null };
   const trackingError = keys.find((key) => !key.tracked && key.trackingError)?.trackingError;
   const unread = { headline: "The balance is no longer read", advice: `${trackingError} Track a key that works.` };
   return [
-    warning("stopped", "budget", today, stoppedUntil !== null && { ...stop, level: "blocked" }),
+    warning("stopped", "budget", today, atBudget, !atBudget || !isSettled),
+    // These two only show. A cap is told of once for its provider, and a stop by the account whose stop it is.
+    { ...warning("stopped", "budget", today, !!refusingCap && relayCapWords(refusingCap), true), topic: "capped" },
+    { ...warning("stopped", "budget", today, !!blockedBy && blockedByWords(blockedBy), true), topic: "blocked" },
     // With the stop on, that is the one notice of the budget.
     warning("budget", "budget", today, over, !over || stopAtBudget),
     warning("tracking-stopped", "error", 0, !!trackingError && unread),

@@ -5,6 +5,7 @@ import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../../p
 import { hasRequestIdInBody } from "../../providers/provider";
 import { type HeaderList, headerValue } from "../../providers/requests";
 import { asId } from "../../providers/values";
+import { speaksForProvider } from "./own-address";
 import { type Quota, readRateLimits } from "./rate-limit";
 
 const ACCEPTED = 202;
@@ -108,7 +109,9 @@ export function withHead(
   return {
     ...answered,
     retryAt: refusal && waitSeconds !== null ? endedAt + waitSeconds * SECOND_MS : undefined,
-    refusal: refusal && { cause: refusal.cause, limit: refusal.limit, windowMs: refusal.windowMs },
+    // At an own address, only the body can show whose refusal it is.
+    refusal:
+      refusal && !call.address ? { cause: refusal.cause, limit: refusal.limit, windowMs: refusal.windowMs } : undefined,
   };
 }
 
@@ -117,7 +120,9 @@ export function withBody(provider: Provider, call: Call, fields: Fields): Call {
   const { status, endedAt } = call;
   if (status === undefined || endedAt === undefined) return call;
   const facts = provider.readBody(fields, call.endpoint);
-  const refusal = refusalOf(provider, call, replyOf(call, status, fields), call.credits);
+  const reply = replyOf(call, status, fields);
+  const seeming = refusalOf(provider, call, reply, call.credits);
+  const refusal = seeming && speaksForProvider(provider, call, reply, seeming) ? seeming : undefined;
   const next: Call = {
     ...call,
     awaiting: undefined,
@@ -138,6 +143,7 @@ export function withBody(provider: Provider, call: Call, fields: Fields): Call {
       message: refusal.message && maskMessage(refusal.message, call.keyHint),
     },
   };
+  if (seeming && !refusal) next.retryAt = undefined;
   if (refusal?.waitMs !== undefined && refusal.waitMs <= LONGEST_WAIT_MS) next.retryAt = endedAt + refusal.waitMs;
 
   if (call.job) return facts.job && isSuccess(status) ? withJobCost(next, call.job, facts.job) : next;

@@ -1,15 +1,24 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import * as v from "valibot";
-import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH } from "../../protocol/relay";
+import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH, PAIRING_PAGE_HEADER } from "../../protocol/relay";
 import { CONTROL_PATH, type Control } from "../control/control";
 import { isSecret } from "../control/secrets";
 import { sendError, sendJson } from "../network/http-server";
 import { type Actions, serveControl } from "./control-endpoint";
 import { hasPageOrigin, NO_PAGES } from "./strangers";
 
-const HOME_PAGE =
-  "Quota Watch relay is running. Paste this page's address in the dashboard, under Settings → Scripts.\n";
+const HOME_PAGE = `Quota Watch relay is running.
+
+In a browser with the Quota Watch extension, the link that "quota-watch link" prints leads to pairing.
+If you still see this page, paste that link in the extension's dashboard, under Settings → Scripts.
+`;
+
+const HOME_HEADERS = {
+  "content-type": "text/plain; charset=utf-8",
+  "cache-control": "no-store",
+  [PAIRING_PAGE_HEADER]: "1",
+};
 
 export interface OwnRoutes {
   /** The pairing code, for the extension and Prometheus; and the token, for this user's commands. */
@@ -33,7 +42,7 @@ export async function serveOwn(
   const [path = ""] = url.split("?");
   const bears = (secret: string) => isSecret(headers.authorization, `Bearer ${secret}`);
   if (hasPageOrigin(request)) return sendError(response, 403, NO_PAGES);
-  if (path === "/") return response.writeHead(200, { "content-type": "text/plain; charset=utf-8" }).end(HOME_PAGE);
+  if (path === "/") return response.writeHead(200, HOME_HEADERS).end(HOME_PAGE);
   if (path.startsWith(CONTROL_PATH) && bears(routes.token))
     return serveControl(request, response, routes.control, routes.forRelease02);
   if (![JOURNAL_PATH, BUDGETS_PATH, "/metrics"].includes(path)) {

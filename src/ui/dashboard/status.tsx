@@ -1,11 +1,14 @@
 import type { ComponentChildren } from "preact";
-import { plural } from "../../basics/words";
+import { accountTitle, plural } from "../../basics/words";
+import type { AccountReport } from "../../engine/report/report";
+import { blockedByWords } from "../../engine/report/stop-words";
 import { describeChange, formatAge } from "../../protocol/account-words";
 import { basesOf } from "../../providers/requests";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";
 import { linkTo } from "../shared/links";
 import { useWatchedProviders } from "../shared/providers";
+import { describeCapIn, describeStop } from "../shared/stops";
 import { Panel } from "./parts/panel";
 import type { ViewProps } from "./parts/route";
 import { describeRelay } from "./settings/scripts";
@@ -16,6 +19,18 @@ const Check = ({ icon, children }: { icon: IconName; children: ComponentChildren
     <p>{children}</p>
   </li>
 );
+
+function StopCheck({ account }: { account: AccountReport }) {
+  const { id, stoppedUntil, blockedBy } = account;
+  if (!stoppedUntil && !blockedBy) return null;
+  const blocked = blockedBy && blockedByWords(blockedBy);
+  return (
+    <Check icon="blocked">
+      {stoppedUntil ? describeStop(account) : `${accountTitle(account)}: ${blocked?.headline}. ${blocked?.advice}`}{" "}
+      <a {...linkTo("accounts", { account: stoppedUntil ? id : blockedBy?.account })}>Open the account</a>
+    </Check>
+  );
+}
 
 function Checks({ report }: ViewProps) {
   const { settings, siteAccess, notificationsBlocked, relay, tappedOrigins, setAside } = report;
@@ -39,6 +54,14 @@ function Checks({ report }: ViewProps) {
         {relay ? describeRelay(relay) : "No relay is paired, so calls from scripts are not seen."}{" "}
         <a {...linkTo("settings", { section: "scripts" })}>Scripts</a>
       </Check>
+      {report.accounts.map((account) => (
+        <StopCheck key={account.id} account={account} />
+      ))}
+      {report.relayGuard.caps.map((cap) => (
+        <Check key={cap.id} icon={cap.isRefusing ? "blocked" : "info"}>
+          {describeCapIn(report, cap)}
+        </Check>
+      ))}
       {setAside.count > 0 && (
         <Check icon="warning">
           {plural(setAside.count, "record")} could not be read, and {setAside.count === 1 ? "is" : "are"} set aside. An
@@ -79,7 +102,7 @@ const REASONS = {
     location.protocol === "moz-extension:"
       ? "Mozilla forbids an add-on to keep anything from a private window, so those calls are not counted."
       : "Allow the extension there in the browser’s settings. No site name is kept.",
-  "Watching was paused, or the site is ignored or lacks access.": "See the checks above.",
+  "Watching was paused, the site or script is ignored, or site access is missing.": "See the checks above.",
   "It was never sent.": "A reply from the cache, a preflight and a blocked request are not calls.",
   "It is there, but its cost is estimated or unknown.":
     "The reply could not be read: it came to a worker, was over 32 MB, or named no cost.",

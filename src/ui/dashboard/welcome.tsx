@@ -1,15 +1,13 @@
 import type { ComponentChildren } from "preact";
-import { TrackKeyForm } from "../shared/detail/track-key-form";
+import { AccountCard } from "../shared/account-card";
 import { linkTo } from "../shared/links";
 import { SiteAccessButton } from "../shared/notices";
+import { ScriptsStart } from "../shared/start/scripts-start";
+import { Start } from "../shared/start/start";
 import { useRead } from "./data/use-read";
+import { PairingQuestion } from "./pairing-question";
 import type { ViewProps } from "./parts/route";
 import { TestNotification } from "./parts/test-notification";
-
-const providerNames = ({ providers }: ViewProps["report"]) =>
-  new Intl.ListFormat("en-GB", { type: "disjunction" }).format(
-    providers.flatMap(({ name, isOff }) => (isOff ? [] : name)),
-  );
 
 const Step = ({ title, done, children }: { title: string; done?: boolean; children: ComponentChildren }) => (
   <li class={done ? "card panel done" : "card panel"}>
@@ -21,7 +19,37 @@ const Step = ({ title, done, children }: { title: string; done?: boolean; childr
   </li>
 );
 
-export function Welcome({ report, now }: ViewProps) {
+const MOST_CARDS = 4;
+
+function FirstStep({ report, query }: ViewProps) {
+  if (query.pair) return <PairingQuestion link={query.pair} report={report} />;
+  if (!query.paired || !report.relay?.connected) return <Start report={report} />;
+  return (
+    <section class="card start">
+      <h2>Paired with the relay at {report.relay.origin}</h2>
+      {report.accounts.length === 0 && <ScriptsStart report={report} />}
+    </section>
+  );
+}
+
+function FirstCards({ report: { accounts }, now }: ViewProps) {
+  if (accounts.length === 0) return null;
+  return (
+    <div class="start-cards">
+      {accounts.slice(0, MOST_CARDS).map((account) => (
+        <AccountCard
+          key={account.id}
+          account={account}
+          now={now}
+          open={() => location.assign(linkTo("accounts", { account: account.id }).href)}
+        />
+      ))}
+    </div>
+  );
+}
+
+export function Welcome(props: ViewProps) {
+  const { report, now } = props;
   const { value: isPinned } = useRead<boolean>(
     async (show) => show((await chrome.action.getUserSettings()).isOnToolbar),
     [now],
@@ -29,9 +57,10 @@ export function Welcome({ report, now }: ViewProps) {
   return (
     <>
       <p class="lead">
-        When a page in this browser calls {providerNames(report)}, you will see what is left, how long it will last, and
-        why a call was throttled. Your data stays on this computer.
+        See what is left, how long it will last, and why a call was throttled. Your data stays on this computer.
       </p>
+      <FirstStep {...props} />
+      <FirstCards {...props} />
       <ol class="steps">
         <Step title="Pin the button" done={isPinned}>
           <p>Open the puzzle-piece menu on the toolbar and pin Quota Watch. Its badge shows when something is wrong.</p>
@@ -49,18 +78,11 @@ export function Welcome({ report, now }: ViewProps) {
         <Step title="Try a notification">
           <TestNotification />
         </Step>
-        <Step
-          title="Track a key, if scripts spend too"
-          done={report.accounts.some(({ keys }) => keys.some(({ tracked }) => tracked))}
-        >
-          <TrackKeyForm />
-        </Step>
       </ol>
       <div class="row">
         <a class="button primary" {...linkTo("overview")}>
           Go to the overview
         </a>
-        <a {...linkTo("settings", { section: "providers" })}>Watch another API, or your own server</a>
       </div>
     </>
   );

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../../basics/words";
+import { isShown } from "../../protocol/account-words";
 import { AccountCard } from "../shared/account-card";
 import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";
@@ -13,7 +14,8 @@ export function Popup(live: Live) {
   const { report, now } = live;
   const [openedId, setOpenedId] = useState<string>();
   const accounts = report?.accounts ?? [];
-  const shown = accounts.filter(({ hidden }) => !hidden);
+  const shown = accounts.filter(isShown);
+  const hidden = accounts.filter((each) => !isShown(each));
   const account = accounts.find(({ keys }) => keys.some(({ id }) => id === openedId));
 
   // The keyboard's focus follows the user down to the details, and back up to the same card.
@@ -51,9 +53,9 @@ export function Popup(live: Live) {
               <AccountCard key={each.id} account={each} now={now} open={() => setOpenedId(each.id)} />
             ))}
             <RecentThrottles accounts={shown} now={now} />
-            {shown.length < accounts.length && (
-              <a class="aside" {...linkTo("accounts")}>
-                {plural(accounts.length - shown.length, "hidden account")}
+            {hidden[0] && (
+              <a class="aside" {...linkTo("accounts", { account: hidden[0].id })}>
+                {plural(hidden.length, "hidden account")}
               </a>
             )}
             {report?.relay?.connected === false && (

@@ -17,12 +17,11 @@ import {
   isOutOfCredits,
   periodName,
 } from "../../protocol/account-words";
-import { ActionButton } from "./actions";
 import { Icon } from "./icon";
 import { PlanChooser } from "./plan-chooser";
 import { useProvider } from "./providers";
-import { send } from "./send";
 import { Gauge, Sparkline } from "./small-charts";
+import { StopControl } from "./stops";
 
 const MOST_TAGS = 2;
 
@@ -81,11 +80,11 @@ function StatusLine({ account, now }: Props) {
   const isOut = isOutOfCredits(account);
   const awaitsReset =
     isOut && account.resetsAt && !account.resetsToday && (!incident || incident.retryAt === account.resetsAt);
-  const retry = awaitsReset ? describeOutlook(account, now) : describeRetry(incident?.retryAt, now);
+  const retry = awaitsReset ? describeOutlook(account, now) : describeRetry(incident?.retryAt, now, incident?.cause);
   // The large figure has said it already.
   const headline = isOut ? `Paid calls ${incident ? "are" : "will be"} refused` : status.headline;
   const outlook = describeOutlook(account, now);
-  const showsAdvice = ["incident", "empty", "stopped"].includes(status.kind);
+  const showsAdvice = ["incident", "empty", "stopped", "budget"].includes(status.kind) && status.advice !== null;
   const quota = account.headerLimits.find(({ kind, left }) => kind === "quota" && left !== null);
   const allowed = runs ? describeRuns(runs) : quota && describeHeaderLimit(quota);
   const likelyLeft = account.forecast?.likelyLeft ? describeLikelyLeft(account) : undefined;
@@ -112,6 +111,8 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
   const hasNews = account.headerLimits.length > 0 || account.resetsToday || account.replacedBy !== null;
   const silenced = account.muted ? "Muted" : Date.parse(account.snoozedUntil ?? "") > now && "Snoozed";
   const tags = [describeTrackingTrouble(account), account.sharesBalanceWith && "Shared balance?", silenced];
+  // The list shows a cap only as the status, once it refuses calls.
+  const standingCaps = open ? [] : account.relayCaps.filter(({ isRefusing }) => !isRefusing);
   const title = (
     <>
       {provider.name} <span class="label">{account.label}</span>
@@ -149,13 +150,12 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
         <span>{sourceLine({ account, now })}</span> <span>{spendLine(account)}</span>
       </p>
       {(!lacksBalance || account.status.level !== "ok" || hasNews) && <StatusLine account={account} now={now} />}
-      {account.stoppedUntil && (
-        <div class="row choices">
-          <ActionButton action={() => send({ type: "update-account", account: account.id, resumeToday: true })}>
-            Resume for today
-          </ActionButton>
-        </div>
-      )}
+      {standingCaps.map((cap) => (
+        <p key={cap.id} class="meta">
+          Relay: {cap.words}.
+        </p>
+      ))}
+      <StopControl account={account} />
       {open && provider.plans && !account.plan && canHaveBalance(account) && (
         <PlanChooser account={account} prompt="Which plan are you on?" />
       )}

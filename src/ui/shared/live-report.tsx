@@ -1,4 +1,5 @@
-import { type ComponentType, render } from "preact";
+import { type ComponentType, createContext, render } from "preact";
+import { useContext } from "preact/hooks";
 import { messageOf } from "../../basics/errors";
 import { DAY_MS, quarterOf, SECOND_MS } from "../../basics/time";
 import { formatCredits, formatDay } from "../../basics/words";
@@ -79,13 +80,19 @@ async function followReport(draw: (live: Live) => void, pollEverySeconds: number
   await asking;
 }
 
+const ShownReport = createContext<Report | undefined>(undefined);
+
+export const useReport = () => useContext(ShownReport);
+
 /** Draws a page, and again with each new report. */
 export const renderLive = (Page: ComponentType<Live>, pollEverySeconds: number) =>
   followReport(
     (live) =>
       render(
         <Providers.Provider value={live.report?.providers ?? []}>
-          <Page {...live} />
+          <ShownReport.Provider value={live.report}>
+            <Page {...live} />
+          </ShownReport.Provider>
         </Providers.Provider>,
         document.body,
       ),

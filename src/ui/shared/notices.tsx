@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
+import type { Report } from "../../protocol/report";
 import { ActionButton } from "./actions";
 import { Icon, type IconName } from "./icon";
 import type { Live } from "./live-report";
 import { send } from "./send";
+import { describeCapIn } from "./stops";
 
 export const Notice = ({ icon = "warning", children }: { icon?: IconName; children: ComponentChildren }) => (
   <div class="notice">
@@ -21,6 +23,12 @@ export const SiteAccessButton = () => (
     Allow site access
   </ActionButton>
 );
+
+/** A cap can refuse a provider's very first call. */
+const capsWithNoCard = ({ relayGuard, accounts }: Report) =>
+  relayGuard.caps.filter(
+    ({ id, isRefusing }) => isRefusing && !accounts.some(({ relayCaps }) => relayCaps.some((cap) => cap.id === id)),
+  );
 
 /** Whatever keeps the figures from being whole. */
 export function Notices({ report, failure }: Live) {
@@ -45,10 +53,19 @@ export function Notices({ report, failure }: Live) {
       ))}
       {report?.siteAccess === false && (
         <Notice>
-          <p>Without site access, calls from pages are not seen.</p>
+          <p>
+            Without site access, calls from pages are not seen
+            {report.accounts.some(({ stop }) => stop) && ", nor stopped at a budget"}.
+          </p>
           <SiteAccessButton />
         </Notice>
       )}
+      {report &&
+        capsWithNoCard(report).map((cap) => (
+          <Notice key={cap.id} icon="blocked">
+            <p>{describeCapIn(report, cap)}</p>
+          </Notice>
+        ))}
       {report?.settings.paused && (
         <Notice icon="info">
           <p>Watching is paused. Calls are not being counted.</p>

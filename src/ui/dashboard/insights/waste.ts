@@ -16,26 +16,24 @@ export interface Waste {
 const LASTING_CAUSES: readonly Cause[] = ["out-of-credits", "run-quota", "bad-key", "account"];
 const PASSING_STATUSES = [408, 409, 425];
 
-function cannotBeRetried({ refusal, status = 0, fingerprint }: Call): boolean {
+function cannotBeRetried({ refusal, status = 0 }: Call): boolean {
   if (refusal) return LASTING_CAUSES.includes(refusal.cause);
-  // Without a fingerprint, the next faulty request may be another one.
-  return fingerprint !== undefined && status >= 400 && status < 500 && !PASSING_STATUSES.includes(status);
+  return status >= 400 && status < 500 && !PASSING_STATUSES.includes(status);
 }
 
-/** Restored calls have no fingerprint; for them, the same site asking the same endpoint is the nearest thing. */
-const requestOf = (call: Call) => `${call.keyId}\n${call.fingerprint ?? `${call.endpoint}\n${call.site}`}`;
+const requestOf = ({ keyId, fingerprint }: Call) => `${keyId}\n${fingerprint}`;
 
 /** Only what a client could have known counts: a call under way when a reply came is no retry of it. */
 export function findWaste(calls: readonly Call[]): Waste {
   const waste: Waste = { early: [], futile: [], repeat: [] };
-  const telling = calls.filter(
-    (call) => call.retryAt || cannotBeRetried(call) || (call.fingerprint && isSuccess(call.status)),
-  );
+  // Without a fingerprint, as after a restore, nothing shows that two calls asked for the same thing.
+  const comparable = calls.filter(({ fingerprint }) => fingerprint !== undefined);
+  const telling = comparable.filter((call) => call.retryAt || cannotBeRetried(call) || isSuccess(call.status));
   const replies = telling.sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0));
   const known = new Map<string, { retryAt: number; failure?: Call; succeededAt?: number }>();
   let next = 0;
 
-  for (const call of calls.toSorted((a, b) => a.startedAt - b.startedAt)) {
+  for (const call of comparable.toSorted((a, b) => a.startedAt - b.startedAt)) {
     for (let reply = replies[next]; reply && (reply.endedAt ?? 0) < call.startedAt; reply = replies[++next]) {
       const state = known.get(requestOf(reply)) ?? { retryAt: 0 };
       known.set(requestOf(reply), state);

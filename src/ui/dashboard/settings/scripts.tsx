@@ -43,7 +43,8 @@ export function Scripts({ report: { relay, providers } }: ViewProps) {
     <Panel title="Scripts" id="scripts">
       <p>
         To see the calls and throttles of a script on this computer, start it with{" "}
-        <code>quota-watch run -- COMMAND</code>. Then paste what <code>quota-watch link</code> prints.
+        <code>quota-watch run -- COMMAND</code>. Then open the link that <code>quota-watch link</code> prints, or paste
+        it here.
       </p>
       {relay && (
         <div class="row item">

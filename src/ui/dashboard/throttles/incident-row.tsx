@@ -2,6 +2,7 @@ import { MINUTE_MS } from "../../../basics/time";
 import { accountTitle, formatCredits, formatWait, plural } from "../../../basics/words";
 import type { Incident } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
+import type { Day } from "../../../engine/records/day";
 import { isThrottle } from "../../../engine/records/outcome";
 import { incidentReport } from "../../../engine/report/incident-words";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
@@ -24,11 +25,21 @@ import { WasteList } from "./waste-list";
 interface Props {
   incident: Incident;
   account: AccountReport;
+  /** The account's days, which say under which key each refusal came. */
+  days: readonly Day[];
   now: number;
 }
 
 const describeLength = ({ firstAt, lastAt }: Incident) =>
   lastAt > firstAt ? ` in ${formatWait(lastAt - firstAt)}` : "";
+
+/** An account can have several keys, and support must hear only of those that were refused. */
+function refusedKeyHints({ incident, account, days }: Props): string[] {
+  const isPart = ({ cause, firstAt, lastAt }: Day["refusals"][number]) =>
+    cause === incident.cause && firstAt <= incident.lastAt && lastAt >= incident.firstAt;
+  const keyIds = new Set(days.filter(({ refusals }) => refusals.some(isPart)).map(({ keyId }) => keyId));
+  return account.keys.flatMap(({ id, hint }) => (keyIds.has(id) && hint ? hint : []));
+}
 
 const IDS_SHOWN = 3;
 const describeIds = (ids: string[]) =>
@@ -53,7 +64,7 @@ function IncidentDetail(props: Props & { words: IncidentReport }) {
   const firstRefused = value?.calls.findIndex(({ refusal }) => refusal?.cause === incident.cause) ?? 0;
   const sites = new Set(value?.calls.flatMap(({ site, refusal }) => (refusal?.cause === incident.cause && site) || []));
   async function copy() {
-    await navigator.clipboard.writeText(supportText(words, account));
+    await navigator.clipboard.writeText(supportText(words, { ...account, keyHints: refusedKeyHints(props) }));
     return "Copied.";
   }
   return (
@@ -67,7 +78,7 @@ function IncidentDetail(props: Props & { words: IncidentReport }) {
           "First refusal": formatSecond(incident.firstAt),
           "Last refusal": incident.count > 1 && formatSecond(incident.lastAt),
           "Retry allowed": words.retryAt
-            ? formatSecond(retryAt) + (retryAt > now ? ` (${describeRetry(words.retryAt, now)})` : "")
+            ? formatSecond(retryAt) + (retryAt > now ? ` (${describeRetry(words.retryAt, now, words.cause)})` : "")
             : "The provider did not say",
           Reply: `${words.status || "None"} on ${words.endpoint} (${words.cause})`,
           Limit: words.limit !== null && formatCredits(words.limit),

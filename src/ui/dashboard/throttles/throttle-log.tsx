@@ -1,19 +1,21 @@
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { DAY_MS, localDayStart } from "../../../basics/time";
 import { plural } from "../../../basics/words";
 import { incidentsOf, readIncidentId } from "../../../engine/derive/incidents";
 import type { AccountReport } from "../../../engine/report/report";
 import { daysWithin, type History, keyIdsOf } from "../../../insights/history";
 import { type Range, resolveRange } from "../../../insights/range";
+import type { Query } from "../../../protocol/report";
 import { formatWeekday } from "../../shared/dates";
 import { Notice } from "../../shared/notices";
 import { useCalls } from "../data/use-calls";
 import { useHistory } from "../data/use-history";
 import { filterWaste } from "../insights/call-filter";
 import { Panel, ReadProblem } from "../parts/panel";
-import { chosenAccounts, scopeOf, type ViewProps } from "../parts/route";
+import { chosenAccounts, scopeOf, setQuery, type ViewProps } from "../parts/route";
 import { Toolbar } from "../parts/toolbar";
 import { IncidentRow } from "./incident-row";
+import { findOwnRefusals, OwnRefusals } from "./own-refusals";
 import { WasteList } from "./waste-list";
 
 const PAGE_SIZE = 40;
@@ -21,12 +23,10 @@ const PAGE_SIZE = 40;
 /** The period's incidents, newest first. The one that a link names is among them, whatever the period. */
 function findIncidents(history: History, accounts: AccountReport[], range: Range, linkedId = "") {
   const link = readIncidentId(linkedId);
-  const all = accounts.flatMap((account) =>
-    incidentsOf(daysWithin(history, account, { from: 0, to: Number.MAX_VALUE })).map((incident) => ({
-      incident,
-      account,
-    })),
-  );
+  const all = accounts.flatMap((account) => {
+    const days = daysWithin(history, account, { from: 0, to: Number.MAX_VALUE });
+    return incidentsOf(days).map((incident) => ({ incident, account, days }));
+  });
   const around = all.filter(
     ({ incident, account }) =>
       incident.firstAt <= link.at && link.at <= incident.lastAt && keyIdsOf([account]).has(link.keyId),
@@ -45,7 +45,10 @@ function Avoidable({ report, query, range }: ViewProps & { range: Range }) {
     [value, query.account, range.from, range.to],
   );
   return (
-    <Panel title="Avoidable calls" aside={<p class="hint">Among the single calls kept, for up to 30 days</p>}>
+    <Panel
+      title="Avoidable calls"
+      aside={<p class="hint">Among the single calls kept, for up to 30 days. Restored calls cannot be compared</p>}
+    >
       {waste ? <WasteList waste={waste} scope={scopeOf(query)} /> : <p class="muted">Looking through the calls…</p>}
     </Panel>
   );
@@ -56,8 +59,21 @@ function nameDay(day: number, now: number): string {
   return day === localDayStart(now, -1) ? "Yesterday" : formatWeekday(day);
 }
 
+/** The open incident belongs to the account and period under which it was opened, and closes when they change. */
+function useOpenIncident(query: Query): string | undefined {
+  const scope = JSON.stringify(scopeOf(query));
+  const opened = useRef({ id: query.incident, scope });
+  if (opened.current.id !== query.incident) opened.current = { id: query.incident, scope };
+  const isLeftOver = query.incident !== undefined && opened.current.scope !== scope;
+  useLayoutEffect(() => {
+    if (isLeftOver) setQuery({ incident: undefined });
+  }, [isLeftOver]);
+  return isLeftOver ? undefined : query.incident;
+}
+
 export function ThrottleLog(props: ViewProps) {
-  const { report, query, now } = props;
+  const { report, now } = props;
+  const query: Query = { ...props.query, incident: useOpenIncident(props.query) };
   const range = resolveRange(query, now);
   const linkedAt = readIncidentId(query.incident ?? "").at || range.from;
   // A day earlier, for an incident that began before midnight.
@@ -68,6 +84,8 @@ export function ThrottleLog(props: ViewProps) {
     [history, report, range.from, range.to, query.account, query.incident],
   );
   const { rows = [], openId } = value ?? {};
+  const own = findOwnRefusals(report, accounts, range, now);
+  const hasOwn = own.stops.length + own.refusals.length > 0;
   const [rowCount, setRowCount] = useState(PAGE_SIZE);
   const shown = rows.filter(({ incident }, place) => place < rowCount || incident.id === openId);
 
@@ -87,10 +105,13 @@ export function ThrottleLog(props: ViewProps) {
           <p>That incident is no longer kept.</p>
         </Notice>
       )}
+      <OwnRefusals report={report} {...own} />
       {value && <Avoidable {...props} range={range} />}
       {value && (
         <Panel title={plural(rows.length, "incident")}>
-          {rows.length === 0 && <p class="muted">No call was throttled or refused in this period.</p>}
+          {rows.length === 0 && (
+            <p class="muted">No call was throttled or refused{hasOwn && " by a provider"} in this period.</p>
+          )}
           {[...Map.groupBy(shown, ({ incident }) => localDayStart(incident.firstAt))].map(([day, ofDay]) => (
             <div key={day} class="day">
               <h3>{nameDay(day, now)}</h3>

@@ -1,0 +1,49 @@
+import { messageOf } from "../../basics/errors";
+import { parsePairingLink } from "../../protocol/parse-pasted";
+import type { Report } from "../../protocol/report";
+import { ActionButton } from "../shared/actions";
+import { Notice } from "../shared/notices";
+import { send } from "../shared/send";
+import { setQuery } from "./parts/route";
+
+function readLink(link: string): { origin: string } | { fault: string } {
+  try {
+    return parsePairingLink(link);
+  } catch (error) {
+    return { fault: messageOf(error) };
+  }
+}
+
+/** Asks about a relay's link that was opened in the browser. Only this page's button pairs. */
+export function PairingQuestion({ link, report: { relay } }: { link: string; report: Report }) {
+  const read = readLink(link);
+  if ("fault" in read) {
+    return (
+      <Notice>
+        <p>{read.fault}</p>
+      </Notice>
+    );
+  }
+  async function pair(): Promise<void> {
+    await send({ type: "pair", link });
+    setQuery({ pair: undefined, paired: "1" });
+  }
+  return (
+    <section class="card start">
+      <h2>Pair with the relay at {read.origin}?</h2>
+      <p>
+        Its scripts’ calls and caps will show here, and it will be told your budgets and plans. Pair only if you opened
+        this link yourself, from <b>quota-watch</b> on this computer.
+      </p>
+      {relay && relay.origin !== read.origin && <p>It takes the place of the relay at {relay.origin}.</p>}
+      <div class="row">
+        <ActionButton look="primary" action={pair}>
+          Pair
+        </ActionButton>
+        <button type="button" onClick={() => setQuery({ pair: undefined })}>
+          Not now
+        </button>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,35 @@
+import { accountTitle } from "../../basics/words";
+import type { AccountReport } from "../../engine/report/report";
+import { describeRelayCap, describeSites } from "../../engine/report/stop-words";
+import type { Report } from "../../protocol/report";
+import { ActionButton } from "./actions";
+import { send } from "./send";
+
+/** Lifts an account's stop for the day, or says that it is lifted and puts it back. */
+export function StopControl({ account }: { account: AccountReport }) {
+  const { id, stoppedUntil, stopAtBudget, resumedUntil } = account;
+  const isResumed = stopAtBudget && resumedUntil !== null;
+  if (!stoppedUntil && !isResumed) return null;
+  // One button for both, so that the keyboard's focus stays on it.
+  return (
+    <div class="row choices">
+      {isResumed && <span class="muted">Resumed until midnight</span>}
+      <ActionButton key="stop" action={() => send({ type: "update-account", account: id, resumeToday: !isResumed })}>
+        {isResumed ? "Stop again" : "Resume for today"}
+      </ActionButton>
+    </div>
+  );
+}
+
+export const providerNameIn = ({ providers, presets }: Report, id: string) =>
+  [...providers, ...presets].find((each) => each.id === id)?.name ?? id;
+
+export const describeCapIn = (report: Report, cap: Report["relayGuard"]["caps"][number]) =>
+  `The relay ${cap.isRefusing ? "is refusing" : "has a cap on"} calls to ${providerNameIn(report, cap.provider)}. ${describeRelayCap(cap)}`;
+
+/** For an account that is stopped at its own budget. */
+export function describeStop(account: AccountReport): string {
+  const { stoppedSites, stop } = account;
+  const callers = [stoppedSites.length > 0 && describeSites(stoppedSites), stop?.stopsScripts && "the relay's scripts"];
+  return `${accountTitle(account)} is at its budget. Paid calls from ${callers.filter(Boolean).join(", and from ")} are stopped until midnight.`;
+}
