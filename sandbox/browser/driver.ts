@@ -9,6 +9,8 @@ export interface DriverOptions {
   dark: boolean;
   /** As in a user's own browser: the extension stays installed, and the tabs come back at a restart. */
   permanent: boolean;
+  /** Firefox's driver closes every tab before it quits, so there they are opened again from the command line. */
+  lastTabs: string[];
   /** Added to the browser's environment, such as `TZ`. */
   env: Record<string, string>;
 }

@@ -9,13 +9,6 @@ import { waitFor } from "./wait-for";
 /** Firefox would otherwise give the extension's pages a random address in each profile. */
 const EXTENSION_UUID = "7b1f3c52-9a4e-4d68-8c07-5e2a6d90f1b3";
 
-/** Only ESR, Developer Edition and Nightly take an add-on that is not signed. */
-const PERMANENT_PREFERENCES = {
-  "xpinstall.signatures.required": false,
-  "browser.startup.page": 3,
-  "browser.sessionstore.restore_on_demand": false,
-};
-
 /** Puppeteer's WebDriver BiDi connection, for the commands that it has no method for. */
 interface Bidi {
   send<Result>(method: string, parameters: object): Promise<{ result: Result }>;
@@ -28,8 +21,8 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
     ...commonLaunchOptions(options),
     browser: "firefox",
     acceptInsecureCerts: true,
-    // Needed to open the extension's own pages.
-    args: ["--remote-allow-system-access"],
+    // The first is needed to open the extension's own pages.
+    args: ["--remote-allow-system-access", ...options.lastTabs],
     extraPrefsFirefox: {
       "network.proxy.type": 1,
       "network.proxy.http": "127.0.0.1",
@@ -47,7 +40,8 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
       // Headless, the desktop has nowhere to show a notification, and it would close at once.
       "alerts.useSystemBackend": !options.headless,
       "layout.css.prefers-color-scheme.content-override": options.dark ? 0 : 1,
-      ...(options.permanent && PERMANENT_PREFERENCES),
+      // Only ESR, Developer Edition and Nightly heed this, and so keep an add-on that is not signed.
+      "xpinstall.signatures.required": false,
     },
   });
   const bidi: Bidi = Reflect.get(browser, "connection");

@@ -25,6 +25,8 @@ export interface ExtensionOptions extends LaunchOptions {
   allowPrivate?: boolean;
   /** The extension stays installed, and the tabs come back at a restart. */
   permanent?: boolean;
+  /** Set by `restart`. */
+  lastTabs?: string[];
 }
 
 export interface PlainSession {
@@ -56,9 +58,9 @@ async function newProfileDir(): Promise<string> {
 async function start(name: BrowserName, sandbox: Sandbox, options: ExtensionOptions, ownsProfile: boolean) {
   const executablePath = findOrInstallBrowser(name);
   if (!executablePath) throw new Error(howToInstall(name));
-  const { headless = true, dark = false, env = {}, extensionDir, permanent = false } = options;
+  const { headless = true, dark = false, env = {}, extensionDir, permanent = false, lastTabs = [] } = options;
   const profileDir = options.profileDir ?? (await newProfileDir());
-  const driverOptions = { executablePath, profileDir, proxy: sandbox.proxy, headless, dark, env, permanent };
+  const driverOptions = { executablePath, profileDir, proxy: sandbox.proxy, headless, dark, env, permanent, lastTabs };
   const driver = await (name === "chrome" ? launchChrome(driverOptions) : launchFirefox(driverOptions, extensionDir));
   const session: PlainSession = {
     name,
@@ -118,9 +120,11 @@ async function startWithExtension(
       await extension.ready();
     },
     async restart({ kill = false } = {}) {
+      const pages = options.permanent ? await browser.pages() : [];
+      const lastTabs = pages.map((page) => page.url()).filter((url) => url.startsWith("http"));
       if (kill) browser.process()?.kill("SIGKILL");
       await browser.close();
-      return startWithExtension(name, sandbox, { ...options, profileDir }, ownsProfile);
+      return startWithExtension(name, sandbox, { ...options, profileDir, lastTabs }, ownsProfile);
     },
   };
 }

@@ -3,8 +3,8 @@ import { PAIRING_PAGE_HEADER } from "../protocol/relay";
 import { routeHash } from "../protocol/report";
 import { dashboardUrl, openDashboard } from "./notifications";
 
-/** The relay's own page, on any port. A pattern takes no notice of the fragment, which holds the code. */
-const HOME_PAGES = ["http://127.0.0.1/", "http://localhost/"];
+/** The relay's own page, on any port. Firefox matches a pattern against the fragment too, and Chrome does not. */
+const HOME_PAGES = ["http://127.0.0.1/", "http://localhost/"].flatMap((page) => [page, `${page}#*`]);
 
 /**
  * Leads a tab that opens a relay's link to the extension's own page, which asks. Nothing is sent or stored until the user

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { launch } from "../../sandbox/browser/launch";
 import { startSandbox } from "../../sandbox/sandbox";
@@ -12,7 +13,6 @@ const loopingPage = (requests) => `<!doctype html><title>Loop</title><script typ
     request.body = request.body.replace("QUERY", load);
     await fetch(request.url, request).then((reply) => reply.text(), () => {});
     await fetch("/tried");
-    await new Promise((resolve) => setTimeout(resolve, 20));
   }
 </script>`;
 
@@ -36,7 +36,9 @@ describeEachBrowser("a stop in a permanent install", (name) => {
       return { ...request, url: request.url.replace(APIS.serpex.origin, origin) };
     });
     let tries = 0;
-    const site = await sandbox.localSite({ "/loop": loopingPage(requests), "/tried": () => ({ json: ++tries }) });
+    // The pause is the server's, since a browser slows the timers of a tab that is not in front.
+    const tried = () => sleep(20, { json: ++tries });
+    const site = await sandbox.localSite({ "/loop": loopingPage(requests), "/tried": tried });
     const page = await session.openSite(site);
     await call(page, requests[0]);
     const { id } = await session.extension.accountOf(account);
