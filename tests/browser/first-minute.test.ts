@@ -22,12 +22,12 @@ inEachBrowser(
     }
 
     /** Firefox's driver waits in vain for a navigation that ends on a page of the extension. */
-    async function openLink(link) {
+    async function openLink(link, words = /Pair with/) {
       const page = await world.openSite();
       await page.evaluate((link) => void setTimeout(() => location.assign(link)), link);
       return waitFor("the question", async () => {
         for (const each of await world.session.browser.pages())
-          if (/Pair with/.test(await textOf(each).catch(() => ""))) return each;
+          if (words.test(await textOf(each).catch(() => ""))) return each;
         return undefined;
       });
     }
@@ -66,6 +66,9 @@ inEachBrowser(
       expect(account.books.balance).toBe(498);
       expect(await page.evaluate(() => location.href)).not.toContain(new URL(link).hash.slice(1));
       await picture(page, "paired");
+
+      await page.close();
+      await sees(await openLink(link, /Paired with/), /498 left/);
     });
 
     test("no page pairs by itself, and another page on loopback is left alone", async () => {
@@ -79,7 +82,7 @@ inEachBrowser(
     });
 
     test("a key's prefix finds its preset, which is switched on once the key has proved good", async () => {
-      const popup = await answer("Just my balance");
+      const popup = await answer("Balance only");
       await popup.type("[name=key]", "fc-0123456789abcdef");
       await press(popup, "Get my Firecrawl balance");
       await sees(popup, /The key was not kept/);
@@ -99,11 +102,12 @@ inEachBrowser(
 
     test("a key that two providers could have issued goes nowhere until one is named", async () => {
       const { scout, serpex } = world.sandbox;
-      const popup = await answer("Just my balance");
+      const popup = await answer("Balance only");
       await popup.type("[name=key]", `${scout.createAccount().key}\n`);
       await sees(popup, /Whose key is it\? Scout Serpex/);
       await picture(popup, "whose");
       await press(popup, "Scout");
+      await sees(popup, /No call seen yet.*Which plan are you on/);
       await press(popup, "Builder");
       await sees(popup, /Scout.*At most [\d,]+ left/);
       expect([scout.requests, serpex.requests]).toEqual([[], []]);

@@ -35,7 +35,9 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
     words ? [{ level: "warning", kind, ...words, incidentId: null }] : [],
   );
   const stopped = crossed.find(({ kind }) => kind === "stopped");
-  if (stopped) return stopped;
+  // A relay's cap or another account's stop must not hide that the provider refuses every call.
+  const isOutranked = !figures.stoppedUntil && incident !== undefined && isLasting(incident.cause) && !isIdle;
+  if (stopped && !isOutranked) return stopped;
   const calm = { advice: null, incidentId: null };
   const idleWords = successorLabel ? `The key was refused, and ${successorLabel} took over` : "Not in use lately";
   if (isIdle) return { level: "ok", kind: "idle", headline: idleWords, ...calm };

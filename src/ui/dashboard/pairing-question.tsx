@@ -1,3 +1,4 @@
+import { useLayoutEffect } from "preact/hooks";
 import { messageOf } from "../../basics/errors";
 import { parsePairingLink } from "../../protocol/parse-pasted";
 import type { Report } from "../../protocol/report";
@@ -17,16 +18,17 @@ function readLink(link: string): { origin: string } | { fault: string } {
 /** Asks about a relay's link that was opened in the browser. Only this page's button pairs. */
 export function PairingQuestion({ link, report: { relay } }: { link: string; report: Report }) {
   const read = readLink(link);
+  // It asks once: a link to the relay that is connected already has nothing to ask. Either way the code leaves the address.
+  const isPaired = "origin" in read && relay?.connected === true && relay.origin === read.origin;
+  useLayoutEffect(() => {
+    if (isPaired) setQuery({ pair: undefined, paired: "1" });
+  }, [isPaired]);
   if ("fault" in read) {
     return (
       <Notice>
         <p>{read.fault}</p>
       </Notice>
     );
-  }
-  async function pair(): Promise<void> {
-    await send({ type: "pair", link });
-    setQuery({ pair: undefined, paired: "1" });
   }
   return (
     <section class="card start">
@@ -37,7 +39,7 @@ export function PairingQuestion({ link, report: { relay } }: { link: string; rep
       </p>
       {relay && relay.origin !== read.origin && <p>It takes the place of the relay at {relay.origin}.</p>}
       <div class="row">
-        <ActionButton look="primary" action={pair}>
+        <ActionButton look="primary" action={() => send({ type: "pair", link })}>
           Pair
         </ActionButton>
         <button type="button" onClick={() => setQuery({ pair: undefined })}>

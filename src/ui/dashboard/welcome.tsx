@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { AccountCard } from "../shared/account-card";
 import { linkTo } from "../shared/links";
 import { SiteAccessButton } from "../shared/notices";
-import { ScriptsStart } from "../shared/start/scripts-start";
-import { Start } from "../shared/start/start";
+import { ScriptsStart } from "../shared/scripts-start";
+import { Start } from "../shared/start";
 import { useRead } from "./data/use-read";
 import { PairingQuestion } from "./pairing-question";
 import type { ViewProps } from "./parts/route";
@@ -22,7 +22,6 @@ const Step = ({ title, done, children }: { title: string; done?: boolean; childr
 const MOST_CARDS = 4;
 
 function FirstStep({ report, query }: ViewProps) {
-  if (query.pair) return <PairingQuestion link={query.pair} report={report} />;
   if (!query.paired || !report.relay?.connected) return <Start report={report} />;
   return (
     <section class="card start">
@@ -49,11 +48,12 @@ function FirstCards({ report: { accounts }, now }: ViewProps) {
 }
 
 export function Welcome(props: ViewProps) {
-  const { report, now } = props;
+  const { report, query, now } = props;
   const { value: isPinned } = useRead<boolean>(
     async (show) => show((await chrome.action.getUserSettings()).isOnToolbar),
     [now],
   );
+  if (query.pair) return <PairingQuestion link={query.pair} report={report} />;
   return (
     <>
       <p class="lead">

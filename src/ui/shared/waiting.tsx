@@ -1,5 +1,5 @@
 import { useReport } from "./live-report";
-import { Start } from "./start/start";
+import { Start } from "./start";
 
 /** What a view shows while there is no account. */
 export function Waiting() {

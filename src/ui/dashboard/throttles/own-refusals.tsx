@@ -2,7 +2,7 @@ import { plural } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
 import type { Range } from "../../../insights/range";
 import type { Report } from "../../../protocol/report";
-import { formatTime } from "../../shared/dates";
+import { formatDateTime } from "../../shared/dates";
 import { Icon } from "../../shared/icon";
 import { describeStop, providerNameIn } from "../../shared/stops";
 import { Panel } from "../parts/panel";
@@ -38,7 +38,7 @@ export function OwnRefusals({ report, stops, refusals }: ReturnType<typeof findO
               <b>
                 {plural(count, "call")} by {script} to {providerNameIn(report, provider)}
               </b>
-              , the last at {formatTime(lastAt)}: <span class="muted">{why}.</span>
+              , the last on {formatDateTime(lastAt)}: <span class="muted">{why}.</span>
             </p>
           </li>
         ))}

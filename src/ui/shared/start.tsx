@@ -1,8 +1,8 @@
 import "./start.css";
 import { useState } from "preact/hooks";
-import type { Report } from "../../../protocol/report";
-import { linkTo } from "../links";
+import type { Report } from "../../protocol/report";
 import { BalanceStart } from "./balance-start";
+import { linkTo } from "./links";
 import { ScriptsStart } from "./scripts-start";
 
 const watchedNames = ({ providers }: Report) =>
@@ -25,7 +25,7 @@ const PagesStart = ({ report }: { report: Report }) => (
 const ANSWERS = [
   { name: "From pages", hint: "in this browser", Step: PagesStart },
   { name: "From scripts", hint: "on this computer", Step: ScriptsStart },
-  { name: "Just my balance", hint: "from an API key", Step: BalanceStart },
+  { name: "Balance only", hint: "from an API key", Step: BalanceStart },
 ];
 
 /** The one question for a new user. Each answer is a short step that ends on a card. */

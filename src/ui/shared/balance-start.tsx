@@ -1,8 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { KeyOwner, Report } from "../../../protocol/report";
-import { useAction } from "../actions";
-import { send } from "../send";
+import type { KeyOwner, Report } from "../../protocol/report";
+import { useAction } from "./actions";
 import { ownersOf } from "./key-owners";
+import { send } from "./send";
 
 /** A key goes only to the provider on the button that is pressed. Enter presses it only where there is just one. */
 export function BalanceStart({ report }: { report: Report }) {
