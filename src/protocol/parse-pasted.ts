@@ -1,9 +1,11 @@
 import * as v from "valibot";
 import { UserError } from "../basics/errors";
+import { hostIn, isScriptFile, spellCaller } from "../engine/records/callers";
 import { BaseSchema, type Definition, readDefinition } from "../providers/definition";
 import { MAX_SCRIPT_NAME_LENGTH } from "./relay";
 
 const MAX_PASTED_LENGTH = 2_000;
+const MAX_PATH_LENGTH = 200;
 const MAX_PORT = 65_535;
 
 /** Without the spaces, invisible characters, quotes and end punctuation that copying brings along. */
@@ -30,16 +32,17 @@ export function parseKey(pasted: string): string {
 
 export const isHost = (text: string) => /^(?:[\w.-]{1,253}|\[[\da-f:]+\])(?::\d+)?$/.test(text);
 
-/** The host of a site, given as a host or as any of its addresses; or the name of a script. Both in lower case. */
+/** The host of a site, given as a host or as any of its addresses; or a script, by its name or a path to it. In lower case. */
 export function parseSite(typed: string): string {
   refuseLong(typed, "a site");
-  const text = unwrap(typed).replace(/^\*\./, "");
-  const isAddress = text.includes("://") || (/[.:]/.test(text) && !/\s/.test(text));
-  const host = isAddress ? URL.parse(text.includes("://") ? text : `https://${text}`)?.host : undefined;
-  if (host && isHost(host)) return host;
-  if (text && !text.includes("://") && [...text].length <= MAX_SCRIPT_NAME_LENGTH)
-    return text.toLowerCase().replace(/\s+/g, " ");
-  throw new UserError("That is neither a site nor a script's name. Type one such as example.com.");
+  const text = spellCaller(unwrap(typed).replace(/^\*\./, ""));
+  const isUrl = text.includes("://");
+  const host = isUrl ? URL.parse(text)?.host : hostIn(text);
+  // `résumé.py` is a fine host too, and as it is typed it covers both.
+  if (host && isHost(host) && (isUrl || !isScriptFile(text))) return host;
+  const longest = text.includes("/") ? MAX_PATH_LENGTH : MAX_SCRIPT_NAME_LENGTH;
+  if (text && !text.endsWith("/") && !isUrl && [...text].length <= longest) return text.replace(/^\.\//, "");
+  throw new UserError("That is neither a site nor a script's name. Type one such as example.com or nightly.py.");
 }
 
 export function parseBase(pasted: string): string {

@@ -1,22 +1,25 @@
 import * as v from "valibot";
 import { define } from "./define";
 import { BaseSchema, type Definition, DefinitionSchema } from "./definition";
+import { isReservedId } from "./ids";
 import type { Provider } from "./provider";
 import { basesOf, isUnder } from "./requests";
 
 const MAX_DEFINITIONS = 100;
 const MAX_ADDRESSES = 100;
 
-/** Paths of the relay's own, and a word of its options. */
-const RESERVED_IDS = ["journal", "budgets", "metrics", "control", "none"];
-
 /** A preset by its id, or a definition. */
 export const AdditionSchema = v.lazy((given) => (typeof given === "string" ? v.string() : DefinitionSchema));
 export type Addition = string | Definition;
 
-/** What a user has added. A provider that is not watched only names the calls of its history, or those of a relay. */
+/**
+ * What a user has added. A provider that is not watched only names the calls of its history, or those of a relay, and its
+ * addresses wait until it is watched again. Of one that `isFromRelay`, the user has said nothing.
+ */
 export const AddedSchema = v.object({
-  providers: v.array(v.object({ addition: AdditionSchema, isWatched: v.boolean() })),
+  providers: v.array(
+    v.object({ addition: AdditionSchema, isWatched: v.boolean(), isFromRelay: v.optional(v.boolean()) }),
+  ),
   addresses: v.array(v.object({ provider: v.string(), base: BaseSchema })),
 });
 export type Added = v.InferOutput<typeof AddedSchema>;
@@ -39,7 +42,9 @@ export function providersOf({ builtIn, presets }: Shipped, { providers, addresse
   });
   return [...builtIn, ...added].map((provider) => ({
     ...provider,
-    addresses: addresses.flatMap((address) => (address.provider === provider.id ? address.base : [])),
+    addresses: addresses.flatMap((address) =>
+      address.provider === provider.id && !provider.isOff ? address.base : [],
+    ),
   }));
 }
 
@@ -62,7 +67,7 @@ export function faultOfAddition(shipped: Shipped, added: Added, addition: Additi
   }
   const { id, base } = addition;
   const owner = [...shipped.builtIn, ...shipped.presets].find((each) => each.id === id);
-  if (owner || RESERVED_IDS.includes(id) || id in {}) return `"id" is taken${owner ? ` by ${owner.name}` : ""}: ${id}.`;
+  if (owner || isReservedId(id)) return `"id" is taken${owner ? ` by ${owner.name}` : ""}: ${id}.`;
   const others = added.providers.filter((each) => typeof each.addition !== "string" && each.addition.id !== id);
   if (others.length >= MAX_DEFINITIONS) return `There can be at most ${MAX_DEFINITIONS} definitions.`;
   return isWatched ? overlapOf(shipped, added, base, id) : undefined;
@@ -77,11 +82,12 @@ export function faultOfAddress(shipped: Shipped, added: Added, { provider, base 
 
 export const entryOf = ({ providers }: Added, id: string) => providers.find(({ addition }) => idOf(addition) === id);
 
-/** It takes the place of any with its id. One that is not watched has no addresses. */
-export function withAddition(added: Added, addition: Addition, isWatched: boolean): Added {
-  const [before, entry] = [entryOf(added, idOf(addition)), { addition, isWatched }];
+/** It takes the place of any with its id. */
+export function withAddition(added: Added, addition: Addition, isWatched: boolean, isFromRelay?: boolean): Added {
+  const before = entryOf(added, idOf(addition));
+  const entry = { addition, isWatched, ...(isFromRelay && { isFromRelay }) };
   return {
     providers: before ? added.providers.map((each) => (each === before ? entry : each)) : [...added.providers, entry],
-    addresses: added.addresses.filter(({ provider }) => isWatched || provider !== idOf(addition)),
+    addresses: added.addresses,
   };
 }

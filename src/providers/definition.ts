@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { spellBase, withScheme } from "./base-url";
 import { DEFINITION_TOO_LONG, isBodyPath, MAX_DEFINITION_FILE_BYTES, parseJson } from "./fields";
 import { CAUSES } from "./provider";
 
@@ -49,9 +50,6 @@ const Status = v.pipe(between(400, 599), v.integer("must be a whole number"));
 const Cause = v.picklist(CAUSES, `must be one of: ${CAUSES.join(", ")}`);
 const HeaderName = v.pipe(text(100), v.regex(/^[\w-]+$/, "is not a header's name"), v.toLowerCase());
 
-/** With no scheme it is HTTPS, unless it names a port or this computer, where either is likely. */
-const withScheme = (typed: string) => (/^[\w-]+(\.[\w-]+)*\.[a-z]+(\/|$)/i.test(typed) ? `https://${typed}` : typed);
-
 const WebAddress = v.pipe(
   text(MAX_BASE_LENGTH),
   v.transform(withScheme),
@@ -66,7 +64,7 @@ const WebAddress = v.pipe(
 export const BaseSchema = v.pipe(
   WebAddress,
   v.check((url) => !/[?#@]/.test(url), "must end with its path, and hold no query, key or password"),
-  v.transform((url) => new URL(url).href.replace(/(?<!:)\/+/g, "/").replace(/\/$/, "")),
+  v.transform((url) => spellBase(new URL(url))),
   v.regex(/^https?:\/\/[^/]+[\w.~:,=+/-]*$/, "must have a plain path, with no * or {…}"),
   v.maxLength(MAX_BASE_LENGTH, `can have at most ${MAX_BASE_LENGTH} characters`),
 );

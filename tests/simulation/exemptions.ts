@@ -25,7 +25,7 @@ export const EXEMPTIONS = {
     "Its calls are dated only to within its error, and cannot be put in order with a backup from before or from another computer.",
   "an alert about deleted history": "What was told is deleted with its account, so a restore may bring it again.",
   "a pause that was erased":
-    "Erasing forgets what was not to be counted, and a relay that is paired again tells it all.",
+    "Erasing forgets what was not to be counted, and a relay that is paired again tells it all. A restore drops those calls only if its backup knows of the pause, and they have not aged out.",
   "a job in a flood":
     "Once the call that started it has aged out by number, its cost stays at the last one seen, as unpriced.",
   "the call log in a flood": "It keeps only the newest calls. The totals keep them all.",

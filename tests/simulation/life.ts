@@ -47,6 +47,8 @@ export class Life {
     partialCopies: false,
     wereFewKept: false,
     erasedAt: 0,
+    /** From when on the profile that was erased last had known what was not to be counted. */
+    pausesKnownFrom: 0,
     restoredAt: 0,
     /** When a plan was last chosen, or accounts with plans were joined or parted. */
     planToldAt: 0,
@@ -232,14 +234,37 @@ export class Life {
     this.#wait(5);
   }
 
-  async #deliver({ twice = false, newestFirst = false } = {}) {
-    const isLeftOut = ({ fact }) => exempt("a pause that was erased", fact.isUnwatched && fact.at < this.past.erasedAt);
+  /** With `isRestoreNext`, the relay also tells of the calls that only the backup knows were not to be counted. */
+  async #deliver({ twice = false, newestFirst = false, isRestoreNext = false } = {}) {
+    const isKeptSingly = ({ at }) => !this.past.wereFewKept && this.world.now - at < 29 * DAY;
+    const willBeDropped = (fact) => isRestoreNext && fact.at > this.past.pausesKnownFrom && isKeptSingly(fact);
+    const isLeftOut = ({ fact }) =>
+      exempt("a pause that was erased", fact.isUnwatched && fact.at < this.past.erasedAt && !willBeDropped(fact));
     const entries = this.journal.slice(this.delivered).filter((entry) => !isLeftOut(entry));
     const calls = entries.map(({ call }) => call);
-    const page = { journal: "journal", cursor: this.journal.length, calls: newestFirst ? calls.reverse() : calls };
+    const page = {
+      journal: "journal",
+      cursor: this.journal.length,
+      calls: newestFirst ? calls.reverse() : calls,
+      providers: [ACME_DEFINITION, "firecrawl"],
+    };
     for (const _ of twice ? [1, 2] : [1]) await this.host.takeJournal(page);
     for (const { fact } of entries) if (!fact.isUnwatched) this.known.add(fact);
     this.delivered = this.journal.length;
+  }
+
+  #forget(isLost) {
+    for (const fact of [...this.known].filter(isLost)) {
+      this.known.delete(fact);
+      this.removed.delete(fact);
+      this.past.losses.add(fact.customer);
+    }
+  }
+
+  async #erase() {
+    await this.host.send({ type: "erase" });
+    [this.delivered, this.past.pausesKnownFrom, this.past.erasedAt] = [0, this.past.erasedAt, this.world.now];
+    this.#forget(() => true);
   }
 
   async #restore({ text, facts, removed, delivered }) {
@@ -457,17 +482,32 @@ export class Life {
     delete: async ({ key, everything }) => {
       const account = await this.accountOf(key);
       if (!account) return;
-      await this.host.send(everything ? { type: "erase" } : { type: "delete-account", account: account.id });
       if (everything) {
-        [this.delivered, this.past.erasedAt] = [0, this.world.now];
+        await this.#erase();
         await addProviders(this.host);
+      } else {
+        await this.host.send({ type: "delete-account", account: account.id });
+        this.#forget((fact) => account.keyHints.includes(fact.key.slice(-4)));
       }
-      const isLost = (fact) => everything || account.keyHints.includes(fact.key.slice(-4));
-      for (const fact of [...this.known].filter(isLost)) {
-        this.known.delete(fact);
-        this.removed.delete(fact);
-        this.past.losses.add(fact.customer);
+    },
+    /** A restore after the erasing brings back all that the user had set up, whether pairing comes before it or after. */
+    "start over": async ({ order }) => {
+      const setUp = async () => {
+        const { providers, settings } = await this.host.engine.watching();
+        const byId = providers.map(({ id, isOff, addresses }) => [id, { isOff, addresses }]);
+        return { providers: Object.fromEntries(byId), settings };
+      };
+      const before = await setUp();
+      await this.#steps.backup();
+      for (const [place, act] of order.entries()) {
+        this.#wait(MINUTE);
+        if (act === "erase") await this.#erase();
+        if (act === "pair") await this.#deliver({ isRestoreNext: place === 1 && order[0] === "erase" });
+        if (act === "restore") await this.#restore(this.backups.at(-1));
+        await this.host.tidy();
       }
+      if (order.indexOf("restore") < order.indexOf("erase")) await addProviders(this.host);
+      else assert.deepEqual(await setUp(), before, "what was set up before the erasing");
     },
   };
 }

@@ -84,7 +84,28 @@ function stepsFor(main) {
   );
 }
 
+const ORDERS = ["erase", "pair", "restore"].flatMap((first, _, all) => {
+  const others = all.filter((act) => act !== first);
+  return [others, others.toReversed()].map((rest) => [first, ...rest]);
+});
+
+/** Every life comes to a backup, then to erasing, pairing and restoring in some order, and goes on a little from there. */
+function startingOver(main) {
+  const calls = (by) => ({ kind: "calls", afterMs: MINUTE, key: KEYS[main][0], by, count: 1, size: 0 });
+  return fc
+    .tuple(oneOf(...ORDERS), oneOf(undefined, "Nightly"), oneOf(...KEYS[main]))
+    .map(([order, site, key]) => [
+      { kind: "look away", afterMs: MINUTE, key, site },
+      { kind: "start over", afterMs: MINUTE, order },
+      calls("script"),
+      { kind: "deliver", afterMs: SECOND },
+      calls("page"),
+    ]);
+}
+
 /** The list alone says what happens, so a shrunk one can be pasted into a test. */
 export const lives = fc.oneof(
-  ...Object.keys(KEYS).map((main) => fc.array(stepsFor(main), { maxLength: 70, size: "max" })),
+  ...Object.keys(KEYS).map((main) =>
+    fc.tuple(fc.array(stepsFor(main), { maxLength: 70, size: "max" }), startingOver(main)).map((parts) => parts.flat()),
+  ),
 );

@@ -33,7 +33,7 @@ test.each([
   [other({ name: undefined }), /^"name" is missing/],
   [other({ base: undefined }), /^"base" is missing/],
   [other({ base: "ftp://other.test" }), /^"base" must be an HTTP URL/],
-  [other({ base: "localhost:3000" }), /^"base" must be an HTTP URL/],
+  [other({ base: "other.test:3000" }), /^"base" must be an HTTP URL/],
   [other({ base: "https://*.other.test" }), /^"base" must be a plain host/],
   [
     other({ base: "https://other.test/v1?api_key=secret" }),

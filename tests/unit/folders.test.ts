@@ -13,11 +13,35 @@ const imports = readdirSync(new URL("src", ROOT), { recursive: true })
     [...readFileSync(new URL(file, ROOT), "utf8").matchAll(/(?:from |import |import\()"(\.[^"]*)"/g)].map(
       ([, path]) => ({
         file,
+        imported: posix.join(posix.dirname(file), path),
         from: posix.dirname(file).split("/"),
         to: posix.dirname(posix.join(posix.dirname(file), path)).split("/"),
       }),
     ),
   );
+
+/** The joins that lie on a circle. */
+function circularOf(joins) {
+  const reachedFrom = (start) => {
+    const reached = new Set([start]);
+    const next = (place) => joins.filter(([from]) => from === place).map(([, to]) => to);
+    for (const place of reached) for (const to of next(place)) reached.add(to);
+    return reached;
+  };
+  const reach = new Map([...new Set(joins.map(([, to]) => to))].map((place) => [place, reachedFrom(place)]));
+  return [...new Set(joins.filter(([from, to]) => reach.get(to).has(from)).map((ends) => ends.join(" → ")))];
+}
+
+test("a circle is found however long it is, and only a circle", () => {
+  const joins = ["ab", "bc", "ca", "cd", "ad"].map((ends) => [...ends]);
+  expect(circularOf(joins)).toEqual(["a → b", "b → c", "c → a"]);
+});
+
+test("no files import each other in a circle, not even for types", () => {
+  const joins = imports.map(({ file, imported }) => [file.replace(/\.tsx?$/, ""), imported]);
+  expect(joins).toContainEqual(["src/engine/engine", "src/engine/changes/restore"]);
+  expect(circularOf(joins)).toEqual([]);
+});
 
 test("no two folders import each other, at any depth", () => {
   // Each import joins the two folders at which its ends part. Files directly in a folder count as that folder.
@@ -27,14 +51,7 @@ test("no two folders import each other, at any depth", () => {
     return ends[0] === ends[1] ? [] : [ends];
   });
   expect(joins.length).toBeGreaterThan(100);
-  const reachedFrom = (start) => {
-    const reached = new Set([start]);
-    const next = (folder) => joins.filter(([from]) => from === folder).map(([, to]) => to);
-    for (const folder of reached) for (const to of next(folder)) reached.add(to);
-    return reached;
-  };
-  const circular = joins.filter(([from, to]) => reachedFrom(to).has(from)).map((ends) => ends.join(" → "));
-  expect([...new Set(circular)]).toEqual([]);
+  expect(circularOf(joins)).toEqual([]);
 });
 
 test("imports point one way", () => {

@@ -7,7 +7,7 @@ import { noteStale, replaceObserved } from "../records/observations";
 import { EVERY_ROW, type Table } from "../records/storage";
 import { SCHEMAS } from "../records/tables";
 import { learn, setAside, takeForeignCalls } from "./intake";
-import { restoreKey } from "./restore";
+import { restoreKey } from "./restore-key";
 
 const CACHES: Table[] = ["stale", "pools", "balances", "jobs"];
 
@@ -34,7 +34,7 @@ async function takeIn(context: Context, table: string, record: unknown): Promise
   if (!providers.has(Reflect.get(Object(record), "provider"))) return false;
   if (table === "calls" && v.is(SCHEMAS.calls, record)) await takeForeignCalls(context, [record], true);
   else if (table === "readings" && v.is(SCHEMAS.readings, record)) replaceObserved(context, undefined, record);
-  else if (table === "keys" && v.is(SCHEMAS.keys, record)) restoreKey(context, record, new Set());
+  else if (table === "keys" && v.is(SCHEMAS.keys, record)) restoreKey(context, record);
   else if (table === "days" && v.is(SCHEMAS.days, record)) {
     store.put(table, record);
     noteStale(store, record, record.day * DAY_MS);

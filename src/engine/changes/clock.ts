@@ -1,9 +1,10 @@
 import { highest, lowest } from "../../basics/lists";
-import { DAY_MS, MINUTE_MS, SECOND_MS, utcDayOf } from "../../basics/time";
+import { DAY_MS, MINUTE_MS, SECOND_MS, type Span, utcDayOf } from "../../basics/time";
 import type { Sighting } from "../records/call";
 import type { Context } from "../records/context";
 import { type Key, LATEST_WORDS } from "../records/key";
 import { noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
+import type { Store } from "../records/store";
 
 /**
  * Balances are put in order by the wall clock, since no other is shared by the browser, the relay and a second computer,
@@ -25,11 +26,13 @@ const moveSightings = (sightings: Sighting[], move: Move) =>
 
 export function moved<Seen extends Observation>(seen: Seen, move: Move): Seen {
   const { startedAt, endedAt, retryAt, job } = seen;
+  // The wait that the provider asked for keeps its length.
+  const endShiftMs = endedAt ? move(endedAt) - endedAt : 0;
   return {
     ...seen,
     startedAt: move(startedAt),
     endedAt: endedAt && move(endedAt),
-    retryAt: retryAt && endedAt && retryAt - endedAt + move(endedAt),
+    retryAt: retryAt && endedAt && retryAt + endShiftMs,
     job: job && { ...job, sightings: job.sightings && moveSightings(job.sightings, move) },
   };
 }
@@ -54,29 +57,27 @@ function moveKey(key: Key, move: Move): Key {
   };
 }
 
-/** Gives how much later a fact of the present must be dated, which is 0 unless the clock cannot be believed. */
-export async function keepFactsInThePast(context: Context): Promise<number> {
-  const { store, now } = context;
-  const keys = store.inMemory("keys");
-  const latest = highest(keys, ({ lastSeenAt }) => lastSeenAt);
-  if (latest <= now + CLOCK_JITTER_MS) return 0;
-
-  // The new fact began a moment ago, and must come after all the others.
-  const present = now - CLOCK_JITTER_MS;
+/** The earliest date after `present` among the facts in memory, none of which is after `latest`. */
+function firstDateAfter(store: Store, present: number, latest: number): number {
   const recent = [...store.inMemory("calls"), ...store.inMemory("readings")];
-  const dates = recent.flatMap(({ startedAt, endedAt = 0 }) => [startedAt, endedAt]);
-  const typedAt = keys.flatMap(({ typed }) => typed.map(({ at }) => at));
-  const first = lowest([...dates, ...typedAt, latest], (at) => (at > present ? at : latest));
-  const lengthMs = latest - first + MINUTE_MS;
-  const hasFrozenAhead = store.inMemory("days").some(({ frozen, day }) => frozen && day > utcDayOf(now));
-  // After a wide gap, it was the later time that was wrong.
-  if (now < FIRST_PLAUSIBLE_AT || hasFrozenAhead || lengthMs > Math.max(LONGEST_MOVE_MS, first - now))
-    return latest + 1 - now;
+  const observedAt = recent.flatMap(({ startedAt, endedAt = 0 }) => [startedAt, endedAt]);
+  const typedAt = store.inMemory("keys").flatMap(({ typed }) => typed.map(({ at }) => at));
+  const ahead = [...observedAt, ...typedAt].filter((at) => at > present);
+  return Math.min(latest, lowest(ahead));
+}
 
-  // They share the time before the present with as long a stretch of earlier facts.
-  const from = present - lengthMs;
-  const move: Move = (at) =>
-    at <= from ? at : Math.min(present, from + (Math.min(at, present) - from + Math.max(0, at - first)) / 2);
+/** The facts from `firstAhead` on share the time from `from` to `present` with those already in it, each at half its length. */
+function squeezeInto({ from, to: present }: Span, firstAhead: number): Move {
+  return (at) => {
+    if (at <= from) return at;
+    const beforePresentMs = Math.min(at, present) - from;
+    const aheadMs = Math.max(0, at - firstAhead);
+    return Math.min(present, from + (beforePresentMs + aheadMs) / 2);
+  };
+}
+
+async function moveFactsAfter(context: Context, from: number, move: Move): Promise<void> {
+  const { store } = context;
   for (const seen of await observedBetween(store, from - LONGEST_MOVE_MS)) {
     const lastAt = seen.job?.sightings?.at(-1)?.to ?? seen.endedAt ?? seen.startedAt;
     if (lastAt > from) replaceObserved(context, seen, moved({ firstDatedAt: seen.startedAt, ...seen }, move));
@@ -84,10 +85,32 @@ export async function keepFactsInThePast(context: Context): Promise<number> {
   for (const job of await store.between("jobs", from)) {
     store.put("jobs", { ...job, seenAt: move(job.seenAt), sightings: moveSightings(job.sightings, move) });
   }
-  for (const key of keys) {
+  for (const key of store.inMemory("keys")) {
     store.put("keys", moveKey(key, move));
-    const typed = key.typed.filter(({ at }) => at > from).flatMap(({ at }) => [at, move(at)]);
-    for (const at of typed) noteStale(store, { provider: key.provider, keyId: key.id }, at);
+    const oldAndNewDates = key.typed.filter(({ at }) => at > from).flatMap(({ at }) => [at, move(at)]);
+    for (const at of oldAndNewDates) noteStale(store, { provider: key.provider, keyId: key.id }, at);
   }
+}
+
+/** Gives how much later a fact of the present must be dated, which is 0 unless the clock cannot be believed. */
+export async function keepFactsInThePast(context: Context): Promise<number> {
+  const { store, now } = context;
+  const latest = highest(store.inMemory("keys"), ({ lastSeenAt }) => lastSeenAt);
+  if (latest <= now + CLOCK_JITTER_MS) return 0;
+
+  // The new fact began a moment ago, and must come after all the others.
+  const present = now - CLOCK_JITTER_MS;
+  const firstAhead = firstDateAfter(store, present, latest);
+  const lengthMs = latest - firstAhead + MINUTE_MS;
+
+  const hasLostItsBattery = now < FIRST_PLAUSIBLE_AT;
+  const hasFrozenAhead = store.inMemory("days").some(({ frozen, day }) => frozen && day > utcDayOf(now));
+  // After a wide gap, it was the later time that was wrong, however much lies beyond it.
+  const gapMs = firstAhead - now;
+  const isTooLongToMove = lengthMs > Math.max(LONGEST_MOVE_MS, gapMs);
+  if (hasLostItsBattery || hasFrozenAhead || isTooLongToMove) return latest + 1 - now;
+
+  const from = present - lengthMs;
+  await moveFactsAfter(context, from, squeezeInto({ from, to: present }, firstAhead));
   return 0;
 }

@@ -8,8 +8,8 @@ import { type Key, newKey, withLearned } from "../records/key";
 import { kindOf, sharedKeyId } from "../records/key-kinds";
 import { type Observation, replaceObserved } from "../records/observations";
 import { isBadKey, isFurtherOn } from "../records/outcome";
-import { cursorOf, withCursor } from "../records/profile";
-import { covers, isIgnored } from "../records/settings";
+import { cursorOf, wasUnwatched, withCursor } from "../records/profile";
+import { isIgnored } from "../records/settings";
 import type { Store } from "../records/store";
 import { keepFactsInThePast, moved } from "./clock";
 import { expectedPriceFor, noteEndpointNews } from "./prices";
@@ -157,11 +157,8 @@ export interface JournalEntries {
   providers?: unknown[];
 }
 
-function wasUnwatched({ profile }: Store, { site, startedAt }: Call): boolean {
-  const holds = ({ site: entry, from, to = Number.POSITIVE_INFINITY }: (typeof profile.unwatched)[number]) =>
-    startedAt >= from && startedAt < to && (entry === undefined || covers(entry, site ?? ""));
-  return isIgnored(profile.settings, site ?? "") || profile.unwatched.some(holds);
-}
+const isToBeCounted = ({ profile }: Store, call: Call) =>
+  !isIgnored(profile.settings, call.site ?? "") && !wasUnwatched(profile, call);
 
 /** Takes calls that were recorded elsewhere. One that is here already is passed over, unless it has got further. */
 export async function takeForeignCalls(context: Context, calls: readonly Call[], wereRecorded: boolean): Promise<void> {
@@ -170,7 +167,7 @@ export async function takeForeignCalls(context: Context, calls: readonly Call[],
   const known = await Promise.all(distinct.map(({ id }) => store.get("calls", id)));
   for (const [index, call] of distinct.entries()) {
     const before = known[index];
-    if ((!before || isFurtherOn(call, before)) && !wasUnwatched(store, call))
+    if ((!before || isFurtherOn(call, before)) && isToBeCounted(store, call))
       await takeCall(context, call, before, wereRecorded);
   }
 }

@@ -5,10 +5,10 @@ import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import { type Day, keptDayId } from "../records/day";
 import { creditsDatedWith } from "../records/job-cost";
-import { type Key, nothingSaid, type Said, withLearned } from "../records/key";
+import type { Key } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import { isFurtherOn } from "../records/outcome";
-import { withCursor } from "../records/profile";
+import { type Profile, wasUnwatched, withCursor } from "../records/profile";
 import { defaultSettings } from "../records/settings";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
@@ -16,7 +16,9 @@ import { restoreAdded } from "./adding";
 import { countAddressCallsOnce } from "./addresses";
 import { addFrozen, firstKeptDay, spanOf } from "./ageing";
 import { setAside } from "./intake";
-import { storeObserved } from "./storing";
+import { withIdsOfThisProfile } from "./restore-ids";
+import { type FilledOfKey, restoreKey } from "./restore-key";
+import { dropKeyIfEmpty, storeObserved } from "./storing";
 
 /**
  * A restore adds the facts that are not here, and never adds figures up. Each fact has the same id in every profile, so a
@@ -24,8 +26,7 @@ import { storeObserved } from "./storing";
  */
 
 /** What was unset here, and came from the backup. */
-export type Filled =
-  keyof Said | "plan" | "merge" | "ignoredSites" | "alertsOff" | "readEveryMinutes" | "providers" | "addresses";
+export type Filled = FilledOfKey | "ignoredSites" | "alertsOff" | "readEveryMinutes" | "providers" | "addresses";
 
 export interface Restored {
   added: { keys: number; calls: number; balances: number; days: number };
@@ -34,58 +35,31 @@ export interface Restored {
 
 const frozenOf = (days: readonly Day[]) => days.flatMap(({ frozen, ...day }) => (frozen ? { ...day, frozen } : []));
 
-export async function gatherFacts({ store }: Context): Promise<Facts> {
+/** Nothing of tracking is exported, since the keys themselves are not. Of the alerts told, only those of incidents stay true. */
+function forBackup(key: Key): Key {
+  const toldOfIncidents = Object.entries(key.told ?? {}).filter(([, { upTo }]) => upTo !== undefined);
+  return {
+    ...key,
+    said: { ...key.said, keepNextKey: undefined },
+    told: toldOfIncidents.length > 0 ? Object.fromEntries(toldOfIncidents) : undefined,
+  };
+}
+
+export async function gatherFacts({ store, now }: Context): Promise<Facts> {
   const { settings, gaps, unwatched, journalCursors } = store.profile;
   return {
-    ...{ settings, gaps, unwatched, journalCursors },
-    // Nothing of tracking is exported, since the keys themselves are not.
-    keys: store.inMemory("keys").map((key) => ({ ...key, said: { ...key.said, keepNextKey: undefined } })),
+    settings,
+    gaps,
+    // A restore pauses nothing, so a pause that goes on is saved as far as it has come.
+    unwatched: unwatched.map((span) => (span.site === undefined ? { ...span, to: span.to ?? now } : span)),
+    journalCursors,
+    keys: store.inMemory("keys").map(forBackup),
     days: frozenOf(await store.read("days", EVERY_ROW)),
     readings: await store.read("readings", EVERY_ROW),
     calls: await store.read("calls", EVERY_ROW),
     aside: await store.read("aside", EVERY_ROW),
     added: store.added,
   };
-}
-
-/** The provider's word is joined; the user's word here stands, and the backup's fills what is unset. Gives the typed balances added. */
-export function restoreKey({ store }: Context, theirs: Key, filled: Set<Filled>): number {
-  const ours: Key = store.peek("keys", theirs.id) ?? { ...theirs, ...nothingSaid() };
-  const said = { ...ours.said };
-  for (const name of Object.keys(theirs.said) as (keyof Said)[]) {
-    if (said[name] !== undefined || theirs.said[name] === undefined) continue;
-    Object.assign(said, { [name]: theirs.said[name] });
-    if (theirs.said[name]) filled.add(name);
-  }
-
-  const earlierPlans = theirs.plans.filter(({ at }) => at < lowest(ours.plans, (choice) => choice.at));
-  if (ours.plans.length === 0 && earlierPlans.length > 0) filled.add("plan");
-
-  const typed = [...groupBy([...ours.typed, ...theirs.typed], ({ id }) => id).values()].map((copies) => ({
-    ...copies[0],
-    removed: copies.some(({ removed }) => removed) || undefined,
-  }));
-  const changedTyped = typed.filter(
-    ({ removed }, index) => index >= ours.typed.length || removed !== ours.typed[index]?.removed,
-  );
-  for (const { at } of changedTyped) noteStale(store, { provider: ours.provider, keyId: ours.id }, at);
-
-  const laterLinks = theirs.links.filter(
-    ({ keyId, at }) => !ours.links.some((link) => link.keyId === keyId && link.at >= at),
-  );
-  if (laterLinks.some(({ kind }) => kind === "merged")) filled.add("merge");
-  const besides = <Item extends { keyId: string }>(items: Item[], others: Item[]) => [
-    ...items,
-    ...others.filter(({ keyId }) => !items.some((item) => item.keyId === keyId)),
-  ];
-  store.put("keys", {
-    ...withLearned(ours, theirs),
-    carried: ours.carried ?? theirs.carried,
-    ...{ said, typed, plans: [...earlierPlans, ...ours.plans] },
-    links: laterLinks.length > 0 ? besides(laterLinks, ours.links) : ours.links,
-    sharing: besides(ours.sharing, theirs.sharing),
-  });
-  return changedTyped.filter(({ removed }) => !removed).length;
 }
 
 /** An aged-out day, or a single call or reading. */
@@ -152,11 +126,15 @@ async function restoreHistory(
     const our = ours.get(name) ?? [];
     const choice = choose(our, their);
     if (choice === "ours") continue;
-    for (const piece of choice === "theirs" ? our : []) {
+    const outdone = choice === "theirs" ? our : [];
+    for (const piece of outdone) {
       if (isDay(piece)) {
         store.delete("days", piece.id);
         noteStale(store, piece, piece.day * DAY_MS);
-      } else if (known.delete(piece.id)) replaceObserved(context, piece);
+      } else {
+        known.delete(piece.id);
+        replaceObserved(context, piece);
+      }
     }
     for (const piece of their) {
       const before = known.get(piece.id);
@@ -172,57 +150,89 @@ async function restoreHistory(
   }
 }
 
-function restoreProfile({ store }: Context, facts: Facts, isFirstHistory: boolean, filled: Set<Filled>): void {
-  const { settings, gaps, unwatched } = store.profile;
-  const both = <Item>(ours: Item[], theirs: Item[]) => [
-    ...ours,
-    ...theirs.filter((item) => !ours.some((own) => isSame(own, item))),
-  ];
+const both = <Item>(ours: Item[], theirs: Item[]) => [
+  ...ours,
+  ...theirs.filter((item) => !ours.some((own) => isSame(own, item))),
+];
+
+/** A time that both know of is as it is here. One that has not ended is taken over only for a caller that is ignored. */
+function joinUnwatched({ unwatched: ours }: Profile, theirs: Facts["unwatched"]): Profile["unwatched"] {
+  const isNew = ({ site, from, to }: (typeof theirs)[number]) => {
+    const own = ours.filter((span) => span.site === site);
+    const isKnown = own.some((span) => span.from === from || (to === undefined && span.to === undefined));
+    return !isKnown && (to !== undefined || site !== undefined);
+  };
+  return [...ours, ...theirs.filter(isNew)];
+}
+
+function restoreProfile({ store }: Context, facts: Facts): Filled[] {
+  const { settings, gaps, createdAt = 0 } = store.profile;
   const isUnset = settings.readEveryMinutes === defaultSettings().readEveryMinutes;
   const joined = {
     ignoredSites: both(settings.ignoredSites, facts.settings.ignoredSites),
     alertsOff: both(settings.alertsOff, facts.settings.alertsOff),
     readEveryMinutes: isUnset ? facts.settings.readEveryMinutes : settings.readEveryMinutes,
   };
-  for (const name of Object.keys(joined) as (keyof typeof joined)[])
-    if (!isSame(joined[name], settings[name])) filled.add(name);
+  // Where there is history already, something has been watching here since this profile began.
+  const isFirstHistory = store.inMemory("keys").length === 0;
+  const earlierGaps = facts.gaps.filter(({ to }) => to <= createdAt);
   store.changeProfile({
     settings: { ...settings, ...joined },
-    // Where there is history already, something was watching here.
-    gaps: isFirstHistory ? facts.gaps : gaps,
-    unwatched: both(
-      unwatched,
-      facts.unwatched.filter(({ to }) => to !== undefined),
-    ),
+    gaps: isFirstHistory ? facts.gaps : both(gaps, earlierGaps).sort((a, b) => a.from - b.from),
+    unwatched: joinUnwatched(store.profile, facts.unwatched),
   });
   for (const { journal, cursor } of facts.journalCursors)
     store.changeProfile(withCursor(store.profile, journal, cursor));
+  return (Object.keys(joined) as (keyof typeof joined)[]).filter((name) => !isSame(joined[name], settings[name]));
 }
 
-export async function restoreFacts(context: Context, facts: Facts): Promise<Restored> {
+/**
+ * A relay that was paired before the restore has told of calls from before this profile began. Only the backup knows which
+ * of them were not to be counted.
+ */
+async function dropUnwatchedCalls(context: Context, facts: Facts): Promise<void> {
   const { store } = context;
-  const added = { keys: 0, calls: 0, balances: 0, days: 0 };
-  const filled = new Set<Filled>(facts.added && restoreAdded(context, facts.added));
-  const { providers } = context;
-  const readable = <T extends "keys" | "days" | "calls" | "readings">(table: T) =>
-    (facts[table] as { provider: string }[]).filter(
-      (row) => providers.has(row.provider) || void setAside(context, table, row),
-    ) as Facts[T];
+  const [firstAt, { createdAt = 0 }] = [lowest(facts.unwatched, ({ from }) => from), store.profile];
+  if (firstAt >= createdAt) return;
+  const countedIds = new Set(facts.calls.map(({ id }) => id));
+  const earlier = await store.between("calls", firstAt, createdAt);
+  const unwanted = earlier.filter((call) => call.journal && !countedIds.has(call.id) && wasUnwatched(facts, call));
+  for (const call of unwanted) replaceObserved(context, call);
+  for (const keyId of new Set(unwanted.map((call) => call.keyId))) await dropKeyIfEmpty(context, keyId);
+}
 
-  restoreProfile(context, facts, store.inMemory("keys").length === 0, filled);
-  const keys = readable("keys");
+/** Sets aside the rows of providers that are not known here, and gives the rest. */
+function sortOutUnknown<Row extends { provider: string }>(context: Context, table: string, rows: Row[]): Row[] {
+  const { providers } = context;
+  for (const row of rows) if (!providers.has(row.provider)) setAside(context, table, row);
+  return rows.filter(({ provider }) => providers.has(provider));
+}
+
+export async function restoreFacts(context: Context, given: Facts): Promise<Restored> {
+  const { store } = context;
+  const facts = withIdsOfThisProfile(context, given);
+  const filled: Filled[] = facts.added ? restoreAdded(context, facts.added) : [];
+  filled.push(...restoreProfile(context, facts));
+  await dropUnwatchedCalls(context, facts);
+
+  const keys = sortOutUnknown(context, "keys", facts.keys);
   const reachesFurtherBack = ({ id, firstSeenAt }: Key) =>
     firstSeenAt < (store.peek("keys", id)?.firstSeenAt ?? Number.POSITIVE_INFINITY);
   const idsWithNewPast = new Set(keys.filter(reachesFurtherBack).map(({ id }) => id));
-  added.keys = keys.filter(({ id }) => !store.peek("keys", id)).length;
-  for (const key of keys) added.balances += restoreKey(context, key, filled);
-  await restoreHistory(
-    context,
-    [...readable("days"), ...readable("calls"), ...readable("readings")],
-    idsWithNewPast,
-    added,
-  );
+  const added = { keys: keys.filter(({ id }) => !store.peek("keys", id)).length, calls: 0, balances: 0, days: 0 };
+  for (const key of keys) {
+    const restored = restoreKey(context, key);
+    filled.push(...restored.filled);
+    added.balances += restored.typedAdded;
+  }
+
+  const history = [
+    ...sortOutUnknown(context, "days", facts.days),
+    ...sortOutUnknown(context, "calls", facts.calls),
+    ...sortOutUnknown(context, "readings", facts.readings),
+  ];
+  await restoreHistory(context, history, idsWithNewPast, added);
   await countAddressCallsOnce(context);
   for (const row of facts.aside) store.put("aside", row);
-  return { added, filled: [...filled] };
+  return { added, filled: [...new Set(filled)] };
 }

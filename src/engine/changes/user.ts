@@ -9,6 +9,7 @@ import { noteRevision } from "../derive/caches";
 import { planById } from "../derive/plans";
 import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
 import { successorOf } from "../derive/succession";
+import { covers } from "../records/callers";
 import type { Context } from "../records/context";
 import {
   type Key,
@@ -22,7 +23,7 @@ import {
 } from "../records/key";
 import { canHaveBalance, kindOf } from "../records/key-kinds";
 import { noteStale, observedBetween, replaceObserved } from "../records/observations";
-import { covers, type Settings } from "../records/settings";
+import type { Settings } from "../records/settings";
 import { giveAddressKey } from "./addresses";
 import { dropCarriedFrom } from "./carrying";
 import { keepFactsInThePast } from "./clock";

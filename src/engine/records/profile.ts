@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { AddedSchema } from "../../providers/added";
+import { covers } from "./callers";
 import { GuardStateSchema } from "./relay-guard";
 import { Amount, Instant, SpanSchema, Text } from "./scalars";
 import { ALERT_KINDS, defaultSettings } from "./settings";
@@ -19,6 +20,8 @@ export const ProfileSchema = v.object({
   /** Names the calls that this profile records. */
   source: Text,
   salt: Text,
+  /** When it was installed or last erased. Absent in the profiles of earlier releases. */
+  createdAt: v.optional(Instant),
   settings: SettingsSchema,
   /** When the host was not running. */
   gaps: v.array(SpanSchema),
@@ -67,6 +70,7 @@ export const newProfile = (newId: () => string, now: number): Profile => ({
   id: PROFILE_ID,
   source: newId(),
   salt: newId(),
+  createdAt: now,
   settings: defaultSettings(),
   gaps: [],
   unwatched: [],
@@ -79,6 +83,17 @@ export const newProfile = (newId: () => string, now: number): Profile => ({
   callChanges: [],
   host: { tappedOrigins: [] },
 });
+
+/** It was made while watching was paused, or its caller ignored. */
+export function wasUnwatched(
+  { unwatched }: Pick<Profile, "unwatched">,
+  { site: caller, startedAt }: { site: string | null; startedAt: number },
+): boolean {
+  return unwatched.some(
+    ({ site, from, to = Number.POSITIVE_INFINITY }) =>
+      startedAt >= from && startedAt < to && (site === undefined || covers(site, caller ?? "")),
+  );
+}
 
 export const cursorOf = ({ journalCursors }: Pick<Profile, "journalCursors">, journal: string | undefined) =>
   journalCursors.find((each) => each.journal === journal)?.cursor ?? 0;

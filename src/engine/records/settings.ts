@@ -1,3 +1,5 @@
+import { covers } from "./callers";
+
 export const ALERT_KINDS = [
   "throttle",
   "error",
@@ -23,14 +25,6 @@ export const defaultSettings = (): Settings => ({
   readEveryMinutes: 5,
   alertsOff: [],
 });
-
-/** A host covers its subdomains, and every port unless it names one. A script's name is matched in any case. */
-export function covers(entry: string, site: string): boolean {
-  const name = site.toLowerCase().replace(/\s+/g, " ");
-  return [name, name.replace(/:\d+$/, "")].some(
-    (each) => each === entry || (entry.includes(".") && each.endsWith(`.${entry}`)),
-  );
-}
 
 export const isIgnored = ({ ignoredSites }: Settings, site: string) =>
   ignoredSites.some((entry) => covers(entry, site));

@@ -33,7 +33,7 @@ export type Row<T extends Table> = v.InferOutput<(typeof SCHEMAS)[T]>;
 /** Every fact, and no cache, secret or setting of the host: what a backup holds. */
 export const FactsSchema = v.object({
   ...v.pick(ProfileSchema, ["settings", "gaps", "unwatched", "journalCursors"]).entries,
-  keys: v.array(v.omit(KeySchema, ["told"])),
+  keys: v.array(KeySchema),
   days: v.array(v.required(DaySchema, ["frozen"])),
   readings: v.array(ReadingSchema),
   calls: v.array(v.omit(CallSchema, ["fingerprint", "signedInKeyId", "sentLength", "awaiting"])),

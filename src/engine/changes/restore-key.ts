@@ -1,0 +1,65 @@
+import { groupBy, lowest } from "../../basics/lists";
+import type { Context } from "../records/context";
+import { type Key, nothingSaid, type Said, type TypedBalance, withLearned } from "../records/key";
+import { noteStale } from "../records/observations";
+
+export type FilledOfKey = keyof Said | "plan" | "merge";
+
+/** A balance that either side has removed stays removed. Ours keep their places. */
+function joinTyped(ours: TypedBalance[], theirs: TypedBalance[]): TypedBalance[] {
+  const copiesById = groupBy([...ours, ...theirs], ({ id }) => id);
+  return [...copiesById.values()].map((copies) => ({
+    ...copies[0],
+    removed: copies.some(({ removed }) => removed) || undefined,
+  }));
+}
+
+/** The items, and those of the others that are about another key. */
+const besides = <Item extends { keyId: string }>(items: Item[], others: Item[]) => [
+  ...items,
+  ...others.filter(({ keyId }) => !items.some((item) => item.keyId === keyId)),
+];
+
+/** An incident that the user was told of in either profile is no news. */
+function joinTold(ours: Key["told"], theirs: Key["told"]): Key["told"] {
+  const isLater = (topic: string, upTo = 0) => upTo > (ours?.[topic]?.upTo ?? 0);
+  const later = Object.entries(theirs ?? {}).filter(([topic, { upTo }]) => isLater(topic, upTo));
+  return later.length > 0 ? { ...ours, ...Object.fromEntries(later) } : ours;
+}
+
+/** The provider's word is joined. The user's word here stands, and the other record's fills what is unset. */
+export function restoreKey({ store }: Context, theirs: Key): { filled: FilledOfKey[]; typedAdded: number } {
+  const ours: Key = store.peek("keys", theirs.id) ?? { ...theirs, ...nothingSaid() };
+
+  const isUnset = (name: keyof Said) => ours.said[name] === undefined && theirs.said[name] !== undefined;
+  const unset = (Object.keys(theirs.said) as (keyof Said)[]).filter(isUnset);
+  const said = { ...ours.said, ...Object.fromEntries(unset.map((name) => [name, theirs.said[name]])) };
+  const filled: FilledOfKey[] = unset.filter((name) => theirs.said[name]);
+
+  const firstChoiceAt = lowest(ours.plans, ({ at }) => at);
+  const earlierPlans = theirs.plans.filter(({ at }) => at < firstChoiceAt);
+  if (ours.plans.length === 0 && earlierPlans.length > 0) filled.push("plan");
+
+  const typed = joinTyped(ours.typed, theirs.typed);
+  const changedTyped = typed.filter(
+    ({ removed }, index) => index >= ours.typed.length || removed !== ours.typed[index]?.removed,
+  );
+  for (const { at } of changedTyped) noteStale(store, { provider: ours.provider, keyId: ours.id }, at);
+
+  const laterLinks = theirs.links.filter(
+    ({ keyId, at }) => !ours.links.some((link) => link.keyId === keyId && link.at >= at),
+  );
+  if (laterLinks.some(({ kind }) => kind === "merged")) filled.push("merge");
+
+  store.put("keys", {
+    ...withLearned(ours, theirs),
+    carried: ours.carried ?? theirs.carried,
+    said,
+    typed,
+    plans: [...earlierPlans, ...ours.plans],
+    links: laterLinks.length > 0 ? besides(laterLinks, ours.links) : ours.links,
+    sharing: besides(ours.sharing, theirs.sharing),
+    told: joinTold(ours.told, theirs.told),
+  });
+  return { filled, typedAdded: changedTyped.filter(({ removed }) => !removed).length };
+}
