@@ -39,6 +39,12 @@ export function totalOf(lines: readonly Line[]): Total {
   return total;
 }
 
+/** The words that go before a figure of credits that is not exact, wherever it is shown. Empty for one that is. */
+export function boundOf({ sums, inexact }: { sums: Pick<Sums, "unpriced">; inexact?: boolean }): string {
+  if (inexact) return "about ";
+  return sums.unpriced > 0 ? "at least " : "";
+}
+
 /** Credits of different providers are different units, so spend is summed up for each provider apart. */
 export interface ProviderSpend {
   id: string;
@@ -73,7 +79,8 @@ function labelOf({ account, origin }: Line, dimension: Dimension): Label {
     return { id: endpoint, name: endpoint, note: "", filter: { endpoint } };
   }
   if (dimension === "site") {
-    if (site === null) return { id: "private", name: "No site", note: "private window or unknown tab" };
+    if (site === null)
+      return { id: "private", name: "No site", note: "private window or unknown tab", filter: { noSite: "1" } };
     return { id: `site ${site}`, name: site, note: "", filter: { site } };
   }
   const hint = account.keys.find(({ id }) => id === keyId)?.hint;

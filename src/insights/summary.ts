@@ -21,8 +21,10 @@ export interface Summary {
   series: Series;
   seriesByAccount: Map<string, Series>;
   lines: Line[];
-  /** History reaches back over all of the period before, so a comparison with it is fair. */
+  /** History reaches back over all of the period before, and neither period lacks a day, so a comparison is fair. */
   comparable: boolean;
+  /** That is why it is not. */
+  lacksDays: boolean;
 }
 
 export function addSums(into: Sums, sums: Sums): Sums {
@@ -70,14 +72,31 @@ function sumAccount(history: History, account: AccountReport, range: Range, buck
   return { series, lines };
 }
 
+/** Whether either period has a day on which nothing was watching, and of which no relay or balance has told since. */
+function hasDayWithNoData(history: History, accounts: readonly AccountReport[], range: Range, now: number): boolean {
+  const days = [...bucketsOf(range.before, "day"), ...bucketsOf(range, "day")].filter(({ from }) => from <= now);
+  const unwatched = days.filter((day) => !accounts.some((account) => wasAccountWatched(history, account, day, now)));
+  if (unwatched.length === 0) return false;
+  const dayAt = bucketFinder(unwatched);
+  const totals = unwatched.map(emptySums);
+  for (const account of accounts) {
+    const rows = daysWithin(history, account, { from: range.before.from, to: range.to });
+    sumTotals(rows, fallsOf(history.balances, account.id), () => (at) => totals[dayAt(at)]);
+  }
+  return totals.some((sums) => !sums.calls && !creditsOf(sums));
+}
+
 export function summarize(history: History, accounts: readonly AccountReport[], range: Range, now: number): Summary {
   const buckets = bucketsOf(range);
+  const reachesBack = accounts.some((account) => knownSince(account, now) <= range.before.from);
+  const lacksDays = reachesBack && hasDayWithNoData(history, accounts, range, now);
   const summary: Summary = {
     buckets,
     series: buckets.map(() => null),
     seriesByAccount: new Map(),
     lines: [],
-    comparable: accounts.some((account) => knownSince(account, now) <= range.before.from),
+    comparable: reachesBack && !lacksDays,
+    lacksDays,
   };
   for (const account of accounts) {
     const { series, lines } = sumAccount(history, account, range, buckets);

@@ -137,6 +137,7 @@ inEachBrowser("the popup", (world) => {
     await fill(popup, "key", `Bearer ${account.key}`);
     await sees(popup, /699 left.*Spent elsewhere 300.*50 of 50 runs left.*is tracked/);
     await press(popup, "Stop and delete key");
+    await press(popup, "Delete key", ".confirm");
     await expect.poll(async () => (await world.extension.accountOf(account)).keys[0].tracked).toBe(false);
   });
 

@@ -41,7 +41,7 @@ inEachBrowser("other APIs in Settings", (world) => {
       .toEqual(["Not in the reply", "meta.cost: 2", "meta.took: 31", "header x-credits-left: 498"]);
     await type(page, "#providers", { cost: '{"body":"meta.cost"}', balance: '{"header":"x-credits-left"}' });
     await press(page, "Save", ".definition");
-    await sees(page, /"base" overlaps https:\/\/api.serpex.dev\/api, which is for Serpex/, "#providers");
+    await sees(page, /“Base URL” overlaps https:\/\/api.serpex.dev\/api, which is for Serpex/, "#providers");
     expect(await axeFindings(page)).toEqual([]);
     await screenshot(page, `out/screenshots/definition-form-${world.name}.png`);
 
@@ -64,6 +64,7 @@ inEachBrowser("other APIs in Settings", (world) => {
     expect(JSON.parse(text)).toEqual({ ...expected, id: "acme-b-search-b", outOfCredits: [432] });
 
     await press(page, "Remove Acme");
+    await press(page, "Remove", ".confirm");
     await sees(page, /Not watched in pages/, "#providers");
     const asUtf16 = [...Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le")];
     await chooseFile(page, asUtf16, "#providers");

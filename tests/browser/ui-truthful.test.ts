@@ -55,10 +55,10 @@ inEachBrowser("no screen misleads", (world) => {
     await world.extension.send({ type: "delete-account", account: third.id });
     for (const view of ["overview", "throttles", "calls", "accounts"]) {
       await goTo(page, `#/${view}?account=${third.id}`);
-      await sees(page, new RegExp(`^${view} That account is gone\\. Show all accounts$`, "i"), "main");
+      await sees(page, new RegExp(`^${view} That account is gone.* remaining accounts are shown.* Scout`, "i"), "main");
     }
-    await press(page, "Show all accounts");
-    await sees(page, /Hide from the popup/);
+    await press(page, "Dismiss");
+    await sees(page, /^Accounts Scout.*Hide from the popup/, "main");
   });
 
   test("the date fields show the period that is drawn", async () => {
@@ -93,7 +93,7 @@ inEachBrowser("no screen misleads", (world) => {
     await earlier.call(started, { json: { task_id: "T", status: "running", credits: 1 } });
     await world.extension.send({ type: "restore", text: await earlier.backup() });
     const page = await world.extension.openDashboard("#/calls");
-    await sees(page, /1 call, 1 credit/);
+    await sees(page, /1 call, at least 1 credit/);
     world.sandbox.scout.script({ json: { task_id: "T", status: "completed", credits: 9 } });
     await call(await openLocalPage(world), account.request("/tasks/T"));
     await page.bringToFront();

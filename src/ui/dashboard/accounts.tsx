@@ -1,13 +1,17 @@
+import { useRef } from "preact/hooks";
 import { iconOf } from "../../protocol/account-words";
 import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";
 import { linkTo } from "../shared/links";
-import { scopeOf, type ViewProps } from "./parts/route";
+import { accountOfKey, scopeOf, type ViewProps } from "./parts/route";
 import { inNameOrder } from "./parts/toolbar";
 
 export function Accounts({ report, query, now }: ViewProps) {
   const accounts = inNameOrder(report.accounts);
-  const account = accounts.find(({ id }) => id === query.account) ?? accounts[0];
+  // With none named in the address, the one on screen stays, though a new name or a new account may change their order.
+  const shownId = useRef<string>(undefined);
+  const account = accountOfKey(accounts, query.account ?? shownId.current) ?? accounts[0];
+  shownId.current = account?.id;
   return (
     <div class="accounts">
       <nav aria-label="Accounts">

@@ -9,7 +9,7 @@ import { Waiting } from "../shared/waiting";
 import { Accounts } from "./accounts";
 import { CallLog } from "./calls/call-log";
 import { Overview } from "./overview/overview";
-import { scopeOf, useRoute, type ViewProps } from "./parts/route";
+import { scopeOf, useRoute, type ViewProps, withoutGone } from "./parts/route";
 import { Settings } from "./settings/settings";
 import { Status } from "./status";
 import { ThrottleLog } from "./throttles/throttle-log";
@@ -36,25 +36,29 @@ function Content({ view, ...props }: ViewProps & { view: View }) {
     );
   }
   if (!needsAccounts) return <Page {...props} />;
-  const { report, query } = props;
-  // An account is found by any of its keys, so a bookmark outlasts a merge.
-  const account = report.accounts.find(({ keys }) => keys.some(({ id }) => id === query.account));
-  if (query.account && !account) {
-    return (
-      <Notice icon="info">
-        <p>
-          That account is gone. <a {...linkTo(view, { ...query, account: undefined })}>Show all accounts</a>
-        </p>
-      </Notice>
-    );
-  }
-  return report.accounts.length === 0 ? <Waiting /> : <Page {...props} query={{ ...query, account: account?.id }} />;
+  const { gone, query } = withoutGone(props.report, props.query);
+  const hasAccounts = props.report.accounts.length > 0;
+  const [first] = gone;
+  return (
+    <>
+      {first && (
+        <Notice icon="info">
+          <p>
+            That {first} is gone: it was deleted or erased.{hasAccounts && ` The remaining ${first}s are shown.`}{" "}
+            <a {...linkTo(view, query)}>Dismiss</a>
+          </p>
+        </Notice>
+      )}
+      {hasAccounts ? <Page {...props} query={query} /> : <Waiting />}
+    </>
+  );
 }
 
 export function Dashboard(live: Live) {
   const route = useRoute();
   const view = Object.hasOwn(VIEWS, route.view) ? (route.view as View) : "overview";
   const { title } = VIEWS[view];
+  const scope = scopeOf(live.report ? withoutGone(live.report, route.query).query : route.query);
   const heading = useRef<HTMLHeadingElement>(null);
   const firstView = useRef<View | undefined>(view);
 
@@ -76,7 +80,7 @@ export function Dashboard(live: Live) {
           {(Object.keys(VIEWS) as View[])
             .filter((each) => each !== "welcome")
             .map((each) => (
-              <a key={each} {...linkTo(each, scopeOf(route.query))} aria-current={each === view ? "page" : undefined}>
+              <a key={each} {...linkTo(each, scope)} aria-current={each === view ? "page" : undefined}>
                 {VIEWS[each].title}
               </a>
             ))}

@@ -1,12 +1,15 @@
 import { useMemo } from "preact/hooks";
 import { plural } from "../../../basics/words";
+import type { Call } from "../../../engine/records/call";
 import { keyIdsOf } from "../../../insights/history";
 import { resolveRange } from "../../../insights/range";
 import { ActionButton } from "../../shared/actions";
 import { formatDateTime } from "../../shared/dates";
+import { oneClick } from "../../shared/double-click";
 import { useCalls } from "../data/use-calls";
 import { filterCalls, OUTCOME_NAMES } from "../insights/call-filter";
 import { callsCsv, describeCredits } from "../insights/call-words";
+import { callerKindOf } from "../insights/callers";
 import { download } from "../parts/files";
 import { Panel, ReadProblem } from "../parts/panel";
 import { chosenAccounts, setQuery, type ViewProps } from "../parts/route";
@@ -14,25 +17,26 @@ import { QueryInput, Select, Toolbar } from "../parts/toolbar";
 import { CallTable } from "./call-table";
 
 /** The filters that a link from a breakdown has set. */
-function LinkedFilters({ report, query }: ViewProps) {
+function LinkedFilters({ report, query, calls }: ViewProps & { calls: Call[] }) {
   const hint = report.accounts.flatMap(({ keys }) => keys).find(({ id }) => id === query.key)?.hint;
   const shown = {
-    site: query.site,
-    provider: query.provider,
-    endpoint: query.endpoint,
-    key: query.key && `…${hint ?? ""}`,
+    site: query.site && `${calls[0] ? callerKindOf([calls[0]]).toLowerCase() : "caller"}: ${query.site}`,
+    noSite: query.noSite && "No site",
+    provider: query.provider && `provider: ${query.provider}`,
+    endpoint: query.endpoint && `endpoint: ${query.endpoint}`,
+    key: query.key && `key: …${hint ?? ""}`,
   };
   return Object.entries(shown).map(
-    ([name, value]) =>
-      value && (
+    ([name, words]) =>
+      words && (
         <button
           key={name}
           type="button"
           class="chip"
           title="Remove this filter"
-          onClick={() => setQuery({ [name]: undefined })}
+          onClick={oneClick(() => setQuery({ [name]: undefined }))}
         >
-          {name}: {value} <span aria-hidden="true">×</span>
+          {words} <span aria-hidden="true">×</span>
         </button>
       ),
   );
@@ -69,7 +73,7 @@ export function CallLog(props: ViewProps) {
           type="search"
           name="q"
           shown={query.q ?? ""}
-          placeholder="Site, endpoint, status or request id"
+          placeholder="Site, script, endpoint, status or request id"
         />
       </Toolbar>
       <ReadProblem error={error} damaged={value?.damaged} />
@@ -78,7 +82,7 @@ export function CallLog(props: ViewProps) {
           title={`${plural(calls.length, "call")}${credits.includes(" and ") ? ":" : ","} ${credits}${value.isWhole ? "" : " so far…"}`}
           aside={
             <>
-              <LinkedFilters {...props} />
+              <LinkedFilters {...props} calls={calls} />
               <ActionButton action={exportCsv}>Export these as CSV</ActionButton>
             </>
           }
@@ -90,7 +94,7 @@ export function CallLog(props: ViewProps) {
             </p>
           )}
           {calls.length > 0 ? (
-            <CallTable key={filterKey} label="Call log" calls={calls} accounts={report.accounts} />
+            <CallTable key={filterKey} label="Call log" calls={calls} log={value.calls} accounts={report.accounts} />
           ) : (
             value.isWhole && <p class="muted">No call matches.</p>
           )}

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { accountTitle, formatCredits } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob } from "../../../engine/records/job-cost";
@@ -7,30 +7,58 @@ import type { AccountReport } from "../../../engine/report/report";
 import { accountsByKeyId } from "../../../insights/history";
 import { formatSecond } from "../../shared/dates";
 import { costWordsOf, describeStatus } from "../insights/call-words";
+import { callerKindOf } from "../insights/callers";
 import { Scroller } from "../parts/panel";
 import { CallDialog } from "./call-dialog";
 
 const ROW_HEIGHT_PX = 32;
 /** Rows come and go this many at a time, so most frames of a scroll change nothing in the page. */
 const SPARE_ROWS = 12;
-const COLUMNS = ["Time", "Account", "Endpoint", "Site", "Status", "Credits", "Cost source"];
 
 interface Props {
   label: string;
   calls: Call[];
+  /** Those that `calls` were filtered from. An open call is followed there, since a change can take it out of the filter. */
+  log?: Call[];
   accounts: AccountReport[];
   firstRow?: number;
 }
 
+const topRowAt = (scrollTop: number) => SPARE_ROWS * Math.round(scrollTop / ROW_HEIGHT_PX / SPARE_ROWS);
+
+/** How many rows down the call at a row has moved. If it has left the list, the next one that stayed stands for it. */
+function rowsMoved(before: readonly Call[], after: readonly Call[], row: number): number {
+  for (const [offset, { id }] of before.slice(row, row + SPARE_ROWS).entries()) {
+    const place = after.findIndex((call) => call.id === id);
+    if (place >= 0) return place - row - offset;
+  }
+  return 0;
+}
+
 /** Only the rows in view are in the page, so 100,000 scroll as lightly as 30. */
-export function CallTable({ label, calls, accounts, firstRow = 0 }: Props) {
+export function CallTable({ label, calls, log = calls, accounts, firstRow = 0 }: Props) {
   const scroller = useRef<HTMLElement>(null);
   const [topRow, setTopRow] = useState(firstRow);
-  const [opened, setOpened] = useState<Call>();
+  const [openedId, setOpenedId] = useState<string>();
   useLayoutEffect(() => {
     if (firstRow > 0) scroller.current?.scrollTo(0, firstRow * ROW_HEIGHT_PX);
   }, []);
 
+  // At the top the log shows calls as they come. Anywhere else the rows being read stay where they are.
+  const drawn = useRef(calls);
+  useLayoutEffect(() => {
+    const [before, list] = [drawn.current, scroller.current];
+    drawn.current = calls;
+    if (!list || list.scrollTop === 0 || before === calls) return;
+    const movedPx = rowsMoved(before, calls, Math.floor(list.scrollTop / ROW_HEIGHT_PX)) * ROW_HEIGHT_PX;
+    if (movedPx === 0) return;
+    list.scrollTop += movedPx;
+    setTopRow(topRowAt(list.scrollTop));
+  }, [calls]);
+
+  const opened = useMemo(() => openedId && log.find(({ id }) => id === openedId), [log, openedId]);
+  const callerKind = useMemo(() => callerKindOf(calls), [calls]);
+  const columns = ["Time", "Account", "Endpoint", callerKind, "Status", "Credits", "Cost source"];
   const accountOf = accountsByKeyId(accounts);
   const titleOf = (call: Call) => {
     const account = accountOf.get(call.keyId);
@@ -47,15 +75,13 @@ export function CallTable({ label, calls, accounts, firstRow = 0 }: Props) {
         class="scrolls call-table"
         ref={scroller}
         label={label}
-        onScroll={({ currentTarget }) =>
-          setTopRow(SPARE_ROWS * Math.round(currentTarget.scrollTop / ROW_HEIGHT_PX / SPARE_ROWS))
-        }
+        onScroll={({ currentTarget }) => setTopRow(topRowAt(currentTarget.scrollTop))}
       >
         <div style={{ padding, "--row-height": `${ROW_HEIGHT_PX}px` }}>
           <table aria-rowcount={calls.length + 1}>
             <thead>
               <tr aria-rowindex={1}>
-                {COLUMNS.map((name) => (
+                {columns.map((name) => (
                   <th key={name} class={name === "Credits" ? "number" : undefined}>
                     {name}
                   </th>
@@ -66,7 +92,7 @@ export function CallTable({ label, calls, accounts, firstRow = 0 }: Props) {
               {rows.map((call, place) => (
                 <tr key={call.id} aria-rowindex={start + place + 2}>
                   <td>
-                    <button type="button" onClick={() => setOpened(call)}>
+                    <button type="button" onClick={() => setOpenedId(call.id)}>
                       {formatSecond(call.startedAt)}
                     </button>
                   </td>
@@ -88,7 +114,7 @@ export function CallTable({ label, calls, accounts, firstRow = 0 }: Props) {
           </table>
         </div>
       </Scroller>
-      {opened && <CallDialog call={opened} account={titleOf(opened)} close={() => setOpened(undefined)} />}
+      {opened && <CallDialog call={opened} account={titleOf(opened)} close={() => setOpenedId(undefined)} />}
     </>
   );
 }

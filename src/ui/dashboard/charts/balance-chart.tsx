@@ -2,11 +2,12 @@ import { formatCredits } from "../../../basics/words";
 import type { BalancePoint } from "../insights/balance-series";
 import { Swatch, TimeChart } from "./time-chart";
 
-function describePoint({ credits, atMost, likely, topUp, reset }: BalancePoint): string[] {
+function describePoint({ credits, atMost, likely, topUp, reset, runsOut }: BalancePoint): string[] {
   const left = `${formatCredits(credits ?? 0)} left`;
   return [
     credits !== null && (likely ? `Forecast: about ${left}` : atMost ? `At most ${left}` : left),
     likely && likely.low < likely.high && `likely ${formatCredits(likely.low)} to ${formatCredits(likely.high)}`,
+    runsOut && "The credits are expected to run out",
     topUp && `Topped up by ${formatCredits(topUp)}`,
     reset && "The credits reset",
   ].filter((words) => typeof words === "string");

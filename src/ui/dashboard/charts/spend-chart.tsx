@@ -1,7 +1,7 @@
 import { creditsOf } from "../../../basics/lists";
 import { formatCredits, plural } from "../../../basics/words";
 import type { Sums } from "../../../engine/derive/totals";
-import type { ProviderSpend } from "../../../insights/breakdown";
+import { boundOf, type ProviderSpend } from "../../../insights/breakdown";
 import { barsPath, TimeChart } from "./time-chart";
 
 const SOURCES = ["reported", "estimated", "elsewhere"] as const;
@@ -33,9 +33,10 @@ export function SpendChart({
         describe={(index) => {
           const sums = series[index];
           if (!sums) return [];
+          const bound = boundOf({ sums, inexact: inexact && sums.elsewhere > 0 });
           const unpriced = sums.unpriced > 0 ? [`${plural(sums.unpriced, "call")} of unknown cost`] : [];
           return [
-            `${plural(creditsOf(sums), "credit")}, ${plural(sums.calls, "call")}`,
+            `${bound}${plural(creditsOf(sums), "credit")}, ${plural(sums.calls, "call")}`,
             ...describeSources(sums, inexact),
             ...unpriced,
           ];

@@ -2,9 +2,11 @@ import { useMemo, useRef } from "preact/hooks";
 import { utcDayOf } from "../../../basics/time";
 import type { BalanceDay } from "../../../engine/records/balance";
 import type { Day } from "../../../engine/records/day";
+import type { Profile } from "../../../engine/records/profile";
 import type { History } from "../../../insights/history";
 import { historyStart } from "../../../insights/range";
 import type { Report } from "../../../protocol/report";
+import type { Sources } from "../insights/callers";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
 import { database, revisionOf, useRead, whenIdle } from "./use-read";
 
@@ -14,25 +16,30 @@ const chunkOf = (at: number) => Math.floor(utcDayOf(at) / CHUNK_DAYS);
 interface Chunk extends Omit<History, "gaps"> {
   revision: string;
   damaged: boolean;
+  sources: Sources;
 }
 
 /** In one transaction, each with the revision that is stored beside it. */
 async function readChunks(oldest: number, newest: number): Promise<Map<number, Chunk>> {
   const span = IDBKeyRange.bound(oldest * CHUNK_DAYS, (newest + 1) * CHUNK_DAYS, false, true);
   const transaction = (await database()).transaction(["profile", "days", "balances"]);
-  const [profile, allDays, allBalances]: [Report["history"] | undefined, Day[], BalanceDay[]] = await Promise.all([
+  const [profile, allDays, allBalances]: [Profile | undefined, Day[], BalanceDay[]] = await Promise.all([
     transaction.objectStore("profile").get("profile"),
     transaction.objectStore("days").index("time").getAll(span),
     transaction.objectStore("balances").index("time").getAll(span),
   ]);
   const revision = profile ? revisionOf({ history: profile }) : "";
+  const sources = {
+    own: profile?.source ?? "",
+    journals: profile?.journalCursors?.map(({ journal }) => journal) ?? [],
+  };
   const chunks = new Map<number, Chunk>();
   for (let chunk = oldest; chunk <= newest; chunk++) {
     const isOwn = ({ day }: { day: number }) => Math.floor(day / CHUNK_DAYS) === chunk;
     const [ownDays, ownBalances] = [allDays.filter(isOwn), allBalances.filter(isOwn)];
     const [days, balances] = [ownDays.filter(isIntactDay), ownBalances.filter(isIntactBalanceDay)];
     const damaged = days.length + balances.length < ownDays.length + ownBalances.length;
-    chunks.set(chunk, { days, balances, revision, damaged });
+    chunks.set(chunk, { days, balances, revision, damaged, sources });
   }
   return chunks;
 }
@@ -84,11 +91,13 @@ export function useHistory(from: number, report: Report, now: number) {
 
   const history = useMemo(() => {
     const chunks = wanted.toReversed().flatMap((chunk) => store.chunks.get(chunk) ?? []);
-    if (chunks.length < wanted.length) return undefined;
+    const newest = chunks.at(-1);
+    if (!newest || chunks.length < wanted.length) return undefined;
     return {
       days: chunks.flatMap(({ days }) => days),
       balances: chunks.flatMap(({ balances }) => balances),
       gaps,
+      sources: newest.sources,
       damaged: chunks.some(({ damaged }) => damaged),
     };
   }, [store.changes, chunkOf(from), gaps.length, gaps.at(-1)?.to]);

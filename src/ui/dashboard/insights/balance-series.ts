@@ -12,6 +12,8 @@ export interface BalancePoint extends Span {
   atMost?: boolean;
   topUp?: number;
   reset?: boolean;
+  /** The forecast has the credits run out within this stretch. */
+  runsOut?: boolean;
   /** Makes `credits` a forecast, with this range. */
   likely?: { low: number; high: number };
 }
@@ -19,10 +21,19 @@ export interface BalancePoint extends Span {
 /** How far the forecast is drawn when its end is out of sight, as a share of the range. */
 const FORECAST_SHARE = 0.4;
 
-/** Up to the run-out or the reset, if that is no further off than the range is long. */
+/** A run-out is drawn if it is this near, or three times the range's length: further off, it would squeeze the past out of sight. */
+const NEAR_MS = 93 * DAY_MS;
+
+/** Up to the far end of the run-out's range if that is near, or else the run-out or the reset. */
 function forecastEnd({ forecast, runsOutAt, resetsAt }: AccountReport, spanMs: number, now: number): number {
-  const ends = [forecast?.latestAt, runsOutAt, resetsAt].map((at) => Date.parse(at ?? "") + 1);
-  return ends.find((at) => at <= now + spanMs + DAY_MS) ?? now + spanMs * FORECAST_SHARE;
+  const endWithin = (at: string | null | undefined, withinMs: number) =>
+    at && Date.parse(at) <= now + withinMs ? Date.parse(at) + 1 : undefined;
+  return (
+    endWithin(forecast?.latestAt, spanMs + DAY_MS) ??
+    endWithin(runsOutAt, Math.max(NEAR_MS, 3 * spanMs)) ??
+    endWithin(resetsAt, spanMs + DAY_MS) ??
+    now + spanMs * FORECAST_SHARE
+  );
 }
 
 function pastPoints(history: History, account: AccountReport, buckets: Span[], now: number): BalancePoint[] {
@@ -71,15 +82,30 @@ function futurePoints({ forecast, remaining, runsOutAt, resetsAt }: AccountRepor
     });
 }
 
+/** The forecast is kept by the day, so within one it is drawn only as the straight way to a run-out. */
+function hoursToRunOut({ forecast, remaining, runsOutAt }: AccountReport, hours: Span[], now: number): BalancePoint[] {
+  const emptyAt = Date.parse(runsOutAt ?? "");
+  if (!forecast || !remaining || !hours.some(({ to }) => emptyAt < to)) return [];
+  return hours.map((hour) => {
+    const share = emptyAt > hour.to ? (emptyAt - hour.to) / (emptyAt - now) : 0;
+    const credits = Math.ceil(forecast.likelyLeft * share);
+    return { ...hour, credits, atMost: remaining.atMost, likely: { low: credits, high: credits } };
+  });
+}
+
 /** One account's balance over a range, and on past it as a forecast when the range holds the present. */
 export function balanceSeries(history: History, account: AccountReport, range: Span, now: number): BalancePoint[] {
   const step = stepOf(range);
-  const looksAhead = range.to > now && step !== "hour";
-  const end = looksAhead ? Math.max(range.to, forecastEnd(account, range.to - range.from, now)) : range.to;
-  const buckets = bucketsOf({ from: range.from, to: looksAhead ? end + 7 * DAY_MS : end }, step).filter(
-    ({ from }) => from < end,
+  const looksPastRange = range.to > now && step !== "hour";
+  const end = looksPastRange ? Math.max(range.to, forecastEnd(account, range.to - range.from, now)) : range.to;
+  // A week more, so that the last bucket is whole.
+  const buckets = bucketsOf({ from: range.from, to: looksPastRange ? end + 7 * DAY_MS : end }, step);
+  const past = buckets.filter(({ from }) => from <= now && from < end);
+  // The present bucket shows what is left now, so a run-out within it needs the next one to be seen.
+  const ahead = buckets.slice(past.length).filter(({ from }, place) => from < end || place === 0);
+  const future = step === "hour" ? hoursToRunOut(account, ahead, now) : futurePoints(account, ahead);
+  const emptyAt = Date.parse(account.runsOutAt ?? "");
+  return [...pastPoints(history, account, past, now), ...future].map((point) =>
+    point.to > now && point.from <= emptyAt && emptyAt < point.to ? { ...point, runsOut: true } : point,
   );
-  const past = buckets.filter(({ from }) => from <= now);
-  const future = looksAhead ? futurePoints(account, buckets.slice(past.length)) : [];
-  return [...pastPoints(history, account, past, now), ...future];
 }

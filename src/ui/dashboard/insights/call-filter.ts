@@ -24,7 +24,7 @@ const OUTCOME_TESTS = new Map<unknown, (call: Call) => boolean>([
   ["unpriced", isUnpriced],
 ]);
 
-export type CallQuery = Partial<Record<"outcome" | "site" | "endpoint" | "provider" | "key" | "q", string>>;
+export type CallQuery = Partial<Record<"outcome" | "site" | "noSite" | "endpoint" | "provider" | "key" | "q", string>>;
 
 /** Every word must be in some field. Patterns spare a lower-case copy of each field of each call. */
 function searchFor(text: string): (call: Call) => boolean {
@@ -47,7 +47,7 @@ const wasteOf = memoized(findWaste);
 
 /** Keeps the order of `calls`. */
 export function filterCalls(calls: readonly Call[], keyIds: ReadonlySet<string>, span: Span, query: CallQuery): Call[] {
-  const { outcome, site, endpoint, provider, key, q } = query;
+  const { outcome, site, noSite, endpoint, provider, key, q } = query;
   const wasted = isWasteKind(outcome) ? new Set(wasteOf(calls)[outcome]) : undefined;
   const hasOutcome = OUTCOME_TESTS.get(outcome);
   const matches = q ? searchFor(q) : undefined;
@@ -56,6 +56,7 @@ export function filterCalls(calls: readonly Call[], keyIds: ReadonlySet<string>,
       call.startedAt >= span.from &&
       call.startedAt < span.to &&
       (!site || call.site === site) &&
+      (!noSite || call.site === null) &&
       (!endpoint || call.endpoint === endpoint) &&
       (!provider || call.provider === provider) &&
       (!key || call.keyId === key) &&

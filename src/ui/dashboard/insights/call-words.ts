@@ -2,9 +2,10 @@ import { roundCredits } from "../../../basics/lists";
 import { toIso } from "../../../basics/time";
 import { formatCredits, plural } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
-import { isUnfinishedJob } from "../../../engine/records/job-cost";
+import { isUnfinishedJob, isUnpriced } from "../../../engine/records/job-cost";
 import { isInFlight } from "../../../engine/records/outcome";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
+import { boundOf } from "../../../insights/breakdown";
 import { accountsByKeyId } from "../../../insights/history";
 import { toCsv } from "../../../protocol/csv";
 import type { ProviderInfo } from "../../../providers/provider";
@@ -32,11 +33,12 @@ export const durationMsOf = ({ startedAt, endedAt }: Call) =>
 export function describeCredits(calls: readonly Call[], providers: readonly ProviderInfo[]): string {
   const spent = new Map<string, number>();
   for (const { provider, credits } of calls) if (credits > 0) spent.set(provider, (spent.get(provider) ?? 0) + credits);
-  if (spent.size < 2) return plural(roundCredits([...spent.values()][0] ?? 0), "credit");
+  const bound = boundOf({ sums: { unpriced: calls.filter(isUnpriced).length } });
+  if (spent.size < 2) return bound + plural(roundCredits([...spent.values()][0] ?? 0), "credit");
   const parts = providers
     .filter(({ id }) => spent.has(id))
     .map(({ id, name }) => `${formatCredits(spent.get(id) ?? 0)} ${name}`);
-  return `${new Intl.ListFormat("en-GB").format(parts)} credits`;
+  return `${bound}${new Intl.ListFormat("en-GB").format(parts)} credits`;
 }
 
 const CSV_HEADER = "time provider account key endpoint site status cause credits cost_source duration_ms request_id";

@@ -5,12 +5,12 @@ import type { AccountReport } from "../../../engine/report/report";
 import { type History, wasAccountWatched } from "../../../insights/history";
 import type { Range } from "../../../insights/range";
 import type { Summary } from "../../../insights/summary";
-import { linkTo } from "../../shared/links";
+import { describeOutlook } from "../../../protocol/account-words";
 import { useProvider } from "../../shared/providers";
 import { BalanceChart } from "../charts/balance-chart";
 import { RateChart } from "../charts/rate-chart";
 import { Legend } from "../charts/time-chart";
-import { balanceSeries } from "../insights/balance-series";
+import { type BalancePoint, balanceSeries } from "../insights/balance-series";
 import { Panel } from "../parts/panel";
 
 interface Props {
@@ -21,13 +21,9 @@ interface Props {
   now: number;
 }
 
-function Balance({ account, history, summary, range, now }: Props) {
-  const { plans, usage } = useProvider(account);
-  const points = useMemo(
-    () => balanceSeries(history, account, range, now),
-    [summary, account.remaining?.credits, account.runsOutAt],
-  );
-  const isKnown = points.some(({ credits }) => credits !== null);
+function Balance({ account, points, range, now }: Props & { points: BalancePoint[] }) {
+  // The card's own words, since the day that they name can lie beyond the chart's last.
+  const hasOutlook = range.to > now && account.forecast !== null && !!account.remaining?.credits;
   return (
     <div>
       <div class="row">
@@ -40,18 +36,8 @@ function Balance({ account, history, summary, range, now }: Props) {
           }}
         />
       </div>
-      {isKnown ? (
-        <BalanceChart label={`Balance of ${accountTitle(account)}`} points={points} now={now} />
-      ) : (
-        <p class="muted">
-          No balance is known for this period.{" "}
-          {!account.remaining && (
-            <a {...linkTo("accounts", { account: account.id })}>
-              {plans ? "Choose the plan" : usage ? "Track a key" : "Type the balance"}
-            </a>
-          )}
-        </p>
-      )}
+      <BalanceChart label={`Balance of ${accountTitle(account)}`} points={points} now={now} />
+      {hasOutlook && <p class="hint">{describeOutlook(account, now)}.</p>}
       {points.some(({ atMost }) => atMost) && <p class="hint">At most: the plan’s credits less the spend seen.</p>}
     </div>
   );
@@ -59,7 +45,11 @@ function Balance({ account, history, summary, range, now }: Props) {
 
 /** Balances and limits belong to one account each, and are never added up. */
 export function AccountCharts(props: Props) {
-  const { account, history, summary, now } = props;
+  const { account, history, summary, range, now } = props;
+  const points = useMemo(
+    () => (canHaveBalance(account) ? balanceSeries(history, account, range, now) : []),
+    [summary, account.remaining?.credits, account.runsOutAt],
+  );
   const per = useProvider(account).rateWindowMs < 60_000 ? "second" : "minute";
   const limit = account.pressure[per].cap;
   // A fall in the balance tells of spend while nothing was watching, but not of its rate.
@@ -67,31 +57,36 @@ export function AccountCharts(props: Props) {
     const sums = summary.seriesByAccount.get(account.id)?.[index] ?? null;
     return sums?.calls || wasAccountWatched(history, account, bucket, now) ? sums : null;
   });
+  const hasBalance = points.some(({ credits }) => credits !== null);
+  const hasCalls = series.some((sums) => sums?.calls);
+  if (!hasBalance && !hasCalls) return null;
   return (
     <Panel title={accountTitle(account)}>
       <div class="pair">
-        {canHaveBalance(account) && <Balance {...props} />}
-        <div>
-          <div class="row">
-            <h3>Requests in the busiest {per}</h3>
-            <Legend
-              of={{
-                limit: limit !== null && `Limit now: ${formatCredits(limit)}`,
-                throttle: series.some((sums) => sums?.throttles) && "Throttled",
-              }}
+        {hasBalance && <Balance {...props} points={points} />}
+        {hasCalls && (
+          <div>
+            <div class="row">
+              <h3>Requests in the busiest {per}</h3>
+              <Legend
+                of={{
+                  limit: limit !== null && `Limit now: ${formatCredits(limit)}`,
+                  throttle: series.some((sums) => sums?.throttles) && "Throttled",
+                }}
+              />
+            </div>
+            <RateChart
+              label={`Request rate of ${accountTitle(account)}`}
+              buckets={summary.buckets}
+              series={series}
+              limit={limit}
+              per={per}
+              now={now}
             />
+            {account.keys.length > 1 && <p class="hint">Of its busiest key.</p>}
+            {limit === null && <p class="hint">No reply has named a limit yet.</p>}
           </div>
-          <RateChart
-            label={`Request rate of ${accountTitle(account)}`}
-            buckets={summary.buckets}
-            series={series}
-            limit={limit}
-            per={per}
-            now={now}
-          />
-          {account.keys.length > 1 && <p class="hint">Of its busiest key.</p>}
-          {limit === null && <p class="hint">No reply has named a limit yet.</p>}
-        </div>
+        )}
       </div>
     </Panel>
   );

@@ -1,4 +1,5 @@
 import { useMemo } from "preact/hooks";
+import { creditsOf } from "../../../basics/lists";
 import { quarterOf, utcMonthStart } from "../../../basics/time";
 import { plural } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
@@ -11,6 +12,7 @@ import { formatDate } from "../../shared/dates";
 import { SpendChart } from "../charts/spend-chart";
 import { Legend } from "../charts/time-chart";
 import { useHistory } from "../data/use-history";
+import { callerKindsIn } from "../insights/callers";
 import { monthOutlook } from "../insights/month-outlook";
 import { Panel, ReadProblem } from "../parts/panel";
 import { chosenAccounts, scopeOf, type ViewProps } from "../parts/route";
@@ -37,13 +39,16 @@ export function Overview(props: ViewProps) {
   const { report, query, now } = props;
   const range = resolveRange(query, now);
   const accounts = chosenAccounts(report, query);
-  const shown = accounts.filter(({ hidden }) => !hidden || accounts.length === 1).slice(0, MOST_ACCOUNTS_SHOWN);
+  const shown = accounts.slice(0, MOST_ACCOUNTS_SHOWN);
   const { history, error } = useHistory(neededFrom(range), report, now);
   const labels = JSON.stringify(accounts.map(({ id, label, usdPer1000, plan }) => [id, label, usdPer1000, plan]));
   const spends = useMemo(
     () => history && spendByProvider(history, accounts, range, now),
     [history, labels, range.from, range.to, quarterOf(now)],
   );
+  const callerKindOf = useMemo(() => history && callerKindsIn(history.days, history.sources), [history]);
+  const hasUse = spends?.some(({ total: { sums } }) => sums.calls > 0 || creditsOf(sums) > 0);
+  const wasWatched = spends?.some(({ summary }) => summary.series.some(Boolean));
 
   return (
     <>
@@ -66,7 +71,12 @@ export function Overview(props: ViewProps) {
           The totals include {plural(accounts.length - shown.length, "more account")}. Choose one above to see it alone.
         </p>
       )}
-      {history && spends && (
+      {spends && !hasUse && (
+        <p class="muted">
+          {wasWatched ? "No calls or spend in this period." : "Nothing was being watched in this period."}
+        </p>
+      )}
+      {spends && callerKindOf && hasUse && (
         <>
           <Panel
             title={`Spend by ${stepOf(range)}, ${formatDate(range.from, Math.min(range.to - 1, now))}`}
@@ -83,13 +93,14 @@ export function Overview(props: ViewProps) {
               ))}
             </div>
           </Panel>
-          <Breakdown spends={spends} range={range} query={query} />
-          {shown.map((account) => {
-            const summary = spends.find(({ id }) => id === account.provider)?.summary;
-            return summary && <AccountCharts key={account.id} {...{ account, history, summary, range, now }} />;
-          })}
+          <Breakdown spends={spends} range={range} query={query} callerKindOf={callerKindOf} />
         </>
       )}
+      {history &&
+        shown.map((account) => {
+          const summary = spends?.find(({ id }) => id === account.provider)?.summary;
+          return summary && <AccountCharts key={account.id} {...{ account, history, summary, range, now }} />;
+        })}
     </>
   );
 }

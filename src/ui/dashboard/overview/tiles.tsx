@@ -1,21 +1,37 @@
 import type { ComponentChildren } from "preact";
 import { creditsOf } from "../../../basics/lists";
 import { formatCredits, formatUsd, plural } from "../../../basics/words";
-import { breakDown, describeChange, type ProviderSpend, type Total, totalOf } from "../../../insights/breakdown";
+import {
+  boundOf,
+  breakDown,
+  describeChange,
+  type ProviderSpend,
+  type Total,
+  totalOf,
+} from "../../../insights/breakdown";
 import type { Query } from "../../../protocol/report";
 import { linkTo } from "../../shared/links";
 import { describeSources } from "../charts/spend-chart";
 import { scopeOf } from "../parts/route";
 
-export function describeMoney({ usd, usdPartial }: Total): string {
+export function describeMoney({ usd, usdPartial, sums }: Total): string {
   if (usd === null || (usdPartial && usd === 0)) return "No price";
-  return `${usdPartial ? "≥ " : ""}${formatUsd(usd)}`;
+  return `${usdPartial || sums.unpriced > 0 ? "≥ " : ""}${formatUsd(usd)}`;
 }
 
-const Tile = (props: { name: string; figure: string; change?: string; children?: ComponentChildren }) => (
+interface TileProps {
+  name: string;
+  bound?: string;
+  figure: string;
+  change?: string;
+  children?: ComponentChildren;
+}
+
+const Tile = (props: TileProps) => (
   <div data-tile={props.name}>
     <dt>{props.name}</dt>
     <dd>
+      <span class="bound">{props.bound}</span>
       <strong>{props.figure}</strong>{" "}
       {props.change && (
         <span class="tag" title="Against the period before">
@@ -35,16 +51,16 @@ function topCallerOf(spends: ProviderSpend[]) {
   ).filter(({ filter }) => filter);
   const [top] = spends.length > 1 ? sites.sort((a, b) => b.sums.calls - a.sums.calls) : sites;
   if (!top?.sums.calls) return undefined;
-  return { ...top, amount: spends.length > 1 ? plural(top.sums.calls, "call") : plural(creditsOf(top.sums), "credit") };
+  const credits = boundOf(top) + plural(creditsOf(top.sums), "credit");
+  return { ...top, amount: spends.length > 1 ? plural(top.sums.calls, "call") : credits };
 }
 
 export function Tiles({ spends, query }: { spends: ProviderSpend[]; query: Query }) {
-  if (!spends.some(({ summary }) => summary.series.some(Boolean)))
-    return <p class="muted">Nothing was being watched in this period.</p>;
   // Of this, only calls and money mean anything.
   const total = totalOf(spends.flatMap(({ summary }) => summary.lines));
   const { sums, before, usd, usdPartial } = total;
-  const isComparable = spends.some(({ summary }) => summary.comparable);
+  const isComparable =
+    spends.some(({ summary }) => summary.comparable) && !spends.some(({ summary }) => summary.lacksDays);
   const change = (value: number, earlier: number) => (isComparable ? describeChange(value, earlier) : undefined);
   const topSite = topCallerOf(spends);
   return (
@@ -53,6 +69,7 @@ export function Tiles({ spends, query }: { spends: ProviderSpend[]; query: Query
         <Tile
           key={id}
           name={spends.length > 1 ? `${name} credits` : "Credits"}
+          bound={boundOf({ sums, inexact })}
           figure={formatCredits(creditsOf(sums))}
           change={summary.comparable ? describeChange(creditsOf(sums), creditsOf(before)) : undefined}
         >
@@ -76,15 +93,15 @@ export function Tiles({ spends, query }: { spends: ProviderSpend[]; query: Query
           <a {...linkTo("throttles", scopeOf(query))}>{formatCredits(sums.throttles)} throttled</a>
         )}
       </Tile>
-      <Tile name="Money" figure={usd === null ? "–" : describeMoney(total)}>
-        {usd === null || usdPartial ? (
-          <a {...linkTo("accounts", scopeOf(query))}>
-            {usd === null ? "Give a price to see it" : "Not every account has a price"}
-          </a>
-        ) : (
-          "at the price that you gave"
-        )}
-      </Tile>
+      {usd !== null && (
+        <Tile name="Money" figure={describeMoney(total)}>
+          {usdPartial ? (
+            <a {...linkTo("accounts", scopeOf(query))}>Not every account has a price</a>
+          ) : (
+            "at the price that you gave"
+          )}
+        </Tile>
+      )}
     </dl>
   );
 }

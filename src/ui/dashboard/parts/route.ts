@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import type { AccountReport } from "../../../engine/report/report";
 import { type Query, type Report, routeHash, type View } from "../../../protocol/report";
 
 export interface ViewProps {
@@ -30,6 +31,17 @@ export function setQuery(change: Query): void {
 
 /** The filters that follow the user from one view to the next. */
 export const scopeOf = ({ account, range, from, to }: Query): Query => ({ account, range, from, to });
+
+/** An account is found by any of its keys, so a bookmark outlasts a merge. */
+export const accountOfKey = (accounts: readonly AccountReport[], keyId: string | undefined) =>
+  accounts.find(({ keys }) => keys.some(({ id }) => id === keyId));
+
+/** The query without the filters on an account or a key that is gone, and the names of those filters. */
+export function withoutGone({ accounts }: Report, query: Query) {
+  const gone = (["account", "key"] as const).filter((name) => query[name] && !accountOfKey(accounts, query[name]));
+  const account = accountOfKey(accounts, query.account)?.id;
+  return { gone, query: { ...query, account, key: gone.includes("key") ? undefined : query.key } };
+}
 
 export function chosenAccounts({ accounts }: Report, query: Query) {
   const chosen = accounts.filter(({ id }) => id === query.account);

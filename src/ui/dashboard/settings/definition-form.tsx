@@ -3,19 +3,24 @@ import type { Definition } from "../../../providers/definition";
 import { parseJson } from "../../../providers/fields";
 import { Field, Form } from "../../shared/controls";
 import { send } from "../../shared/send";
+import { idFor } from "./definition-id";
+import { rethrowWith } from "./field-labels";
 import { readSample, type SampleNumber } from "./sample-numbers";
 
 type Source = Definition["balance"];
 
 const KEY_PLACES = { bearer: "A bearer token", header: "In a header", query: "In the URL" };
 
-const idFor = (name: string) =>
-  name
-    .normalize("NFKD")
-    .toLowerCase()
-    .match(/[a-z\d]+/g)
-    ?.join("-")
-    .slice(0, 32) ?? `api-${Date.now().toString(36)}`;
+const LABELS = {
+  name: "Name",
+  base: "Base URL",
+  "key.header": "The header’s name",
+  "key.query": "The parameter’s name",
+  "cost.body": "A call’s cost",
+  "cost.header": "A call’s cost",
+  "balance.body": "The credits left",
+  "balance.header": "The credits left",
+};
 
 const nameOf = ({ body, header }: NonNullable<Source>) => body ?? `header ${header}`;
 
@@ -60,7 +65,7 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
     if (typeof others !== "object" || !others || Array.isArray(others))
       throw new Error("The further fields must be one JSON object. Check its quotes and commas.");
     const definition = {
-      id: edited?.id ?? idFor(text("name")),
+      id: edited?.id ?? idFor(text("name"), text("base"), await send({ type: "report" })),
       name: text("name"),
       base: text("base"),
       key: keyPlace === "bearer" ? undefined : { [keyPlace]: text("keyName") },
@@ -69,7 +74,8 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
       ...others,
       ...(edited && { id: edited.id }),
     };
-    await (edited ? send({ type: "edit-provider", definition }) : send({ type: "add-provider", definition }));
+    const saving = edited ? send({ type: "edit-provider", definition }) : send({ type: "add-provider", definition });
+    await saving.catch(rethrowWith(LABELS));
     close();
   }
 
@@ -77,8 +83,8 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
     <fieldset class="definition">
       <legend>{edited ? `Edit ${edited.name}` : "Another API"}</legend>
       <Form button="Save" cancel={close} submit={({ text }) => save(text)}>
-        <Field label="Name" name="name" value={name} placeholder="Acme Search" narrow />
-        <Field label="Base URL" name="base" value={base} placeholder="https://api.acme.example/v2" />
+        <Field label={LABELS.name} name="name" value={name} placeholder="Acme Search" narrow />
+        <Field label={LABELS.base} name="base" value={base} placeholder="https://api.acme.example/v2" />
         <div class="row">
           <label class="field narrow">
             Its key is
@@ -92,7 +98,7 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
           </label>
           {keyPlace !== "bearer" && (
             <Field
-              label={keyPlace === "header" ? "The header’s name" : "The parameter’s name"}
+              label={LABELS[keyPlace === "header" ? "key.header" : "key.query"]}
               name="keyName"
               value={place?.header ?? place?.query}
               placeholder={keyPlace === "header" ? "x-api-key" : "api_key"}
@@ -112,8 +118,8 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
             {fault}
           </span>
         </label>
-        <NumberChoice label="A call’s cost" name="cost" kept={cost} numbers={numbers} />
-        <NumberChoice label="The credits left" name="balance" kept={balance} numbers={numbers} />
+        <NumberChoice label={LABELS["cost.body"]} name="cost" kept={cost} numbers={numbers} />
+        <NumberChoice label={LABELS["balance.body"]} name="balance" kept={balance} numbers={numbers} />
         <details class="whole" open={more !== ""}>
           <summary>Prices, refusals and jobs</summary>
           <label class="field">

@@ -1,5 +1,6 @@
 import { plural } from "../../../basics/words";
 import type { Filled } from "../../../engine/changes/restore";
+import type { Report } from "../../../protocol/report";
 import { refuseOversized } from "../../../protocol/stored-format";
 import { leaveFile, takeFile } from "../../../storage/files";
 import { ActionButton } from "../../shared/actions";
@@ -36,6 +37,19 @@ const FILLED_WORDS: Record<Filled, string> = {
   readEveryMinutes: "the minutes between readings",
 };
 
+const list = (words: string[]) => new Intl.ListFormat("en-GB").format(words);
+
+/** Names only what is missing here. */
+function describeStillToSetUp({ accounts, relay }: Report): string {
+  const hasTrackedKey = accounts.some(({ keys }) => keys.some(({ tracked }) => tracked));
+  return [
+    !hasTrackedKey && "A backup holds no API keys: if you tracked any, track them again under Tracked keys.",
+    !relay && "It restores no pairing: if you use the relay, pair it again under Scripts.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 async function restoreFile(file: File): Promise<string> {
   refuseOversized(file.size);
   const { added, filled } = await send({ type: "restore-file", fileId: await leaveFile(await database(), file) });
@@ -45,15 +59,23 @@ async function restoreFile(file: File): Promise<string> {
     balance: added.balances,
     "daily total": added.days,
   });
-  const list = (words: string[]) => new Intl.ListFormat("en-GB").format(words);
   const news = counts.flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : []));
   if (news.length + filled.length === 0) return "Restored. It held nothing new.";
-  const settings =
-    filled.length > 0 ? ` It filled in what was unset here: ${list(filled.map((name) => FILLED_WORDS[name]))}.` : "";
-  return `Restored${news.length > 0 ? ` ${list(news)}` : ""}.${settings}`;
+  return [
+    news.length > 0 ? `Restored ${list(news)}.` : "Restored.",
+    filled.length > 0 && `It filled in what was unset here: ${list(filled.map((name) => FILLED_WORDS[name]))}.`,
+    describeStillToSetUp(await send({ type: "report" })),
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
-export function ExportAndRestore() {
+export function ExportAndRestore({ onRestored }: { onRestored: () => void }) {
+  async function restore(file: File) {
+    const words = await restoreFile(file);
+    onRestored();
+    return words;
+  }
   return (
     <Panel title="Export and restore" id="data">
       <div class="row item">
@@ -66,7 +88,7 @@ export function ExportAndRestore() {
       </div>
       <div class="row item">
         <p>Merges a backup with what is here. Nothing is counted twice.</p>
-        <FileButton label="Restore a backup…" busyLabel="Restoring…" take={restoreFile} />
+        <FileButton label="Restore a backup…" busyLabel="Restoring…" take={restore} />
       </div>
     </Panel>
   );

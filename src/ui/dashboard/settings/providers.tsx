@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import type { AccountReport } from "../../../engine/report/report";
 import type { Definition } from "../../../providers/definition";
 import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../../providers/fields";
 import type { ProviderInfo } from "../../../providers/provider";
@@ -8,15 +9,25 @@ import { ActionButton } from "../../shared/actions";
 import { Field, Form, Switch } from "../../shared/controls";
 import { ProviderChoice, useWatchedProviders } from "../../shared/providers";
 import { send } from "../../shared/send";
+import { useQuestion } from "../../shared/use-question";
 import { download, FileButton } from "../parts/files";
 import { Panel } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
 import { DefinitionForm } from "./definition-form";
+import { rethrowWith } from "./field-labels";
 
 const definitionOf = async (provider: string) => (await send({ type: "definition", provider })).definition;
 
-const setWatched = (provider: string, isOn: boolean) =>
-  isOn ? send({ type: "enable-provider", provider }) : send({ type: "remove-provider", provider });
+const watch = (provider: string) => send({ type: "enable-provider", provider });
+const stopWatching = (provider: string) => send({ type: "remove-provider", provider });
+
+/** Names the keys that go when a provider is no longer watched. Empty if there are none. */
+function describeLostKeys(accounts: AccountReport[]): string {
+  const endings = accounts.flatMap(({ keys }) => keys.flatMap(({ tracked, hint }) => (tracked ? `…${hint}` : [])));
+  if (endings.length === 0) return "";
+  const list = new Intl.ListFormat("en-GB").format(endings);
+  return endings.length === 1 ? `Its tracked key ${list} is deleted.` : `Its tracked keys ${list} are deleted.`;
+}
 
 async function saveAsJson(provider: string): Promise<void> {
   const text = `${JSON.stringify(await definitionOf(provider), null, 2)}\n`;
@@ -29,8 +40,41 @@ async function load(file: File): Promise<string> {
   return "It is watched from now on.";
 }
 
-function Defined({ provider, edit }: { provider: ProviderInfo; edit: (definition: Definition) => void }) {
+function Preset({ id, name, isOn, accounts }: { id: string; name: string; isOn: boolean; accounts: AccountReport[] }) {
+  const { ask, withdraw, question } = useQuestion();
+  async function set(on: boolean) {
+    withdraw();
+    if (on) return watch(id);
+    const lostKeys = describeLostKeys(accounts);
+    const words = `Stop watching ${name}? ${lostKeys} Its history and addresses stay.`;
+    if (!lostKeys || (await ask({ words, confirm: "Stop watching" }))) await stopWatching(id);
+  }
+  return (
+    <>
+      <Switch on={isOn} set={set}>
+        {name}
+      </Switch>
+      {question}
+    </>
+  );
+}
+
+interface DefinedProps {
+  provider: ProviderInfo;
+  accounts: AccountReport[];
+  edit: (definition: Definition) => void;
+}
+
+function Defined({ provider, accounts, edit }: DefinedProps) {
   const { id, name, isOff } = provider;
+  const { ask, question } = useQuestion();
+  async function remove() {
+    const words =
+      accounts.length > 0
+        ? `Stop watching ${name}? ${describeLostKeys(accounts)} Its history, definition and addresses stay.`
+        : `Delete the definition of ${name}, and its addresses? This cannot be undone.`;
+    if (await ask({ words, confirm: "Remove" })) await stopWatching(id);
+  }
   return (
     <div class="row item">
       <p>
@@ -45,33 +89,40 @@ function Defined({ provider, edit }: { provider: ProviderInfo; edit: (definition
       <ActionButton label={`Save as JSON: ${name}`} action={() => saveAsJson(id)}>
         Save as JSON
       </ActionButton>
-      <ActionButton label={`${isOff ? "Watch" : "Remove"} ${name}`} action={() => setWatched(id, !!isOff)}>
+      <ActionButton label={`${isOff ? "Watch" : "Remove"} ${name}`} action={isOff ? () => watch(id) : remove}>
         {isOff ? "Watch" : "Remove"}
       </ActionButton>
+      {question}
     </div>
   );
 }
 
-export function OtherApis({ report: { providers, presets } }: ViewProps) {
+export function OtherApis({ report: { providers, presets, accounts } }: ViewProps) {
+  const accountsOf = (id: string) => accounts.filter(({ provider }) => provider === id);
   const [form, setForm] = useState<{ edited?: Definition }>();
   return (
     <Panel title="Other APIs" id="providers">
       <fieldset class="presets">
         <legend class="muted">Also watch</legend>
         {presets.map(({ id, name }) => (
-          <Switch
+          <Preset
             key={id}
-            on={providers.some((each) => each.id === id && !each.isOff)}
-            set={(on) => setWatched(id, on)}
-          >
-            {name}
-          </Switch>
+            id={id}
+            name={name}
+            isOn={providers.some((each) => each.id === id && !each.isOff)}
+            accounts={accountsOf(id)}
+          />
         ))}
       </fieldset>
       {providers
         .filter(({ kind }) => kind === "defined")
         .map((provider) => (
-          <Defined key={provider.id} provider={provider} edit={(edited) => setForm({ edited })} />
+          <Defined
+            key={provider.id}
+            provider={provider}
+            accounts={accountsOf(provider.id)}
+            edit={(edited) => setForm({ edited })}
+          />
         ))}
       {form ? (
         <DefinitionForm key={form.edited?.id} edited={form.edited} close={() => setForm(undefined)} />
@@ -83,10 +134,12 @@ export function OtherApis({ report: { providers, presets } }: ViewProps) {
           <FileButton label="Load a definition…" take={load} />
         </div>
       )}
-      <p class="hint">Removing one, or switching it off, keeps its history.</p>
+      <p class="hint">Removing one, or switching it off, keeps its history, and deletes its tracked keys.</p>
     </Panel>
   );
 }
+
+const ADDRESS_LABELS = { provider: "Provider", base: "Address" };
 
 export function OwnAddresses() {
   const providers = useWatchedProviders();
@@ -110,10 +163,14 @@ export function OwnAddresses() {
       <Form
         button="Add"
         done="Calls under it are counted from now on."
-        submit={({ text }) => send({ type: "add-address", provider: text("provider"), base: text("base") })}
+        submit={({ text }) =>
+          send({ type: "add-address", provider: text("provider"), base: text("base") }).catch(
+            rethrowWith(ADDRESS_LABELS),
+          )
+        }
       >
         <ProviderChoice providers={providers} />
-        <Field label="Address" name="base" placeholder="https://app.example/api/scrape-proxy" />
+        <Field label={ADDRESS_LABELS.base} name="base" placeholder="https://app.example/api/scrape-proxy" />
       </Form>
     </Panel>
   );

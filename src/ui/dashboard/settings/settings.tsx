@@ -1,4 +1,5 @@
-import { useLayoutEffect } from "preact/hooks";
+import { Fragment } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { AlertKind } from "../../../engine/records/settings";
 import { ActionButton } from "../../shared/actions";
 import { ConfirmButton, Field, Form, Switch } from "../../shared/controls";
@@ -77,7 +78,7 @@ const Watching = ({ report: { settings } }: ViewProps) => (
       done="Its calls are no longer counted."
       submit={({ text }) => send({ type: "ignore-site", site: text("site"), ignored: true })}
     >
-      <Field label="Ignore a site or a script" name="site" placeholder="example.com" />
+      <Field label="Ignore a site or a script" name="site" placeholder="example.com or nightly.py" />
     </Form>
     {settings.ignoredSites.map((site) => (
       <div key={site} class="row item">
@@ -92,6 +93,14 @@ const Watching = ({ report: { settings } }: ViewProps) => (
 
 export function Settings(props: ViewProps) {
   const { section } = props.query;
+  const { accounts, history } = props.report;
+  const { source } = history;
+  /** The empty profile that erasing left. */
+  const [erasedAs, setErasedAs] = useState<string>();
+  async function erase() {
+    await send({ type: "erase" });
+    setErasedAs((await send({ type: "report" })).history.source);
+  }
   useLayoutEffect(() => {
     // After the frame, since a change of view first scrolls to the top.
     const frame = requestAnimationFrame(() =>
@@ -104,13 +113,16 @@ export function Settings(props: ViewProps) {
   }, [section]);
   return (
     <>
-      <Alerts {...props} />
-      <Keys {...props} />
-      <Scripts {...props} />
-      <OtherApis {...props} />
-      <OwnAddresses />
-      <Watching {...props} />
-      <ExportAndRestore />
+      {/* What these panels said of an earlier profile is no longer true. */}
+      <Fragment key={source}>
+        <Alerts {...props} />
+        <Keys {...props} />
+        <Scripts {...props} />
+        <OtherApis {...props} />
+        <OwnAddresses />
+        <Watching {...props} />
+        <ExportAndRestore onRestored={() => setErasedAs(undefined)} />
+      </Fragment>
       <Panel title="Erase" id="erase">
         <div class="row item">
           <p>Remove every account, call, tracked key and setting from this browser.</p>
@@ -118,8 +130,11 @@ export function Settings(props: ViewProps) {
             label="Erase everything…"
             confirm="Erase everything"
             question="Erase all of Quota Watch’s data?"
-            action={() => send({ type: "erase" }).then(() => "Everything was erased.")}
+            action={erase}
           />
+          <span class="outcome" role="status">
+            {erasedAs === source && accounts.length === 0 && "Everything was erased."}
+          </span>
         </div>
       </Panel>
     </>

@@ -8,6 +8,7 @@ import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
 import { Notice } from "../notices";
 import { send } from "../send";
+import { describeKeptSettings } from "./merge-words";
 
 interface Props {
   account: AccountReport;
@@ -18,9 +19,22 @@ interface Props {
 const update = ({ id }: AccountReport, change: Omit<MessageOf<"update-account">, "type" | "account">) =>
   send({ type: "update-account", account: id, ...change });
 
-const MergeButton = ({ account, into }: { account: AccountReport; into: AccountReport }) => (
-  <ActionButton action={() => send({ type: "merge", account: account.id, into: into.id })}>Merge</ActionButton>
-);
+/** By the id of the account that was merged. It outlives that account's own view, which the merge closes. */
+const keptByMerge = new Map<string, string>();
+
+function MergeButton({ account, into }: { account: AccountReport; into: AccountReport }) {
+  const kept = describeKeptSettings(account, into);
+  function merge() {
+    keptByMerge.set(account.id, kept);
+    return send({ type: "merge", account: account.id, into: into.id });
+  }
+  return (
+    <>
+      <ActionButton action={merge}>Merge</ActionButton>
+      {kept && <p class="hint kept">{kept}</p>}
+    </>
+  );
+}
 
 /** Each key that the user merged with another. One whose balance has since differed is in an account of its own. */
 function Merges({ account, accounts }: Props) {
@@ -32,7 +46,7 @@ function Merges({ account, accounts }: Props) {
         <div key={id} class="row item">
           <p>
             {into.id === account.id
-              ? `${name} was merged into this account.`
+              ? `${name} was merged into this account. ${keptByMerge.get(id) ?? ""}`
               : `${name} was merged into ${into.label}, but their balances differ, so they are shown apart.`}
           </p>
           <ActionButton label={`Undo the merge: ${name}`} action={() => send({ type: "undo-merge", keyId: id })}>

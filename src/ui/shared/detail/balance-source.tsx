@@ -3,12 +3,14 @@ import { formatCredits, formatUsd } from "../../../basics/words";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
+import { parseFigure } from "../../../protocol/parse-figure";
 import { ActionButton } from "../actions";
-import { Field, Form, Switch } from "../controls";
+import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
 import { PlanChooser } from "../plan-chooser";
 import { useProvider } from "../providers";
 import { send } from "../send";
+import { useQuestion } from "../use-question";
 import { TrackKeyForm } from "./track-key-form";
 
 const FIRST_TYPED = 3;
@@ -24,9 +26,16 @@ export function TrackedKeys({ account, prefix = "Key" }: { account: AccountRepor
               {prefix} …{hint} is {tracked ? "tracked" : "no longer tracked"}.{" "}
               <span class="failed">{trackingError}</span>
             </p>
-            <ActionButton action={() => send({ type: "untrack", keyId: id })}>
-              {tracked ? "Stop and delete key" : "Dismiss"}
-            </ActionButton>
+            {tracked ? (
+              <ConfirmButton
+                label="Stop and delete key…"
+                confirm="Delete key"
+                question={`Delete the key …${hint} from this browser? Its history stays.`}
+                action={() => send({ type: "untrack", keyId: id })}
+              />
+            ) : (
+              <ActionButton action={() => send({ type: "untrack", keyId: id })}>Dismiss</ActionButton>
+            )}
           </div>
         ))}
     </>
@@ -92,6 +101,28 @@ function TypedBalances({ account: { id, typedBalances } }: { account: AccountRep
   );
 }
 
+/** More than the plan holds is likelier a slip of the finger than a bonus. */
+function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name: string; credits: number } }) {
+  const { ask, question } = useQuestion();
+  async function setBalance(typed: string) {
+    const credits = parseFigure(typed);
+    if (plan && credits > plan.credits) {
+      const [figure, most] = [credits, plan.credits].map(formatCredits);
+      const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
+      if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
+    }
+    await send({ type: "set-balance", account: account.id, credits });
+  }
+  return (
+    <>
+      <Form button="Set" done="Balance set." submit={({ text }) => setBalance(text("credits"))}>
+        <Field label="Credits left now" name="credits" />
+      </Form>
+      {question}
+    </>
+  );
+}
+
 /** The steps that make a balance known, and keep it so. */
 export function BalanceSource({ account }: { account: AccountReport }) {
   const { name, plans, usage, accountUrl } = useProvider(account);
@@ -113,13 +144,7 @@ export function BalanceSource({ account }: { account: AccountReport }) {
         <Tracking account={account} />
       ) : (
         <>
-          <Form
-            button="Set"
-            done="Balance set."
-            submit={({ text }) => send({ type: "set-balance", account: account.id, credits: text("credits") })}
-          >
-            <Field label="Credits left now" name="credits" />
-          </Form>
+          <TypeBalance account={account} plan={plan} />
           <p class="hint">
             Read it off{" "}
             {accountUrl ? (
