@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { answerCheck as check } from "../../src/command/check";
 import { iconOf } from "../../src/protocol/account-words";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
+import { providerById } from "../unit/support/host";
 import { between, DAY, HOUR, keysOf, QUARTER, sum } from "./evidence";
 import { exempt } from "./exemptions";
 import { nextRenewal } from "./world";
@@ -97,7 +98,7 @@ function judgeRoutine(life, pool, { customers: [customer], spends }) {
 /** `check` stops a job only for a refusal or an empty balance of the last hour. */
 export function judgeCheck(life, figures, provider) {
   const report = { ...figures, caps: [], generatedAt: new Date(life.host.now).toISOString() };
-  const { status, words } = check(report, { provider });
+  const { status, words } = check(report, { provider: providerById(provider.id) });
   const isFresh = ({ at }) => life.world.now - at <= HOUR + life.past.dateErrorMs + 1_000;
   const facts = [...life.known].filter((fact) => fact.customer.provider === provider.id && isFresh(fact));
   if (!facts.some((fact) => fact.status >= 400 || fact.isLost || fact.balance === 0)) assert.equal(status, 0, words);

@@ -144,6 +144,32 @@ describe("the summary", () => {
     expect(comparable).toBe(false);
   });
 
+  describe("with the browser closed for two days of last week", () => {
+    const gaps = [{ from: at("2027-04-06T20:00"), to: at("2027-04-09T08:00") }];
+    const closed = [at("2027-04-07T12:00"), at("2027-04-08T12:00")];
+    const comparisonOf = (range, days = []) => {
+      const { comparable, lacksDays } = summarize(
+        history(days, {}, gaps),
+        [account()],
+        resolveRange({ range }, NOW),
+        NOW,
+      );
+      return { comparable, lacksDays };
+    };
+
+    test.each(["last-week", "7d", "30d"])("%s is compared with nothing", (range) =>
+      expect(comparisonOf(range)).toEqual({ comparable: false, lacksDays: true }),
+    );
+
+    test("a period that is clear of those days is compared", () => expect(comparisonOf("today").comparable).toBe(true));
+
+    test("it is compared once a relay has told of both days", () => {
+      const relayed = closed.map((time) => spend(time, 10));
+      expect(comparisonOf("last-week", relayed.slice(1)).comparable).toBe(false);
+      expect(comparisonOf("last-week", relayed).comparable).toBe(true);
+    });
+  });
+
   test("sites are ranked, with the period before and the spend elsewhere", () => {
     const totals = [spend(NOW - 8 * DAY_MS, 10), spend(NOW, 15), spend(NOW, 40, { site: "blog.test" })];
     const { lines } = summarize(
@@ -222,6 +248,26 @@ describe("the balance", () => {
     expect(firstDayOf(({ credits }) => credits === 0)).toBe(localDate(Date.parse(runsOutAt)));
     expect(firstDayOf(({ likely }) => likely.low === 0)).toBe(localDate(Date.parse(forecast.earliestAt)));
     expect(firstDayOf(({ likely }) => likely.high === 0)).toBe(localDate(ahead.at(-1).from));
+  });
+
+  test.each([
+    ["today", 30],
+    ["7d", 30],
+    ["30d", 30],
+    ["year", 30],
+    ["7d", 2_000],
+    ["30d", 7_000],
+  ])("over the period %s, with %i left, it reaches zero when the card says", async (range, left) => {
+    const host = await Host.open(at("2027-03-25T00:30"));
+    for (; host.now < at("2027-04-09T06:00"); host.now += 2.4 * HOUR_MS) await host.spend(WEBSCRAPE, 10);
+    await host.read(WEBSCRAPE, left);
+    const emptyAt = Date.parse((await host.report(WEBSCRAPE)).runsOutAt);
+    expect(localDate(emptyAt) === localDate(host.now)).toBe(left === 30);
+    const points = await seriesOf(host, WEBSCRAPE, resolveRange({ range }, host.now));
+    const place = points.findIndex(({ from, to }) => from <= emptyAt && emptyAt < to);
+    expect(points[place].runsOut).toBe(true);
+    const firstAhead = points.findIndex(({ from }) => from > host.now);
+    expect(points.findIndex(({ credits, likely }) => likely && credits === 0)).toBe(Math.max(place, firstAhead));
   });
 
   test("a plan's is an upper bound that resets with the UTC month, when a typed one lapses", async () => {

@@ -1,5 +1,4 @@
 import { useMemo } from "preact/hooks";
-import { creditsOf } from "../../../basics/lists";
 import { quarterOf, utcMonthStart } from "../../../basics/time";
 import { plural } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
@@ -47,7 +46,9 @@ export function Overview(props: ViewProps) {
     [history, labels, range.from, range.to, quarterOf(now)],
   );
   const callerKindOf = useMemo(() => history && callerKindsIn(history.days, history.sources), [history]);
-  const hasUse = spends?.some(({ total: { sums } }) => sums.calls > 0 || creditsOf(sums) > 0);
+  // A provider that was used only in the period before stays, since its fall to nothing is news.
+  const used = useMemo(() => spends?.filter(({ summary }) => summary.lines.length > 0), [spends]);
+  const areNamed = (spends?.length ?? 0) > 1;
   const wasWatched = spends?.some(({ summary }) => summary.series.some(Boolean));
 
   return (
@@ -71,12 +72,12 @@ export function Overview(props: ViewProps) {
           The totals include {plural(accounts.length - shown.length, "more account")}. Choose one above to see it alone.
         </p>
       )}
-      {spends && !hasUse && (
+      {used?.length === 0 && (
         <p class="muted">
           {wasWatched ? "No calls or spend in this period." : "Nothing was being watched in this period."}
         </p>
       )}
-      {spends && callerKindOf && hasUse && (
+      {spends && used && used.length > 0 && callerKindOf && (
         <>
           <Panel
             title={`Spend by ${stepOf(range)}, ${formatDate(range.from, Math.min(range.to - 1, now))}`}
@@ -86,10 +87,10 @@ export function Overview(props: ViewProps) {
               />
             }
           >
-            <Tiles spends={spends} query={query} />
-            <div class={spends.length > 1 ? "spend-charts several" : "spend-charts"}>
-              {spends.map((spend) => (
-                <SpendChart key={spend.id} {...spend} isNamed={spends.length > 1} now={now} />
+            <Tiles spends={used} areNamed={areNamed} query={query} />
+            <div class={used.length > 1 ? "spend-charts several" : "spend-charts"}>
+              {used.map((spend) => (
+                <SpendChart key={spend.id} {...spend} isNamed={areNamed} now={now} />
               ))}
             </div>
           </Panel>

@@ -55,7 +55,7 @@ function topCallerOf(spends: ProviderSpend[]) {
   return { ...top, amount: spends.length > 1 ? plural(top.sums.calls, "call") : credits };
 }
 
-export function Tiles({ spends, query }: { spends: ProviderSpend[]; query: Query }) {
+export function Tiles({ spends, areNamed, query }: { spends: ProviderSpend[]; areNamed: boolean; query: Query }) {
   // Of this, only calls and money mean anything.
   const total = totalOf(spends.flatMap(({ summary }) => summary.lines));
   const { sums, before, usd, usdPartial } = total;
@@ -68,7 +68,7 @@ export function Tiles({ spends, query }: { spends: ProviderSpend[]; query: Query
       {spends.map(({ id, name, summary, total: { sums, before, inexact } }) => (
         <Tile
           key={id}
-          name={spends.length > 1 ? `${name} credits` : "Credits"}
+          name={areNamed ? `${name} credits` : "Credits"}
           bound={boundOf({ sums, inexact })}
           figure={formatCredits(creditsOf(sums))}
           change={summary.comparable ? describeChange(creditsOf(sums), creditsOf(before)) : undefined}
