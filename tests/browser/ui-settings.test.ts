@@ -112,7 +112,7 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     const kept = "keeps the name “Team”, the daily budget of 20 and the stop at the budget. It is not muted";
     await sees(page, kept, ".kept");
     await shoot(page, "merge");
-    await press(page, "Merge", ".row:has(> .kept) >");
+    await press(page, "Merge", ".field:has(select) +");
     await sees(page, `was merged into this account. The merged account ${kept}`);
     expect((await world.extension.report()).accounts).toMatchObject([
       { name: "Team", muted: false, dailyBudget: 20, stopAtBudget: true },

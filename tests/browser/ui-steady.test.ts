@@ -20,20 +20,17 @@ inEachBrowser("the dashboard holds still and agrees with itself", (world) => {
   }
 
   test("day one has no empty panel, and a script is called a script", async () => {
-    const page = await viewOf("#/overview", async (host) => {
+    const use = async (host) => {
       await host.relay({ ...SCOUT, site: "shop/main.py" }, paid(SCOUT, 3));
       await host.edit(SCOUT, { hidden: true });
       await host.read(WEBSCRAPE, 900);
-    });
+    };
+    const page = await viewOf("#/overview", use, Math.min(MINUTE_MS, Date.now() - localDayStart(Date.now())));
     await sees(page, /^Script Share Credits.* shop\/main\.py 3/, ".breakdown");
     await sees(page, /Scout …aaaa/, ".cards");
     expect(await textOf(page, "main")).not.toMatch(/\bsite\b|Money|No balance is known|too short/i);
     const charts = () => page.evaluate(() => [...document.querySelectorAll(".plot")].map((plot) => plot.ariaLabel));
-    expect((await charts()).sort()).toEqual([
-      "Balance of webscrape.ai …bbbb",
-      "Request rate of Scout …aaaa",
-      "Scout spend over time",
-    ]);
+    expect(await charts()).toEqual(["Scout spend over time"]);
     expect(await axeFindings(page)).toEqual([]);
     await shoot(page, "day-one");
 
@@ -43,7 +40,7 @@ inEachBrowser("the dashboard holds still and agrees with itself", (world) => {
     await expect.poll(() => focusedText(page)).toBe("1 call, 3 credits");
     await goTo(page, `#/overview?account=${keyId(WEBSCRAPE)}`);
     await sees(page, /No calls or spend in this period/);
-    expect(await charts()).toEqual(["Balance of webscrape.ai …bbbb"]);
+    expect(await charts()).toEqual([]);
   });
 
   test("“No site” opens like the rest, and a lower bound is one everywhere", async () => {
@@ -149,6 +146,6 @@ inEachBrowser("the dashboard holds still and agrees with itself", (world) => {
     await sees(page, /150 calls/);
     expect(await siteInView()).toBe("site-69.test");
     await scrollTo(0);
-    await expect.poll(siteInView).toMatch(/^localhost/);
+    await expect.poll(siteInView).toMatch(/^127\.0\.0\.1/);
   });
 });

@@ -57,14 +57,17 @@ export function AccountCharts(props: Props) {
     const sums = summary.seriesByAccount.get(account.id)?.[index] ?? null;
     return sums?.calls || wasAccountWatched(history, account, bucket, now) ? sums : null;
   });
-  const hasBalance = points.some(({ credits }) => credits !== null);
-  const hasCalls = series.some((sums) => sums?.calls);
-  if (!hasBalance && !hasCalls) return null;
+  // A lone point says nothing that the card and the tiles do not, unless there is a limit to hold it against.
+  const hasBalance = points.filter(({ credits }) => credits !== null).length > 1;
+  const known = series.filter((sums) => sums !== null);
+  const hasLimit = limit !== null || known.some(({ throttles }) => throttles > 0);
+  const hasRate = known.some(({ calls }) => calls > 0) && (known.length > 1 || hasLimit);
+  if (!hasBalance && !hasRate) return null;
   return (
     <Panel title={accountTitle(account)}>
       <div class="pair">
         {hasBalance && <Balance {...props} points={points} />}
-        {hasCalls && (
+        {hasRate && (
           <div>
             <div class="row">
               <h3>Requests in the busiest {per}</h3>

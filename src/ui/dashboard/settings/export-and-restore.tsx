@@ -79,7 +79,7 @@ export function ExportAndRestore({ onRestored }: { onRestored: () => void }) {
   return (
     <Panel title="Export and restore" id="data">
       <div class="row item">
-        <p>Calls and credits by time, account, endpoint and site, for a spreadsheet.</p>
+        <p>Calls and credits by time, account, endpoint and caller, for a spreadsheet.</p>
         <ActionButton action={() => exportFile("csv")}>Export totals as CSV</ActionButton>
       </div>
       <div class="row item">
