@@ -64,7 +64,7 @@ inEachBrowser("the dashboard", (world) => {
   test("scrolls a long log to its end with few rows in the page", async () => {
     await restoreSample(world.extension);
     const page = await world.extension.openDashboard("#/calls");
-    await sees(page, /^[\d,]+ calls: [\d,]+ Scout, .* Serpex credits$/, ".panel h2");
+    await sees(page, /^[\d,]+ calls: (at least )?[\d,]+ Scout, .* Serpex credits$/, ".panel h2");
     const count = Number((await textOf(page, ".panel h2")).split(" ")[0].replaceAll(",", ""));
     expect(count).toBeGreaterThan(1_000);
     await page.evaluate(() => document.querySelector(".call-table").scrollTo(0, 1e9));

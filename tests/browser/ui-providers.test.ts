@@ -84,7 +84,8 @@ inEachBrowser("other APIs in Settings", (world) => {
 
   test("the empty popup and Status lead to these settings", async () => {
     const popup = await world.extension.openPopup();
-    await sees(popup, /Scout webscrape.ai Serpex Calling from scripts.* Watch another API/);
+    await press(popup, "From pages");
+    await sees(popup, /Watch another API/);
     await screenshot(popup, `out/screenshots/empty-popup-${world.name}.png`);
     const status = await world.extension.openDashboard("#/status");
     await press(status, "Your own addresses");

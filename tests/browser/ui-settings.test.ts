@@ -101,6 +101,26 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     }
   });
 
+  test("a restored throttle that still stands is shown, and not notified again", async () => {
+    await given(async (host) => {
+      await host.call(OTHER, { status: 429, headers: { "retry-after": "3600" }, json: {} });
+      host.now += 1_000;
+      expect(await host.alertKinds()).toEqual(["throttle"]);
+    });
+    expect((await world.extension.accountOf(OTHER)).status.level).toBe("throttled");
+    await world.extension.send({ type: "test-notification" });
+    const titles = async () => (await world.extension.notifications()).map(({ title }) => title);
+    await expect.poll(titles).toEqual(["Quota Watch"]);
+  });
+
+  test("a script is listed as it was typed, and is not said to be ignored once it is watched again", async () => {
+    const page = await world.extension.openDashboard("#/settings");
+    await fill(page, "site", "./Résumé.py");
+    await sees(page, /no longer counted\. résumé\.py is ignored/, "#watching");
+    await press(page, "Watch again");
+    await expect.poll(() => textOf(page, "#watching")).not.toMatch(/no longer counted|is ignored/);
+  });
+
   test("a merge says which settings it keeps, before and after", async () => {
     await given(async (host) => {
       await host.spend(OTHER, 1);

@@ -75,6 +75,8 @@ describe("the call log", () => {
     const mixed = [call(0), call(1, { provider: "scout", credits: 105 }), call(2, { credits: 5 })];
     expect(describeCredits(mixed, providers)).toBe("105 Scout and 6 Serpex credits");
     expect(describeCredits([call(0), refused(1, 429, "rate", { provider: "scout" })], providers)).toBe("1 credit");
+    const unpriced = call(3, { credits: 0, costBasis: "unpriced" });
+    expect(describeCredits([...mixed, unpriced], providers)).toBe("105 Scout and at least 6 Serpex credits");
   });
 
   test("its CSV keeps outside text as text, and an unknown cost blank", () => {

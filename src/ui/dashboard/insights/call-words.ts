@@ -1,4 +1,4 @@
-import { roundCredits } from "../../../basics/lists";
+import { groupBy, roundCredits, sum } from "../../../basics/lists";
 import { toIso } from "../../../basics/time";
 import { formatCredits, plural } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
@@ -31,14 +31,17 @@ export const durationMsOf = ({ startedAt, endedAt }: Call) =>
 
 /** Each provider's credits are a unit of their own: "105 Acme and 6 Other credits". */
 export function describeCredits(calls: readonly Call[], providers: readonly ProviderInfo[]): string {
-  const spent = new Map<string, number>();
-  for (const { provider, credits } of calls) if (credits > 0) spent.set(provider, (spent.get(provider) ?? 0) + credits);
-  const bound = boundOf({ sums: { unpriced: calls.filter(isUnpriced).length } });
-  if (spent.size < 2) return bound + plural(roundCredits([...spent.values()][0] ?? 0), "credit");
-  const parts = providers
-    .filter(({ id }) => spent.has(id))
-    .map(({ id, name }) => `${formatCredits(spent.get(id) ?? 0)} ${name}`);
-  return `${bound}${new Intl.ListFormat("en-GB").format(parts)} credits`;
+  const byProvider = groupBy(calls, ({ provider }) => provider);
+  const spends = providers.flatMap(({ id, name }) => {
+    const own = byProvider.get(id) ?? [];
+    const credits = roundCredits(sum(own, (call) => call.credits));
+    const bound = boundOf({ sums: { unpriced: own.filter(isUnpriced).length } });
+    return credits > 0 || bound ? { name, credits, bound } : [];
+  });
+  const [only = { bound: "", credits: 0 }] = spends;
+  if (spends.length < 2) return only.bound + plural(only.credits, "credit");
+  const parts = spends.map(({ name, credits, bound }) => `${bound}${formatCredits(credits)} ${name}`);
+  return `${new Intl.ListFormat("en-GB").format(parts)} credits`;
 }
 
 const CSV_HEADER = "time provider account key endpoint site status cause credits cost_source duration_ms request_id";

@@ -68,28 +68,37 @@ const Keys = ({ report }: ViewProps) => (
   </Panel>
 );
 
-const Watching = ({ report: { settings } }: ViewProps) => (
-  <Panel title="Watching" id="watching">
-    <Switch on={settings.paused} set={(paused) => send({ type: "update-settings", paused })}>
-      Pause watching
-    </Switch>
-    <Form
-      button="Ignore"
-      done="Its calls are no longer counted."
-      submit={({ text }) => send({ type: "ignore-site", site: text("site"), ignored: true })}
-    >
-      <Field label="Ignore a site or a script" name="site" placeholder="example.com or nightly.py" />
-    </Form>
-    {settings.ignoredSites.map((site) => (
-      <div key={site} class="row item">
-        <p>{site} is ignored.</p>
-        <ActionButton label={`Watch again: ${site}`} action={() => send({ type: "ignore-site", site, ignored: false })}>
-          Watch again
-        </ActionButton>
-      </div>
-    ))}
-  </Panel>
-);
+function Watching({ report: { settings } }: ViewProps) {
+  // The form starts afresh when a caller is watched again, or it would go on saying that its calls are not counted.
+  const [timesWatchedAgain, setTimesWatchedAgain] = useState(0);
+  async function watchAgain(site: string) {
+    await send({ type: "ignore-site", site, ignored: false });
+    setTimesWatchedAgain((times) => times + 1);
+  }
+  return (
+    <Panel title="Watching" id="watching">
+      <Switch on={settings.paused} set={(paused) => send({ type: "update-settings", paused })}>
+        Pause watching
+      </Switch>
+      <Form
+        key={timesWatchedAgain}
+        button="Ignore"
+        done="Its calls are no longer counted."
+        submit={({ text }) => send({ type: "ignore-site", site: text("site"), ignored: true })}
+      >
+        <Field label="Ignore a site or a script" name="site" placeholder="example.com or nightly.py" />
+      </Form>
+      {settings.ignoredSites.map((site) => (
+        <div key={site} class="row item">
+          <p>{site} is ignored.</p>
+          <ActionButton label={`Watch again: ${site}`} action={() => watchAgain(site)}>
+            Watch again
+          </ActionButton>
+        </div>
+      ))}
+    </Panel>
+  );
+}
 
 export function Settings(props: ViewProps) {
   const { section } = props.query;
