@@ -11,6 +11,7 @@ import { formatDate } from "../../shared/dates";
 import { SpendChart } from "../charts/spend-chart";
 import { Legend } from "../charts/time-chart";
 import { useHistory } from "../data/use-history";
+import { callerKindsIn } from "../insights/callers";
 import { monthOutlook } from "../insights/month-outlook";
 import { Panel, ReadProblem } from "../parts/panel";
 import { chosenAccounts, scopeOf, type ViewProps } from "../parts/route";
@@ -37,13 +38,18 @@ export function Overview(props: ViewProps) {
   const { report, query, now } = props;
   const range = resolveRange(query, now);
   const accounts = chosenAccounts(report, query);
-  const shown = accounts.filter(({ hidden }) => !hidden || accounts.length === 1).slice(0, MOST_ACCOUNTS_SHOWN);
+  const shown = accounts.slice(0, MOST_ACCOUNTS_SHOWN);
   const { history, error } = useHistory(neededFrom(range), report, now);
   const labels = JSON.stringify(accounts.map(({ id, label, usdPer1000, plan }) => [id, label, usdPer1000, plan]));
   const spends = useMemo(
     () => history && spendByProvider(history, accounts, range, now),
     [history, labels, range.from, range.to, quarterOf(now)],
   );
+  const callerKindOf = useMemo(() => history && callerKindsIn(history.days, history.sources), [history]);
+  // A provider that was used only in the period before stays, since its fall to nothing is news.
+  const used = useMemo(() => spends?.filter(({ summary }) => summary.lines.length > 0), [spends]);
+  const areNamed = (spends?.length ?? 0) > 1;
+  const wasWatched = spends?.some(({ summary }) => summary.series.some(Boolean));
 
   return (
     <>
@@ -66,7 +72,12 @@ export function Overview(props: ViewProps) {
           The totals include {plural(accounts.length - shown.length, "more account")}. Choose one above to see it alone.
         </p>
       )}
-      {history && spends && (
+      {used?.length === 0 && (
+        <p class="muted">
+          {wasWatched ? "No calls or spend in this period." : "Nothing was being watched in this period."}
+        </p>
+      )}
+      {spends && used && used.length > 0 && callerKindOf && (
         <>
           <Panel
             title={`Spend by ${stepOf(range)}, ${formatDate(range.from, Math.min(range.to - 1, now))}`}
@@ -76,20 +87,21 @@ export function Overview(props: ViewProps) {
               />
             }
           >
-            <Tiles spends={spends} query={query} />
-            <div class={spends.length > 1 ? "spend-charts several" : "spend-charts"}>
-              {spends.map((spend) => (
-                <SpendChart key={spend.id} {...spend} isNamed={spends.length > 1} now={now} />
+            <Tiles spends={used} areNamed={areNamed} query={query} />
+            <div class={used.length > 1 ? "spend-charts several" : "spend-charts"}>
+              {used.map((spend) => (
+                <SpendChart key={spend.id} {...spend} isNamed={areNamed} now={now} />
               ))}
             </div>
           </Panel>
-          <Breakdown spends={spends} range={range} query={query} />
-          {shown.map((account) => {
-            const summary = spends.find(({ id }) => id === account.provider)?.summary;
-            return summary && <AccountCharts key={account.id} {...{ account, history, summary, range, now }} />;
-          })}
+          <Breakdown spends={spends} range={range} query={query} callerKindOf={callerKindOf} />
         </>
       )}
+      {history &&
+        shown.map((account) => {
+          const summary = spends?.find(({ id }) => id === account.provider)?.summary;
+          return summary && <AccountCharts key={account.id} {...{ account, history, summary, range, now }} />;
+        })}
     </>
   );
 }

@@ -1,4 +1,5 @@
-import { useLayoutEffect } from "preact/hooks";
+import { Fragment } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { AlertKind } from "../../../engine/records/settings";
 import { ActionButton } from "../../shared/actions";
 import { ConfirmButton, Field, Form, Switch } from "../../shared/controls";
@@ -67,31 +68,48 @@ const Keys = ({ report }: ViewProps) => (
   </Panel>
 );
 
-const Watching = ({ report: { settings } }: ViewProps) => (
-  <Panel title="Watching" id="watching">
-    <Switch on={settings.paused} set={(paused) => send({ type: "update-settings", paused })}>
-      Pause watching
-    </Switch>
-    <Form
-      button="Ignore"
-      done="Its calls are no longer counted."
-      submit={({ text }) => send({ type: "ignore-site", site: text("site"), ignored: true })}
-    >
-      <Field label="Ignore a site or a script" name="site" placeholder="example.com" />
-    </Form>
-    {settings.ignoredSites.map((site) => (
-      <div key={site} class="row item">
-        <p>{site} is ignored.</p>
-        <ActionButton label={`Watch again: ${site}`} action={() => send({ type: "ignore-site", site, ignored: false })}>
-          Watch again
-        </ActionButton>
-      </div>
-    ))}
-  </Panel>
-);
+function Watching({ report: { settings } }: ViewProps) {
+  // The form starts afresh when a caller is watched again, or it would go on saying that its calls are not counted.
+  const [timesWatchedAgain, setTimesWatchedAgain] = useState(0);
+  async function watchAgain(site: string) {
+    await send({ type: "ignore-site", site, ignored: false });
+    setTimesWatchedAgain((times) => times + 1);
+  }
+  return (
+    <Panel title="Watching" id="watching">
+      <Switch on={settings.paused} set={(paused) => send({ type: "update-settings", paused })}>
+        Pause watching
+      </Switch>
+      <Form
+        key={timesWatchedAgain}
+        button="Ignore"
+        done="Its calls are no longer counted."
+        submit={({ text }) => send({ type: "ignore-site", site: text("site"), ignored: true })}
+      >
+        <Field label="Ignore a site or a script" name="site" placeholder="example.com or nightly.py" />
+      </Form>
+      {settings.ignoredSites.map((site) => (
+        <div key={site} class="row item">
+          <p>{site} is ignored.</p>
+          <ActionButton label={`Watch again: ${site}`} action={() => watchAgain(site)}>
+            Watch again
+          </ActionButton>
+        </div>
+      ))}
+    </Panel>
+  );
+}
 
 export function Settings(props: ViewProps) {
   const { section } = props.query;
+  const { accounts, history } = props.report;
+  const { source } = history;
+  /** The empty profile that erasing left. */
+  const [erasedAs, setErasedAs] = useState<string>();
+  async function erase() {
+    await send({ type: "erase" });
+    setErasedAs((await send({ type: "report" })).history.source);
+  }
   useLayoutEffect(() => {
     // After the frame, since a change of view first scrolls to the top.
     const frame = requestAnimationFrame(() =>
@@ -104,13 +122,16 @@ export function Settings(props: ViewProps) {
   }, [section]);
   return (
     <>
-      <Alerts {...props} />
-      <Keys {...props} />
-      <Scripts {...props} />
-      <OtherApis {...props} />
-      <OwnAddresses />
-      <Watching {...props} />
-      <ExportAndRestore />
+      {/* What these panels said of an earlier profile is no longer true. */}
+      <Fragment key={source}>
+        <Alerts {...props} />
+        <Keys {...props} />
+        <Scripts {...props} />
+        <OtherApis {...props} />
+        <OwnAddresses />
+        <Watching {...props} />
+        <ExportAndRestore onRestored={() => setErasedAs(undefined)} />
+      </Fragment>
       <Panel title="Erase" id="erase">
         <div class="row item">
           <p>Remove every account, call, tracked key and setting from this browser.</p>
@@ -118,8 +139,11 @@ export function Settings(props: ViewProps) {
             label="Erase everything…"
             confirm="Erase everything"
             question="Erase all of Quota Watch’s data?"
-            action={() => send({ type: "erase" }).then(() => "Everything was erased.")}
+            action={erase}
           />
+          <span class="outcome" role="status">
+            {erasedAs === source && accounts.length === 0 && "Everything was erased."}
+          </span>
         </div>
       </Panel>
     </>
