@@ -16,7 +16,8 @@ async function accountsAfter(names, waitMs = 0) {
   const host = await Host.open();
   let queue = Promise.resolve();
   const changeLater = (task) => (queue = queue.then(() => task(host.engine)));
-  const recorder = new CallRecorder({ runId: "run", changeLater }, BROWSER);
+  const noBudgets = { seen() {}, forget() {}, recorded() {} };
+  const recorder = new CallRecorder({ runId: "run", changeLater }, BROWSER, undefined, noBudgets);
   const event = { requestId: "1", method: "POST", url: "https://api.webscrape.ai/v1/scrape", timeStamp: host.now };
   const events = {
     begun: () => recorder.begun(event, new TextEncoder().encode('{"stealth":true}')),

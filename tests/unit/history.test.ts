@@ -102,8 +102,8 @@ describe("the sample history", () => {
     }
     const days = reports.flatMap(({ incidents }) => incidents.map(({ lastAt }) => localDayStart(Date.parse(lastAt))));
     expect(days).toContain(localDayStart(now, -1));
-    const { early, futile } = findWaste((await host.stored()).calls);
-    expect(Math.min(early.length, futile.length)).toBeGreaterThan(0);
+    // A backup holds nothing by which two requests could be compared.
+    expect(findWaste((await host.stored()).calls)).toEqual({ early: [], futile: [], repeat: [] });
   });
 
   test("costs a call no more reading than an empty history does", async () => {

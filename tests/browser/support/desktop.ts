@@ -11,10 +11,13 @@ export const hasDesktopPrograms = () => PROGRAMS.every((program) => which.sync(p
 /** A display, a session bus and a notification daemon of their own, which touch nothing of the user's. */
 export async function startDesktop() {
   const children: ChildProcess[] = [];
-  async function firstLineOf(program: string, args: string[]): Promise<string> {
-    const child = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"] });
+  function start(program: string, args: string[], env = process.env) {
+    const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "ignore"] });
     children.push(child);
-    const [line] = await once(child.stdout, "data");
+    return child;
+  }
+  async function firstLineOf(program: string, args: string[]): Promise<string> {
+    const [line] = await once(start(program, args).stdout, "data");
     return String(line).trim();
   }
   const display = await firstLineOf("Xvfb", ["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1280x900x24"]);
@@ -22,7 +25,7 @@ export async function startDesktop() {
   const env = { DISPLAY: `:${display}`, DBUS_SESSION_BUS_ADDRESS: bus, WAYLAND_DISPLAY: "" };
   const options = { env: { ...process.env, ...env } };
   const run = async (program: string, ...args: string[]) => (await promisify(execFile)(program, args, options)).stdout;
-  children.push(spawn("dunst", [], { ...options, stdio: "ignore" }));
+  start("dunst", [], options.env);
   // Asked of the bus, since asking the daemon itself would have the bus start a second one.
   const question = ["--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.NameHasOwner"];
   await waitFor("the notification daemon", async () =>
