@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import puppeteer from "puppeteer-core";
+import { zipFolder } from "../../scripts/zip";
 import { commonLaunchOptions, type Driver, type DriverOptions } from "./driver";
 import { readManifest } from "./manifest";
 import { waitFor } from "./wait-for";
@@ -18,8 +21,8 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
     ...commonLaunchOptions(options),
     browser: "firefox",
     acceptInsecureCerts: true,
-    // Needed to open the extension's own pages.
-    args: ["--remote-allow-system-access"],
+    // The first is needed to open the extension's own pages.
+    args: ["--remote-allow-system-access", ...options.lastTabs],
     extraPrefsFirefox: {
       "network.proxy.type": 1,
       "network.proxy.http": "127.0.0.1",
@@ -37,6 +40,8 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
       // Headless, the desktop has nowhere to show a notification, and it would close at once.
       "alerts.useSystemBackend": !options.headless,
       "layout.css.prefers-color-scheme.content-override": options.dark ? 0 : 1,
+      // Only ESR, Developer Edition and Nightly heed this, and so keep an add-on that is not signed.
+      "xpinstall.signatures.required": false,
     },
   });
   const bidi: Bidi = Reflect.get(browser, "connection");
@@ -58,8 +63,13 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
     browser,
     newPage: () => browser.newPage(),
     async install(path, allowPrivate) {
-      const extensionData = { type: "path", path };
-      await bidi.send("webExtension.install", { extensionData, "moz:allowPrivateBrowsing": allowPrivate });
+      const { permanent, profileDir } = options;
+      const extensionData = permanent
+        ? { type: "base64", value: (await zipFolder(path)).toString("base64") }
+        : { type: "path", path };
+      const parameters = { extensionData, "moz:allowPrivateBrowsing": allowPrivate, "moz:permanent": permanent };
+      const isInstalled = existsSync(join(profileDir, "extensions", `${addonId}.xpi`));
+      if (!isInstalled) await bidi.send("webExtension.install", parameters);
       return `moz-extension://${EXTENSION_UUID}`;
     },
     async gotoExtensionPage(page, url) {

@@ -9,6 +9,7 @@ import { noteRevision } from "../derive/caches";
 import { planById } from "../derive/plans";
 import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
 import { successorOf } from "../derive/succession";
+import { covers } from "../records/callers";
 import type { Context } from "../records/context";
 import {
   type Key,
@@ -22,7 +23,7 @@ import {
 } from "../records/key";
 import { canHaveBalance, kindOf } from "../records/key-kinds";
 import { noteStale, observedBetween, replaceObserved } from "../records/observations";
-import { covers, type Settings } from "../records/settings";
+import type { Settings } from "../records/settings";
 import { giveAddressKey } from "./addresses";
 import { dropCarriedFrom } from "./carrying";
 import { keepFactsInThePast } from "./clock";
@@ -93,11 +94,12 @@ function removeBalance({ store }: Context, { keys }: Account, { balance }: { bal
   dropCarriedFrom(store, slip.at);
 }
 
-/** A name or a figure goes to the first key, so that undoing a merge leaves the others theirs. Undefined clears it. */
+/** The first key alone decides these, so undoing a merge can leave the others theirs. */
+const OF_FIRST_KEY = ["name", "usdPer1000", "lowBalanceCredits"];
+
+/** Undefined clears a setting. */
 function updateAccount({ store }: Context, { keys }: Account, { changes }: { changes: Said }) {
-  const forAll = Object.entries(changes).filter(
-    ([name, value]) => typeof value === "boolean" || value === undefined || name === "snoozedUntil",
-  );
+  const forAll = Object.entries(changes).filter(([name, value]) => value === undefined || !OF_FIRST_KEY.includes(name));
   for (const [index, key] of keys.entries())
     store.put("keys", { ...key, said: { ...key.said, ...(index === 0 ? changes : Object.fromEntries(forAll)) } });
 }
