@@ -109,8 +109,10 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     });
     expect((await world.extension.accountOf(OTHER)).status.level).toBe("throttled");
     await world.extension.send({ type: "test-notification" });
-    const titles = async () => (await world.extension.notifications()).map(({ title }) => title);
-    await expect.poll(titles).toEqual(["Quota Watch"]);
+    // The test's own notification comes after any that the restore brought.
+    await expect
+      .poll(() => world.extension.notifications())
+      .toMatchObject([{ id: expect.stringContaining("#/status") }]);
   });
 
   test("a script is listed as it was typed, and is not said to be ignored once it is watched again", async () => {
