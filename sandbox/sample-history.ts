@@ -64,7 +64,7 @@ function callOf(event: Extract<SampleEvent, { kind: "call" }>, id: string) {
   if (!sent) throw new Error(`${request.url} is no API call`);
   const headers = [...(refusal?.headers ?? []), ["x-request-id", `req_${at.toString(36)}`] as const];
   if (provider === "serpex") headers.push(["x-ratelimit-limit", "5"]);
-  const head = { status: refusal?.status ?? 200, headers, at: at + (refusal ? 40 : LATENCY_MS) };
+  const head = { ...request, status: refusal?.status ?? 200, headers, at: at + (refusal ? 40 : LATENCY_MS) };
   const answered = withHead(descriptor, { ...sent, journal: isScript(habit) ? "sample" : undefined }, head);
   return habit.isUnread ? answered : withBody(descriptor, answered, refusal?.fields ?? REPLIES[provider](event));
 }

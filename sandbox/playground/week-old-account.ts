@@ -37,7 +37,7 @@ export async function weekOldAccount({ sandbox, extension }: Stage, balance: num
     const reply = { credits_used: CREDITS_PER_HOUR, credits_remaining: balance + (hoursAgo - 1) * CREDITS_PER_HOUR };
     await engine.apply({
       type: "call",
-      call: withBody(webscrape, withHead(webscrape, sent, { status: 200, headers: [], at }), reply),
+      call: withBody(webscrape, withHead(webscrape, sent, { method, url, status: 200, headers: [], at }), reply),
     });
   }
   await extension.send({ type: "restore", text: await writeBackup(await engine.facts(), now) });

@@ -78,7 +78,8 @@ export class CallRecorder {
         // Its first events can be lost as the background is stopped. The call still counts.
         this.#start(watching, event, await this.kind.callerOf(event), [], provider);
       if (!call || call.status === NOT_MODIFIED) return;
-      const head = { status: event.statusCode, headers: headerListOf(event.responseHeaders), at: timeOf(event) };
+      const { method, url, statusCode: status } = event;
+      const head = { method, url, status, headers: headerListOf(event.responseHeaders), at: timeOf(event) };
       if (call.address && headerValue(head.headers, REFUSED_HEADER)) return this.#drop(engine, call);
       const answered = withHead(provider, call, head);
       await this.#record(engine, this.#matcher.expectBody(watching.salt, answered, event, this.kind.originOf(event)));

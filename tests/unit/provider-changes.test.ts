@@ -3,7 +3,7 @@ import { DAY_MS } from "../../src/basics/time";
 import { statusTable } from "../../src/command/status";
 import { describeChange } from "../../src/protocol/account-words";
 import { customerOf, many } from "./support/customer";
-import { finished, Host, SCOUT, WEBSCRAPE } from "./support/host";
+import { finished, Host, headed, SCOUT, sent, WEBSCRAPE } from "./support/host";
 
 const noticesOf = async (host) => (await host.figures()).changes.map(describeChange);
 const UNREAD = { isRead: false };
@@ -87,4 +87,10 @@ test("an unknown endpoint is named by its first word for 30 days, unless it fail
   expect(JSON.stringify(await host.stored())).not.toMatch(/lovelace|serch/);
   host.now += 31 * DAY_MS;
   expect(await noticesOf(host)).toEqual([]);
+});
+
+test("no call holds a word of an unknown path before it has succeeded", () => {
+  const call = sent({ ...SCOUT, path: "/secret-plans" });
+  expect(JSON.stringify([call, headed(call, { status: 404 })])).not.toContain("secret");
+  expect(headed(call, { status: 200 }).unlisted).toBe("POST /secret-plans");
 });

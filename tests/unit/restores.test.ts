@@ -19,7 +19,7 @@ async function describing(definition, at?) {
 async function search(host, { base = ACME.base, key = ON_ACME.key, cost, left }) {
   const provider = (await host.engine.watching()).providers.find((each) => apiBase(each) === base);
   const request = { url: `${base}/search`, method: "POST", headers: { "x-acme-key": key }, body: "{}" };
-  const head = { status: 200, headers: [["x-credits-left", String(left)]], at: host.now + 10 };
+  const head = { ...request, status: 200, headers: [["x-credits-left", String(left)]], at: host.now + 10 };
   const call = withHead(provider, sentAs(request, host.now, "shop.test", provider), head);
   await host.record(withBody(provider, call, readFields(JSON.stringify({ meta: { cost } }), provider.fields)));
 }

@@ -1,20 +1,19 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, parse, resolve, sep } from "node:path";
 import which from "which";
+import { isCommonFolder, isScriptFile } from "../../engine/records/callers";
 import { parseJson } from "../../providers/fields";
 
 const INTERPRETER = /^(node(js)?|tsx|ts-node|bun|deno|py|python[\d.]*|pypy[\d.]*|ruby|php|perl|(ba|da|z)?sh)$/;
 /** These run another command, which follows their own arguments. */
 const WRAPPER = /^(env|nice|ionice|nohup|stdbuf|time|timeout|flock|xvfb-run|npx|uvx?|poetry|pipenv|pdm|bundle)$/;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
-const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|sh)$/i;
 /** What follows one of these is the program's text, and then its arguments. */
 const INLINE_CODE = /^(-[a-z]*c|-[ep]|--eval|--print)$/;
 /** What follows one of these is loaded before the script. */
 const PRELOAD = /^(-r|--require|--import|--loader|--experimental-loader)$/;
-/** Many jobs have a file or a folder of such a name. */
+/** Many jobs have a file of such a name. */
 const COMMON_FILE = /^(main|__main__|index|app|run|cli|server|script|start)$/i;
-const COMMON_FOLDER = /^(src|dist|build|out|bin|lib|scripts)$/i;
 
 /** `/usr/bin/Java.exe` is `java`. */
 const programName = (word: string) =>
@@ -23,7 +22,7 @@ const programName = (word: string) =>
     .replace(/\.(exe|cmd|bat)$/, "");
 
 const isProgram = (word: string) => !word.startsWith("-") && which.sync(word, { nothrow: true }) !== null;
-const isScript = (word: string) => SCRIPT.test(word) && existsSync(word);
+const isScript = (word: string) => isScriptFile(word) && existsSync(word);
 
 /** The command that wrappers such as `timeout 60` run. Only a file on this machine is taken for its start. */
 function unwrapped(command: readonly string[]): readonly string[] {
@@ -41,7 +40,7 @@ export const programOf = (command: readonly string[]) => programName(unwrapped(c
 
 function fileName(file: string): string {
   const { base, name, dir } = parse(resolve(file));
-  const folder = dir.split(sep).findLast((each) => !COMMON_FOLDER.test(each));
+  const folder = dir.split(sep).findLast((each) => !isCommonFolder(each));
   return COMMON_FILE.test(name) && folder ? `${folder}/${base}` : base;
 }
 

@@ -6,6 +6,7 @@ const COMMON_FOLDER = /^(\.*|src|dist|build|out|bin|lib|scripts)$/i;
 const STARTS_WITH_HOST = /^([^\s./:]+(\.[^\s./:]+)+|localhost|\[[\da-f:]+\]|[^\s./:]+(?=:\d))(:\d+)?([/?#]|$)/i;
 
 export const isScriptFile = (text: string) => SCRIPT_FILE.test(text);
+export const isCommonFolder = (name: string) => COMMON_FOLDER.test(name);
 
 /** The same however the name was typed, and however its file system composes accents. */
 export const spellCaller = (name: string) => name.normalize().toLowerCase().replace(/\s+/g, " ").replaceAll("\\", "/");
@@ -30,7 +31,7 @@ function coversScript(entry: string, script: string): boolean {
   const [entryFile, ...entryFolders] = entry.split("/").reverse();
   const [scriptFile, ...scriptFolders] = script.split("/").reverse();
   const [entryFolder, scriptFolder] = [entryFolders, scriptFolders].map((folders) =>
-    folders.find((folder) => !COMMON_FOLDER.test(folder)),
+    folders.find((folder) => !isCommonFolder(folder)),
   );
   return entryFile === scriptFile && (!entryFolder || !scriptFolder || entryFolder === scriptFolder);
 }

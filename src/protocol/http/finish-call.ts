@@ -7,6 +7,16 @@ import { type HeaderList, headerValue } from "../../providers/requests";
 import { asId } from "../../providers/values";
 import { speaksForProvider } from "./own-address";
 import { type Quota, readRateLimits } from "./rate-limit";
+import { unlistedEndpointOf } from "./unlisted";
+
+/** A reply's status and headers, with the method and URL that it answers. */
+export interface Head {
+  method: string;
+  url: string;
+  status: number;
+  headers: HeaderList;
+  at: number;
+}
 
 const ACCEPTED = 202;
 const LONGEST_WAIT_MS = 366 * DAY_MS;
@@ -81,11 +91,8 @@ function costByPriceList(provider: Provider, call: Call, status: number): Pick<C
 }
 
 /** The call once its status and headers have come, priced from them or else from the list. */
-export function withHead(
-  provider: Provider,
-  call: Call,
-  { status, headers, at }: { status: number; headers: HeaderList; at: number },
-): Call {
+export function withHead(provider: Provider, call: Call, head: Head): Call {
+  const { status, headers, at } = head;
   const endedAt = Math.max(at, call.startedAt);
   const { quotas, retryAfterSeconds } = readRateLimits(headers, endedAt);
   const { credits, balance } = provider.readHeaders?.((name) => headerValue(headers, name), call.endpoint) ?? {};
@@ -98,8 +105,7 @@ export function withHead(
     ...{ rateLimit: undefined, inFlightLimit: undefined, quota: undefined, retryAt: undefined },
     ...limitsOf(provider, call.hasOwnRate ? [] : quotas, endedAt),
     ...{ status, endedAt, balance },
-    // Only a success shows that there is such an endpoint.
-    unlisted: isSuccess(status) ? call.unlisted : undefined,
+    unlisted: unlistedEndpointOf(provider, call, head),
     requestId: idHeader && asId(headerValue(headers, idHeader)),
   };
   const refusal = refusalOf(provider, call, replyOf(answered, status, {}), credits);

@@ -78,12 +78,6 @@ function standInFor(provider: Provider, request: Request, address: string | unde
   return mayBeSignedIn ? signedInKeyId(provider.id, request.ownSiteStore ?? "") : undefined;
 }
 
-/** A path can hold what was asked, so only its version and its first word are kept. */
-function outlineOf(path: string): string {
-  const [start = ""] = /^(\/v\d{1,2}(?=\/))?(\/[a-z_-]{1,24}(\.[a-z]{2,4})?(?=\/|$))?/.exec(path) ?? [];
-  return path.length > start.length + 1 ? `${start}/…` : start || "/";
-}
-
 function jobOf({ isNamedByPath, ...job }: NonNullable<Endpoint["job"]>, pathId: string | undefined): Call["job"] {
   return { ...job, ids: job.role === "follow" || isNamedByPath ? asIds(pathId) : [] };
 }
@@ -106,8 +100,6 @@ export function startCall(provider: Provider, request: Request, salt: string): C
   const { price, slots, job, takesRun, hasOwnRate, asksForCost } = match?.endpoint ?? {};
   const key = credentialOf(provider.keyPlaces, request.headers, options);
   const standIn = standInFor(provider, request, address, key);
-  // A user's definition need list no endpoints, and a user's server can have paths of its own.
-  const isUnlisted = !match && !address && provider.kind !== "defined";
   // A POST whose body was not seen cannot be told from a different one.
   const comparable = request.body !== undefined || request.method === "GET";
 
@@ -129,7 +121,6 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     ...(takesRun && { takesRun }),
     ...(hasOwnRate && { hasOwnRate }),
     ...(asksForCost?.(options) === false && { asksNoCost: true }),
-    ...(isUnlisted && { unlisted: `${request.method} ${outlineOf(path)}` }),
     ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
     listPrice: price === "free" ? price : read && !request.isBodyUnread ? asCost(price?.(options)) : undefined,
     ...(job && { job: jobOf(job, match?.pathId) }),

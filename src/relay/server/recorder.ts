@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import type { Call } from "../../engine/records/call";
 import { withNoReply } from "../../engine/records/outcome";
-import { withBody, withHead } from "../../protocol/http/finish-call";
+import { type Head, withBody, withHead } from "../../protocol/http/finish-call";
 import { startCall } from "../../protocol/http/start-call";
 import { MAX_SCRIPT_NAME_LENGTH, REFUSED_HEADER, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../protocol/relay";
 import type { Provider } from "../../providers/provider";
@@ -68,7 +68,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
     const runIds = run && withOuterRuns(run).map(({ id }) => id);
     const requestBody = copyRequest(request);
     const reader = new FieldReader(provider.fields);
-    let head: Parameters<typeof withHead>[2] | undefined;
+    let head: Head | undefined;
     let reply: ReturnType<typeof copyBody>;
 
     let pricing: ReturnType<Recording["priced"]> | undefined;
@@ -114,7 +114,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
         }
       },
       onHead(status, headers) {
-        head = { status, headers, at: Date.now() };
+        head = { method: sent.method, url, status, headers, at: Date.now() };
         if (isEventStream(headerValue(headers, "content-type"))) return undefined;
         reply = copyBody(headerValue(headers, "content-encoding"), (chunk) => reader.write(chunk));
         return reply?.input;

@@ -50,15 +50,18 @@ export const paid = ({ provider }, credits, left?) => ({ json: PAID_REPLIES[prov
 export const keyId = ({ provider, key }) => keyIdOf(provider, key);
 
 let ids = 0;
+const requests = new Map();
 
 /** The call for a request as `fetch` takes it. */
 export function sentAs({ url, method, headers, body }, at, site, provider = providerForUrl(everyProvider, url)) {
   const request = { id: `call-${++ids}`, method, url, headers: Object.entries(headers), at, site };
-  return startCall(
+  const call = startCall(
     provider,
     { ...request, isRelayed: site === "nightly", body: body && new TextEncoder().encode(body) },
     "salt",
   );
+  requests.set(call?.id, { method, url });
+  return call;
 }
 
 export function sent({ provider, key, path, method = "POST", options = {}, site = "shop.test" }, at = START) {
@@ -68,7 +71,7 @@ export function sent({ provider, key, path, method = "POST", options = {}, site 
 }
 
 export const headed = (call, { status = 200, headers = {} }, at = START, provider = providerById(call.provider)) =>
-  withHead(provider, call, { status, headers: Object.entries(headers), at });
+  withHead(provider, call, { ...requests.get(call.id), status, headers: Object.entries(headers), at });
 
 export function bodied(call, { json, text = JSON.stringify(json) }, provider = providerById(call.provider)) {
   return text === undefined ? call : withBody(provider, call, readFields(text, provider.fields));
