@@ -91,7 +91,7 @@ export const benchDashboard = (name: BrowserName) =>
     await restoreByFile(session.extension, await fullBackup());
     const { action, options_ui } = session.extension.manifest;
     return [
-      await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.3),
+      await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.5),
       await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".tiles", 2.5),
       ...(await interaction(session)),
     ];

@@ -33,8 +33,8 @@ async function bundleInterceptors(): Promise<string> {
 
 /** The share of the peer's cost that ours may be. */
 function targetOf(reader: string, size: string): { share: number; peer: "msw" | "clone" | "better" } | undefined {
-  if (size === "2 kB") return reader === "json()" ? { share: 1 / 2, peer: "msw" } : undefined;
-  return { share: size === "200 kB" ? 1 / 4 : 1 / 10, peer: reader === "json()" ? "better" : "clone" };
+  if (size === "2 kB") return reader === "json()" ? { share: 1 / 3, peer: "msw" } : undefined;
+  return { share: size === "200 kB" ? 1 / 4 : 1 / 20, peer: reader === "json()" ? "better" : "clone" };
 }
 
 /** The CPU time of a page's main thread for each call, less that of a page with no interceptor and no extension. */
@@ -87,7 +87,7 @@ export const benchPageCost = (name: BrowserName) =>
           measure: `page time added, ${reader}, ${size}`,
           ours: spread(oursMs),
           beside: `clone and parse: ${spread(cloneMs)}${withMsw ? `; msw: ${spread(mswMs)}` : ""}; no extension: ${spread(ms.none)}`,
-          target: `${target.share} of ${target.peer}`,
+          target: `1/${1 / target.share} of ${target.peer}`,
           met: median(oursMs) <= peers[target.peer] * target.share,
         });
       }

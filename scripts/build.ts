@@ -1,8 +1,6 @@
 import { build } from "vite";
 import { commandConfig, nodeGlueConfig } from "../vite.cli.config";
-import extensionConfig from "../vite.config";
+import { extensionConfigs } from "../vite.extension.config";
 
-for (const mode of ["chrome", "firefox"]) {
-  await build({ ...extensionConfig({ mode, command: "build" }), mode, configFile: false });
-}
-for (const config of [commandConfig, nodeGlueConfig]) await build({ ...config, configFile: false, logLevel: "warn" });
+const configs = [...extensionConfigs("chrome"), ...extensionConfigs("firefox"), commandConfig, nodeGlueConfig];
+for (const config of configs) await build({ ...config, configFile: false, logLevel: "warn" });

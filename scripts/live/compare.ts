@@ -60,7 +60,13 @@ export async function differencesIn(target: Target, asked: Asked, assumed: Field
     return ["no reply came"];
   }
   const { status, headers, text } = reply;
-  const head = withHead(provider, started, { status, headers: [...headers], at: Date.now() });
+  const head = withHead(provider, started, {
+    method: request.method,
+    url,
+    status,
+    headers: [...headers],
+    at: Date.now(),
+  });
   const { refusal, costBasis, credits, listPrice } = withBody(provider, head, readFields(text, provider.fields));
   if (status !== 200)
     return [`the status is ${status}, not 200${refusal ? `, which is read as "${refusal.cause}"` : ""}`];
