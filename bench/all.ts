@@ -6,6 +6,7 @@ import { benchBackupLimit } from "./backup-limit";
 import { benchDashboard } from "./dashboard";
 import { benchGrowth } from "./growth";
 import { benchMemory } from "./memory";
+import { benchOwnPlumbing } from "./own-plumbing";
 import { benchPace } from "./pace";
 import { benchPageCost } from "./page-cost";
 import { benchRelay } from "./relay";
@@ -40,6 +41,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   relay: benchRelay,
   team: benchTeam,
   pace: benchPace,
+  plumbing: benchOwnPlumbing,
   size: zipSizes,
 };
 

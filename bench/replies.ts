@@ -5,7 +5,7 @@ export const SIZES = { "2 kB": 2_000, "200 kB": 200_000, "5 MB": 5_000_000 };
 const bodies = new Map<number, Buffer>();
 
 /** Scraped records with markup, escapes and accents, and the credits after them all. */
-function bodyOf(bytes: number): Buffer {
+export function bodyOf(bytes: number): Buffer {
   const items: object[] = [];
   for (let size = 0; size < bytes; size += JSON.stringify(items.at(-1)).length) {
     const id = items.length;

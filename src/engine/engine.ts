@@ -107,7 +107,10 @@ export class Engine {
     return this.#run(({ store, providers }) => {
       const { settings, salt, host, source, journalCursors } = store.profile;
       return {
-        ...{ settings, salt, host, source },
+        settings,
+        salt,
+        host,
+        source,
         added: store.added,
         providers: [...providers.values()],
         cursorOf: (journal: string | undefined) => cursorOf({ journalCursors }, journal),
@@ -127,7 +130,12 @@ export class Engine {
     return store.run(async () => {
       const { shipped, version, newId, maxCalls, now } = this.#surroundings;
       const context = {
-        ...{ store, shipped, version, newId, maxCalls, now: now() },
+        store,
+        shipped,
+        version,
+        newId,
+        maxCalls,
+        now: now(),
         get providers() {
           return providersWith(store.added);
         },

@@ -97,7 +97,10 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
   }
 
   return {
-    ...{ id, name, kind, origin },
+    id,
+    name,
+    kind,
+    origin,
     basePath: base.slice(origin.length),
     ownHosts: site ? [new URL(site).hostname] : [],
     accountUrl: site,

@@ -19,7 +19,10 @@ export function watchesOf(provider: Provider): Watch[] {
   const free = starts(endpoints.filter(({ price, job }) => price === "free" || job?.role === "follow")).filter(Boolean);
   return (isOff ? [] : basesOf(provider)).flatMap((root) =>
     (onlyEndpoints ? starts(endpoints) : [""]).map((path) => ({
-      ...{ base: root + path, fields, paidFields, keyPlaces },
+      base: root + path,
+      fields,
+      paidFields,
+      keyPlaces,
       freeBases: free.filter((start) => start.startsWith(path)).map((start) => root + start),
     })),
   );

@@ -26,21 +26,25 @@ for _ in range(${calls}):
   return { account, bin, env: { PATH: `${bin}:/usr/bin:/bin`, TZ: "Europe/Berlin", SERPEX_API_KEY: account.key } };
 }
 
-test.each(["README.md", "docs/scripts.md", "docs/caps.md", "docs/cron-and-ci.md", "docs/team.md"])(
-  "the commands of %s print what it shows",
-  async (name) => {
-    const { env } = setUp();
-    env.TEAM_URL = (await startRedis()).url.replace("127.0.0.1", "redis.test");
-    cleanUps.push(() => world.ask("stop", "--data", "ci-folder"));
-    const steps = blocksOf(guide(name), "console").flatMap((block) => block.split(/^\$ /m).slice(1));
-    expect(steps.length).toBeGreaterThan(0);
-    for (const step of steps) {
-      const [command, ...shown] = step.split("\n");
-      const { stdout } = await world.alone(["sh", "-c", `exec 2>&1; ${command}`], env);
-      expect(withoutDates(stdout), command).toBe(withoutDates(shown.join("\n")));
-    }
-  },
-);
+test.each([
+  "README.md",
+  "docs/get-started.md",
+  "docs/scripts.md",
+  "docs/caps.md",
+  "docs/cron-and-ci.md",
+  "docs/team.md",
+])("the commands of %s print what it shows", async (name) => {
+  const { env } = setUp();
+  env.TEAM_URL = (await startRedis()).url.replace("127.0.0.1", "redis.test");
+  cleanUps.push(() => world.ask("stop", "--data", "ci-folder"));
+  const steps = blocksOf(guide(name), "console").flatMap((block) => block.split(/^\$ /m).slice(1));
+  expect(steps.length).toBeGreaterThan(0);
+  for (const step of steps) {
+    const [command, ...shown] = step.split("\n");
+    const { stdout } = await world.alone(["sh", "-c", `exec 2>&1; ${command}`], env);
+    expect(withoutDates(stdout), command).toBe(withoutDates(shown.join("\n")));
+  }
+});
 
 test("the cron recipe works with no more than cron's own environment, and prints nothing", async () => {
   const { account, bin } = setUp();

@@ -4,6 +4,7 @@ import type { Fields } from "../../providers/provider";
 /**
  * An API puts its figures before or after its payload, so of a large reply only the members at the two ends are parsed.
  * That is as exact as parsing it all, which is still done where a figure that is needed may lie between them.
+ * No library reads JSON from its end, and parsing it all costs a page a hundred times as much (`npm run bench plumbing`).
  */
 
 const END_LENGTH = 2_048;
@@ -54,26 +55,26 @@ export function readText(text: string, wanted: Wanted): Fields {
   return missingFrom(found, wanted).some(mayBeBetween) ? readFields(text, wanted.fields) : found;
 }
 
-/** The first or the last bytes of a body that is in pieces. */
-function endOf(pieces: readonly Uint8Array[], step: 1 | -1): Uint8Array[] {
+/** The first or the last bytes of a body that is in chunks. */
+function endOf(chunks: readonly Uint8Array[], step: 1 | -1): Uint8Array[] {
   const taken: Uint8Array[] = [];
   let left = END_LENGTH;
-  for (const piece of step > 0 ? pieces : pieces.toReversed()) {
+  for (const chunk of step > 0 ? chunks : chunks.toReversed()) {
     if (left <= 0) break;
-    taken.push(step > 0 ? piece.subarray(0, left) : piece.subarray(-left));
-    left -= piece.length;
+    taken.push(step > 0 ? chunk.subarray(0, left) : chunk.subarray(-left));
+    left -= chunk.length;
   }
   return step > 0 ? taken : taken.reverse();
 }
 
-function decode(pieces: readonly Uint8Array[]): string {
+function decode(chunks: readonly Uint8Array[]): string {
   const decoder = new TextDecoder();
-  return pieces.map((piece) => decoder.decode(piece, { stream: true })).join("");
+  return chunks.map((chunk) => decoder.decode(chunk, { stream: true })).join("");
 }
 
-export function readBytes(pieces: readonly Uint8Array[], size: number, wanted: Wanted): Fields {
-  const found = size > SHORT_LENGTH && fieldsAtEnds(decode(endOf(pieces, 1)), decode(endOf(pieces, -1)), wanted.fields);
-  return found && missingFrom(found, wanted).length === 0 ? found : readText(decode(pieces), wanted);
+export function readBytes(chunks: readonly Uint8Array[], size: number, wanted: Wanted): Fields {
+  const found = size > SHORT_LENGTH && fieldsAtEnds(decode(endOf(chunks, 1)), decode(endOf(chunks, -1)), wanted.fields);
+  return found && missingFrom(found, wanted).length === 0 ? found : readText(decode(chunks), wanted);
 }
 
 export async function readBlob(blob: Blob, wanted: Wanted): Promise<Fields> {

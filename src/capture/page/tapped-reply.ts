@@ -79,16 +79,16 @@ export class TappedReply {
 
   blob = (blob: Blob) => this.#passOn(blob.size, (wanted) => readBlob(blob, wanted));
 
-  /** Takes a body in pieces. The page's own are copied, before it can reuse their buffers. Gives false once it is too large. */
+  /** Takes a body in chunks. The page's own are copied, before it can reuse their buffers. Gives false once it is too large. */
   collector(whose: "ours" | "the page's"): (step: { done?: boolean; value?: BufferSource }) => boolean {
-    let pieces: Uint8Array[] = [];
+    let chunks: Uint8Array[] = [];
     let size = 0;
     return ({ done, value }) => {
       size += value?.byteLength ?? 0;
-      if (size > MAX_BODY_BYTES) pieces = [];
-      else if (value) pieces.push(whose === "ours" ? bytesOf(value) : bytesOf(value).slice());
-      if (done) this.#passOn(size, (wanted) => readBytes(pieces, size, wanted));
-      if (done) pieces = [];
+      if (size > MAX_BODY_BYTES) chunks = [];
+      else if (value) chunks.push(whose === "ours" ? bytesOf(value) : bytesOf(value).slice());
+      if (done) this.#passOn(size, (wanted) => readBytes(chunks, size, wanted));
+      if (done) chunks = [];
       return size <= MAX_BODY_BYTES;
     };
   }

@@ -2,7 +2,7 @@ import { highest, lowest } from "../../basics/lists";
 import { DAY_MS, MINUTE_MS, SECOND_MS, type Span, utcDayOf } from "../../basics/time";
 import type { Sighting } from "../records/call";
 import type { Context } from "../records/context";
-import { type Key, LATEST_WORDS } from "../records/key";
+import { type Key, LATEST_LIMITS } from "../records/key";
 import { noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import type { Store } from "../records/store";
 
@@ -38,7 +38,8 @@ export function moved<Seen extends Observation>(seen: Seen, move: Move): Seen {
 }
 
 function moveKey(key: Key, move: Move): Key {
-  const dated = <Word extends { at: number } | undefined>(word: Word): Word => word && { ...word, at: move(word.at) };
+  const dated = <Dated extends { at: number } | undefined>(fact: Dated): Dated =>
+    fact && { ...fact, at: move(fact.at) };
   const told = Object.entries(key.told ?? {}).map(([topic, each]) => [
     topic,
     { ...dated(each), upTo: each.upTo && move(each.upTo) },
@@ -48,7 +49,7 @@ function moveKey(key: Key, move: Move): Key {
     firstSeenAt: move(key.firstSeenAt),
     lastSeenAt: move(key.lastSeenAt),
     lastCallAt: key.lastCallAt && move(key.lastCallAt),
-    ...Object.fromEntries(LATEST_WORDS.map((name) => [name, dated(key[name])])),
+    ...Object.fromEntries(LATEST_LIMITS.map((name) => [name, dated(key[name])])),
     refusedAt: key.refusedAt && move(key.refusedAt),
     terms: key.terms?.map((terms) => ({ ...terms, from: move(terms.from), to: move(terms.to) })),
     plans: key.plans.map(dated),

@@ -1,7 +1,7 @@
 import { groupBy, highest, isSame, roundCredits, sum } from "../../basics/lists";
 import type { Call, Job } from "../records/call";
 import type { Context } from "../records/context";
-import { type JobStep, jobCostOf, sightingOf, tellingSightings } from "../records/job-cost";
+import { type JobStep, jobCostOf, sightingOf, sightingsWorthKeeping } from "../records/job-cost";
 import { replaceObserved } from "../records/observations";
 import type { Store } from "../records/store";
 
@@ -28,7 +28,7 @@ async function noteSighting(store: Store, call: Call, job: JobOfCall): Promise<J
   );
 
   const earlier = found.flatMap((known) => known.sightings).filter(({ callId }) => !callId || callId !== call.replaces);
-  const sightings = tellingSightings([...earlier, ...(job.sightings ?? [sighting])]);
+  const sightings = sightingsWorthKeeping([...earlier, ...(job.sightings ?? [sighting])]);
   const ids = [...new Set([...found.flatMap((known) => known.ids), ...ownIds])];
   const started = isStart ? { startId: call.id, keyId } : found.find((known) => known.startId);
   const seenAt = highest(sightings, ({ to }) => to);

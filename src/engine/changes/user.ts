@@ -3,7 +3,14 @@ import { lowest } from "../../basics/lists";
 import { DAY_MS } from "../../basics/time";
 import { formatCredits } from "../../basics/words";
 import type { Provider } from "../../providers/provider";
-import { type Account, accountLabel, accountsOf, areOfTwoOrganizations, poolsOf, speakersOf } from "../derive/accounts";
+import {
+  type Account,
+  accountLabel,
+  accountsOf,
+  areOfTwoOrganizations,
+  keysWithSettings,
+  poolsOf,
+} from "../derive/accounts";
 import { daysOf } from "../derive/balances";
 import { noteRevision } from "../derive/caches";
 import { planById } from "../derive/plans";
@@ -210,7 +217,7 @@ function noteTold(context: Context, { notes }: { notes: Note[] }) {
   const { store } = context;
   const accounts = accountsOf(context);
   for (const { accountId, topic, told } of notes) {
-    for (const listed of accounts.flatMap((account) => (account.id === accountId ? speakersOf(account) : []))) {
+    for (const listed of accounts.flatMap((account) => (account.id === accountId ? keysWithSettings(account) : []))) {
       const key = store.peek("keys", listed.id) ?? listed;
       const { [topic]: _, ...others } = key.told ?? {};
       store.put("keys", { ...key, told: told ? { ...others, [topic]: told } : others });

@@ -92,11 +92,11 @@ export function poolsOf(accounts: readonly Account[]): Pool[] {
 }
 
 /** The keys that hold what is said of an account. Rejected ones have a stand-in, since each may yet work and leave. */
-export const speakersOf = ({ kind, keys }: Account) => (kind === "rejected" ? keys.slice(0, 1) : keys);
+export const keysWithSettings = ({ kind, keys }: Account) => (kind === "rejected" ? keys.slice(0, 1) : keys);
 
 /** The first key with a name or a figure gives it. */
 export const firstSaid = <Name extends keyof Said>(account: Account, name: Name) =>
-  speakersOf(account).find(({ said }) => said[name] !== undefined)?.said[name] ?? null;
+  keysWithSettings(account).find(({ said }) => said[name] !== undefined)?.said[name] ?? null;
 
 const SHARED_LABELS = { "signed-in": "Signed in", rejected: "Rejected keys", other: "Other keys" };
 

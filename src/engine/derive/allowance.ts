@@ -78,8 +78,8 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
   const typed = readTyped(provider, month);
   const falls = typed
     .filter(({ saysWhatWasSpent }) => saysWhatWasSpent)
-    .map(({ at, elsewhere }, index, telling) => {
-      const before = telling[index - 1];
+    .map(({ at, elsewhere }, index, informative) => {
+      const before = informative[index - 1];
       const credits = roundCredits(elsewhere - (before?.elsewhere ?? 0));
       return { from: before?.at ?? from, to: at, credits, isUndated: !before };
     })

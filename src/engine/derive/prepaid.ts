@@ -54,7 +54,10 @@ function afterBalance(state: State | undefined, balance: SeenBalance, overlap: O
   const basis = balance.typed ? "typed" : "reported";
   const fresh = (least: number, full: number): State => ({
     left: { credits, basis, seenAt: to, full: Math.max(0, full), movedAt: to },
-    ...{ low: least, lowBy: taken, high: credits, highBy: taken },
+    low: least,
+    lowBy: taken,
+    high: credits,
+    highBy: taken,
   });
   const onceLanded = roundCredits(credits - overlap.credits);
   // One that lags may still be the last cycle's, so no later one is held against it.

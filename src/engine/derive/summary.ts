@@ -154,7 +154,7 @@ function balancesAtTurns(summaries: readonly Summary[]): Set<Balance> {
 }
 
 /** Also the first, the last, the lowest, and those around the largest rises. The rest add only dates to a fall. */
-function tellingBalances(balances: Balance[], atTurns: Set<Balance>): Balance[] {
+function balancesWorthKeeping(balances: Balance[], atTurns: Set<Balance>): Balance[] {
   const sorted = balances.sort(inOrderSeen);
   const riseAt = (index: number) =>
     (sorted[index]?.credits ?? 0) - (sorted[index - 1]?.credits ?? Number.POSITIVE_INFINITY);
@@ -165,7 +165,7 @@ function tellingBalances(balances: Balance[], atTurns: Set<Balance>): Balance[] 
   return sorted.filter((balance, index) => kept.has(index) || atTurns.has(balance));
 }
 
-function tellingSigns(signs: Sign[], refusals: readonly Refusals[]): Sign[] {
+function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[] {
   return [...groupBy(signs, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
     ofKind.sort((a, b) => a.at - b.at || a.value - b.value);
     if (kind === SIGN.inFlight || kind === SIGN.runStarted) return ofKind;
@@ -200,7 +200,7 @@ export function condense(summaries: readonly Summary[], endsAt: number, cutAt: r
   const owners = [...groupBy(summaries, ownerOf).values()].map((parts) => {
     const all = <Name extends keyof Parts>(name: Name) =>
       concatenated<unknown>(parts.map((part) => part[name])) as Parts[Name];
-    return { owner: parts[0], all, balances: tellingBalances(all("balances"), atTurns) };
+    return { owner: parts[0], all, balances: balancesWorthKeeping(all("balances"), atTurns) };
   });
   // Every key's balances cut, since any two keys may turn out to share one.
   const cuts = owners.flatMap(({ balances }) => balances.map((each) => ({ from: takenAfter(each), to: each.to })));
@@ -209,7 +209,7 @@ export function condense(summaries: readonly Summary[], endsAt: number, cutAt: r
     const signs = all("signs");
     const refusals = joinRefusals(all("refusals"), () => signs);
     const [cells, charges] = [joinCells(all("cells")), joinCharges(all("charges"), cuts, endsAt)];
-    return { ...owner, cells, charges, balances, signs: tellingSigns(signs, refusals), refusals };
+    return { ...owner, cells, charges, balances, signs: signsWorthKeeping(signs, refusals), refusals };
   });
 }
 

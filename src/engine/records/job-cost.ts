@@ -48,7 +48,7 @@ const whatItSays = ({ credits, estimated, pending, addedPrice, callId }: Sightin
  * The sightings worth keeping, oldest first. Any order and any repetition give the same. Of the replies that said the same,
  * only the first and the last date anything.
  */
-export function tellingSightings(sightings: readonly Sighting[]): Sighting[] {
+export function sightingsWorthKeeping(sightings: readonly Sighting[]): Sighting[] {
   const alike = groupBy(sightings.toSorted(inOrder), whatItSays);
   const kept = [...alike.values()].flatMap(([first, ...rest]) => {
     const last = rest.at(-1);

@@ -125,10 +125,10 @@ export function newKey(provider: string, id: string, at: number): Key {
 }
 
 /** Of each of these, a key keeps only what the provider said last. */
-export const LATEST_WORDS = ["rateCap", "concurrencyCap", "quota", "runs", "runTerms"] as const;
+export const LATEST_LIMITS = ["rateCap", "concurrencyCap", "quota", "runs", "runTerms"] as const;
 
 /** Ties are settled by content, so that the order of coming settles nothing. */
-function inTimeOrder<Word extends { at: number }>(a: Word | undefined, b: Word | undefined): (Word | undefined)[] {
+function inTimeOrder<Dated extends { at: number }>(a: Dated | undefined, b: Dated | undefined): (Dated | undefined)[] {
   if (!a || !b) return [a ?? b, a ?? b];
   return (a.at - b.at || (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1)) < 0 ? [a, b] : [b, a];
 }
@@ -154,7 +154,7 @@ export function withLearned(key: Key, other: Key): Key {
     refusedAt: Math.max(key.refusedAt ?? 0, other.refusedAt ?? 0) || undefined,
     // A sign-in can switch organizations, and must not join them.
     organization: inTimeOrder(key.organization, other.organization)[0],
-    ...Object.fromEntries(LATEST_WORDS.map((name) => [name, inTimeOrder<{ at: number }>(key[name], other[name])[1]])),
+    ...Object.fromEntries(LATEST_LIMITS.map((name) => [name, inTimeOrder<{ at: number }>(key[name], other[name])[1]])),
   };
 }
 

@@ -118,10 +118,10 @@ export class Store {
   inMemory = <T extends Table>(table: T) => [...(this.#memory.get(table)?.values() ?? [])] as Row<T>[];
 
   async get<T extends Table>(table: T, id: string): Promise<Row<T> | undefined> {
-    const holder = [this.#staged, this.#unwritten, this.#inFlight, this.#memory].find((each) =>
+    const layer = [this.#staged, this.#unwritten, this.#inFlight, this.#memory].find((each) =>
       each.get(table)?.has(id),
     );
-    if (holder) return holder.get(table)?.get(id) as Row<T> | undefined;
+    if (layer) return layer.get(table)?.get(id) as Row<T> | undefined;
     const row = await fromStorage(() => this.#storage.get(table, id));
     return row !== undefined && this.#isReadable(table, row) ? row : undefined;
   }

@@ -59,15 +59,15 @@ const startsJob = ({ endpoints }: Provider, name: string) =>
 /** What the recent days say. It is most of a report's work, so it stands until a row or the quarter hour changes. */
 function pastOf(context: Context, recent: Recent, { account, provider, balance, now }: Seen, pool: Pool) {
   const { store } = context;
-  const [holder] = pool;
+  const [firstOfPool] = pool;
   const spendingOf = (accounts: Account[]): Spending => ({
     days: recentDaysOf(recent, accounts),
-    falls: accounts.includes(holder) ? fallsOf(store.inMemory("balances"), holder.id) : [],
+    falls: accounts.includes(firstOfPool) ? fallsOf(store.inMemory("balances"), firstOfPool.id) : [],
     firstSeenAt: lowest(accounts, ({ firstSeenAt }) => firstSeenAt),
   });
   const rows = [
     provider,
-    store.peek("pools", holder.id),
+    store.peek("pools", firstOfPool.id),
     ...account.keys,
     ...keysOf(pool),
     ...recentDaysOf(recent, pool),

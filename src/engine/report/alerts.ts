@@ -99,7 +99,7 @@ function incidentAlerts(reported: Reported, wakeAt: (at: number) => void): Due[]
   });
 }
 
-function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Settings, alerts: Alerts): void {
+function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Settings, alerts: Alerts): void {
   const { report, balanceWarnings: balance, ownWarnings: own, now } = reported;
   const noteOf = ({ topic, occasion }: Warning): Note => ({ accountId: report.id, topic, told: { at: now, occasion } });
   for (const { topic, isClear } of [...balance, ...own])
@@ -122,7 +122,7 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
   // Every midnight and every reset falls on a quarter hour.
   const stepMs = report.runaway || isOverBudget(report) ? QUARTER_MS : HOUR_MS;
   if (severityOf(report) > 0) wakeAt((Math.floor(now / stepMs) + 1) * stepMs);
-  if (!maySpeak(reported)) return;
+  if (!mayAlert(reported)) return;
 
   const isOn = (kind: AlertKind) => !settings.alertsOff.includes(kind);
   const isNew = ({ words, isClear, alert, topic, occasion }: Warning) =>
@@ -134,7 +134,7 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
   };
   const due = incidentAlerts(reported, wakeAt).filter(({ kind }) => isOn(kind));
   // One fall is one notice, however many thresholds it crosses; and a refusal for want of credits is that notice.
-  const fall = speaksForBalance ? balance.filter(isNew) : [];
+  const fall = alertsOnBalance ? balance.filter(isNew) : [];
   const refusal = reported.incident?.cause === "out-of-credits" ? reported.incidents[0]?.incident : undefined;
   if (refusal && wasTold(reported, refusal)) alerts.notes.push(...fall.map(noteOf));
   else if (refusal && isOn("throttle"))
@@ -145,7 +145,7 @@ function alertsFor(reported: Reported, speaksForBalance: boolean, settings: Sett
 }
 
 const isSilenced = ({ report }: Reported) => report.muted || report.snoozedUntil !== null;
-const maySpeak = (reported: Reported) => !isSilenced(reported) && !reported.isIdle;
+const mayAlert = (reported: Reported) => !isSilenced(reported) && !reported.isIdle;
 
 /** A relay's cap is on all of a provider's accounts, and is told of once for each period and size. */
 function capAlerts(accounts: readonly Reported[]): Alert[] {
@@ -183,11 +183,11 @@ function capAlerts(accounts: readonly Reported[]): Alert[] {
 /** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
 export function alertsOf(accounts: readonly Reported[], settings: Settings): Alerts {
   const alerts: Alerts = { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY };
-  const speaking = new Set(accounts.filter(maySpeak).map(({ report }) => report.id));
+  const alertingIds = new Set(accounts.filter(mayAlert).map(({ report }) => report.id));
   for (const reported of accounts) {
-    // A shared balance is told of once, by the first of its accounts that may speak.
-    const speaker = reported.pool.find(({ id }) => speaking.has(id));
-    alertsFor(reported, speaker?.id === reported.report.id, settings, alerts);
+    // A shared balance is told of once, by the first of its accounts that may alert.
+    const firstToAlert = reported.pool.find(({ id }) => alertingIds.has(id));
+    alertsFor(reported, firstToAlert?.id === reported.report.id, settings, alerts);
   }
   if (!settings.alertsOff.includes("budget")) alerts.due.push(...capAlerts(accounts));
   return alerts;

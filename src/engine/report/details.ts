@@ -1,7 +1,15 @@
 import { highest, lowest } from "../../basics/lists";
 import { isoOrNull, toIso } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
-import { type Account, accountLabel, firstSaid, keyHintsOf, keysOf, type Pool, speakersOf } from "../derive/accounts";
+import {
+  type Account,
+  accountLabel,
+  firstSaid,
+  keyHintsOf,
+  keysOf,
+  keysWithSettings,
+  type Pool,
+} from "../derive/accounts";
 import { joinedSettings } from "../derive/joined-settings";
 import { isTracked, wasTakenOver } from "../derive/succession";
 import type { Context } from "../records/context";
@@ -10,10 +18,10 @@ import { planChoicesOf, typedBalancesOf } from "../records/key";
 /** Which account it is, and what the user has said of it. */
 export function detailsOf(context: Context, account: Account, provider: Provider, pool: Pool, successor?: Account) {
   const { store, now } = context;
-  const [holder] = pool;
+  const [firstOfPool] = pool;
   const { id, kind, keys } = account;
   // An account is hidden or silent only if all its keys are.
-  const said = speakersOf(account).map((key) => key.said);
+  const said = keysWithSettings(account).map((key) => key.said);
   const stopping = said.filter(({ stopAtBudget }) => stopAtBudget);
   const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
   const choices = planChoicesOf(keys);
@@ -43,7 +51,7 @@ export function detailsOf(context: Context, account: Account, provider: Provider
     typedBalances: typedBalancesOf(keys)
       .reverse()
       .map(({ id, at, credits }) => ({ id, at: toIso(at), credits })),
-    sharesBalanceWith: holder.id === id ? null : holder.id,
+    sharesBalanceWith: firstOfPool.id === id ? null : firstOfPool.id,
     snoozedUntil: ifAhead(lowest(said, ({ snoozedUntil = 0 }) => snoozedUntil)),
     keepNextKey: firstSaid(account, "keepNextKey") ?? false,
     resumedUntil: ifAhead(stopping.length > 0 ? lowest(stopping, ({ resumedUntil = 0 }) => resumedUntil) : null),

@@ -8,7 +8,7 @@ import { planById } from "../derive/plans";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
 import type { Day } from "../records/day";
-import { type Cap, type Key, type LATEST_WORDS, planChoicesOf } from "../records/key";
+import { type Cap, type Key, type LATEST_LIMITS, planChoicesOf } from "../records/key";
 import { canHaveBalance } from "../records/key-kinds";
 import { SIGN, SIGNS, type Sign, SUCCESS } from "../records/packed";
 import type { Balance } from "./balance";
@@ -39,7 +39,7 @@ const latest = <Word extends { at: number }>(words: (Word | undefined)[]) =>
   words.reduce((last, word) => (word && word.at >= (last?.at ?? 0) ? word : last), undefined);
 
 /** The provider's latest word on something, unless that is too old to go by. */
-function latestWord<Name extends (typeof LATEST_WORDS)[number]>({ account, now }: Seen, name: Name): Key[Name] {
+function latestLimit<Name extends (typeof LATEST_LIMITS)[number]>({ account, now }: Seen, name: Name): Key[Name] {
   const word = canHaveBalance(account)
     ? latest<NonNullable<Key[Name]>>(account.keys.map((key) => key[name] ?? undefined))
     : undefined;
@@ -47,7 +47,7 @@ function latestWord<Name extends (typeof LATEST_WORDS)[number]>({ account, now }
 }
 
 function standingCap(seen: Seen, name: "rateCap" | "concurrencyCap", kind: number): Cap | undefined {
-  const cap = latestWord(seen, name);
+  const cap = latestLimit(seen, name);
   // More calls in the provider's usual window say nothing against a limit on a shorter one.
   if (!cap || (name === "rateCap" && (cap.windowMs ?? 0) < seen.provider.rateWindowMs)) return cap;
   return countSigns(seen, kind, cap.at + 1, Math.floor(cap.limit) + 1) > 0 ? undefined : cap;
@@ -55,7 +55,7 @@ function standingCap(seen: Seen, name: "rateCap" | "concurrencyCap", kind: numbe
 
 /** The limits from headers that the pressure has no place for. A count holds only until its reset. */
 export function headerLimitsOf(seen: Seen): AccountReport["headerLimits"] {
-  const caps = { rate: latestWord(seen, "rateCap"), quota: latestWord(seen, "quota") };
+  const caps = { rate: latestLimit(seen, "rateCap"), quota: latestLimit(seen, "quota") };
   return (["rate", "quota"] as const).flatMap((kind) => {
     const cap = caps[kind];
     if (!cap || cap.windowMs === SECOND_MS || cap.windowMs === MINUTE_MS) return [];
@@ -91,7 +91,7 @@ export function pressureOf(seen: Seen, calls: readonly Call[]): Pressure {
 
 export function runsOf(seen: Seen): AccountReport["runs"] {
   const { account } = seen;
-  const runs = latestWord(seen, "runs");
+  const runs = latestLimit(seen, "runs");
   if (!runs) return null;
   const { at: _, ...terms } = latest(account.keys.map(({ runTerms }) => runTerms)) ?? { at: 0 };
   // A run that began before the last count is in it already.

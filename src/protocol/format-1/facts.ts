@@ -27,7 +27,11 @@ function keysOf(
   return account.keys.map(({ id, hint, worked }) => {
     const key: Key = {
       ...newKey(account.provider, id, at),
-      ...{ hint, worked, lastCallAt, typed: typed.get(id) ?? [], said: { hidden, muted, snoozedUntil, keepNextKey } },
+      hint,
+      worked,
+      lastCallAt,
+      typed: typed.get(id) ?? [],
+      said: { hidden, muted, snoozedUntil, keepNextKey },
       lastSeenAt: lastCallAt ?? at,
     };
     if (id !== account.id) return { ...key, links: [{ keyId: account.id, at, kind: "merged" }] };

@@ -101,10 +101,15 @@ export function withHead(provider: Provider, call: Call, head: Head): Call {
     ...call,
     ...costByPriceList(provider, call, status),
     ...(credits !== undefined && takesCost(call) && { credits, costBasis: "reported" }),
-    // After a redirect it has another reply's.
-    ...{ rateLimit: undefined, inFlightLimit: undefined, quota: undefined, retryAt: undefined },
+    // After a redirect, the call still holds these four from the earlier reply.
+    rateLimit: undefined,
+    inFlightLimit: undefined,
+    quota: undefined,
+    retryAt: undefined,
     ...limitsOf(provider, call.hasOwnRate ? [] : quotas, endedAt),
-    ...{ status, endedAt, balance },
+    status,
+    endedAt,
+    balance,
     unlisted: unlistedEndpointOf(provider, call, head),
     requestId: idHeader && asId(headerValue(headers, idHeader)),
   };

@@ -4,7 +4,10 @@ import { readLines, toLine } from "./journal-line";
 
 const CHANGES_PER_FILE = 20_000;
 
-/** A state that outlasts a kill at any moment: each change is one appended line, and now and then the file is begun again. */
+/**
+ * A state that outlasts a kill at any moment: each change is one appended line, and now and then the file is begun again.
+ * A call waits for this write, and a commit to SQLite takes many times as long (`npm run bench plumbing`).
+ */
 export class LineFile {
   #file: number | undefined;
   #number = 0;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { groupBy, roundCredits } from "../../basics/lists";
 import type { Call, Sighting } from "../../engine/records/call";
-import { jobCostOf, sightingOf, tellingSightings } from "../../engine/records/job-cost";
+import { jobCostOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
 import { isBadKey, isThrottle } from "../../engine/records/outcome";
 import type { JournalCall } from "../control/control";
 import { Journal } from "../data-folder/journal";
@@ -82,7 +82,7 @@ export async function runTotals(folder: string, since: number, runsOf: (call: Jo
   const totals = new Map<string, RunTotals>();
   for (const call of calls) {
     const told = call.jobIds?.flatMap((id) => sightingsOf.get(id) ?? []).map(([, sighting]) => sighting);
-    const job = told && jobCostOf(call, tellingSightings(told));
+    const job = told && jobCostOf(call, sightingsWorthKeeping(told));
     const cause = call.refusal?.cause;
     for (const runId of call.runIds) {
       const total = totals.get(`${runId} ${call.provider}`) ?? noTotals(runId, call);

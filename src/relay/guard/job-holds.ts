@@ -1,6 +1,6 @@
 import { roundCredits } from "../../basics/lists";
 import type { Sighting } from "../../engine/records/call";
-import { jobCostOf, tellingSightings } from "../../engine/records/job-cost";
+import { jobCostOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
 import type { Entry } from "./entry";
 import type { Price } from "./estimates";
 
@@ -20,7 +20,7 @@ export function costSoFar({ listPrice, sightings }: Job) {
 
 export const withSighting = (job: Job, sighting: Sighting): Job => ({
   ...job,
-  sightings: tellingSightings([...job.sightings, sighting]),
+  sightings: sightingsWorthKeeping([...job.sightings, sighting]),
 });
 
 /** For a call that adds work to a job, and hands its hold on to it. */

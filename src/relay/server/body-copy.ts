@@ -48,8 +48,8 @@ function plainCopy(take: Take) {
 }
 
 /**
- * Takes a copy of a body, and hands it on decoded, piece by piece. `isWhole` is false for one that is too large or
- * damaged, or of which `take` refused a piece, and there is no copy of one in an unknown encoding.
+ * Takes a copy of a body, and hands it on decoded, chunk by chunk. `isWhole` is false for one that is too large or
+ * damaged, or of which `take` refused a chunk, and there is no copy of one in an unknown encoding.
  */
 export function copyBody(contentEncoding: string | undefined, take: Take) {
   if (!contentEncoding) return plainCopy(take);

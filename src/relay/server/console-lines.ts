@@ -17,7 +17,7 @@ export function welcome(
   );
   const width = Math.max(...clients.map(({ label }) => label.length));
   return [
-    "Quota Watch relay is running. Paste this link in the dashboard, under Settings → Scripts:",
+    "Quota Watch relay is running. To pair the extension, open this link in your browser:",
     "",
     `${origin}/#${code}`,
     "",

@@ -16,7 +16,7 @@ const namesIn = memoized((paths: readonly string[]) => new Set<unknown>(paths.fl
 /**
  * Reads a provider's fields from a JSON body as it passes, in memory that does not grow with the body. It keeps a skeleton,
  * with only the members that a field's path names, no lists and no long strings, and leaves the parsing of that to
- * `JSON.parse`. Streaming JSON parsers would decode the megabytes of scraped text that this only steps over.
+ * `JSON.parse`. A streaming JSON parser decodes the scraped text that this steps over, and is several times slower (`npm run bench plumbing`).
  */
 export class FieldReader {
   readonly #names: Set<unknown>;

@@ -14,9 +14,12 @@ const ACCOUNT_LABEL_LENGTH = 12;
 
 const accountLabel = (keyIds: string[]) => keyIds.toSorted()[0]?.split(":")[1]?.slice(0, ACCOUNT_LABEL_LENGTH) ?? "";
 
-function labelsOf(holder: AccountReport, accounts: AccountReport[]) {
-  const sharers = accounts.filter((each) => each === holder || each.sharesBalanceWith === holder.id);
-  return { provider: holder.provider, account: accountLabel(sharers.flatMap(({ keys }) => keys.map(({ id }) => id))) };
+function labelsOf(firstOfPool: AccountReport, accounts: AccountReport[]) {
+  const sharers = accounts.filter((each) => each === firstOfPool || each.sharesBalanceWith === firstOfPool.id);
+  return {
+    provider: firstOfPool.provider,
+    account: accountLabel(sharers.flatMap(({ keys }) => keys.map(({ id }) => id))),
+  };
 }
 
 /** The engine's figures for Prometheus. Counters begin at 0 with the relay, and rise by what each day's totals have gained. */

@@ -28,8 +28,8 @@ export function findWaste(calls: readonly Call[]): Waste {
   const waste: Waste = { early: [], futile: [], repeat: [] };
   // Without a fingerprint, as after a restore, nothing shows that two calls asked for the same thing.
   const comparable = calls.filter(({ fingerprint }) => fingerprint !== undefined);
-  const telling = comparable.filter((call) => call.retryAt || cannotBeRetried(call) || isSuccess(call.status));
-  const replies = telling.sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0));
+  const informative = comparable.filter((call) => call.retryAt || cannotBeRetried(call) || isSuccess(call.status));
+  const replies = informative.sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0));
   const known = new Map<string, { retryAt: number; failure?: Call; succeededAt?: number }>();
   let next = 0;
 

@@ -100,7 +100,18 @@ export function Overview(props: ViewProps) {
       {history &&
         shown.map((account) => {
           const summary = spends?.find(({ id }) => id === account.provider)?.summary;
-          return summary && <AccountCharts key={account.id} {...{ account, history, summary, range, now }} />;
+          return (
+            summary && (
+              <AccountCharts
+                key={account.id}
+                account={account}
+                history={history}
+                summary={summary}
+                range={range}
+                now={now}
+              />
+            )
+          );
         })}
     </>
   );

@@ -59,13 +59,13 @@ function Merges({ account, accounts }: Props) {
 }
 
 export function MergeOffer({ account, accounts }: Props) {
-  const holder = accounts.find(({ id }) => id === account.sharesBalanceWith);
-  if (!holder) return null;
+  const firstOfPool = accounts.find(({ id }) => id === account.sharesBalanceWith);
+  if (!firstOfPool) return null;
   return (
     <Notice icon="info">
-      <p>This key seems to draw on the same balance as {holder.label}. Both show that one balance.</p>
+      <p>This key seems to draw on the same balance as {firstOfPool.label}. Both show that one balance.</p>
       <div class="row">
-        <MergeButton account={account} into={holder} />
+        <MergeButton account={account} into={firstOfPool} />
         <ActionButton action={() => send({ type: "keep-separate", account: account.id })}>Keep separate</ActionButton>
       </div>
     </Notice>
