@@ -19,13 +19,18 @@ export interface Origin {
   site: string | null;
 }
 
-/** A fall is recorded when it is noticed, so a range of time needs all the days from its start up to now. */
+/**
+ * A fall is recorded when it is noticed, so a range of time needs all the days from its start up to now. They are put in
+ * order, since the last digits of a sum of fractions depend on it.
+ */
 export const fallsOf = (days: readonly BalanceDay[], accountId: string): Fall[] =>
-  days.flatMap(({ keyId, falls, undatedFalls = [] }) =>
-    keyId === accountId
-      ? [...FALLS.unpack(undatedFalls).map((fall) => ({ ...fall, isUndated: true })), ...FALLS.unpack(falls)]
-      : [],
-  );
+  days
+    .filter(({ keyId }) => keyId === accountId)
+    .sort((a, b) => a.day - b.day)
+    .flatMap(({ falls, undatedFalls = [] }) => [
+      ...FALLS.unpack(undatedFalls).map((fall) => ({ ...fall, isUndated: true })),
+      ...FALLS.unpack(falls),
+    ]);
 
 /** Where a fall is shown. What a cycle's first balance showed to be gone is kept out of the day on which that was seen. */
 const asShown = (fall: Fall): Fall =>
