@@ -73,12 +73,22 @@ export class LifeGuard {
   #sentUnder = (cap) =>
     this.#sent.filter(({ call, at }) => call.provider === cap.provider && at >= periodStart(cap, this.world.now));
 
+  /** A job that was started before the cap's period counts in it with what it has been billed since. */
+  #billedToEarlierJobs(cap) {
+    const from = periodStart(cap, this.world.now);
+    const earlier = this.#sent.filter(
+      ({ call, fact, at }) => call.provider === cap.provider && fact.starts && at < from,
+    );
+    const spends = earlier.flatMap(({ fact }) => fact.customer.spends.filter((spend) => spend.fact === fact));
+    return sum(spends, ({ at, credits }) => (at >= from ? credits : 0));
+  }
+
   /** A cap that refused too much would keep its bound, and be of no use. */
   #judgeRefusal({ listPrice }, { reason, cap, bound: price = 1, isFull }) {
     assert(reason === "cap" && listPrice !== "free", `a call at ${listPrice} was refused for ${reason}`);
     const sent = this.#sentUnder(cap);
     if (sent.some(({ fact }) => fact.isLost || fact.starts?.endings.length === 0)) return;
-    const billed = sum(sent, this.#costOf);
+    const billed = sum(sent, this.#costOf) + this.#billedToEarlierJobs(cap);
     assert(isFull && billed + price > cap.credits, `${price} was refused, with ${billed} of ${cap.credits} billed`);
   }
 

@@ -40,6 +40,11 @@ test.each(
       { kind: "job", key: SCOUT, by: "page", polls: 3, across: "month's end" },
       { kind: "calls", key: SCOUT, by: "page", count: 1, size: 0 },
     ],
+    "a job that fills the next month's cap": [
+      { kind: "guard", key: FIRECRAWL, per: "month", credits: 9, isPacing: false },
+      { kind: "job", key: FIRECRAWL, by: "script", polls: 2, across: "month's end" },
+      { ...BY_SCRIPT, key: FIRECRAWL },
+    ],
     "a monthly cap on either side of the local month's end": [
       { kind: "guard", key: SCOUT, per: "month", credits: 5, isPacing: false },
       BY_SCRIPT,
