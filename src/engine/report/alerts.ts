@@ -44,7 +44,9 @@ const toldOf = ({ account }: Reported, topic: string): Told | undefined =>
 function wasTold(reported: Reported, { cause, firstAt, status }: Incident): boolean {
   // A body that comes late can give a 429 another cause, which is no reason to interrupt again.
   const topics = status === 429 ? [cause, "throttled"] : [cause];
-  if (firstAt <= highest(topics, (topic) => toldOf(reported, topic)?.upTo)) return true;
+  // Of merged keys, the one that was told of last need not have had the latest incident.
+  const toldOfAnyKey = reported.account.keys.flatMap(({ told }) => topics.flatMap((topic) => told?.[topic] ?? []));
+  if (firstAt <= highest(toldOfAnyKey, ({ upTo }) => upTo)) return true;
   // A trouble that waiting does not cure is the same one until a call has gone through, or credits are back.
   const { upTo, hasEnded } = toldOf(reported, cause) ?? {};
   const isSameCycle = (upTo ?? 0) >= reported.balance.cycle.from;
