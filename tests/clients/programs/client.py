@@ -1,4 +1,4 @@
-"""Usage: client.py CLIENT KEY URL... Posts to each URL with that client, and prints the status or the error's class."""
+"""Usage: client.py CLIENT KEY URL... Posts to each URL with that client, and prints the status or the error's classes."""
 
 import os
 import sys
@@ -150,6 +150,13 @@ CLIENTS = {
     "Scrapy": by_scrapy,
 }
 
+
+def classes_of(error):
+    """Some clients wrap every failure in one class, so the causes are named too."""
+    cause = error.__cause__ or error.__context__
+    return [type(error).__name__, *(classes_of(cause) if cause else [])]
+
+
 if "gevent" in client:
     from gevent import monkey
 
@@ -159,4 +166,4 @@ for url in urls:
     try:
         print(CLIENTS[client](url))
     except Exception as error:
-        print(type(error).__name__)
+        print(*classes_of(error))
