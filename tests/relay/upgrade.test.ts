@@ -15,7 +15,7 @@ function install(command) {
 }
 
 test.each([
-  ["release 0.2", release02, () => asRelease("0.3.0"), { restMs: 100 }],
+  ["release 0.2", release02, () => asRelease("0.3.0"), { restMs: 300 }],
   ["today's release", () => asRelease("1.9.0"), () => asRelease("1.10.0"), { lanes: 8, keepsAlive: false }],
 ])(
   "a relay of %s hands over in the middle of a job, and keeps its port, caps and webhook",

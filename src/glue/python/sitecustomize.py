@@ -80,9 +80,18 @@ def patch_sockets(module):
         around(module.socket, name, lambda f, self, to: f(self, redirected(to, self.family == module.AF_INET6)))
 
 
+def leads_to_run(sock):
+    try:
+        return sock.getpeername()[1] == int(carried[RUN + "_PORT"])
+    except (AttributeError, IndexError, OSError):
+        return False
+
+
 def patch_trust(module):
     def trusting(wrap, context, *args, **named):
-        if any(name_of(named.get("server_hostname", args[-1:] and args[-1])) == host for host, _ in stand_ins):
+        # A client names no host to TLS if it is an IP address, and an event loop gives TLS no socket.
+        name = name_of(named.get("server_hostname", args[-1:] and args[-1]))
+        if any(name == host for host, _ in stand_ins) or leads_to_run(args[0] if args else named.get("sock")):
             context.load_verify_locations(cadata=carried[RUN + "_AUTHORITY"])
         return wrap(context, *args, **named)
 

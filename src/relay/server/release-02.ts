@@ -17,6 +17,7 @@ import { type Actions, olderCommand } from "./control-endpoint";
 
 const LONGEST_WAIT_MS = 30_000;
 const QUIET_MS = 15;
+const LONG_IDLE_MS = 1_000;
 const PORT_TRIES = 2_000;
 
 function linesUnderWay(folder: string): unknown[] {
@@ -27,14 +28,19 @@ function linesUnderWay(folder: string): unknown[] {
   }
 }
 
-/** That relay cuts off the calls in flight as it stops, so it is stopped just after one has ended and no other has begun. */
+/**
+ * That relay cuts off the calls in flight as it stops. So it is stopped just after one has ended and no other has begun,
+ * when the next is furthest away, or else once it has long been idle.
+ */
 async function quietMoment(folder: string): Promise<void> {
-  const deadline = Date.now() + LONGEST_WAIT_MS;
-  for (let countBefore = -1; Date.now() < deadline; await sleep(QUIET_MS)) {
+  const startedAt = Date.now();
+  const countAtFirst = linesUnderWay(folder).length;
+  for (let countBefore = -1; Date.now() < startedAt + LONGEST_WAIT_MS; await sleep(QUIET_MS)) {
     const lines = linesUnderWay(folder);
     const ended = new Set(lines);
     const isIdle = lines.every((line) => typeof line === "string" || ended.has(Object(line).id));
-    if (isIdle && lines.length === countBefore) return;
+    const isBestMoment = lines.length !== countAtFirst || Date.now() > startedAt + LONG_IDLE_MS;
+    if (isIdle && isBestMoment && lines.length === countBefore) return;
     countBefore = lines.length;
   }
   throw new UserError(
