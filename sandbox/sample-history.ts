@@ -1,12 +1,12 @@
-import { utcMonthStart } from "../src/basics/time";
 import { Engine } from "../src/engine/engine";
-import { writeBackup } from "../src/protocol/backup";
-import { withBody, withHead } from "../src/protocol/http/finish-call";
-import { keyIdOf } from "../src/protocol/http/key-id";
-import { startCall } from "../src/protocol/http/start-call";
+import { writeBackup } from "../src/formats/backup";
+import { withBody, withHead } from "../src/metering/finish-call";
+import { keyIdOf } from "../src/metering/key-id";
+import { startCall } from "../src/metering/start-call";
 import type { Fields, Provider } from "../src/providers/provider";
 import { apiBase, keyHintOf } from "../src/providers/requests";
 import { SHIPPED } from "../src/providers/shipped";
+import { utcMonthStart } from "../src/utilities/time";
 import { MemoryStorage } from "./memory-storage";
 import { isScript } from "./sample-history-cast";
 import {

@@ -1,9 +1,9 @@
-import { HOUR_MS } from "../../src/basics/time";
 import { Engine } from "../../src/engine/engine";
-import { writeBackup } from "../../src/protocol/backup";
-import { withBody, withHead } from "../../src/protocol/http/finish-call";
-import { startCall } from "../../src/protocol/http/start-call";
+import { writeBackup } from "../../src/formats/backup";
+import { withBody, withHead } from "../../src/metering/finish-call";
+import { startCall } from "../../src/metering/start-call";
 import { webscrape } from "../../src/providers/webscrape";
+import { HOUR_MS } from "../../src/utilities/time";
 import { MemoryStorage } from "../memory-storage";
 import type { SimulatedAccount } from "../simulators/account";
 import type { Stage } from "./stage";

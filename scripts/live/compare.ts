@@ -1,6 +1,6 @@
-import { withBody, withHead } from "../../src/protocol/http/finish-call";
-import { startCall } from "../../src/protocol/http/start-call";
-import { withKey } from "../../src/protocol/http/with-key";
+import { withBody, withHead } from "../../src/metering/finish-call";
+import { startCall } from "../../src/metering/start-call";
+import { withKey } from "../../src/metering/with-key";
 import { readFields } from "../../src/providers/fields";
 import type { Provider } from "../../src/providers/provider";
 import { apiBase } from "../../src/providers/requests";

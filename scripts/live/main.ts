@@ -1,8 +1,8 @@
 import { parseArgs } from "node:util";
-import { messageOf } from "../../src/basics/errors";
-import { plural } from "../../src/basics/words";
 import { providersOf } from "../../src/providers/added";
 import { SHIPPED } from "../../src/providers/shipped";
+import { messageOf } from "../../src/utilities/errors";
+import { plural } from "../../src/utilities/words";
 import { ASSUMPTIONS } from "./assumptions";
 import { callFor, differencesIn } from "./compare";
 

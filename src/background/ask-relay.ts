@@ -1,5 +1,4 @@
 import * as v from "valibot";
-import { UserError } from "../basics/errors";
 import {
   BUDGETS_PATH,
   type Budgets,
@@ -9,8 +8,9 @@ import {
   RELAY_PROTOCOL,
   VersionedSchema,
   whichToUpdate,
-} from "../protocol/relay";
+} from "../formats/relay";
 import { parseJson } from "../providers/fields";
+import { UserError } from "../utilities/errors";
 
 const ANSWER_TIMEOUT_MS = 10_000;
 

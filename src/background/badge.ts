@@ -1,10 +1,10 @@
 import browser from "webextension-polyfill";
-import { accountTitle } from "../basics/words";
 import type { Status } from "../engine/report/report";
 import { severityOf } from "../engine/report/status";
 import { relayCapWords } from "../engine/report/stop-words";
-import { isShown } from "../protocol/account-words";
-import type { Report } from "../protocol/report";
+import { isShown } from "../formats/account-words";
+import type { Report } from "../formats/report";
+import { accountTitle } from "../utilities/words";
 
 const NAME = "Quota Watch";
 const GREY = "#5f6368";

@@ -1,11 +1,11 @@
-import { UserError } from "../basics/errors";
 import type { Engine } from "../engine/engine";
-import { readBackup, writeBackup } from "../protocol/backup";
-import { totalsCsv } from "../protocol/csv";
-import { refuseOversized } from "../protocol/stored-format";
+import { readBackup, writeBackup } from "../formats/backup";
+import { totalsCsv } from "../formats/csv";
+import { refuseOversized } from "../formats/stored-format";
 import type { Provider } from "../providers/provider";
 import type { Database } from "../storage/database";
 import { leaveFile, takeFile, textOf } from "../storage/files";
+import { UserError } from "../utilities/errors";
 import type { EngineQueue } from "./engine-queue";
 import type { Handlers } from "./messages";
 

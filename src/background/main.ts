@@ -1,13 +1,13 @@
 import browser from "webextension-polyfill";
-import { UserError } from "../basics/errors";
 import { chromeKind, firefoxKind } from "../capture/browsers";
 import { watchRequests } from "../capture/watch-requests";
 import { Engine } from "../engine/engine";
-import { routeHash } from "../protocol/report";
-import { type EventMessage, eventOf } from "../protocol/user-events";
+import { routeHash } from "../formats/report";
+import { type EventMessage, eventOf } from "../formats/user-events";
 import { entryOf } from "../providers/added";
 import { define } from "../providers/define";
 import { SHIPPED } from "../providers/shipped";
+import { UserError } from "../utilities/errors";
 import { DatabaseStorage } from "./database-storage";
 import { EngineQueue } from "./engine-queue";
 import { fileHandlers } from "./file-handlers";

@@ -1,6 +1,5 @@
 import * as v from "valibot";
 import browser, { type Runtime } from "webextension-polyfill";
-import { UserError } from "../basics/errors";
 import type { Capture } from "../capture/watch-requests";
 import {
   type Failure,
@@ -9,7 +8,8 @@ import {
   MessageSchema,
   type MessageType,
   type ReplyTo,
-} from "../protocol/messages";
+} from "../formats/messages";
+import { UserError } from "../utilities/errors";
 import { problemOf } from "./problems";
 import { keepingAwake } from "./wakeup";
 

@@ -1,6 +1,6 @@
 import browser from "webextension-polyfill";
 import type { Alert } from "../engine/report/alerts";
-import { routeHash } from "../protocol/report";
+import { routeHash } from "../formats/report";
 
 export const dashboardUrl = (hash: string) =>
   browser.runtime.getURL(`${browser.runtime.getManifest().options_ui?.page}${hash}`);

@@ -1,5 +1,3 @@
-import { roundCredits, sum } from "../basics/lists";
-import { localDayStart } from "../basics/time";
 import type { Spending } from "../capture/host";
 import { PATIENCE_MS } from "../capture/request-steps";
 import type { Call } from "../engine/records/call";
@@ -8,6 +6,8 @@ import type { AccountReport, StopReport } from "../engine/report/report";
 import { blocksOf } from "../engine/report/sites";
 import { chargeOf, isOwnSite } from "../engine/report/stop";
 import type { Provider } from "../providers/provider";
+import { roundCredits, sum } from "../utilities/lists";
+import { localDayStart } from "../utilities/time";
 import { RuleWriter } from "./rule-writer";
 import { type Rule, stopRules } from "./stop-rules";
 

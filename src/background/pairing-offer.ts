@@ -1,6 +1,6 @@
 import browser from "webextension-polyfill";
-import { PAIRING_PAGE_HEADER } from "../protocol/relay";
-import { routeHash } from "../protocol/report";
+import { PAIRING_PAGE_HEADER } from "../formats/relay";
+import { routeHash } from "../formats/report";
 import { dashboardUrl, openDashboard } from "./notifications";
 
 /** The relay's own page, on any port. Firefox matches a pattern against the fragment too, and Chrome does not. */

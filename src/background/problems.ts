@@ -1,6 +1,6 @@
-import { plural } from "../basics/words";
 import { StorageError } from "../engine/records/storage";
-import type { Problem } from "../protocol/report";
+import type { Problem } from "../formats/report";
+import { plural } from "../utilities/words";
 
 export const setAsideProblem = (count: number): Problem => ({
   kind: "set-aside",

@@ -1,11 +1,11 @@
 import browser from "webextension-polyfill";
-import { SECOND_MS, toIso } from "../basics/time";
 import type { Engine } from "../engine/engine";
 import { defaultSettings } from "../engine/records/settings";
 import type { Alerts } from "../engine/report/alerts";
 import { standingCaps } from "../engine/report/relay-caps";
-import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../protocol/report";
+import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../formats/report";
 import type { Provider } from "../providers/provider";
+import { SECOND_MS, toIso } from "../utilities/time";
 import { showBadge } from "./badge";
 import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
 import type { Notifications } from "./notifications";

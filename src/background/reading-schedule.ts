@@ -1,6 +1,6 @@
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../basics/time";
 import type { Tracking } from "../engine/records/key";
 import type { AccountReport } from "../engine/report/report";
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../utilities/time";
 
 const FRESH_MS = 5 * SECOND_MS;
 const QUIET_MS = 2 * SECOND_MS;

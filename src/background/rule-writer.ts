@@ -1,4 +1,4 @@
-import { isSame } from "../basics/lists";
+import { isSame } from "../utilities/lists";
 import type { Rule } from "./stop-rules";
 
 type Rules = chrome.declarativeNetRequest.Rule[];

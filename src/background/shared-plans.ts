@@ -1,8 +1,8 @@
-import { groupBy, highest } from "../basics/lists";
-import { toIso } from "../basics/time";
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
-import type { GuardState } from "../protocol/relay";
+import type { GuardState } from "../formats/relay";
+import { groupBy, highest } from "../utilities/lists";
+import { toIso } from "../utilities/time";
 
 // A relay has one plan for each provider, and the extension one for each account. The later choice holds.
 

@@ -1,6 +1,6 @@
 import browser from "webextension-polyfill";
-import { type Format1Table, type Migration, migrateProfile } from "../protocol/format-1/profile";
-import { SAVED_REPORT_KEY } from "../protocol/report";
+import { type Format1Table, type Migration, migrateProfile } from "../formats/format-1/profile";
+import { SAVED_REPORT_KEY } from "../formats/report";
 import { clearStores, type Database, FILES, FORMAT_1_PREFIX } from "../storage/database";
 
 export interface BrowserRun {

@@ -1,7 +1,7 @@
-import { groupBy } from "../basics/lists";
 import type { Block } from "../engine/report/sites";
 import type { Provider } from "../providers/provider";
 import { basesOf } from "../providers/requests";
+import { groupBy } from "../utilities/lists";
 
 export type Rule = Omit<chrome.declarativeNetRequest.Rule, "id">;
 type Condition = chrome.declarativeNetRequest.RuleCondition;

@@ -1,12 +1,12 @@
-import { UserError } from "../basics/errors";
 import { MAX_KEYS } from "../engine/changes/intake";
 import type { Engine } from "../engine/engine";
 import type { Tracking } from "../engine/records/key";
-import { keyIdOf } from "../protocol/http/key-id";
-import { readUsage, type UsageReading } from "../protocol/http/read-usage";
-import { parseKey } from "../protocol/parse-pasted";
+import { parseKey } from "../formats/parse-pasted";
+import { keyIdOf } from "../metering/key-id";
+import { readUsage, type UsageReading } from "../metering/read-usage";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";
+import { UserError } from "../utilities/errors";
 import type { EngineQueue } from "./engine-queue";
 import { isFresh, quietAt, readingDueAt } from "./reading-schedule";
 import type { Vault } from "./vault";

@@ -1,5 +1,5 @@
 import browser from "webextension-polyfill";
-import { MINUTE_MS } from "../basics/time";
+import { MINUTE_MS } from "../utilities/time";
 
 /** Runs something at an instant: by a timer, which is exact, or else by an alarm, which outlasts a suspension. */
 export class Wakeup {

@@ -1,6 +1,6 @@
 import type { Call } from "../engine/records/call";
-import { withBody } from "../protocol/http/finish-call";
-import { saltedHash } from "../protocol/http/key-id";
+import { withBody } from "../metering/finish-call";
+import { saltedHash } from "../metering/key-id";
 import type { Provider } from "../providers/provider";
 import { headerValue, providerForUrl } from "../providers/requests";
 import type { TappedBody } from "./page/protocol";

@@ -1,7 +1,7 @@
 import browser, { type WebRequest } from "webextension-polyfill";
-import { isSame } from "../basics/lists";
 import { isUnder } from "../providers/requests";
 import type { Watch } from "../providers/watches";
+import { isSame } from "../utilities/lists";
 import { WATCHES_KEY } from "./page/protocol";
 import type { BrowserKind, RequestEvent } from "./request-events";
 

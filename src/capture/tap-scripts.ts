@@ -1,6 +1,6 @@
 import type { Engine } from "../engine/engine";
 import { isWatched } from "../engine/records/settings";
-import { isHost } from "../protocol/parse-pasted";
+import { isHost } from "../formats/parse-pasted";
 import { BoundedMap } from "./bounded-map";
 import type { Host } from "./host";
 import bridgeFile from "./page/bridge.iife.ts?script";

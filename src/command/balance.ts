@@ -1,13 +1,13 @@
 import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
-import { UserError } from "../basics/errors";
-import { accountTitle } from "../basics/words";
-import { describeLeft } from "../protocol/account-words";
-import { parseKey } from "../protocol/parse-pasted";
+import { describeLeft } from "../formats/account-words";
+import { parseKey } from "../formats/parse-pasted";
 import type { Provider } from "../providers/provider";
 import { keyHintOf, keyVariableOf } from "../providers/requests";
 import { NO_CHANGES } from "../relay/control/control";
 import { reach } from "../relay/finding/reach";
+import { UserError } from "../utilities/errors";
+import { accountTitle } from "../utilities/words";
 import { type Given, readAsked, readCredits, readProvider, savedProviders } from "./arguments/options";
 
 async function keyToReadWith(provider: Provider, ending: string | undefined): Promise<string> {

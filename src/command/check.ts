@@ -1,13 +1,13 @@
-import { lowest } from "../basics/lists";
-import { HOUR_MS } from "../basics/time";
-import { accountTitle, formatCredits } from "../basics/words";
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeLeft, formatAge } from "../protocol/account-words";
-import type { CapReport } from "../protocol/relay";
+import { activeIncident, describeLeft, formatAge } from "../formats/account-words";
+import type { CapReport } from "../formats/relay";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";
 import type { RelayReport } from "../relay/control/control";
+import { lowest } from "../utilities/lists";
+import { HOUR_MS } from "../utilities/time";
+import { accountTitle, formatCredits } from "../utilities/words";
 import { type Given, readCredits, readDataFolder, readProvider, savedProviders } from "./arguments/options";
 import { readReport } from "./figures";
 import { capLine, statusWords } from "./lines";

@@ -1,7 +1,7 @@
-import { UserError } from "../basics/errors";
 import { SHIPPED } from "../providers/shipped";
 import { spareMemory } from "../relay/figures/v8-settings";
 import { BACKGROUND_RELAY } from "../relay/finding/background";
+import { UserError } from "../utilities/errors";
 import { performCommandLine } from "./command-line";
 
 const args = process.argv.slice(2);

@@ -1,8 +1,8 @@
 import { parseArgs } from "node:util";
 import { version } from "../../package.json";
-import { messageOf } from "../basics/errors";
 import type { Shipped } from "../providers/added";
 import { didYouMean } from "../relay/control/did-you-mean";
+import { messageOf } from "../utilities/errors";
 import { commandHelp, overallHelp } from "./arguments/help";
 import { Misuse, OPTIONS } from "./arguments/options";
 import { COMMANDS } from "./commands";

@@ -1,9 +1,9 @@
-import { accountTitle } from "../basics/words";
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeOutlook, describeRetry } from "../protocol/account-words";
-import type { CapReport } from "../protocol/relay";
+import { activeIncident, describeOutlook, describeRetry } from "../formats/account-words";
+import type { CapReport } from "../formats/relay";
 import type { RelayReport } from "../relay/control/control";
 import { describeCap } from "../relay/guard/words";
+import { accountTitle } from "../utilities/words";
 
 // What `status` and `check` both say.
 

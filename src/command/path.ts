@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { UserError } from "../basics/errors";
+import { UserError } from "../utilities/errors";
 import { type Given, Misuse } from "./arguments/options";
 
 export function path({ words }: Given): void {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { DEFAULT_RELAY_PORT } from "../protocol/relay";
+import { DEFAULT_RELAY_PORT } from "../formats/relay";
 import { identityOf, readFile, usingFolder } from "../relay/data-folder/data-folder";
 import { busyFolder, claimFolder } from "../relay/data-folder/folder-lock";
 import { reach } from "../relay/finding/reach";

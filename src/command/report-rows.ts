@@ -1,6 +1,4 @@
 import { hostname } from "node:os";
-import { creditsOf, groupBy, roundCredits, sum } from "../basics/lists";
-import { localDate, type Span, toIso } from "../basics/time";
 import type { Sums } from "../engine/derive/totals";
 import { breakDown, spendByProvider } from "../insights/breakdown";
 import { bucketsOf } from "../insights/range";
@@ -8,6 +6,8 @@ import type { History, RelayReport } from "../relay/control/control";
 import { readFile } from "../relay/data-folder/data-folder";
 import { loggedRuns } from "../relay/data-folder/run-log";
 import { runTotals } from "../relay/figures/run-totals";
+import { creditsOf, groupBy, roundCredits, sum } from "../utilities/lists";
+import { localDate, type Span, toIso } from "../utilities/time";
 
 export interface Row {
   name: string;

@@ -1,10 +1,10 @@
-import { groupBy, sum } from "../basics/lists";
-import { HOUR_MS, localDate, localDayStart, quarterStart, toIso, utcDayOf } from "../basics/time";
-import { formatCredits, formatWait, plural } from "../basics/words";
 import { KEPT_DAYS } from "../engine/derive/totals";
+import { toCsv } from "../formats/csv";
 import { historyStart, parseDate } from "../insights/range";
-import { toCsv } from "../protocol/csv";
 import { didYouMean } from "../relay/control/did-you-mean";
+import { groupBy, sum } from "../utilities/lists";
+import { HOUR_MS, localDate, localDayStart, quarterStart, toIso, utcDayOf } from "../utilities/time";
+import { formatCredits, formatWait, plural } from "../utilities/words";
 import { type Given, Misuse, readDataFolder } from "./arguments/options";
 import { readFigures } from "./figures";
 import { creditsIn, GROUPINGS, type Row } from "./report-rows";

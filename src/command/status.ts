@@ -1,10 +1,10 @@
-import { creditsOf } from "../basics/lists";
-import { accountTitle, formatCredits, plural } from "../basics/words";
 import { isThrottle } from "../engine/records/outcome";
 import type { AccountReport } from "../engine/report/report";
-import { describeChange, describeLeft, describeSource, formatAge, periodName } from "../protocol/account-words";
+import { describeChange, describeLeft, describeSource, formatAge, periodName } from "../formats/account-words";
 import type { RelayReport } from "../relay/control/control";
 import { guardedLines } from "../relay/guard/guarded";
+import { creditsOf } from "../utilities/lists";
+import { accountTitle, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
 import { readReport } from "./figures";
 import { capLine, nameOf, statusWords } from "./lines";

@@ -1,6 +1,6 @@
-import { groupBy, memoized } from "../basics/lists";
 import { type Added, providersOf } from "../providers/added";
 import { infoOf } from "../providers/provider";
+import { groupBy, memoized } from "../utilities/lists";
 import { ID_WAIT_MS } from "./changes/addresses";
 import { retrySetAside } from "./changes/aside";
 import { applyEvent, type Event } from "./changes/events";

@@ -1,6 +1,6 @@
-import { creditsOf, groupBy } from "../basics/lists";
 import { emptySums, type Sums } from "../engine/derive/totals";
 import type { AccountReport } from "../engine/report/report";
+import { creditsOf, groupBy } from "../utilities/lists";
 import type { History } from "./history";
 import type { Range } from "./range";
 import { addSums, type Line, type Summary, summarize } from "./summary";

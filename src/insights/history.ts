@@ -1,9 +1,9 @@
-import type { Span } from "../basics/time";
-import { utcDayOf } from "../basics/time";
 import { wasWatched } from "../engine/derive/totals";
 import type { BalanceDay } from "../engine/records/balance";
 import type { Day } from "../engine/records/day";
 import type { AccountReport } from "../engine/report/report";
+import type { Span } from "../utilities/time";
+import { utcDayOf } from "../utilities/time";
 import { historyStart } from "./range";
 
 /** The stored records, from some day up to now, oldest first. */

@@ -1,7 +1,7 @@
-import type { Span } from "../basics/time";
-import { DAY_MS, HOUR_MS, localDate, localDayStart, QUARTER_MS, quarterStart, utcMonthStart } from "../basics/time";
 import { last30DaysStart } from "../engine/derive/plans";
 import { KEPT_DAYS } from "../engine/derive/totals";
+import type { Span } from "../utilities/time";
+import { DAY_MS, HOUR_MS, localDate, localDayStart, QUARTER_MS, quarterStart, utcMonthStart } from "../utilities/time";
 
 export const RANGE_NAMES = {
   today: "Today",

@@ -1,7 +1,7 @@
-import { creditsOf } from "../basics/lists";
-import type { Span } from "../basics/time";
 import { emptySums, fallsOf, type Origin, type Sums, sumTotals } from "../engine/derive/totals";
 import type { AccountReport } from "../engine/report/report";
+import { creditsOf } from "../utilities/lists";
+import type { Span } from "../utilities/time";
 import { daysWithin, type History, knownSince, wasAccountWatched } from "./history";
 import { bucketFinder, bucketsOf, type Range } from "./range";
 

@@ -1,4 +1,4 @@
-import { roundCredits, sum } from "../basics/lists";
+import { roundCredits, sum } from "../utilities/lists";
 import type { Definition } from "./definition";
 import { bodyPathsOf, figuresInBody, figuresInHeaders, type Sources } from "./figures";
 import type { Endpoint, Options, Provider, Refusal, Reply } from "./provider";

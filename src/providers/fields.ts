@@ -1,4 +1,4 @@
-import { memoized } from "../basics/lists";
+import { memoized } from "../utilities/lists";
 import type { Fields } from "./provider";
 
 /** A larger body is left unread, and its call estimated. */

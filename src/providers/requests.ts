@@ -1,4 +1,4 @@
-import { memoized } from "../basics/lists";
+import { memoized } from "../utilities/lists";
 import type { Endpoint, KeyPlace, Options, Provider } from "./provider";
 
 export type HeaderList = ReadonlyArray<readonly [name: string, value: string]>;

@@ -1,6 +1,6 @@
 import { type IDBPDatabase, openDB } from "idb";
 import { TIME_FIELDS } from "../engine/records/storage";
-import { FORMAT_VERSION } from "../protocol/stored-format";
+import { FORMAT_VERSION } from "../formats/stored-format";
 
 const DATABASE_NAME = "quota-watch";
 export const FILES = "files";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { creditsOf } from "../../src/basics/lists";
 import { totalOf } from "../../src/engine/derive/totals";
+import { creditsOf } from "../../src/utilities/lists";
 import { call, callAtOnce, inEachBrowser, startCall, watchConsole } from "./support";
 import { expectAccount, holdNext, openLocalPage, spent, times } from "./support/capture";
 import { dumpDatabase } from "./support/faults";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/basics/time";
-import { describeOutlook } from "../../src/protocol/account-words";
+import { describeOutlook } from "../../src/formats/account-words";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
 import { Host, keyId, paid, SCOUT, WEBSCRAPE } from "../unit/support/host";
 import { call, callInTurn, inEachBrowser, screenshot } from "./support";
 import { openLocalPage, times } from "./support/capture";

@@ -7,7 +7,7 @@ import axios from "axios";
 import * as v from "valibot";
 import { afterEach, expect, test } from "vitest";
 import { CallSchema } from "../../src/engine/records/call";
-import { keyIdOf } from "../../src/protocol/http/key-id";
+import { keyIdOf } from "../../src/metering/key-id";
 import { rawRequest } from "./raw-request";
 import { cleanUp, startRelay, startServer } from "./relay-process";
 

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { PROVIDERS, type ProviderId } from "../../sandbox/simulators/apis";
 import type { Call } from "../../src/engine/records/call";
-import type { JournalPage } from "../../src/protocol/relay";
+import type { JournalPage } from "../../src/formats/relay";
 
 export const COMMAND = resolve(process.env.QUOTA_WATCH_DIST ?? "dist", "cli/quota-watch.js");
 

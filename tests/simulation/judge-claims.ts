@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { answerCheck as check } from "../../src/command/check";
-import { iconOf } from "../../src/protocol/account-words";
+import { iconOf } from "../../src/formats/account-words";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
 import { providerById } from "../unit/support/host";
 import { between, DAY, HOUR, keysOf, QUARTER, sum } from "./evidence";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { UserError } from "../../src/basics/errors";
-import { MINUTE_MS } from "../../src/basics/time";
 import { MAX_KEYS } from "../../src/engine/changes/intake";
+import { UserError } from "../../src/utilities/errors";
+import { MINUTE_MS } from "../../src/utilities/time";
 import { Host, keyId, SCOUT, SERPEX, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };

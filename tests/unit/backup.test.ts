@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { UserError } from "../../src/basics/errors";
-import { DAY_MS, HOUR_MS } from "../../src/basics/time";
-import { readBackup, writeBackup } from "../../src/protocol/backup";
-import { toCsv } from "../../src/protocol/csv";
-import { MAX_BACKUP_BYTES, refuseOversized } from "../../src/protocol/stored-format";
+import { readBackup, writeBackup } from "../../src/formats/backup";
+import { toCsv } from "../../src/formats/csv";
+import { MAX_BACKUP_BYTES, refuseOversized } from "../../src/formats/stored-format";
 import { SHIPPED } from "../../src/providers/shipped";
+import { UserError } from "../../src/utilities/errors";
+import { DAY_MS, HOUR_MS } from "../../src/utilities/time";
 import { Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 const NOTHING = { added: { keys: 0, calls: 0, balances: 0, days: 0 }, filled: [] };

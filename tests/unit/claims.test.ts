@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/basics/time";
-import { describeOutlook, iconOf } from "../../src/protocol/account-words";
+import { describeOutlook, iconOf } from "../../src/formats/account-words";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
 import { customerOf, many } from "./support/customer";
 import { Host, WEBSCRAPE } from "./support/host";
 

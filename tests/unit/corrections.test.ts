@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { creditsOf } from "../../src/basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/basics/time";
+import { creditsOf } from "../../src/utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { finished, Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };

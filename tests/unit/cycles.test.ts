@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
-import { creditsOf } from "../../src/basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/basics/time";
-import { describeOutlook } from "../../src/protocol/account-words";
+import { describeOutlook } from "../../src/formats/account-words";
+import { creditsOf } from "../../src/utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { customerOf, many } from "./support/customer";
 import { Host, START, WEBSCRAPE } from "./support/host";
 

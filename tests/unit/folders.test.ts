@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 
 const ROOT = new URL("../../", import.meta.url);
 /** Each may import only those before it. The rest of `src` may import them all. */
-const LAYERS = ["basics", "providers", "engine", "protocol"];
+const LAYERS = ["utilities", "providers", "engine", "metering", "formats"];
 
 const imports = readdirSync(new URL("src", ROOT), { recursive: true })
   .map((name) => `src/${name.replaceAll("\\", "/")}`)

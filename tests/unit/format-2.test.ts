@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from "node:fs";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { DAY_MS } from "../../src/basics/time";
 import { SHIPPED } from "../../src/providers/shipped";
 import { RelayFigures } from "../../src/relay/figures/relay-figures";
+import { DAY_MS } from "../../src/utilities/time";
 import { cleanUp, temporaryFolder } from "../relay/relay-process";
 import { Host } from "./support/host";
 

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { sampleAccounts, sampleBackup, sampleEngine } from "../../sandbox/sample-history";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/basics/time";
 import { FALLS } from "../../src/engine/records/packed";
 import { findWaste } from "../../src/ui/dashboard/insights/waste";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
 import { finished, Host, paid, SCOUT, START, WEBSCRAPE } from "./support/host";
 
 async function fortyDays() {

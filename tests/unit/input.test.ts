@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { UserError } from "../../src/basics/errors";
-import { parseFigure } from "../../src/protocol/parse-figure";
-import { parseKey, parsePairingLink, parseSite } from "../../src/protocol/parse-pasted";
+import { parseFigure } from "../../src/formats/parse-figure";
+import { parseKey, parsePairingLink, parseSite } from "../../src/formats/parse-pasted";
+import { UserError } from "../../src/utilities/errors";
 
 describe("a figure", () => {
   test.each([

@@ -1,7 +1,5 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { creditsOf } from "../../src/basics/lists";
-import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/basics/time";
 import { last30DaysStart } from "../../src/engine/derive/plans";
 import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
 import { breakDown, describeChange, totalOf } from "../../src/insights/breakdown";
@@ -9,6 +7,8 @@ import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/in
 import { summarize } from "../../src/insights/summary";
 import { balanceSeries } from "../../src/ui/dashboard/insights/balance-series";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
+import { creditsOf } from "../../src/utilities/lists";
+import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/utilities/time";
 import { Host, SCOUT, WEBSCRAPE } from "./support/host";
 
 // The tests run in Auckland, whose clocks go back on 4 April 2027.

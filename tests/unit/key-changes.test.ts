@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { creditsOf, sum } from "../../src/basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/basics/time";
+import { creditsOf, sum } from "../../src/utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { customerOf } from "./support/customer";
 import { keyId, providerById, sentAs } from "./support/host";
 

@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { creditsOf } from "../../src/basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/basics/time";
+import { creditsOf } from "../../src/utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/utilities/time";
 import { bodied, Host, headed, paid, SCOUT, SERPEX, START, sent, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };

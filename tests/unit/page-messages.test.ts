@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { BodyMatcher } from "../../src/capture/body-matcher";
 import { readPageMessage } from "../../src/capture/read-page-message";
-import { withBody } from "../../src/protocol/http/finish-call";
+import { withBody } from "../../src/metering/finish-call";
 import { SHIPPED } from "../../src/providers/shipped";
 import { Host, headed, providerById, SCOUT, WEBSCRAPE } from "./support/host";
 

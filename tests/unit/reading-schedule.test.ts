@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { quietAt, readingDueAt } from "../../src/background/reading-schedule";
-import { MINUTE_MS } from "../../src/basics/time";
+import { MINUTE_MS } from "../../src/utilities/time";
 import { Host, providerById, SERPEX, START } from "./support/host";
 
 test.each([

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION as ACME } from "../../sandbox/simulators/acme";
-import { creditsOf } from "../../src/basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/basics/time";
-import { withBody, withHead } from "../../src/protocol/http/finish-call";
+import { withBody, withHead } from "../../src/metering/finish-call";
 import { readFields } from "../../src/providers/fields";
 import { apiBase } from "../../src/providers/requests";
+import { creditsOf } from "../../src/utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { finished, Host, paid, SCOUT, sentAs, WEBSCRAPE } from "./support/host";
 
 const ON_ACME = { provider: "acme", key: "acme_key_dddd", path: "/search" };

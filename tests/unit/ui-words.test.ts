@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { describeRetry, describeSource, formatAge, iconOf, isOutOfCredits } from "../../src/protocol/account-words";
+import { describeRetry, describeSource, formatAge, iconOf, isOutOfCredits } from "../../src/formats/account-words";
 import { gaugeShare } from "../../src/ui/shared/small-charts";
 
 const NOON = "2027-01-01T12:00:00.000Z";

@@ -1,4 +1,4 @@
-import { DEFAULT_RELAY_PORT } from "../../protocol/relay";
+import { DEFAULT_RELAY_PORT } from "../../formats/relay";
 import type { Shipped } from "../../providers/added";
 import type { OPTIONS } from "./options";
 

@@ -1,8 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { parseArgs } from "node:util";
-import { messageOf } from "../../basics/errors";
-import { parseFigure } from "../../protocol/parse-figure";
+import { parseFigure } from "../../formats/parse-figure";
 import { NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
 import { define } from "../../providers/define";
 import type { Provider } from "../../providers/provider";
@@ -12,6 +11,7 @@ import { OptionError } from "../../relay/control/option-error";
 import { readProviderOptions, withProviderOptions } from "../../relay/data-folder/provider-options";
 import { secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
 import { localZone } from "../../relay/guard/periods";
+import { messageOf } from "../../utilities/errors";
 
 const LAST_PORT = 65_535;
 

@@ -10,8 +10,8 @@ import {
   NameConstraints,
 } from "@peculiar/asn1-x509";
 import * as x509 from "@peculiar/x509";
-import { DAY_MS } from "../../basics/time";
 import { newSecret } from "../../relay/control/secrets";
+import { DAY_MS } from "../../utilities/time";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const VALID_DAYS = 365;

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { isatty } from "node:tty";
 import spawn from "cross-spawn";
 import which from "which";
-import { codeOf } from "../../basics/errors";
 import type { Environment } from "../../glue/variables";
+import { codeOf } from "../../utilities/errors";
 import { withSignalsPassedOn } from "./signals";
 
 const NOHUP = "/usr/bin/nohup";

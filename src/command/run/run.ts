@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync, writeSync } from "node:fs";
 import { constants } from "node:os";
-import { codeOf, messageOf, UserError } from "../../basics/errors";
-import { MINUTE_MS } from "../../basics/time";
 import type { Shipped } from "../../providers/added";
 import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
 import { OptionError } from "../../relay/control/option-error";
 import { loggedRuns, logRun } from "../../relay/data-folder/run-log";
 import { secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
 import { runTotals } from "../../relay/figures/run-totals";
+import { codeOf, messageOf, UserError } from "../../utilities/errors";
+import { MINUTE_MS } from "../../utilities/time";
 import { type Ending, runChild } from "./child";
 import { usersOwn } from "./environment";
 import { nameOf } from "./job-name";

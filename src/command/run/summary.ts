@@ -1,11 +1,11 @@
-import { sum } from "../../basics/lists";
-import { accountTitle, formatCredits, plural } from "../../basics/words";
-import { describeLeft } from "../../protocol/account-words";
+import { describeLeft } from "../../formats/account-words";
 import type { Provider } from "../../providers/provider";
 import type { Guarded, RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";
 import { guardedLines } from "../../relay/guard/guarded";
 import { describeCap, isPassed } from "../../relay/guard/words";
+import { sum } from "../../utilities/lists";
+import { accountTitle, formatCredits, plural } from "../../utilities/words";
 
 /** What was seen of a run. `end` is absent if no relay was left to ask. */
 export interface Seen {

@@ -1,6 +1,4 @@
 import * as v from "valibot";
-import { UserError } from "../../basics/errors";
-import { isSame } from "../../basics/lists";
 import {
   type Added,
   type Addition,
@@ -13,6 +11,8 @@ import {
 } from "../../providers/added";
 import { isSameBase } from "../../providers/base-url";
 import { apiBase } from "../../providers/requests";
+import { UserError } from "../../utilities/errors";
+import { isSame } from "../../utilities/lists";
 import type { Context } from "../records/context";
 import { ADDED_ID } from "../records/profile";
 import { retrySetAside } from "./aside";

@@ -1,5 +1,5 @@
-import { countWhile, groupBy, highest, lowest } from "../../basics/lists";
 import { hasRequestIdInBody } from "../../providers/provider";
+import { countWhile, groupBy, highest, lowest } from "../../utilities/lists";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Key } from "../records/key";

@@ -1,4 +1,4 @@
-import { groupBy, highest, lowest, memoized, sum } from "../../basics/lists";
+import { groupBy, highest, lowest, memoized, sum } from "../../utilities/lists";
 import {
   DAY_MS,
   HOUR_MS,
@@ -8,7 +8,7 @@ import {
   quarterStart,
   type Span,
   utcDayOf,
-} from "../../basics/time";
+} from "../../utilities/time";
 import { emptySums, KEPT_DAYS, type Sums, sumTotals, totalOf } from "../derive/totals";
 import type { Context } from "../records/context";
 import { addTo, type Day, emptyDay, isEmpty, keepQuarters, keptDayId } from "../records/day";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { DAY_MS } from "../../basics/time";
 import { parseJson } from "../../providers/fields";
+import { DAY_MS } from "../../utilities/time";
 import type { Context } from "../records/context";
 import { newKey } from "../records/key";
 import { noteStale, replaceObserved } from "../records/observations";

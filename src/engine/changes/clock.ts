@@ -1,5 +1,5 @@
-import { highest, lowest } from "../../basics/lists";
-import { DAY_MS, MINUTE_MS, SECOND_MS, type Span, utcDayOf } from "../../basics/time";
+import { highest, lowest } from "../../utilities/lists";
+import { DAY_MS, MINUTE_MS, SECOND_MS, type Span, utcDayOf } from "../../utilities/time";
 import type { Sighting } from "../records/call";
 import type { Context } from "../records/context";
 import { type Key, LATEST_LIMITS } from "../records/key";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import type { Span } from "../../basics/time";
 import type { BodyFacts, Provider } from "../../providers/provider";
+import type { Span } from "../../utilities/time";
 import { isRejected } from "../derive/accounts";
 import { type Call, CallSchema } from "../records/call";
 import type { Context } from "../records/context";

@@ -1,4 +1,4 @@
-import { groupBy, highest, isSame, roundCredits, sum } from "../../basics/lists";
+import { groupBy, highest, isSame, roundCredits, sum } from "../../utilities/lists";
 import type { Call, Job } from "../records/call";
 import type { Context } from "../records/context";
 import { type JobStep, jobCostOf, sightingOf, sightingsWorthKeeping } from "../records/job-cost";

@@ -1,4 +1,4 @@
-import { roundCredits } from "../../basics/lists";
+import { roundCredits } from "../../utilities/lists";
 import type { Call } from "../records/call";
 import type { EndpointNews, Key } from "../records/key";
 import { isSuccess } from "../records/outcome";

@@ -1,4 +1,4 @@
-import { groupBy, lowest } from "../../basics/lists";
+import { groupBy, lowest } from "../../utilities/lists";
 import type { Context } from "../records/context";
 import { type Key, nothingSaid, type Said, type TypedBalance, withLearned } from "../records/key";
 import { noteStale } from "../records/observations";

@@ -1,5 +1,5 @@
-import { creditsOf, groupBy, highest, isSame, lowest, roundCredits, sum } from "../../basics/lists";
-import { DAY_MS, type Span, utcDayOf } from "../../basics/time";
+import { creditsOf, groupBy, highest, isSame, lowest, roundCredits, sum } from "../../utilities/lists";
+import { DAY_MS, type Span, utcDayOf } from "../../utilities/time";
 import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
@@ -63,29 +63,29 @@ export async function gatherFacts({ store, now }: Context): Promise<Facts> {
 }
 
 /** An aged-out day, or a single call or reading. */
-type Piece = Facts["days"][number] | Observation;
+type DayOrObservation = Facts["days"][number] | Observation;
 
-const isDay = (piece: Piece) => "frozen" in piece;
-const dayOf = (piece: Piece) => (isDay(piece) ? piece.day : utcDayOf(piece.startedAt));
-const datesOf = (piece: Piece) => (isDay(piece) ? piece.frozen : spanOf([piece]));
+const isDay = (row: DayOrObservation) => "frozen" in row;
+const dayOf = (row: DayOrObservation) => (isDay(row) ? row.day : utcDayOf(row.startedAt));
+const datesOf = (row: DayOrObservation) => (isDay(row) ? row.frozen : spanOf([row]));
 
-/** Names a piece's key, source and day. Two days count as one if a step of the clock has moved calls between them. */
-function dayNamer(pieces: readonly Piece[]): (piece: Piece) => string {
+/** Names a row's key, source and day. Two days count as one if a step of the clock has moved calls between them. */
+function dayNamer(rows: readonly DayOrObservation[]): (row: DayOrObservation) => string {
   const movedTo = new Map<string, string>();
-  for (const piece of pieces) {
-    const firstDay = utcDayOf(datesOf(piece).to);
-    if (firstDay > dayOf(piece)) movedTo.set(keptDayId(piece, firstDay), keptDayId(piece, dayOf(piece)));
+  for (const row of rows) {
+    const firstDay = utcDayOf(datesOf(row).to);
+    if (firstDay > dayOf(row)) movedTo.set(keptDayId(row, firstDay), keptDayId(row, dayOf(row)));
   }
   const earliest = (id: string): string => (movedTo.has(id) ? earliest(movedTo.get(id) ?? "") : id);
-  return (piece) => earliest(keptDayId(piece, dayOf(piece)));
+  return (row) => earliest(keptDayId(row, dayOf(row)));
 }
 
-function measure(pieces: readonly Piece[]): Span & { calls: number; credits: number } {
-  const total = totalOf(pieces.filter(isDay));
-  const calls = pieces.filter((piece): piece is Call => !isDay(piece) && isCall(piece));
+function measure(rows: readonly DayOrObservation[]): Span & { calls: number; credits: number } {
+  const total = totalOf(rows.filter(isDay));
+  const calls = rows.filter((row): row is Call => !isDay(row) && isCall(row));
   return {
-    from: lowest(pieces, (piece) => datesOf(piece).from),
-    to: highest(pieces, (piece) => datesOf(piece).to),
+    from: lowest(rows, (row) => datesOf(row).from),
+    to: highest(rows, (row) => datesOf(row).to),
     calls: total.calls + calls.length,
     credits: creditsOf(total) + sum(calls, creditsDatedWith),
   };
@@ -95,7 +95,7 @@ function measure(pieces: readonly Piece[]): Span & { calls: number; credits: num
  * Aged-out calls have no ids left to compare. Two copies of a day from different hours both count; of two that overlap,
  * one holds the other, so the fuller stands.
  */
-function choose(ours: readonly Piece[], theirs: readonly Piece[]): "both" | "ours" | "theirs" {
+function choose(ours: readonly DayOrObservation[], theirs: readonly DayOrObservation[]): "both" | "ours" | "theirs" {
   if (!ours.some(isDay) && !theirs.some(isDay)) return "both";
   const [here, there] = [measure(ours), measure(theirs)];
   if (there.to < here.from || there.from > here.to) return "both";
@@ -109,7 +109,7 @@ function choose(ours: readonly Piece[], theirs: readonly Piece[]): "both" | "our
 /** A key whose past is new here brings the days that are too old to keep as well, since its balance may rest on them. */
 async function restoreHistory(
   context: Context,
-  given: readonly Piece[],
+  given: readonly DayOrObservation[],
   idsWithNewPast: Set<string>,
   added: Restored["added"],
 ) {
@@ -117,7 +117,7 @@ async function restoreHistory(
   const firstDay = firstKeptDay(store.profile);
   const observed = await observedBetween(store, 0);
   const here = [...frozenOf(await store.between("days", firstDay)), ...observed];
-  const there = given.filter((piece) => dayOf(piece) >= firstDay || idsWithNewPast.has(piece.keyId));
+  const there = given.filter((row) => dayOf(row) >= firstDay || idsWithNewPast.has(row.keyId));
   const nameOf = dayNamer([...here, ...there]);
   const ours = groupBy(here, nameOf);
   const known = new Map(observed.map((seen) => [seen.id, seen]));
@@ -127,24 +127,24 @@ async function restoreHistory(
     const choice = choose(our, their);
     if (choice === "ours") continue;
     const outdone = choice === "theirs" ? our : [];
-    for (const piece of outdone) {
-      if (isDay(piece)) {
-        store.delete("days", piece.id);
-        noteStale(store, piece, piece.day * DAY_MS);
+    for (const row of outdone) {
+      if (isDay(row)) {
+        store.delete("days", row.id);
+        noteStale(store, row, row.day * DAY_MS);
       } else {
-        known.delete(piece.id);
-        replaceObserved(context, piece);
+        known.delete(row.id);
+        replaceObserved(context, row);
       }
     }
-    for (const piece of their) {
-      const before = known.get(piece.id);
-      if (isDay(piece)) {
-        await addFrozen(store, piece, piece.frozen);
-        noteStale(store, piece, piece.day * DAY_MS);
+    for (const row of their) {
+      const before = known.get(row.id);
+      if (isDay(row)) {
+        await addFrozen(store, row, row.frozen);
+        noteStale(store, row, row.day * DAY_MS);
         added.days++;
-      } else if (!before || isFurtherOn(piece, before)) {
-        await storeObserved(context, piece, before);
-        added[isCall(piece) ? "calls" : "balances"]++;
+      } else if (!before || isFurtherOn(row, before)) {
+        await storeObserved(context, row, before);
+        added[isCall(row) ? "calls" : "balances"]++;
       }
     }
   }

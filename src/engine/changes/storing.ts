@@ -1,4 +1,4 @@
-import { MINUTE_MS } from "../../basics/time";
+import { MINUTE_MS } from "../../utilities/time";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import { kindOf } from "../records/key-kinds";

@@ -1,4 +1,4 @@
-import { MINUTE_MS, minuteOf } from "../../basics/time";
+import { MINUTE_MS, minuteOf } from "../../utilities/time";
 import { discardCaches, noteRevision, updateCaches } from "../derive/caches";
 import { type Context, firstRecentDay } from "../records/context";
 import { newProfile, PROFILE_ID } from "../records/profile";

@@ -1,8 +1,8 @@
-import { UserError } from "../../basics/errors";
-import { lowest } from "../../basics/lists";
-import { DAY_MS } from "../../basics/time";
-import { formatCredits } from "../../basics/words";
 import type { Provider } from "../../providers/provider";
+import { UserError } from "../../utilities/errors";
+import { lowest } from "../../utilities/lists";
+import { DAY_MS } from "../../utilities/time";
+import { formatCredits } from "../../utilities/words";
 import {
   type Account,
   accountLabel,

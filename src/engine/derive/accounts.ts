@@ -1,4 +1,4 @@
-import { byId, groupBy, lowest } from "../../basics/lists";
+import { byId, groupBy, lowest } from "../../utilities/lists";
 import { type Context, knownKeys } from "../records/context";
 import { type Key, newKey, type Said } from "../records/key";
 import { canHaveBalance, type KeyKind, kindOf, sharedKeyId } from "../records/key-kinds";

@@ -1,5 +1,5 @@
-import { highest, roundCredits, sum } from "../../basics/lists";
 import type { Provider } from "../../providers/provider";
+import { highest, roundCredits, sum } from "../../utilities/lists";
 import type { Left } from "../records/balance";
 import type { PlanChoice, TypedBalance } from "../records/key";
 import type { Charge } from "../records/packed";

@@ -1,6 +1,6 @@
-import { byId, concatenated, groupBy, isSame, lowest } from "../../basics/lists";
-import { DAY_MS, QUARTER_MS, utcDayOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { byId, concatenated, groupBy, isSame, lowest } from "../../utilities/lists";
+import { DAY_MS, QUARTER_MS, utcDayOf } from "../../utilities/time";
 import type { BalanceDay, Closing, Left } from "../records/balance";
 import { type Context, firstRecentDay } from "../records/context";
 import { type Day, dayId } from "../records/day";

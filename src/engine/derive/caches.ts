@@ -1,5 +1,5 @@
-import { groupBy, lowest } from "../../basics/lists";
-import { QUARTER_MS } from "../../basics/time";
+import { groupBy, lowest } from "../../utilities/lists";
+import { QUARTER_MS } from "../../utilities/time";
 import { type Context, firstRecentDay, knownKeys, recentDaysStart } from "../records/context";
 import { noteStale } from "../records/observations";
 import { EVERY_ROW } from "../records/storage";

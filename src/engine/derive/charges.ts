@@ -1,5 +1,5 @@
-import { countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../basics/lists";
-import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../basics/time";
+import { countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../utilities/lists";
+import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../utilities/time";
 import type { Call } from "../records/call";
 import { costOfStart } from "../records/job-cost";
 import { isInFlight } from "../records/outcome";

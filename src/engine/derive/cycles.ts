@@ -1,5 +1,5 @@
-import { DAY_MS, type Span, utcMonthStart } from "../../basics/time";
 import type { Plan, Provider } from "../../providers/provider";
+import { DAY_MS, type Span, utcMonthStart } from "../../utilities/time";
 import { type Key, planChoicesOf, termsOf } from "../records/key";
 import type { Terms } from "../records/terms";
 import { planById } from "./plans";

@@ -1,6 +1,6 @@
-import { groupBy, highest, lowest } from "../../basics/lists";
-import { MINUTE_MS, minuteOf, QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { groupBy, highest, lowest } from "../../utilities/lists";
+import { MINUTE_MS, minuteOf, QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../utilities/time";
 import type { Context } from "../records/context";
 import { addTo, emptyDay, isEmpty, keepQuarters, keptDayId } from "../records/day";
 import { typedBalancesOf } from "../records/key";

@@ -1,5 +1,5 @@
-import { groupBy } from "../../basics/lists";
-import { MINUTE_MS, quarterOf } from "../../basics/time";
+import { groupBy } from "../../utilities/lists";
+import { MINUTE_MS, quarterOf } from "../../utilities/time";
 import type { Call } from "../records/call";
 import type { Day, Refusals } from "../records/day";
 import { SIGN, SIGNS, type Sign } from "../records/packed";

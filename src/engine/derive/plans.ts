@@ -1,5 +1,5 @@
-import { DAY_MS, quarterStart, utcMonthStart } from "../../basics/time";
 import type { Plan, Provider } from "../../providers/provider";
+import { DAY_MS, quarterStart, utcMonthStart } from "../../utilities/time";
 
 type Plans = Pick<Provider, "plans">;
 

@@ -1,6 +1,6 @@
-import { lowest, roundCredits } from "../../basics/lists";
-import { DAY_MS, quarterOf } from "../../basics/time";
 import { MAX_AMOUNT } from "../../providers/values";
+import { lowest, roundCredits } from "../../utilities/lists";
+import { DAY_MS, quarterOf } from "../../utilities/time";
 import type { Closing, Left, Taken } from "../records/balance";
 import { BALANCES, type Balance, CHARGES, type Charge, type Fall, POINT, type Point } from "../records/packed";
 import { spendCurve } from "./charges";

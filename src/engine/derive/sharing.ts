@@ -1,5 +1,5 @@
-import { byId, countWhile, groupBy, isSame } from "../../basics/lists";
-import { HOUR_MS } from "../../basics/time";
+import { byId, countWhile, groupBy, isSame } from "../../utilities/lists";
+import { HOUR_MS } from "../../utilities/time";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { type Key, type Sharing, typedBalancesOf } from "../records/key";

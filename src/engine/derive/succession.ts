@@ -1,4 +1,4 @@
-import { highest } from "../../basics/lists";
+import { highest } from "../../utilities/lists";
 import { type Context, knownKeys } from "../records/context";
 import type { Key } from "../records/key";
 import { kindOf } from "../records/key-kinds";

@@ -1,6 +1,6 @@
-import { byId, concatenated, countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../basics/lists";
-import { MINUTE_MS, minuteOf, quarterOf } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { byId, concatenated, countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../utilities/lists";
+import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
 import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
 import { creditsAtStart, isUnpriced } from "../records/job-cost";

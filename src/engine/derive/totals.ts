@@ -1,5 +1,5 @@
-import { roundCredits } from "../../basics/lists";
-import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span } from "../../basics/time";
+import { roundCredits } from "../../utilities/lists";
+import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span } from "../../utilities/time";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
 import { CELLS, FALLS, type Fall } from "../records/packed";

@@ -1,5 +1,5 @@
-import { highest, sum } from "../../basics/lists";
-import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../../basics/time";
+import { highest, sum } from "../../utilities/lists";
+import { DAY_MS, QUARTER_MS, quarterOf, type Span } from "../../utilities/time";
 import type { SpendHistory } from "./history";
 
 // Spend elsewhere shows only between two balances. At other times it is taken to have gone on as it did then.

@@ -1,5 +1,5 @@
-import { sum } from "../../basics/lists";
-import { DAY_MS, QUARTER_MS, quarterOf } from "../../basics/time";
+import { sum } from "../../utilities/lists";
+import { DAY_MS, QUARTER_MS, quarterOf } from "../../utilities/time";
 import { creditsOnDay, GROWTH_DAYS } from "./curve";
 import { withoutDaysOff } from "./days-off";
 import { type SpendHistory, splitIntoDays, weekdayFactors, weighBy } from "./history";

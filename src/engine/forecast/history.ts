@@ -1,5 +1,5 @@
-import { sum } from "../../basics/lists";
-import { QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../basics/time";
+import { sum } from "../../utilities/lists";
+import { QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../utilities/time";
 import { weekdayOf } from "./curve";
 
 export interface SpendHistory {

@@ -1,4 +1,4 @@
-import { highest, sum } from "../../basics/lists";
+import { highest, sum } from "../../utilities/lists";
 import { type Day, meanRate, scepticism, squaredError } from "./history";
 
 export interface Level {

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf } from "../../basics/time";
+import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf } from "../../utilities/time";
 import type { SpendHistory } from "./history";
 
 const QUARTERS_PER_HOUR = HOUR_MS / QUARTER_MS;

@@ -1,6 +1,6 @@
-import { DAY_MS, utcDayOf } from "../../basics/time";
 import type { Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
+import { DAY_MS, utcDayOf } from "../../utilities/time";
 import type { Storage } from "./storage";
 import type { Store } from "./store";
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { concatenated, groupBy } from "../../basics/lists";
 import { MAX_AMOUNT } from "../../providers/values";
+import { concatenated, groupBy } from "../../utilities/lists";
 import { BALANCES, CELLS, CHARGES, SIGNS } from "./packed";
 import { Amount, CauseName, Flag, Instant, packed, SpanSchema, Text } from "./scalars";
 

@@ -1,5 +1,5 @@
-import { groupBy, highest, roundCredits, sum } from "../../basics/lists";
-import { DAY_MS, type Span } from "../../basics/time";
+import { groupBy, highest, roundCredits, sum } from "../../utilities/lists";
+import { DAY_MS, type Span } from "../../utilities/time";
 import type { Call, Sighting } from "./call";
 import { isSuccess } from "./outcome";
 

@@ -1,5 +1,5 @@
-import { concatenated } from "../../basics/lists";
-import { minuteOf, quarterOf } from "../../basics/time";
+import { concatenated } from "../../utilities/lists";
+import { minuteOf, quarterOf } from "../../utilities/time";
 import type { Call } from "./call";
 import type { Context } from "./context";
 import type { Store } from "./store";

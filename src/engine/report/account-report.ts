@@ -1,6 +1,6 @@
-import { byId, groupBy, highest, lowest, reused } from "../../basics/lists";
-import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { byId, groupBy, highest, lowest, reused } from "../../utilities/lists";
+import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
 import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { periodOf, periodStart } from "../derive/plans";

@@ -1,6 +1,6 @@
-import { groupBy, highest } from "../../basics/lists";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../basics/time";
-import { accountTitle } from "../../basics/words";
+import { groupBy, highest } from "../../utilities/lists";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../utilities/time";
+import { accountTitle } from "../../utilities/words";
 import type { Incident } from "../derive/incidents";
 import type { Note, Told } from "../records/key";
 import { isThrottle } from "../records/outcome";

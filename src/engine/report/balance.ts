@@ -1,6 +1,6 @@
-import { groupBy, highest, lowest } from "../../basics/lists";
-import { DAY_MS, type Span, toIso } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { groupBy, highest, lowest } from "../../utilities/lists";
+import { DAY_MS, type Span, toIso } from "../../utilities/time";
 import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";

@@ -1,5 +1,5 @@
-import { groupBy } from "../../basics/lists";
-import { DAY_MS, toIso } from "../../basics/time";
+import { groupBy } from "../../utilities/lists";
+import { DAY_MS, toIso } from "../../utilities/time";
 import { type Context, knownKeys } from "../records/context";
 import type { EndpointNews } from "../records/key";
 import { expectedPriceOf, FEWEST_REPLIES } from "../records/prices";

@@ -1,6 +1,6 @@
-import { highest, lowest } from "../../basics/lists";
-import { isoOrNull, toIso } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { highest, lowest } from "../../utilities/lists";
+import { isoOrNull, toIso } from "../../utilities/time";
 import {
   type Account,
   accountLabel,

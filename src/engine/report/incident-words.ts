@@ -1,6 +1,6 @@
-import { SECOND_MS, toIso } from "../../basics/time";
-import { formatCredits, formatWait, perWindow, plural } from "../../basics/words";
 import type { Cause, ProviderInfo } from "../../providers/provider";
+import { SECOND_MS, toIso } from "../../utilities/time";
+import { formatCredits, formatWait, perWindow, plural } from "../../utilities/words";
 import type { Incident } from "../derive/incidents";
 import { cappedUntil } from "../derive/plans";
 import { isCuredByWaiting } from "../records/outcome";

@@ -1,6 +1,6 @@
-import { groupBy, highest, memoized, sum } from "../../basics/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../../basics/time";
 import type { Cause, Provider } from "../../providers/provider";
+import { groupBy, highest, memoized, sum } from "../../utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../../utilities/time";
 import { CLOCK_JITTER_MS } from "../changes/clock";
 import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";

@@ -1,4 +1,4 @@
-import { DAY_MS, toIso } from "../../basics/time";
+import { DAY_MS, toIso } from "../../utilities/time";
 import type { Forecast } from "../forecast/forecast";
 import type { Balance } from "./balance";
 import type { AccountReport } from "./report";

@@ -1,5 +1,5 @@
-import { creditsOf, roundCredits } from "../../basics/lists";
 import type { Provider } from "../../providers/provider";
+import { creditsOf, roundCredits } from "../../utilities/lists";
 import { overageUsdOf, projectBill } from "../derive/plans";
 import type { Balance } from "./balance";
 import type { AccountReport } from "./report";

@@ -1,5 +1,5 @@
-import type { Span } from "../../basics/time";
 import type { Cause, ProviderInfo } from "../../providers/provider";
+import type { Span } from "../../utilities/time";
 import type { Bill } from "../derive/plans";
 import type { SpendCurve } from "../forecast/curve";
 import type { RunQuota } from "../records/call";

@@ -1,4 +1,4 @@
-import { quarterOf } from "../../basics/time";
+import { quarterOf } from "../../utilities/time";
 import type { Day } from "../records/day";
 import { CELLS } from "../records/packed";
 

@@ -1,4 +1,4 @@
-import { creditsOf, groupBy, lowest, memoized, roundCredits, sum } from "../../basics/lists";
+import { creditsOf, groupBy, lowest, memoized, roundCredits, sum } from "../../utilities/lists";
 import {
   DAY_MS,
   localDayStart,
@@ -8,7 +8,7 @@ import {
   type Span,
   utcDayOf,
   utcOffsetMs,
-} from "../../basics/time";
+} from "../../utilities/time";
 import { type Sums, spread, totalOf, wasWatched } from "../derive/totals";
 import { withLikelyElsewhere } from "../forecast/elsewhere";
 import { fitHabits } from "../forecast/forecast";

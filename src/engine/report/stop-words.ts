@@ -1,4 +1,4 @@
-import { formatCredits } from "../../basics/words";
+import { formatCredits } from "../../utilities/words";
 import type { RelayCap } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
 

@@ -1,6 +1,6 @@
-import { creditsOf, roundCredits, sum } from "../../basics/lists";
-import { DAY_MS, localDayStart, toIso } from "../../basics/time";
 import type { Provider } from "../../providers/provider";
+import { creditsOf, roundCredits, sum } from "../../utilities/lists";
+import { DAY_MS, localDayStart, toIso } from "../../utilities/time";
 import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";

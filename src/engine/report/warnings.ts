@@ -1,6 +1,6 @@
-import { DAY_MS, localDate } from "../../basics/time";
-import { describeRunOut, formatCredits, formatUsd, plural } from "../../basics/words";
 import type { ProviderInfo } from "../../providers/provider";
+import { DAY_MS, localDate } from "../../utilities/time";
+import { describeRunOut, formatCredits, formatUsd, plural } from "../../utilities/words";
 import type { Cycle } from "../derive/cycles";
 import { planById } from "../derive/plans";
 import type { AlertKind } from "../records/settings";

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Engine } from "../../engine/engine";
 import type { Call } from "../../engine/records/call";
 import type { Figures } from "../../engine/report/report";
-import { BudgetSchema, type CapReport, ZoneSchema } from "../../protocol/relay";
+import { BudgetSchema, type CapReport, ZoneSchema } from "../../formats/relay";
 import { AddedSchema, type Addition } from "../../providers/added";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */

@@ -1,4 +1,4 @@
-import { UserError } from "../../basics/errors";
+import { UserError } from "../../utilities/errors";
 
 /** The user asked for something that cannot be done. Unlike a relay that cannot be had, it keeps any job from starting. */
 export class OptionError extends UserError {}

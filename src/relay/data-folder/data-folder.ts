@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { messageOf, UserError } from "../../basics/errors";
 import { parseJson } from "../../providers/fields";
+import { messageOf, UserError } from "../../utilities/errors";
 import { SettingsSchema } from "../control/control";
 import { newSecret } from "../control/secrets";
 

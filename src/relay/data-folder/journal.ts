@@ -12,10 +12,10 @@ import {
 } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf } from "../../basics/errors";
-import { sum } from "../../basics/lists";
-import { DAY_MS } from "../../basics/time";
-import { JOURNAL_PAGE_SIZE, type JournalPage } from "../../protocol/relay";
+import { JOURNAL_PAGE_SIZE, type JournalPage } from "../../formats/relay";
+import { codeOf } from "../../utilities/errors";
+import { sum } from "../../utilities/lists";
+import { DAY_MS } from "../../utilities/time";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./data-folder";
 import { readNumbered, toLine } from "./journal-line";
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
-import { codeOf } from "../../basics/errors";
+import { codeOf } from "../../utilities/errors";
 
 /**
  * A lock is a listening socket, which unlike a process id in a file cannot outlive its owner. Whoever connects to it hears

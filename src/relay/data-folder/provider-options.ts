@@ -1,5 +1,4 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { codeOf, UserError } from "../../basics/errors";
 import {
   type Added,
   type Addition,
@@ -11,6 +10,7 @@ import {
 } from "../../providers/added";
 import { readDefinition } from "../../providers/definition";
 import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../providers/fields";
+import { codeOf, UserError } from "../../utilities/errors";
 import type { SettingChanges } from "../control/control";
 import { didYouMean } from "../control/did-you-mean";
 import { OptionError } from "../control/option-error";

@@ -1,9 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { groupBy } from "../../basics/lists";
-import { DAY_MS, toIso } from "../../basics/time";
 import { parseJson } from "../../providers/fields";
+import { groupBy } from "../../utilities/lists";
+import { DAY_MS, toIso } from "../../utilities/time";
 import { type Guarded, GuardedSchema } from "../control/control";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./data-folder";
 

@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
-import { isSame } from "../../basics/lists";
-import type { Budgets } from "../../protocol/relay";
+import type { Budgets } from "../../formats/relay";
 import { type Added, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
+import { isSame } from "../../utilities/lists";
 import type { Secrets, SettingChanges, Settings } from "../control/control";
 import { readFile, writeFile } from "./data-folder";
 import { withProviderOptions } from "./provider-options";

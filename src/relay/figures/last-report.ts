@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { version } from "../../../package.json";
-import { MINUTE_MS, QUARTER_MS, quarterStart } from "../../basics/time";
 import { parseJson } from "../../providers/fields";
+import { MINUTE_MS, QUARTER_MS, quarterStart } from "../../utilities/time";
 import type { RelayReport } from "../control/control";
 import { replaceFile } from "../data-folder/data-folder";
 import { Journal } from "../data-folder/journal";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { groupBy, roundCredits } from "../../basics/lists";
 import type { Call, Sighting } from "../../engine/records/call";
 import { jobCostOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
 import { isBadKey, isThrottle } from "../../engine/records/outcome";
+import { groupBy, roundCredits } from "../../utilities/lists";
 import type { JournalCall } from "../control/control";
 import { Journal } from "../data-folder/journal";
 

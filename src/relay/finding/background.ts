@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import type { Server } from "node:net";
 import { parse } from "node:path";
-import { UserError } from "../../basics/errors";
 import { type Environment, RUN } from "../../glue/variables";
+import { UserError } from "../../utilities/errors";
 import type { RelayOptions } from "../control/control";
 import { errorOf, type Failure } from "../control/option-error";
 import { proxySettingsOf } from "../network/proxies";

@@ -1,6 +1,6 @@
 import { version } from "../../../package.json";
-import { UserError } from "../../basics/errors";
 import type { Environment } from "../../glue/variables";
+import { UserError } from "../../utilities/errors";
 import { NO_CHANGES, type RelayOptions } from "../control/control";
 import { claimFolder, type Lock } from "../data-folder/folder-lock";
 import { startInBackground, thisCommand } from "./background";

@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { version } from "../../../package.json";
-import { codeOf, UserError } from "../../basics/errors";
+import { codeOf, UserError } from "../../utilities/errors";
 import { CONTROL_PATH, type Control, VERSION_HEADER } from "../control/control";
 import { errorOf, type Failure } from "../control/option-error";
 import { readFile } from "../data-folder/data-folder";

@@ -1,4 +1,4 @@
-import { readOptions } from "../../protocol/http/start-call";
+import { readOptions } from "../../metering/start-call";
 import type { Provider } from "../../providers/provider";
 import { apiBase, matchEndpoint, pathBelowBase } from "../../providers/requests";
 

@@ -1,6 +1,6 @@
-import { roundCredits, sum } from "../../basics/lists";
-import { isoOrNull, quarterOf } from "../../basics/time";
-import type { CapReport } from "../../protocol/relay";
+import type { CapReport } from "../../formats/relay";
+import { roundCredits, sum } from "../../utilities/lists";
+import { isoOrNull, quarterOf } from "../../utilities/time";
 import type { Settings } from "../control/control";
 import { firstCallsCount, HOLD_KINDS, type HoldKind, heldCount, heldShares, unpricedCount } from "./entry";
 import type { Price } from "./estimates";

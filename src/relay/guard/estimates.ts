@@ -1,4 +1,4 @@
-import { roundCredits } from "../../basics/lists";
+import { roundCredits } from "../../utilities/lists";
 import type { Tally } from "./tally";
 
 /** So that a cost which is never reported cannot run past a cap uncounted. */

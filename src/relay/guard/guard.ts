@@ -1,7 +1,7 @@
-import { MINUTE_MS, SECOND_MS } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
-import type { CapReport } from "../../protocol/relay";
+import type { CapReport } from "../../formats/relay";
 import type { Provider } from "../../providers/provider";
+import { MINUTE_MS, SECOND_MS } from "../../utilities/time";
 import type { Caps, Verdict } from "./caps";
 import { firstCallsCount } from "./entry";
 import type { Guardable } from "./holds";

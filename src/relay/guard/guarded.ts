@@ -1,4 +1,4 @@
-import { plural } from "../../basics/words";
+import { plural } from "../../utilities/words";
 import type { Guarded } from "../control/control";
 import type { Refusal } from "./guard";
 

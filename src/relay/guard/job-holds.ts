@@ -1,6 +1,6 @@
-import { roundCredits } from "../../basics/lists";
 import type { Sighting } from "../../engine/records/call";
 import { jobCostOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
+import { roundCredits } from "../../utilities/lists";
 import type { Entry } from "./entry";
 import type { Price } from "./estimates";
 

@@ -1,7 +1,7 @@
-import { MINUTE_MS, SECOND_MS } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
 import { isCuredByWaiting, isSuccess } from "../../engine/records/outcome";
 import type { Provider } from "../../providers/provider";
+import { MINUTE_MS, SECOND_MS } from "../../utilities/time";
 import { liveCount } from "./entry";
 import type { Tally } from "./tally";
 

@@ -1,4 +1,12 @@
-import { localDate, localDayStart, QUARTER_MS, quarterStart, type Span, toIso, utcMonthStart } from "../../basics/time";
+import {
+  localDate,
+  localDayStart,
+  QUARTER_MS,
+  quarterStart,
+  type Span,
+  toIso,
+  utcMonthStart,
+} from "../../utilities/time";
 
 /** A day or a month. Its name is its start, so it is the same wherever it is worked out. */
 export interface Period extends Span {

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { roundCredits } from "../../basics/lists";
-import { DAY_MS, HOUR_MS } from "../../basics/time";
+import { roundCredits } from "../../utilities/lists";
+import { DAY_MS, HOUR_MS } from "../../utilities/time";
 import { charged, type Entry, EntrySchema, heldShares, spentShares } from "./entry";
 import { fromFormat2 } from "./periods";
 

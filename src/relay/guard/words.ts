@@ -1,7 +1,7 @@
-import { codeOf } from "../../basics/errors";
-import { roundCredits } from "../../basics/lists";
-import { formatCredits, formatWait, plural } from "../../basics/words";
-import { type CapReport, REFUSED_WORDS } from "../../protocol/relay";
+import { type CapReport, REFUSED_WORDS } from "../../formats/relay";
+import { codeOf } from "../../utilities/errors";
+import { roundCredits } from "../../utilities/lists";
+import { formatCredits, formatWait, plural } from "../../utilities/words";
 import type { Limit } from "./bounds";
 import { LONGEST_CAP_WAIT_MS, type Refusal } from "./guard";
 

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import type { Dispatcher } from "undici";
-import { codeOf } from "../../basics/errors";
 import type { HeaderList } from "../../providers/requests";
+import { codeOf } from "../../utilities/errors";
 import { dispatcherFor } from "./connections";
 import { endToEnd, toPairs } from "./header-lines";
 import { isWebSocket, joinSockets, sendError } from "./http-server";

@@ -1,5 +1,5 @@
 import { unescape as unescapeUrl } from "node:querystring";
-import { UserError } from "../../basics/errors";
+import { UserError } from "../../utilities/errors";
 
 /** The lower-case name wins, as it does for curl. */
 export const proxyVariable = (env: NodeJS.ProcessEnv, name: string) =>

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../basics/errors";
-import { HOUR_MS, toIso } from "../../basics/time";
 import type { Note } from "../../engine/records/key";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";
-import type { CapReport } from "../../protocol/relay";
+import type { CapReport } from "../../formats/relay";
+import { messageOf } from "../../utilities/errors";
+import { HOUR_MS, toIso } from "../../utilities/time";
 import type { RelayFigures } from "../figures/relay-figures";
 import { isPassed } from "../guard/words";
 import type { SecretSettings } from "./secret-settings";

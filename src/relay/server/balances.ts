@@ -1,11 +1,11 @@
 import { fetch } from "undici";
-import { UserError } from "../../basics/errors";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
-import { keyIdOf } from "../../protocol/http/key-id";
-import { readUsage } from "../../protocol/http/read-usage";
+import { keyIdOf } from "../../metering/key-id";
+import { readUsage } from "../../metering/read-usage";
 import type { Provider } from "../../providers/provider";
 import { keyHintOf, keyVariableOf } from "../../providers/requests";
+import { UserError } from "../../utilities/errors";
 import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { dispatcherFor } from "../network/connections";

@@ -1,8 +1,8 @@
-import { toIso } from "../../basics/time";
-import { formatWait } from "../../basics/words";
 import type { Call } from "../../engine/records/call";
 import { incidentWords } from "../../engine/report/incident-words";
 import type { Provider } from "../../providers/provider";
+import { toIso } from "../../utilities/time";
+import { formatWait } from "../../utilities/words";
 import type { Settings } from "../control/control";
 
 export function welcome(

@@ -1,6 +1,6 @@
-import { memoized } from "../../basics/lists";
 import { MAX_FIELD_LENGTH, parseJson, readFields } from "../../providers/fields";
 import type { Fields } from "../../providers/provider";
+import { memoized } from "../../utilities/lists";
 
 const codeOf = (character: string) => character.charCodeAt(0);
 const [QUOTE, BACKSLASH, COMMA, COLON, SPACE] = [codeOf('"'), codeOf("\\"), codeOf(","), codeOf(":"), codeOf(" ")];

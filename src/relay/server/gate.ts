@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Readable } from "node:stream";
-import { REFUSED_HEADER } from "../../protocol/relay";
+import { REFUSED_HEADER } from "../../formats/relay";
 import type { Provider } from "../../providers/provider";
 import type { RunTag } from "../control/control";
 import { type Guard, LONGEST_PACE_WAIT_MS, type Refusal } from "../guard/guard";

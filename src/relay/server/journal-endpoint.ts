@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { crc32 } from "node:zlib";
-import { MINUTE_MS } from "../../basics/time";
-import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../protocol/relay";
+import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../formats/relay";
 import { type Addition, idOf } from "../../providers/added";
+import { MINUTE_MS } from "../../utilities/time";
 import type { RelayFigures } from "../figures/relay-figures";
 import { describeCap } from "../guard/words";
 import { sendError, sendJson } from "../network/http-server";
@@ -25,7 +25,7 @@ function nextNews(news: EventEmitter, response: ServerResponse, waitMs: number):
   });
 }
 
-/** The server's side of `protocol/relay.ts`. */
+/** The server's side of `formats/relay.ts`. */
 export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refusals: RefusalLog) {
   const { identity, journal, settings } = figures;
   const news = new EventEmitter().setMaxListeners(0);

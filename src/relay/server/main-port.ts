@@ -1,6 +1,6 @@
 import type { IncomingMessage, RequestListener, Server, ServerResponse } from "node:http";
-import { codeOf, messageOf } from "../../basics/errors";
-import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../protocol/relay";
+import { DEFAULT_RELAY_PORT, SCRIPT_NAME_HEADER } from "../../formats/relay";
+import { codeOf, messageOf } from "../../utilities/errors";
 import type { RelayOptions } from "../control/control";
 import { OptionError } from "../control/option-error";
 import { readFile } from "../data-folder/data-folder";

@@ -1,11 +1,11 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import { roundCredits } from "../../basics/lists";
-import { localDayStart, SECOND_MS, utcMonthStart } from "../../basics/time";
 import { totalOf } from "../../engine/derive/totals";
 import { firstRecentDay } from "../../engine/records/context";
 import type { Day } from "../../engine/records/day";
 import type { AccountReport } from "../../engine/report/report";
 import { CAUSES } from "../../providers/provider";
+import { roundCredits } from "../../utilities/lists";
+import { localDayStart, SECOND_MS, utcMonthStart } from "../../utilities/time";
 import type { Guarded } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
-import { messageOf } from "../../basics/errors";
+import { messageOf } from "../../utilities/errors";
 import type { JournalCall, RelayOptions, RunSetup } from "../control/control";
 import { Journal } from "../data-folder/journal";
 import { UnderWay } from "../data-folder/under-way";

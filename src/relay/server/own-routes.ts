@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import * as v from "valibot";
-import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH, PAIRING_PAGE_HEADER } from "../../protocol/relay";
+import { BUDGETS_PATH, type Budgets, BudgetsSchema, JOURNAL_PATH, PAIRING_PAGE_HEADER } from "../../formats/relay";
 import { CONTROL_PATH, type Control } from "../control/control";
 import { isSecret } from "../control/secrets";
 import { sendError, sendJson } from "../network/http-server";

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
-import { MINUTE_MS } from "../../basics/time";
-import type { CapReport, OwnRefusals } from "../../protocol/relay";
+import type { CapReport, OwnRefusals } from "../../formats/relay";
+import { MINUTE_MS } from "../../utilities/time";
 import type { Guarded } from "../control/control";
 import { type Answer, noteAnswer, reasonOf } from "../guard/guarded";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../../basics/errors";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { isThrottle } from "../../engine/records/outcome";
 import type { AccountReport } from "../../engine/report/report";
+import { codeOf } from "../../utilities/errors";
 import type { RelayOptions, RelayReport, RunTag } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";

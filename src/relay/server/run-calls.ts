@@ -1,4 +1,4 @@
-import { SCRIPT_NAME_HEADER } from "../../protocol/relay";
+import { SCRIPT_NAME_HEADER } from "../../formats/relay";
 import { forward, type Target } from "../network/forward";
 import { basicAuthorization } from "../network/proxies";
 import type { Gate } from "./gate";

@@ -1,7 +1,7 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
 import { createServer, type Server, type Socket } from "node:net";
 import { createServer as createTlsServer, type TLSSocket, type Server as TlsServer } from "node:tls";
-import { codeOf, messageOf } from "../../basics/errors";
+import { codeOf, messageOf } from "../../utilities/errors";
 import type { RunSetup } from "../control/control";
 import { isSecret } from "../control/secrets";
 import { httpServer, joinSockets, listen, sendError } from "../network/http-server";

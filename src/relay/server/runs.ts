@@ -1,5 +1,5 @@
-import { roundCredits, sum } from "../../basics/lists";
 import type { AccountReport } from "../../engine/report/report";
+import { roundCredits, sum } from "../../utilities/lists";
 import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
 import { runFolders } from "../data-folder/run-folders";
 import { logRun, pruneRunLog } from "../data-folder/run-log";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { request } from "undici";
-import { codeOf } from "../../basics/errors";
 import type { Alert } from "../../engine/report/alerts";
 import type { AccountReport } from "../../engine/report/report";
+import { codeOf } from "../../utilities/errors";
 import { dispatcherFor } from "../network/connections";
 import { basicAuthorization, proxyFor } from "../network/proxies";
 

@@ -1,5 +1,5 @@
 import { createClient } from "redis";
-import { codeOf, messageOf } from "../../basics/errors";
+import { codeOf, messageOf } from "../../utilities/errors";
 
 /** The braces keep all of a team's keys together, where a server spreads keys over several nodes. */
 export const PREFIX = "{quota-watch}:";

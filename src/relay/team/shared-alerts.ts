@@ -60,8 +60,10 @@ export class SharedAlerts {
   async claim([first, ...others]: Note[]): Promise<boolean> {
     if (!first) return true;
     if (this.#news.some((note) => fieldOf(note) === fieldOf(first))) return false;
+    // What is read during the wait was not known when the alert fell due, and must make the claim fail.
+    const known = this.#seen.get(fieldOf(first));
     const isOurs = await this.beforeClaim()
-      .then(() => this.#set(first))
+      .then(() => this.#set(first, known))
       .catch(() => true);
     if (isOurs) this.share(others);
     return isOurs;
@@ -74,12 +76,12 @@ export class SharedAlerts {
   }
 
   share(notes: Note[]): void {
-    for (const note of notes) this.#set(note).catch(() => {});
+    for (const note of notes) this.#set(note, this.#seen.get(fieldOf(note))).catch(() => {});
   }
 
-  async #set(note: Note): Promise<boolean> {
+  async #set(note: Note, known: string | undefined): Promise<boolean> {
     const [field, text] = [fieldOf(note), JSON.stringify(shifted(note, this.link.state.clockAheadMs))];
-    const values = [field, this.#seen.get(field) ?? "", text, String(COUNTS_KEPT_MS)];
+    const values = [field, known ?? "", text, String(COUNTS_KEPT_MS)];
     const isSet =
       (await this.link.ask((client) => client.eval(COMPARE_AND_SET, { keys: [KEY], arguments: values }))) === 1;
     if (isSet) this.#seen.set(field, text);

@@ -1,11 +1,11 @@
 import { hostname } from "node:os";
 import * as v from "valibot";
-import { DAY_MS } from "../../basics/time";
 import { moved } from "../../engine/changes/clock";
 import { CallSchema } from "../../engine/records/call";
 import { Text } from "../../engine/records/scalars";
-import { JOURNAL_PAGE_SIZE } from "../../protocol/relay";
+import { JOURNAL_PAGE_SIZE } from "../../formats/relay";
 import { parseJson } from "../../providers/fields";
+import { DAY_MS } from "../../utilities/time";
 import type { JournalCall } from "../control/control";
 import type { Journal } from "../data-folder/journal";
 import { PREFIX } from "./connection";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as v from "valibot";
-import { messageOf } from "../../basics/errors";
 import { parseJson } from "../../providers/fields";
+import { messageOf } from "../../utilities/errors";
 import { isLiveCount } from "../guard/entry";
 import type { Team } from "../guard/guard";
 import type { Turn } from "../guard/pace";

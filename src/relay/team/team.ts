@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { plural } from "../../basics/words";
+import { plural } from "../../utilities/words";
 import { OptionError } from "../control/option-error";
 import { newSecret } from "../control/secrets";
 import { readFile, type TeamState, writeFile } from "../data-folder/data-folder";

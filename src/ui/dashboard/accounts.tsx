@@ -1,5 +1,5 @@
 import { useRef } from "preact/hooks";
-import { iconOf } from "../../protocol/account-words";
+import { iconOf } from "../../formats/account-words";
 import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";
 import { linkTo } from "../shared/links";

@@ -1,7 +1,7 @@
 import type { FunctionComponent } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
-import { messageOf } from "../../basics/errors";
-import type { View } from "../../protocol/report";
+import type { View } from "../../formats/report";
+import { messageOf } from "../../utilities/errors";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
 import { Notice, Notices } from "../shared/notices";

@@ -1,7 +1,7 @@
 import { useLayoutEffect } from "preact/hooks";
-import { messageOf } from "../../basics/errors";
-import { parsePairingLink } from "../../protocol/parse-pasted";
-import type { Report } from "../../protocol/report";
+import { parsePairingLink } from "../../formats/parse-pasted";
+import type { Report } from "../../formats/report";
+import { messageOf } from "../../utilities/errors";
 import { ActionButton } from "../shared/actions";
 import { Notice } from "../shared/notices";
 import { send } from "../shared/send";

@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { accountTitle, plural } from "../../basics/words";
 import type { AccountReport } from "../../engine/report/report";
 import { blockedByWords } from "../../engine/report/stop-words";
-import { describeChange, formatAge } from "../../protocol/account-words";
+import { describeChange, formatAge } from "../../formats/account-words";
 import { basesOf } from "../../providers/requests";
+import { accountTitle, plural } from "../../utilities/words";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";
 import { linkTo } from "../shared/links";

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { plural } from "../../basics/words";
-import { isShown } from "../../protocol/account-words";
+import { isShown } from "../../formats/account-words";
+import { plural } from "../../utilities/words";
 import { AccountCard } from "../shared/account-card";
 import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";

@@ -1,6 +1,6 @@
-import { accountTitle, formatCredits } from "../../basics/words";
 import type { AccountReport } from "../../engine/report/report";
-import { formatAge } from "../../protocol/account-words";
+import { formatAge } from "../../formats/account-words";
+import { accountTitle, formatCredits } from "../../utilities/words";
 import { linkTo } from "../shared/links";
 
 /** Three accounts must fit the popup's height, and each one in trouble takes a row's worth of it. */

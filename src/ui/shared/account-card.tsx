@@ -1,6 +1,4 @@
 import type { ComponentChildren } from "preact";
-import { creditsOf } from "../../basics/lists";
-import { formatCredits } from "../../basics/words";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
 import {
@@ -16,7 +14,9 @@ import {
   iconOf,
   isOutOfCredits,
   periodName,
-} from "../../protocol/account-words";
+} from "../../formats/account-words";
+import { creditsOf } from "../../utilities/lists";
+import { formatCredits } from "../../utilities/words";
 import { Icon } from "./icon";
 import { PlanChooser } from "./plan-chooser";
 import { useProvider } from "./providers";

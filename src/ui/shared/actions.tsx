@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { type ComponentChild, isValidElement } from "preact";
 import { useState } from "preact/hooks";
-import { messageOf } from "../../basics/errors";
+import { messageOf } from "../../utilities/errors";
 import { oneClick } from "./double-click";
 import { refreshReport } from "./live-report";
 

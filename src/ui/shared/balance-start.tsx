@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { KeyOwner, Report } from "../../protocol/report";
+import type { KeyOwner, Report } from "../../formats/report";
 import { useAction } from "./actions";
 import { ownersOf } from "./key-owners";
 import { send } from "./send";

@@ -1,4 +1,4 @@
-import type { KeyOwner } from "../../protocol/report";
+import type { KeyOwner } from "../../formats/report";
 
 /** What can stand around a key that is copied from an `.env` file, JSON or a header. */
 const AROUND_A_KEY = /[\s\p{Cf}"'`“”‘’<=:]+/u;

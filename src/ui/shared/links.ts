@@ -1,4 +1,4 @@
-import { type Query, routeHash, type View } from "../../protocol/report";
+import { type Query, routeHash, type View } from "../../formats/report";
 
 /** The attributes of a link to a view. From the popup it opens a tab. */
 export function linkTo(view: View, query?: Query) {

@@ -1,9 +1,9 @@
 import { type ComponentType, createContext, render } from "preact";
 import { useContext } from "preact/hooks";
-import { messageOf } from "../../basics/errors";
-import { DAY_MS, quarterOf, SECOND_MS } from "../../basics/time";
-import { formatCredits, formatDay } from "../../basics/words";
-import { type Report, SAVED_REPORT_KEY } from "../../protocol/report";
+import { type Report, SAVED_REPORT_KEY } from "../../formats/report";
+import { messageOf } from "../../utilities/errors";
+import { DAY_MS, quarterOf, SECOND_MS } from "../../utilities/time";
+import { formatCredits, formatDay } from "../../utilities/words";
 import { Providers } from "./providers";
 import { send } from "./send";
 

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { Report } from "../../protocol/report";
+import type { Report } from "../../formats/report";
 import { ActionButton } from "./actions";
 import { Icon, type IconName } from "./icon";
 import type { Live } from "./live-report";

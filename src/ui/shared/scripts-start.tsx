@@ -1,4 +1,4 @@
-import type { Report } from "../../protocol/report";
+import type { Report } from "../../formats/report";
 
 /** The steps from nothing to a script's calls on a card. */
 export function ScriptsStart({ report: { relay } }: { report: Report }) {

@@ -1,4 +1,4 @@
-import type { Failure, MessageOf, MessageType, ReplyTo } from "../../protocol/messages";
+import type { Failure, MessageOf, MessageType, ReplyTo } from "../../formats/messages";
 
 // The pages call `chrome` itself, which gives promises in both browsers: the polyfill would slow the popup's opening.
 

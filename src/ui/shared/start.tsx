@@ -1,6 +1,6 @@
 import "./start.css";
 import { useState } from "preact/hooks";
-import type { Report } from "../../protocol/report";
+import type { Report } from "../../formats/report";
 import { BalanceStart } from "./balance-start";
 import { linkTo } from "./links";
 import { ScriptsStart } from "./scripts-start";

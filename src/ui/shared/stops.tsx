@@ -1,7 +1,7 @@
-import { accountTitle } from "../../basics/words";
 import type { AccountReport } from "../../engine/report/report";
 import { describeRelayCap, describeSites } from "../../engine/report/stop-words";
-import type { Report } from "../../protocol/report";
+import type { Report } from "../../formats/report";
+import { accountTitle } from "../../utilities/words";
 import { ActionButton } from "./actions";
 import { send } from "./send";
 

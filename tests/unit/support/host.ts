@@ -1,26 +1,26 @@
 import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
 import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
-import { UserError } from "../../../src/basics/errors";
-import { creditsOf } from "../../../src/basics/lists";
 import { Engine } from "../../../src/engine/engine";
 import { creditsDatedWith } from "../../../src/engine/records/job-cost";
 import { POINTS } from "../../../src/engine/records/packed";
+import { readBackup, writeBackup } from "../../../src/formats/backup";
+import { totalsCsv } from "../../../src/formats/csv";
+import { eventOf } from "../../../src/formats/user-events";
 import { breakDown } from "../../../src/insights/breakdown";
 import { keyIdsOf } from "../../../src/insights/history";
 import { resolveRange } from "../../../src/insights/range";
 import { summarize } from "../../../src/insights/summary";
-import { readBackup, writeBackup } from "../../../src/protocol/backup";
-import { totalsCsv } from "../../../src/protocol/csv";
-import { withBody, withHead } from "../../../src/protocol/http/finish-call";
-import { keyIdOf } from "../../../src/protocol/http/key-id";
-import { startCall } from "../../../src/protocol/http/start-call";
-import { eventOf } from "../../../src/protocol/user-events";
+import { withBody, withHead } from "../../../src/metering/finish-call";
+import { keyIdOf } from "../../../src/metering/key-id";
+import { startCall } from "../../../src/metering/start-call";
 import { providersOf } from "../../../src/providers/added";
 import { pickFields, readFields } from "../../../src/providers/fields";
 import { apiBase, keyHintOf, providerForUrl } from "../../../src/providers/requests";
 import { SHIPPED } from "../../../src/providers/shipped";
 import { filterCalls } from "../../../src/ui/dashboard/insights/call-filter";
+import { UserError } from "../../../src/utilities/errors";
+import { creditsOf } from "../../../src/utilities/lists";
 
 /** Tuesday morning in Auckland, where the unit tests run. */
 export const START = Date.parse("2027-01-11T20:00:00Z");

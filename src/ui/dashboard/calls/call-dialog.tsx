@@ -1,9 +1,9 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { formatCredits, plural } from "../../../basics/words";
 import { incidentIdOf } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob } from "../../../engine/records/job-cost";
 import { incidentWords } from "../../../engine/report/incident-words";
+import { formatCredits, plural } from "../../../utilities/words";
 import { formatSecond } from "../../shared/dates";
 import { Facts } from "../../shared/facts";
 import { linkTo } from "../../shared/links";

@@ -1,8 +1,8 @@
 import { useMemo } from "preact/hooks";
-import { plural } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
 import { keyIdsOf } from "../../../insights/history";
 import { resolveRange } from "../../../insights/range";
+import { plural } from "../../../utilities/words";
 import { ActionButton } from "../../shared/actions";
 import { formatDateTime } from "../../shared/dates";
 import { oneClick } from "../../shared/double-click";

@@ -1,10 +1,10 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { accountTitle, formatCredits } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob } from "../../../engine/records/job-cost";
 import { isFailure } from "../../../engine/records/outcome";
 import type { AccountReport } from "../../../engine/report/report";
 import { accountsByKeyId } from "../../../insights/history";
+import { accountTitle, formatCredits } from "../../../utilities/words";
 import { formatSecond } from "../../shared/dates";
 import { costWordsOf, describeStatus } from "../insights/call-words";
 import { callerKindOf } from "../insights/callers";

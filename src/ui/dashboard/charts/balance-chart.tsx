@@ -1,4 +1,4 @@
-import { formatCredits } from "../../../basics/words";
+import { formatCredits } from "../../../utilities/words";
 import type { BalancePoint } from "../insights/balance-series";
 import { Swatch, TimeChart } from "./time-chart";
 

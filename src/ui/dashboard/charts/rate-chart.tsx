@@ -1,6 +1,6 @@
-import type { Span } from "../../../basics/time";
-import { formatCredits, plural } from "../../../basics/words";
 import type { Series } from "../../../insights/summary";
+import type { Span } from "../../../utilities/time";
+import { formatCredits, plural } from "../../../utilities/words";
 import { barsPath, Swatch, TimeChart } from "./time-chart";
 
 interface Props {

@@ -1,7 +1,7 @@
-import { creditsOf } from "../../../basics/lists";
-import { formatCredits, plural } from "../../../basics/words";
 import type { Sums } from "../../../engine/derive/totals";
 import { boundOf, type ProviderSpend } from "../../../insights/breakdown";
+import { creditsOf } from "../../../utilities/lists";
+import { formatCredits, plural } from "../../../utilities/words";
 import { barsPath, TimeChart } from "./time-chart";
 
 const SOURCES = ["reported", "estimated", "elsewhere"] as const;

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Span } from "../../../basics/time";
-import { HOUR_MS, localDayStart } from "../../../basics/time";
-import { formatCredits } from "../../../basics/words";
+import type { Span } from "../../../utilities/time";
+import { HOUR_MS, localDayStart } from "../../../utilities/time";
+import { formatCredits } from "../../../utilities/words";
 import { formatDate, formatDateTime, formatTime, formatWeekday } from "../../shared/dates";
 
 interface Props {

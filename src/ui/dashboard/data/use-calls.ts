@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import type { Call } from "../../../engine/records/call";
-import type { Report } from "../../../protocol/report";
+import type { Report } from "../../../formats/report";
 import { isIntactCall } from "./intact";
 import { database, revisionOf, useRead } from "./use-read";
 

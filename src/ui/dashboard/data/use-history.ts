@@ -1,11 +1,11 @@
 import { useMemo, useRef } from "preact/hooks";
-import { utcDayOf } from "../../../basics/time";
 import type { BalanceDay } from "../../../engine/records/balance";
 import type { Day } from "../../../engine/records/day";
 import type { Profile } from "../../../engine/records/profile";
+import type { Report } from "../../../formats/report";
 import type { History } from "../../../insights/history";
 import { historyStart } from "../../../insights/range";
-import type { Report } from "../../../protocol/report";
+import { utcDayOf } from "../../../utilities/time";
 import type { Sources } from "../insights/callers";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
 import { database, revisionOf, useRead, whenIdle } from "./use-read";

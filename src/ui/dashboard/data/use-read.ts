@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../../basics/errors";
-import type { Report } from "../../../protocol/report";
+import type { Report } from "../../../formats/report";
 import { type Database, openDatabase } from "../../../storage/database";
+import { messageOf } from "../../../utilities/errors";
 
 let opening: Promise<Database> | undefined;
 

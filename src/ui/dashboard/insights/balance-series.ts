@@ -1,9 +1,9 @@
-import { DAY_MS, type Span, utcDayOf, utcMonthStart, utcOffsetMs } from "../../../basics/time";
 import { spendThrough } from "../../../engine/forecast/curve";
 import { POINT, POINTS } from "../../../engine/records/packed";
 import type { AccountReport } from "../../../engine/report/report";
 import { type History, wasAccountWatched } from "../../../insights/history";
 import { bucketsOf, stepOf } from "../../../insights/range";
+import { DAY_MS, type Span, utcDayOf, utcMonthStart, utcOffsetMs } from "../../../utilities/time";
 
 /** The balance at the end of a stretch of time, or now if that is sooner. */
 export interface BalancePoint extends Span {

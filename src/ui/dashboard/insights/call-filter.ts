@@ -1,8 +1,8 @@
-import { memoized } from "../../../basics/lists";
-import type { Span } from "../../../basics/time";
 import type { Call } from "../../../engine/records/call";
 import { isUnpriced } from "../../../engine/records/job-cost";
 import { isFailure, isSuccess, isThrottle } from "../../../engine/records/outcome";
+import { memoized } from "../../../utilities/lists";
+import type { Span } from "../../../utilities/time";
 import { findWaste, isWasteKind, type Waste } from "./waste";
 
 export const OUTCOME_NAMES = {

@@ -1,14 +1,14 @@
-import { groupBy, roundCredits, sum } from "../../../basics/lists";
-import { toIso } from "../../../basics/time";
-import { formatCredits, plural } from "../../../basics/words";
 import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob, isUnpriced } from "../../../engine/records/job-cost";
 import { isInFlight } from "../../../engine/records/outcome";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
+import { toCsv } from "../../../formats/csv";
 import { boundOf } from "../../../insights/breakdown";
 import { accountsByKeyId } from "../../../insights/history";
-import { toCsv } from "../../../protocol/csv";
 import type { ProviderInfo } from "../../../providers/provider";
+import { groupBy, roundCredits, sum } from "../../../utilities/lists";
+import { toIso } from "../../../utilities/time";
+import { formatCredits, plural } from "../../../utilities/words";
 
 export const COST_WORDS: Record<Call["costBasis"], { short: string; long: string }> = {
   reported: { short: "Reported", long: "The provider’s reply named this cost." },

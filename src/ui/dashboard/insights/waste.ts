@@ -1,7 +1,7 @@
-import { HOUR_MS, MINUTE_MS } from "../../../basics/time";
 import type { Call } from "../../../engine/records/call";
 import { isSuccess } from "../../../engine/records/outcome";
 import type { Cause } from "../../../providers/provider";
+import { HOUR_MS, MINUTE_MS } from "../../../utilities/time";
 
 /** Calls that better client code would not have made. */
 export interface Waste {

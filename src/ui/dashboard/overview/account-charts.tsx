@@ -1,11 +1,11 @@
 import { useMemo } from "preact/hooks";
-import { accountTitle, formatCredits } from "../../../basics/words";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
+import { describeOutlook } from "../../../formats/account-words";
 import { type History, wasAccountWatched } from "../../../insights/history";
 import type { Range } from "../../../insights/range";
 import type { Summary } from "../../../insights/summary";
-import { describeOutlook } from "../../../protocol/account-words";
+import { accountTitle, formatCredits } from "../../../utilities/words";
 import { useProvider } from "../../shared/providers";
 import { BalanceChart } from "../charts/balance-chart";
 import { RateChart } from "../charts/rate-chart";

@@ -1,6 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import { creditsOf } from "../../../basics/lists";
-import { formatCredits, plural } from "../../../basics/words";
+import type { Query } from "../../../formats/report";
 import {
   type BreakdownRow,
   boundOf,
@@ -11,7 +10,8 @@ import {
   type ProviderSpend,
 } from "../../../insights/breakdown";
 import type { Range } from "../../../insights/range";
-import type { Query } from "../../../protocol/report";
+import { creditsOf } from "../../../utilities/lists";
+import { formatCredits, plural } from "../../../utilities/words";
 import { formatDate } from "../../shared/dates";
 import { linkTo } from "../../shared/links";
 import { Gauge } from "../../shared/small-charts";

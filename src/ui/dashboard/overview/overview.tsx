@@ -1,11 +1,11 @@
 import { useMemo } from "preact/hooks";
-import { quarterOf, utcMonthStart } from "../../../basics/time";
-import { plural } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
+import { describeOutlook, isOutOfCredits } from "../../../formats/account-words";
+import { routeHash } from "../../../formats/report";
 import { spendByProvider } from "../../../insights/breakdown";
 import { type Range, resolveRange, stepOf } from "../../../insights/range";
-import { describeOutlook, isOutOfCredits } from "../../../protocol/account-words";
-import { routeHash } from "../../../protocol/report";
+import { quarterOf, utcMonthStart } from "../../../utilities/time";
+import { plural } from "../../../utilities/words";
 import { AccountCard } from "../../shared/account-card";
 import { formatDate } from "../../shared/dates";
 import { SpendChart } from "../charts/spend-chart";

@@ -1,6 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { creditsOf } from "../../../basics/lists";
-import { formatCredits, formatUsd, plural } from "../../../basics/words";
+import type { Query } from "../../../formats/report";
 import {
   boundOf,
   breakDown,
@@ -9,7 +8,8 @@ import {
   type Total,
   totalOf,
 } from "../../../insights/breakdown";
-import type { Query } from "../../../protocol/report";
+import { creditsOf } from "../../../utilities/lists";
+import { formatCredits, formatUsd, plural } from "../../../utilities/words";
 import { linkTo } from "../../shared/links";
 import { describeSources } from "../charts/spend-chart";
 import { scopeOf } from "../parts/route";

@@ -1,5 +1,5 @@
 import { useRef } from "preact/hooks";
-import { localDate, MINUTE_MS } from "../../../basics/time";
+import { localDate, MINUTE_MS } from "../../../utilities/time";
 import { useAction } from "../../shared/actions";
 
 interface Props {

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { AccountReport } from "../../../engine/report/report";
-import { type Query, type Report, routeHash, type View } from "../../../protocol/report";
+import { type Query, type Report, routeHash, type View } from "../../../formats/report";
 
 export interface ViewProps {
   report: Report;

@@ -1,10 +1,10 @@
 import type { ComponentChildren, InputHTMLAttributes } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { localDate } from "../../../basics/time";
-import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
+import type { Query } from "../../../formats/report";
 import { historyStart, RANGE_NAMES, type Range } from "../../../insights/range";
-import type { Query } from "../../../protocol/report";
+import { localDate } from "../../../utilities/time";
+import { accountTitle } from "../../../utilities/words";
 import { readRoute, setQuery, type ViewProps } from "./route";
 
 type QueryInputProps = InputHTMLAttributes<HTMLInputElement> & {

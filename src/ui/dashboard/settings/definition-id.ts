@@ -1,4 +1,4 @@
-import type { Report } from "../../../protocol/report";
+import type { Report } from "../../../formats/report";
 import { isSameBase, spellBase, withScheme } from "../../../providers/base-url";
 import { freeId } from "../../../providers/ids";
 import { apiBase } from "../../../providers/requests";

@@ -1,8 +1,8 @@
-import { plural } from "../../../basics/words";
 import type { Filled } from "../../../engine/changes/restore";
-import type { Report } from "../../../protocol/report";
-import { refuseOversized } from "../../../protocol/stored-format";
+import type { Report } from "../../../formats/report";
+import { refuseOversized } from "../../../formats/stored-format";
 import { leaveFile, takeFile } from "../../../storage/files";
+import { plural } from "../../../utilities/words";
 import { ActionButton } from "../../shared/actions";
 import { send } from "../../shared/send";
 import { database } from "../data/use-read";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../../basics/errors";
+import { messageOf } from "../../../utilities/errors";
 
 /** A refusal begins with the name that a field has in JSON. A form shows it under its own label instead. */
 export const rethrowWith = (labels: Record<string, string>) => (error: unknown) => {

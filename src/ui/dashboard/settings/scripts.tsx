@@ -1,4 +1,4 @@
-import type { Report } from "../../../protocol/report";
+import type { Report } from "../../../formats/report";
 import { ActionButton } from "../../shared/actions";
 import { Field, Form } from "../../shared/controls";
 import { Icon } from "../../shared/icon";

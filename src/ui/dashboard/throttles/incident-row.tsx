@@ -1,13 +1,13 @@
-import { MINUTE_MS } from "../../../basics/time";
-import { accountTitle, formatCredits, formatWait, plural } from "../../../basics/words";
 import type { Incident } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
 import type { Day } from "../../../engine/records/day";
 import { isThrottle } from "../../../engine/records/outcome";
 import { incidentReport } from "../../../engine/report/incident-words";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
+import { describeRetry } from "../../../formats/account-words";
 import { keyIdsOf } from "../../../insights/history";
-import { describeRetry } from "../../../protocol/account-words";
+import { MINUTE_MS } from "../../../utilities/time";
+import { accountTitle, formatCredits, formatWait, plural } from "../../../utilities/words";
 import { ActionButton } from "../../shared/actions";
 import { formatSecond, formatTime } from "../../shared/dates";
 import { Facts } from "../../shared/facts";

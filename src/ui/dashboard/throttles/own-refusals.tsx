@@ -1,7 +1,7 @@
-import { plural } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
+import type { Report } from "../../../formats/report";
 import type { Range } from "../../../insights/range";
-import type { Report } from "../../../protocol/report";
+import { plural } from "../../../utilities/words";
 import { formatDateTime } from "../../shared/dates";
 import { Icon } from "../../shared/icon";
 import { describeStop, providerNameIn } from "../../shared/stops";

@@ -1,11 +1,11 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { DAY_MS, localDayStart } from "../../../basics/time";
-import { plural } from "../../../basics/words";
 import { incidentsOf, readIncidentId } from "../../../engine/derive/incidents";
 import type { AccountReport } from "../../../engine/report/report";
+import type { Query } from "../../../formats/report";
 import { daysWithin, type History, keyIdsOf } from "../../../insights/history";
 import { type Range, resolveRange } from "../../../insights/range";
-import type { Query } from "../../../protocol/report";
+import { DAY_MS, localDayStart } from "../../../utilities/time";
+import { plural } from "../../../utilities/words";
 import { formatWeekday } from "../../shared/dates";
 import { Notice } from "../../shared/notices";
 import { useCalls } from "../data/use-calls";

@@ -1,5 +1,5 @@
-import { formatCredits, plural } from "../../../basics/words";
-import type { Query } from "../../../protocol/report";
+import type { Query } from "../../../formats/report";
+import { formatCredits, plural } from "../../../utilities/words";
 import { Icon } from "../../shared/icon";
 import { linkTo } from "../../shared/links";
 import { useProviders } from "../../shared/providers";

@@ -1,5 +1,3 @@
-import { creditsOf } from "../../../basics/lists";
-import { formatCredits, formatDay, formatUsd, plural } from "../../../basics/words";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
@@ -15,7 +13,9 @@ import {
   isOutOfCredits,
   periodName,
   usdOf,
-} from "../../../protocol/account-words";
+} from "../../../formats/account-words";
+import { creditsOf } from "../../../utilities/lists";
+import { formatCredits, formatDay, formatUsd, plural } from "../../../utilities/words";
 import { formatDateTime } from "../dates";
 import { Facts } from "../facts";
 import { linkTo } from "../links";

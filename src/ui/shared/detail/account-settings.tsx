@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import { accountTitle } from "../../../basics/words";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
-import type { MessageOf } from "../../../protocol/messages";
+import type { MessageOf } from "../../../formats/messages";
+import { accountTitle } from "../../../utilities/words";
 import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";

@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
-import { formatCredits, formatUsd } from "../../../basics/words";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
-import { parseFigure } from "../../../protocol/parse-figure";
+import { parseFigure } from "../../../formats/parse-figure";
+import { formatCredits, formatUsd } from "../../../utilities/words";
 import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";

@@ -1,5 +1,5 @@
-import { accountTitle } from "../../../basics/words";
 import type { AccountReport } from "../../../engine/report/report";
+import { accountTitle } from "../../../utilities/words";
 import { Field, Form } from "../controls";
 import { linkTo } from "../links";
 import { ProviderChoice, useProviders } from "../providers";

@@ -1,5 +1,5 @@
 import { parseDictionary, parseList } from "structured-headers";
-import type { HeaderList } from "../../providers/requests";
+import type { HeaderList } from "../providers/requests";
 import { asCount, asSeconds, parseDate, parseDecimal, parseReset, parseRetryAfter } from "./header-values";
 
 export interface Quota {

@@ -1,7 +1,7 @@
-import type { UsageReply } from "../../engine/changes/intake";
-import { readFields } from "../../providers/fields";
-import type { Provider } from "../../providers/provider";
-import { apiBase, keyHintOf } from "../../providers/requests";
+import type { UsageReply } from "../engine/changes/intake";
+import { readFields } from "../providers/fields";
+import type { Provider } from "../providers/provider";
+import { apiBase, keyHintOf } from "../providers/requests";
 import { keyIdOf } from "./key-id";
 import { withKey } from "./with-key";
 

@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { UserError } from "../basics/errors";
 import { type Facts, FactsSchema } from "../engine/records/tables";
 import { parseJson } from "../providers/fields";
 import type { Provider } from "../providers/provider";
+import { UserError } from "../utilities/errors";
 import { factsOfFormat1 } from "./format-1/facts";
 import { Format1Schema, format1Checksum } from "./format-1/records";
 import { FORMAT_VERSION, refuseOversized } from "./stored-format";

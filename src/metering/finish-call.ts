@@ -1,10 +1,10 @@
-import { DAY_MS, HOUR_MS, SECOND_MS } from "../../basics/time";
-import type { Call, HeaderLimit } from "../../engine/records/call";
-import { isSuccess } from "../../engine/records/outcome";
-import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../../providers/provider";
-import { hasRequestIdInBody } from "../../providers/provider";
-import { type HeaderList, headerValue } from "../../providers/requests";
-import { asId } from "../../providers/values";
+import type { Call, HeaderLimit } from "../engine/records/call";
+import { isSuccess } from "../engine/records/outcome";
+import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../providers/provider";
+import { hasRequestIdInBody } from "../providers/provider";
+import { type HeaderList, headerValue } from "../providers/requests";
+import { asId } from "../providers/values";
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../utilities/time";
 import { speaksForProvider } from "./own-address";
 import { type Quota, readRateLimits } from "./rate-limit";
 import { unlistedEndpointOf } from "./unlisted";

@@ -1,5 +1,3 @@
-import { groupBy, roundCredits, sum } from "../../basics/lists";
-import { QUARTER_MS, quarterOf, utcDayOf } from "../../basics/time";
 import type { Call } from "../../engine/records/call";
 import { addTo, type DayContents, emptyDay } from "../../engine/records/day";
 import { type Key, newKey } from "../../engine/records/key";
@@ -8,6 +6,8 @@ import { BALANCES, CELLS, type Cell, CHARGES, SIGN, SIGNS, SUCCESS } from "../..
 import { defaultSettings } from "../../engine/records/settings";
 import type { Facts } from "../../engine/records/tables";
 import type { Provider } from "../../providers/provider";
+import { groupBy, roundCredits, sum } from "../../utilities/lists";
+import { QUARTER_MS, quarterOf, utcDayOf } from "../../utilities/time";
 import type { Format1, Old } from "./records";
 
 /**

@@ -1,5 +1,5 @@
-import { sum } from "../../basics/lists";
-import { DAY_MS, SECOND_MS } from "../../basics/time";
+import { sum } from "../utilities/lists";
+import { DAY_MS, SECOND_MS } from "../utilities/time";
 
 /** A time further off than this, either way, is a server's bug. */
 const FURTHEST_SECONDS = (366 * DAY_MS) / SECOND_MS;

@@ -1,5 +1,5 @@
-import { UserError } from "../basics/errors";
 import { MAX_AMOUNT } from "../providers/values";
+import { UserError } from "../utilities/errors";
 
 const MAX_LENGTH = 60;
 

@@ -1,9 +1,9 @@
-import { groupBy, roundCredits } from "../basics/lists";
-import { localDate, toIso } from "../basics/time";
 import { emptySums, fallsOf, type Sums, sumTotals } from "../engine/derive/totals";
 import type { BalanceDay } from "../engine/records/balance";
 import type { Day } from "../engine/records/day";
 import type { AccountReport } from "../engine/report/report";
+import { groupBy, roundCredits } from "../utilities/lists";
+import { localDate, toIso } from "../utilities/time";
 
 export type CsvCell = string | number | null | undefined;
 

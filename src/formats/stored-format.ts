@@ -1,4 +1,4 @@
-import { UserError } from "../basics/errors";
+import { UserError } from "../utilities/errors";
 
 /** Of the database and of backups. Raising it needs a migration for both, and new fixtures beside the old. */
 export const FORMAT_VERSION = 2;

@@ -1,8 +1,7 @@
-import { groupBy } from "../../basics/lists";
-import type { Call } from "../../engine/records/call";
-import { addressKeyId, sharedKeyId, signedInKeyId } from "../../engine/records/key-kinds";
-import { parseJson } from "../../providers/fields";
-import type { Endpoint, Options, Provider } from "../../providers/provider";
+import type { Call } from "../engine/records/call";
+import { addressKeyId, sharedKeyId, signedInKeyId } from "../engine/records/key-kinds";
+import { parseJson } from "../providers/fields";
+import type { Endpoint, Options, Provider } from "../providers/provider";
 import {
   apiBase,
   basesOf,
@@ -12,8 +11,9 @@ import {
   keyHintOf,
   matchEndpoint,
   pathBelowBase,
-} from "../../providers/requests";
-import { asCost, asIds } from "../../providers/values";
+} from "../providers/requests";
+import { asCost, asIds } from "../providers/values";
+import { groupBy } from "../utilities/lists";
 import { keyIdOf, saltedHash } from "./key-id";
 
 export interface Request {

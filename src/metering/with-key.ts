@@ -1,4 +1,4 @@
-import type { Provider } from "../../providers/provider";
+import type { Provider } from "../providers/provider";
 
 /** The URL and the headers of a request that bears a key where its provider first looks for one. */
 export function withKey({ keyPlaces }: Provider, address: string, key: string) {

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import { DAY_MS } from "../../basics/time";
 import type { Event } from "../../engine/changes/events";
 import type { Engine } from "../../engine/engine";
 import type { Note } from "../../engine/records/key";
 import type { Facts } from "../../engine/records/tables";
 import { CAUSES, type Provider } from "../../providers/provider";
+import { DAY_MS } from "../../utilities/time";
 import { factsOfFormat1 } from "./facts";
 import { type Old, RECORDS } from "./records";
 

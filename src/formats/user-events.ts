@@ -1,7 +1,7 @@
-import { UserError } from "../basics/errors";
-import { localDayStart, MINUTE_MS } from "../basics/time";
 import type { Event } from "../engine/changes/events";
 import type { Said } from "../engine/records/key";
+import { UserError } from "../utilities/errors";
+import { localDayStart, MINUTE_MS } from "../utilities/time";
 import type { MessageOf } from "./messages";
 import { parseFigure } from "./parse-figure";
 import { parseBase, parseDefinition, parseSite } from "./parse-pasted";

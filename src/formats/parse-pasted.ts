@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { UserError } from "../basics/errors";
 import { hostIn, isScriptFile, spellCaller } from "../engine/records/callers";
 import { BaseSchema, type Definition, readDefinition } from "../providers/definition";
+import { UserError } from "../utilities/errors";
 import { MAX_SCRIPT_NAME_LENGTH } from "./relay";
 
 const MAX_PASTED_LENGTH = 2_000;

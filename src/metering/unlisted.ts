@@ -1,7 +1,7 @@
-import type { Call } from "../../engine/records/call";
-import { isSuccess } from "../../engine/records/outcome";
-import type { Provider } from "../../providers/provider";
-import { apiBase, pathBelowBase } from "../../providers/requests";
+import type { Call } from "../engine/records/call";
+import { isSuccess } from "../engine/records/outcome";
+import type { Provider } from "../providers/provider";
+import { apiBase, pathBelowBase } from "../providers/requests";
 
 /** A path can hold what was asked, so only its version and its first word are kept. */
 function outlineOf(path: string): string {

@@ -1,8 +1,8 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../basics/time";
-import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../basics/words";
 import { describeWait } from "../engine/report/incident-words";
 import type { AccountReport, HeaderLimitReport, ProviderChange, Remaining, Status } from "../engine/report/report";
 import type { Cause } from "../providers/provider";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../utilities/time";
+import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../utilities/words";
 
 // The words for an account's figures, which the pages and the command share.
 

@@ -1,7 +1,7 @@
-import type { Call } from "../../engine/records/call";
-import { kindOf } from "../../engine/records/key-kinds";
-import { pickFields } from "../../providers/fields";
-import type { Provider, Refusal, Reply } from "../../providers/provider";
+import type { Call } from "../engine/records/call";
+import { kindOf } from "../engine/records/key-kinds";
+import { pickFields } from "../providers/fields";
+import type { Provider, Refusal, Reply } from "../providers/provider";
 
 const SAMPLE = "sample";
 const NAMES_A_KEY = /(?<![a-z])(api)?key(?![a-z])/i;
