@@ -8,8 +8,13 @@ const SLOW_RELAY_TESTS = ["figures", "other-apis", "caps", "housekeeping", "upgr
   (name) => `tests/relay/${name}.test.ts`,
 );
 
-// Far from UTC, so that a date read as local time shows.
-const IN_NODE = { env: { TZ: "Pacific/Auckland" }, testTimeout: 60_000 };
+const IN_NODE = {
+  // Far from UTC, so that a date read as local time shows.
+  env: { TZ: "Pacific/Auckland" },
+  testTimeout: 60_000,
+  // The default leaves a core free, which on a machine with two is half of it.
+  maxWorkers: "100%",
+};
 
 const inBrowsers = (groupOrder: number) => ({
   fileParallelism: false,

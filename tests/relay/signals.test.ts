@@ -14,7 +14,7 @@ const QUIET_MS = 300;
 
 const TELLS_SIGNALS = `for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => console.log(name));
   process.on("SIGUSR2", () => process.exit(5));
-  console.log("up", process.ppid); setTimeout(() => {}, 30_000)`;
+  console.log("up " + process.ppid); setTimeout(() => {}, 30_000)`;
 
 const wrapped = (...command) => [NODE, world.command, "run", "--data", world.data, "--port", "0", "--", ...command];
 const quoted = (command) => command.map((word) => `'${word}'`).join(" ");

@@ -1,23 +1,6 @@
-import { afterAll, describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { judge } from "./judge";
-import { coverage } from "./judge-balances";
 import { live, liveBySeed, stepsOf } from "./play-lives";
-
-/** `LIVES=1000` plays that many, and `SEED=83` that one alone. */
-const SEEDS = process.env.SEED
-  ? [Number(process.env.SEED)]
-  : Array.from({ length: Number(process.env.LIVES ?? 12) }, (_, index) => index + 1);
-
-describe("seeded lives", () => {
-  test.each(SEEDS)("life %i stays true to the simulators' books", (seed) => liveBySeed(seed));
-
-  afterAll(() => {
-    for (const [kind, { figures, exact }] of Object.entries(coverage))
-      process.stdout.write(
-        `What is left was held to an exact value for ${Math.round((100 * exact) / figures)}% of ${figures} ${kind} figures.\n`,
-      );
-  });
-});
 
 const HOUR = 3_600_000;
 const [SCOUT, FIRECRAWL] = ["sk_life_sa1", "fc-life_fa1"];

@@ -1,0 +1,3 @@
+import { testSeededLives } from "./seeded-lives";
+
+testSeededLives("odd");
