@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { judge } from "./judge";
-import { live, liveBySeed, stepsOf } from "./play-lives";
+import { live, stepsOf } from "./play-lives";
 
 const HOUR = 3_600_000;
 const [SCOUT, FIRECRAWL] = ["sk_life_sa1", "fc-life_fa1"];
