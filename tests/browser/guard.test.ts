@@ -10,7 +10,7 @@ inEachBrowser("stopping at the budget", (world) => {
 
   /** A page that has made one call, with a budget of five. */
   async function budgeted() {
-    const account = world.sandbox.serpex.createAccount({ latencyMs: 200 });
+    const account = world.sandbox.serpex.createAccount({ latencyMs: 600 });
     const page = await world.openSite("https://loop.test/");
     await call(page, account.request());
     await expectAccount(world, account, { spentToday: 1 });

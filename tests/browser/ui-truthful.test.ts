@@ -55,7 +55,12 @@ inEachBrowser("no screen misleads", (world) => {
     await world.extension.send({ type: "delete-account", account: third.id });
     for (const view of ["overview", "throttles", "calls", "accounts"]) {
       await goTo(page, `#/${view}?account=${third.id}`);
-      await sees(page, new RegExp(`^${view} That account is gone.* remaining accounts are shown.* Scout`, "i"), "main");
+      const shown = view === "throttles" ? "No call was throttled" : "Scout";
+      await sees(
+        page,
+        new RegExp(`^${view} That account is gone.* remaining accounts are shown.* ${shown}`, "i"),
+        "main",
+      );
     }
     await press(page, "Dismiss");
     await sees(page, /^Accounts Scout.*Hide from the popup/, "main");

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { judge } from "./judge";
 import { live, stepsOf } from "./play-lives";
 
