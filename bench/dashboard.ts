@@ -39,7 +39,12 @@ const VIEWS = [
     ready: /credits/i,
     changes: ["range=7d", "range=year", "range=yesterday", "range=last-month", "range=30d"],
   },
-  { view: "throttles", shows: ".checks", ready: /retr/, changes: ["range=yesterday", "range=7d", "range=30d"] },
+  {
+    view: "throttles",
+    shows: "main",
+    ready: /No early retries/,
+    changes: ["range=yesterday", "range=7d", "range=30d"],
+  },
   {
     view: "calls",
     shows: ".panel h2",
