@@ -41,8 +41,8 @@ const VIEWS = [
   },
   {
     view: "throttles",
-    shows: "main",
-    ready: /No early retries/,
+    shows: ".panel:has(.incident)",
+    ready: /incidents/,
     changes: ["range=yesterday", "range=7d", "range=30d"],
   },
   {

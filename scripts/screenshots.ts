@@ -32,7 +32,7 @@ try {
 
   const [incident] = (await extension.accountOf(stage.accounts.webscrape)).incidents;
   const throttles = await extension.openDashboard(`#/throttles?incident=${encodeURIComponent(incident?.id ?? "")}`);
-  await throttles.waitForFunction(() => document.body.innerText.includes("No early retries"));
+  await throttles.waitForFunction(() => document.body.textContent.includes("No early retries"));
   await shoot(throttles, "throttles", DASHBOARD, ".incident:has(table)");
 
   const error = { code: "rate_limited", details: { reason: "rate_limit_per_min", limit_per_min: 60 } };
