@@ -182,7 +182,9 @@ test.each(["flushed", "started again"])(
     else {
       await redis.stop();
       redis = await startRedis(redis.port);
+      // A capped call is refused until its machine has connected again.
       await team[0].status();
+      await expect.poll(team[0].status, PATIENT).toMatchObject({ problems: [] });
     }
     expect([await atOnce(team[0], account, 20), account.books.spent]).toEqual([{ 200: 6, 402: 14 }, 30]);
     for (const each of [team[1], await machine(redis.url)]) {
