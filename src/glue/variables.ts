@@ -28,7 +28,8 @@ export const toTable = (rows: string[][]) =>
 
 export const rowsOf = (table: string | undefined) => (table ? table.split("\n").map((row) => row.split("\t")) : []);
 
-function put(env: Environment, name: string, value: string | undefined): void {
+/** An empty value removes the variable. */
+export function put(env: Environment, name: string, value: string | undefined): void {
   if (value) env[name] = value;
   else delete env[name];
 }

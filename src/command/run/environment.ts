@@ -8,6 +8,7 @@ import {
   HOSTS,
   LOADERS,
   PORT,
+  put,
   RUN,
   rowsOf,
   SWAPS,
@@ -50,13 +51,11 @@ export function usersOwn(env: Environment): Environment {
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(RUN)));
   for (const [name = "", ours, value, besideProxy] of rowsOf(env[SWAPS])) {
     if (![ours, besideProxy].includes(own[name] ?? "")) continue;
-    if (value) own[name] = value;
-    else delete own[name];
+    put(own, name, value);
   }
   for (const [name = "", ours = "", separator] of rowsOf(env[LOADERS])) {
     const rest = own[name]?.replace(`${ours}${separator}`, "").replace(ours, "");
-    if (rest) own[name] = rest;
-    else delete own[name];
+    put(own, name, rest);
   }
   return own;
 }

@@ -122,3 +122,6 @@ export const creditsAtStart = ({ credits, job }: Call) =>
 
 /** That, and the growth of a job that it showed as a poll. */
 export const creditsDatedWith = (call: Call) => creditsAtStart(call) + (call.job?.growth?.credits ?? 0);
+
+/** The names by which a start and its polls find each other, across providers and kinds of job. */
+export const jobIdsOf = ({ provider, job }: Call) => job?.ids.map((id) => `${provider} ${job.kind} ${id}`) ?? [];

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Call, Sighting } from "../../engine/records/call";
-import { jobCostOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
+import type { Sighting } from "../../engine/records/call";
+import { jobCostOf, jobIdsOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
 import { isBadKey, isThrottle } from "../../engine/records/outcome";
 import { groupBy, roundCredits } from "../../utilities/lists";
 import type { JournalCall } from "../control/control";
@@ -28,8 +28,6 @@ type Counted = Pick<JournalCall, "provider" | "keyId" | "site" | "startedAt" | "
   isKeyGood: boolean;
   jobIds?: string[];
 };
-
-const jobIdsOf = ({ provider, job }: Call) => job?.ids.map((id) => `${provider} ${job.kind} ${id}`) ?? [];
 
 /** A call can be in the journal twice, first as cut off by a kill and then whole, so the later one stands. */
 async function readCalls(folder: string, since: number, runsOf: (call: JournalCall) => string[]) {

@@ -1,5 +1,5 @@
 import type { Call } from "../../engine/records/call";
-import { sightingOf } from "../../engine/records/job-cost";
+import { jobIdsOf, sightingOf } from "../../engine/records/job-cost";
 import { isSuccess } from "../../engine/records/outcome";
 import type { Entry } from "./entry";
 import { Estimates, type Price } from "./estimates";
@@ -17,7 +17,6 @@ export interface Guardable {
 }
 
 const endpointOf = ({ provider, endpoint }: Call) => `${provider} ${endpoint}`;
-const jobIdsOf = ({ provider, job }: Call) => job?.ids.map((id) => `${provider} ${job.kind} ${id}`) ?? [];
 const listedPriceOf = ({ listPrice }: Call) => (listPrice === "free" ? 0 : listPrice);
 
 /** A call holds what it may cost before it is sent, and settles to what it did cost. */
