@@ -67,8 +67,13 @@ export async function launchChrome(options: DriverOptions): Promise<Driver> {
           ({ type, url }) => type === "service_worker" && url.includes(extensionId),
         );
       for (const { targetId } of await workers()) {
-        await session.send("Target.closeTarget", { targetId });
-        await waitFor("the background to stop", async () => (await workers()).every((w) => w.targetId !== targetId));
+        // Asked anew at each look: a worker that is still starting, or that a waiting message wakes again, keeps its id.
+        await waitFor("the background to stop", async () => {
+          const running = (await workers()).some((worker) => worker.targetId === targetId);
+          // It may have gone between the look and the request.
+          if (running) await session.send("Target.closeTarget", { targetId }).catch(() => {});
+          return !running;
+        });
       }
       await session.detach();
     },
