@@ -24,8 +24,9 @@ function badgeOf({ accounts, problems, settings, siteAccess, relayGuard }: Repor
   const worst = accounts.find((account) => isShown(account) && severityOf(account) > 0);
   // A cap can refuse a provider's very first call, and then there is no account to show it.
   const cap = relayGuard.caps.find(({ isRefusing }) => isRefusing);
-  if (cap && worst?.status.level !== "blocked")
+  if (cap && worst?.status.level !== "blocked") {
     return { text: "cap", color: COLOURS.blocked, title: `${NAME}: ${relayCapWords(cap).headline}` };
+  }
   if (worst) {
     const { kind, level, headline } = worst.status;
     return {

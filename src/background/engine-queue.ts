@@ -56,8 +56,9 @@ export class EngineQueue implements Host {
 
   /** Storage that has failed is given a rest. The failure is in `failedWrite`. */
   async saveIfDue(): Promise<void> {
-    if (!this.failedWrite || Math.abs(Date.now() - this.#failedAt) >= STORAGE_RETRY_MS)
+    if (!this.failedWrite || Math.abs(Date.now() - this.#failedAt) >= STORAGE_RETRY_MS) {
       await this.save().catch(() => {});
+    }
   }
 
   #runGathered(): void {

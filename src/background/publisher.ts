@@ -146,8 +146,9 @@ export class Publisher {
     ]);
 
     const failure = queue.failedWrite ?? queue.lostChange;
-    if (failure && figures.problems.every(({ kind }) => kind === "set-aside"))
+    if (failure && figures.problems.every(({ kind }) => kind === "set-aside")) {
       figures.problems.unshift(problemOf(failure));
+    }
     const state = { ...figures, keyOwners: this.keyOwners, siteAccess, notificationsBlocked };
     const report = { ...state, generatedAt: toIso(Date.now()) };
 

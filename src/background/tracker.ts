@@ -52,10 +52,11 @@ export class Tracker {
   async track(providerId: string, pasted: string, forAccount?: string): Promise<{ account: string }> {
     const provider = await this.queue.read((engine) => providerOf(engine, `${providerId}:`));
     if (!provider) throw new UserError("There is no such provider, or it is switched off.");
-    if (provider.kind === "defined")
+    if (provider.kind === "defined") {
       throw new UserError(
         `A key is sent only to the providers that ship. ${provider.name}'s balance comes from its replies, or can be typed.`,
       );
+    }
     if (!provider.usage) throw new UserError(`${provider.name}'s API gives no balance. Type it in instead.`);
     return this.#track(provider, parseKey(pasted), forAccount);
   }
@@ -67,8 +68,9 @@ export class Tracker {
     const key = parseKey(pasted);
     if (provider.usage) return this.#track(provider, key);
     // Nothing can try the key, so its form is all that tells it from a slip.
-    if (!key.startsWith(provider.keyPrefix))
+    if (!key.startsWith(provider.keyPrefix)) {
       throw new UserError(`${provider.name}'s keys begin with ${provider.keyPrefix}. Copy the key again.`);
+    }
     return this.queue.change(async (engine) => {
       const keyId = keyIdOf(provider.id, key);
       await this.#refuseUnfit(engine, provider, key);

@@ -50,7 +50,8 @@ export class CallRecorder {
   }
 
   sent(event: RequestEvent, requestHeaders: WebRequest.HttpHeaders | undefined): void {
-    const [caller, headers] = [this.kind.callerOf(event), headerListOf(requestHeaders)];
+    const caller = this.kind.callerOf(event);
+    const headers = headerListOf(requestHeaders);
     this.spending.seen(event.requestId, (providers) => this.#preview(providers, event, headers));
     const hasBegun = (call: Call | undefined) => isKnown(call) || this.#unsentBodies.has(event.requestId);
     this.#step(event, "sent", hasBegun, async (engine, known, provider) => {

@@ -12,17 +12,20 @@ import { type Given, readAsked, readCredits, readProvider, savedProviders } from
 
 async function keyToReadWith(provider: Provider, ending: string | undefined): Promise<string> {
   const { id, name, usage } = provider;
-  if (!usage)
+  if (!usage) {
     throw new UserError(
       `${name}'s balance cannot be read with a key. Look it up, and type it: quota-watch balance ${id} 4400`,
     );
+  }
   const variable = keyVariableOf(provider);
   const given = process.env[variable] || (isatty(0) ? "" : await text(process.stdin));
-  if (!given.trim())
+  if (!given.trim()) {
     throw new UserError(`There is no key to read the balance with. Set ${variable}, or pipe the key in.`);
+  }
   const key = parseKey(given);
-  if (ending && !key.endsWith(ending))
+  if (ending && !key.endsWith(ending)) {
     throw new UserError(`The key at hand ends in ${keyHintOf(key)}, and not in ${ending}.`);
+  }
   return key;
 }
 

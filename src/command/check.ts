@@ -12,7 +12,9 @@ import { type Given, readCredits, readDataFolder, readProvider, savedProviders }
 import { readReport } from "./figures";
 import { capLine, statusWords } from "./lines";
 
-const [GO, STOP, UNKNOWN] = [0, 1, 3];
+const GO = 0;
+const STOP = 1;
+const UNKNOWN = 3;
 
 interface Question {
   provider: Provider;
@@ -51,13 +53,15 @@ function inUse(all: readonly AccountReport[], now: number): AccountReport[] {
 function standingOf(account: AccountReport, now: number): { words: string; credits?: number; isSure?: boolean } {
   const { remaining, status } = account;
   const refusedAt = blockedAt(account);
-  if (refusedAt)
+  if (refusedAt) {
     return {
       words: `balance unknown. "${status.headline}" was last seen ${formatAge(refusedAt, now)}, and may be over`,
     };
+  }
   if (!remaining) return { words: describeLeft(account) };
-  if (remaining.credits === 0 && !account.hasOverage)
+  if (remaining.credits === 0 && !account.hasOverage) {
     return { words: "balance unknown. The credits seem used up, but no call has been refused for that" };
+  }
   const words =
     remaining.credits > 0 ? describeLeft(account) : "the plan's credits are used up, and calls go on as overage";
   return { words, credits: remaining.credits, isSure: !remaining.atMost };

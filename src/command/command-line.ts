@@ -47,8 +47,9 @@ async function perform(args: string[], shipped: Shipped): Promise<unknown> {
   const asksForHelp = values.help || positionals[0] === "help" || args.length === 0;
   const [name = "", ...words] = positionals.slice(Number(positionals[0] === "help"));
   if (values.version) return console.log(version);
-  if (asksForHelp)
+  if (asksForHelp) {
     return console.log(name ? commandHelp(shipped, name, commandNamed(name)) : overallHelp(shipped, COMMANDS));
+  }
 
   const command = commandNamed(name);
   const stray = Object.keys(values).find((option) => !command.options.some((each) => each === option));

@@ -16,7 +16,8 @@ const RUNS_KEPT_DAYS = 30;
 type By = keyof typeof GROUPINGS;
 
 function readBy(given = "script"): By {
-  const [by, names] = [given.toLowerCase(), Object.keys(GROUPINGS)];
+  const by = given.toLowerCase();
+  const names = Object.keys(GROUPINGS);
   if (names.includes(by)) return by as By;
   throw new Misuse(`--by takes one of: ${names.join(", ")}.${didYouMean(by, names)}`);
 }
@@ -95,7 +96,8 @@ function csvOf(by: By, rows: Row[]): string {
 export async function report(given: Given): Promise<void> {
   const { values } = given;
   if (values.json && values.csv) throw new Misuse("Give --json or --csv, and not both.");
-  const [by, now] = [readBy(values.by), Date.now()];
+  const by = readBy(values.by);
+  const now = Date.now();
   const span = { from: readSince(values.since ?? "7d", now), to: localDayStart(now, 1) };
   const firstDay = utcDayOf(span.from);
   const { report: figures, history } = await readFigures(
@@ -107,8 +109,9 @@ export async function report(given: Given): Promise<void> {
   const rows = all.filter(({ calls, credits }) => calls + credits > 0);
 
   for (const { message } of figures.problems) console.error(`quota-watch: ${message}`);
-  if (by === "run" && span.from < localDayStart(now, -RUNS_KEPT_DAYS))
+  if (by === "run" && span.from < localDayStart(now, -RUNS_KEPT_DAYS)) {
     console.error(`quota-watch: Runs are kept for ${RUNS_KEPT_DAYS} days.`);
+  }
   if (values.json) return console.log(JSON.stringify({ by, since: toIso(span.from), rows }, null, 2));
   if (values.csv) return void process.stdout.write(csvOf(by, rows));
   const nameOf = (provider: string) => figures.providers.find(({ id }) => id === provider)?.name ?? provider;

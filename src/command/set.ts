@@ -22,7 +22,8 @@ function settingRows({ caps, plans, added, pace }: Settings): string[][] {
 /** Of a secret URL, only the host is shown. */
 function secretRows(saved: Secrets, unsaved: Secrets): string[][] {
   return (["webhook", "team"] as const).flatMap((name) => {
-    const [kept, given] = [saved[name], unsaved[name]];
+    const kept = saved[name];
+    const given = unsaved[name];
     const rows = kept ? [[`--${name}`, `at ${new URL(kept).hostname}`]] : [];
     if (given === undefined || given === (kept ?? null)) return rows;
     return [...rows, [`--${name}`, `${given ? `at ${new URL(given).hostname}` : "none"}, until the relay ends`]];

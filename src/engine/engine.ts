@@ -126,7 +126,8 @@ export class Engine {
   }
 
   #run<Result>(task: (context: Context) => Result | Promise<Result>): Promise<Result> {
-    const [store, providersWith] = [this.#store, this.#providersWith];
+    const store = this.#store;
+    const providersWith = this.#providersWith;
     return store.run(async () => {
       const { shipped, version, newId, maxCalls, now } = this.#surroundings;
       const context = {

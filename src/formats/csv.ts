@@ -61,7 +61,8 @@ export function totalsCsv(
 
   function* rows() {
     for (const [at, entries] of [...rowsAt].sort(([a], [b]) => a - b)) {
-      const [time, date] = [toIso(at), localDate(at)];
+      const time = toIso(at);
+      const date = localDate(at);
       for (const { names, sums } of entries) {
         const credits = [sums.reported, sums.estimated, sums.elsewhere].map(roundCredits);
         yield [time, ...names, sums.calls, ...credits, sums.unpriced, sums.failures, date];

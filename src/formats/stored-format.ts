@@ -7,6 +7,7 @@ export const FORMAT_VERSION = 2;
 export const MAX_BACKUP_BYTES = 150_000_000;
 
 export function refuseOversized(bytes: number): void {
-  if (bytes > MAX_BACKUP_BYTES)
+  if (bytes > MAX_BACKUP_BYTES) {
     throw new UserError(`A backup can be at most ${MAX_BACKUP_BYTES / 1e6} MB. Nothing was changed.`);
+  }
 }

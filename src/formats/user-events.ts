@@ -34,18 +34,21 @@ export type EventMessage = MessageOf<
 
 function accountChanges(message: MessageOf<"update-account">, now: number): Said {
   const changes: Said = {};
-  for (const name of ["hidden", "muted", "keepNextKey", "stopAtBudget"] as const)
+  for (const name of ["hidden", "muted", "keepNextKey", "stopAtBudget"] as const) {
     if (message[name] !== undefined) changes[name] = message[name];
+  }
   for (const name of ["usdPer1000", "dailyBudget", "lowBalanceCredits"] as const) {
     const given = message[name];
     if (given === undefined) continue;
     changes[name] = given === null || String(given).trim() === "" ? undefined : parseFigure(given, FIGURE_KINDS[name]);
   }
   if (message.name !== undefined) changes.name = message.name?.trim().replace(/\s+/g, " ") || undefined;
-  if ((changes.name?.length ?? 0) > MAX_NAME_LENGTH)
+  if ((changes.name?.length ?? 0) > MAX_NAME_LENGTH) {
     throw new UserError(`A name can have at most ${MAX_NAME_LENGTH} characters.`);
-  if (message.snoozeMinutes !== undefined)
+  }
+  if (message.snoozeMinutes !== undefined) {
     changes.snoozedUntil = message.snoozeMinutes && now + message.snoozeMinutes * MINUTE_MS;
+  }
   // A new budget or switch is a newer word than an earlier resuming.
   if (message.resumeToday !== undefined || "dailyBudget" in changes || "stopAtBudget" in changes) {
     changes.resumedUntil = message.resumeToday ? localDayStart(now, 1) : undefined;

@@ -79,8 +79,9 @@ function labelOf({ account, origin }: Line, dimension: Dimension): Label {
     return { id: endpoint, name: endpoint, note: "", filter: { endpoint } };
   }
   if (dimension === "site") {
-    if (site === null)
+    if (site === null) {
       return { id: "private", name: "No site", note: "private window or unknown tab", filter: { noSite: "1" } };
+    }
     return { id: `site ${site}`, name: site, note: "", filter: { site } };
   }
   const hint = account.keys.find(({ id }) => id === keyId)?.hint;

@@ -169,8 +169,9 @@ function withJobCost(call: Call, known: NonNullable<Call["job"]>, told: NonNulla
   const goesOn = call.status === ACCEPTED || (ids.length > 0 && told.pending === true);
   const job = { ...known, ids, credits, estimated, pending: goesOn && !known.ends };
   // What it says, and any work that it adds, count toward the call that started the job.
-  if (known.role === "follow" && (credits !== undefined || call.credits > 0))
+  if (known.role === "follow" && (credits !== undefined || call.credits > 0)) {
     return { ...call, job, credits: 0, costBasis: "job" };
+  }
   if (credits === undefined) return { ...call, job };
   return { ...call, job, credits, costBasis: estimated ? "price-list" : "reported" };
 }

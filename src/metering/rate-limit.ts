@@ -58,7 +58,8 @@ function readQuotas(lines: Lines, serverNowMs: number): Quota[] {
   });
 
   const named = (parseField(parseList, lines("ratelimit")) ?? []).flatMap(([name, state]): Quota | [] => {
-    const [policy, remaining] = [policyOf(name), asCount(state.get("r"))];
+    const policy = policyOf(name);
+    const remaining = asCount(state.get("r"));
     const unit = String(policy?.get("qu") ?? "requests");
     if (remaining === null || !/^(concurrent-)?requests?$/.test(unit)) return [];
     return {

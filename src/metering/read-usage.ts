@@ -23,8 +23,9 @@ function whyRefused(
   if (status === 401) return `${name} refused this key: it is wrong, or has been revoked.`;
   if (status === 429 && usage?.takesSlot) return `${name} is throttling this account.`;
   if (status === 429) return `${name} limits how often the balance is read. The next reading comes later.`;
-  if (readRefusal({ status, fields })?.cause === "account")
+  if (readRefusal({ status, fields })?.cause === "account") {
     return `${name} does not let this account read its balance.`;
+  }
   return `${name} answered with an error (${status}).`;
 }
 

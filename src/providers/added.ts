@@ -74,8 +74,9 @@ export function faultOfAddition(shipped: Shipped, added: Added, addition: Additi
 }
 
 export function faultOfAddress(shipped: Shipped, added: Added, { provider, base }: Added["addresses"][number]) {
-  if (!providersOf(shipped, added).some(({ id, isOff }) => id === provider && !isOff))
+  if (!providersOf(shipped, added).some(({ id, isOff }) => id === provider && !isOff)) {
     return '"provider" is not one that is watched. Switch it on first.';
+  }
   if (added.addresses.length >= MAX_ADDRESSES) return `There can be at most ${MAX_ADDRESSES} addresses.`;
   return overlapOf(shipped, added, base);
 }

@@ -75,8 +75,9 @@ function refusalOf(
   );
   const cause = listed?.cause ?? (outOfCredits.includes(status) ? "out-of-credits" : undefined);
   // A refused key's error may quote the key.
-  if (cause)
+  if (cause) {
     return { cause, message: cause === "bad-key" ? undefined : message, ...(cause === header?.cause && header) };
+  }
   if (status === 402) return { cause: "out-of-credits", message };
   return status === 429 ? { cause: "throttled", ...header, message } : undefined;
 }

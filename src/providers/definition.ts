@@ -169,15 +169,17 @@ export function readDefinition(given: unknown): { definition: Definition } | { f
   const json = typeof given === "string" ? given.trim() : (JSON.stringify(given) ?? "");
   if (json.length > MAX_DEFINITION_FILE_BYTES) return { fault: DEFINITION_TOO_LONG };
   const value = parseJson(json);
-  if (typeof value !== "object" || !value || Array.isArray(value))
+  if (typeof value !== "object" || !value || Array.isArray(value)) {
     return { fault: "A definition must be one JSON object, saved as UTF-8. Check its quotes and commas." };
+  }
   const { success, output, issues } = v.safeParse(DefinitionSchema, value, { abortEarly: true });
   if (!success) return { fault: `"${v.getDotPath(issues[0])?.slice(0, 80)}" ${issues[0].message}.` };
   if (
     output.endpoints?.some(({ startsJob, followsJob, endsJob }) => startsJob ?? followsJob ?? endsJob) &&
     !output.jobs
-  )
+  ) {
     return { fault: '"jobs" is missing, and an endpoint starts or follows one.' };
+  }
   return JSON.stringify(output).length > MAX_DEFINITION_LENGTH
     ? { fault: DEFINITION_TOO_LONG }
     : { definition: output };

@@ -22,8 +22,9 @@ export function pickFields(json: unknown, paths: readonly string[]): Fields {
       const name = names[depth] ?? "";
       value = typeof value === "object" && value && Object.hasOwn(value, name) ? Reflect.get(value, name) : undefined;
     }
-    if (typeof value === "number" && Number.isFinite(value)) fields[path] = value;
-    else if (typeof value === "string" || typeof value === "boolean") {
+    if (typeof value === "number" && Number.isFinite(value)) {
+      fields[path] = value;
+    } else if (typeof value === "string" || typeof value === "boolean") {
       fields[path] = String(value).slice(0, MAX_FIELD_LENGTH);
     }
   }

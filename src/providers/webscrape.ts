@@ -84,8 +84,9 @@ export const webscrape: Provider = {
       return { cause: throttle.cause, limit: asAmount(fields[throttle.limitField]), message };
     }
     if (status === 429) return { cause: "throttled", message };
-    if (status === 402)
+    if (status === 402) {
       return { cause: code === "email_verification_required" ? "account" : "out-of-credits", message };
+    }
     if (status === 409 && code === "account_deletion_pending") return { cause: "account" };
     if (status === 403 && (code ?? message) !== undefined) return { cause: "account" };
     return undefined;

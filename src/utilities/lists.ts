@@ -26,7 +26,8 @@ export function groupBy<Item, Name>(items: Iterable<Item>, nameOf: (item: Item) 
 
 /** How many items pass a test that holds only for the start of the list. */
 export function countWhile<Item>(sorted: readonly Item[], test: (item: Item) => boolean): number {
-  let [low, high] = [0, sorted.length];
+  let low = 0;
+  let high = sorted.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (test(sorted[middle] as Item)) low = middle + 1;

@@ -7,8 +7,9 @@ const RETIRE_EVENT = "quota-watch:retire";
 function pass(event: Event): void {
   const { detail } = event as CustomEvent<unknown>;
   // A bridge left from before an update has no extension to talk to.
-  if (typeof detail === "string" && detail.length <= MAX_BODIES_LENGTH && chrome.runtime?.id)
+  if (typeof detail === "string" && detail.length <= MAX_BODIES_LENGTH && chrome.runtime?.id) {
     chrome.runtime.sendMessage({ type: "bodies", bodies: detail }).catch(() => {});
+  }
 }
 
 // The newest bridge is the only one, so that no body is passed on twice.

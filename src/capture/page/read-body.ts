@@ -13,7 +13,9 @@ export const SHORT_LENGTH = 8 * END_LENGTH;
 
 /** The place of the comma between two of the object's own members that is furthest in from one end, or -1. */
 function innermostComma(part: string, step: 1 | -1): number {
-  let [found, depth, isInString] = [-1, 0, false];
+  let found = -1;
+  let depth = 0;
+  let isInString = false;
   for (let at = step > 0 ? 0 : part.length - 1; at >= 0 && at < part.length; at += step) {
     const character = part[at];
     if (character === '"') {
@@ -22,10 +24,14 @@ function innermostComma(part: string, step: 1 | -1): number {
       // Backslashes that reach the cut cannot be counted.
       if (before === 0 && step < 0) break;
       if ((at - before) % 2 === 0) isInString = !isInString;
-    } else if (isInString) continue;
-    else if (character === "{" || character === "[") depth += step;
-    else if (character === "}" || character === "]") depth -= step;
-    else if (character === "," && depth === 1) found = at;
+    } else if (isInString) {
+    } else if (character === "{" || character === "[") {
+      depth += step;
+    } else if (character === "}" || character === "]") {
+      depth -= step;
+    } else if (character === "," && depth === 1) {
+      found = at;
+    }
   }
   return found;
 }
@@ -33,7 +39,8 @@ function innermostComma(part: string, step: 1 | -1): number {
 /** The fields among the whole members at the start and the end of a JSON object. */
 function fieldsAtEnds(head: string, tail: string, paths: readonly string[]): Fields {
   if (!/^\s*\{/.test(head) || !tail.trimEnd().endsWith("}")) return {};
-  const [headEnd, tailStart] = [innermostComma(head, 1), innermostComma(tail, -1)];
+  const headEnd = innermostComma(head, 1);
+  const tailStart = innermostComma(tail, -1);
   const first = headEnd < 0 ? {} : parseJson(`${head.slice(0, headEnd)}}`);
   const last = tailStart < 0 ? {} : parseJson(`{${tail.slice(tailStart + 1)}`);
   return first && last ? pickFields({ ...first, ...last }, paths) : {};

@@ -111,8 +111,9 @@ function readSecretUrl(values: Values, name: "webhook" | "team", schemes: string
 
 export function readSecrets(values: Values): Secrets {
   const team = readSecretUrl(values, "team", ["redis://", "rediss://"]);
-  if (team && !/^\/?\d*$/.test(new URL(team).pathname))
+  if (team && !/^\/?\d*$/.test(new URL(team).pathname)) {
     throw new Misuse("A team's URL ends with its port, or with a database's number.");
+  }
   return { webhook: readSecretUrl(values, "webhook", ["https://", "http://"]), team };
 }
 

@@ -32,7 +32,8 @@ export async function createAuthority(hosts: readonly string[]) {
     notBefore: new Date(Date.now() - DAY_MS),
     notAfter: new Date(Date.now() + VALID_DAYS * DAY_MS),
   };
-  const [domains, addresses] = [hosts.filter((host) => !isIP(host)), hosts.filter(isIP)];
+  const domains = hosts.filter((host) => !isIP(host));
+  const addresses = hosts.filter(isIP);
   // A kind of name that neither list has would be free.
   const constraints = new NameConstraints({
     permittedSubtrees: subtrees([

@@ -20,7 +20,8 @@ export type OuterRun = v.InferOutput<typeof OuterRunSchema>;
 export function nesting(env: Environment, dataFolder: string): { within?: OuterRun["tag"]; wayOn?: RunSetup["wayOn"] } {
   const outer = parseJson(env[RUN] ?? "");
   if (!v.is(OuterRunSchema, outer)) return {};
-  if (existsSync(dataFolder) && outer.dataFolder === realpathSync(dataFolder))
+  if (existsSync(dataFolder) && outer.dataFolder === realpathSync(dataFolder)) {
     return { within: outer.tag, wayOn: outer.wayOn };
+  }
   return { wayOn: { proxyUrl: outer.proxyUrl, origins: outer.origins } };
 }

@@ -19,7 +19,8 @@ function pacRoute(env: Environment, name: string): string {
 
 /** A script that leads a browser where the user's own variables would have. */
 function pacUrl(env: Environment): string {
-  const [plain, secure] = [pacRoute(env, "HTTP_PROXY"), pacRoute(env, "HTTPS_PROXY")];
+  const plain = pacRoute(env, "HTTP_PROXY");
+  const secure = pacRoute(env, "HTTPS_PROXY");
   const patterns = noProxyEntries(env).map((entry) => `*${entry.replace(/:\d+$/, "")}`);
   const script = `function FindProxyForURL(url, host) {
     if (${JSON.stringify(patterns)}.some((pattern) => shExpMatch(host, pattern))) return "DIRECT";

@@ -63,8 +63,9 @@ async function watchIfPossible(start: () => Promise<Watch>, asked: Asked, tag: R
     return await start();
   } catch (error) {
     if (error instanceof OptionError) throw error;
-    if (mayBeCapped(asked, tag))
+    if (mayBeCapped(asked, tag)) {
       throw new UserError(`The job is under a cap, so it was not started. ${messageOf(error)}`);
+    }
     say(`The job runs unwatched. ${messageOf(error)}`);
     return undefined;
   }
@@ -90,15 +91,17 @@ function writeSummary(file: string, json: string): void {
 export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<never> {
   const { command, maxCredits, summaryFile } = job;
   const { dataFolder } = asked.options;
-  const [id, name] = [randomUUID(), job.name ?? nameOf(command)];
+  const id = randomUUID();
+  const name = job.name ?? nameOf(command);
   const { within, wayOn } = nesting(process.env, dataFolder);
   const tag = { id, name, maxCredits, within };
   const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, wayOn, usersOwn(process.env)), asked, tag);
   if (!watch) {
     const ending = await runChild(command, process.env);
     if (ending.failure) say(ending.failure);
-    if (summaryFile)
+    if (summaryFile) {
       writeSummary(summaryFile, `${JSON.stringify({ name, providers: [], unwatched: true }, null, 2)}\n`);
+    }
     endAs(ending);
   }
 

@@ -5,7 +5,8 @@ import { joinSockets, LOOPBACK, listen } from "../../relay/network/http-server";
 
 /** A process that is killed lets go of its lock and its ports one after another. One that has retired keeps its ports. */
 const QUICK_TRIES = 200;
-const [QUICK_RETRY_MS, SLOW_RETRY_MS] = [1, 100];
+const QUICK_RETRY_MS = 1;
+const SLOW_RETRY_MS = 100;
 
 /**
  * The relay listens on a run's port, so that a call takes one hop. If that relay is gone, the run listens there instead, and

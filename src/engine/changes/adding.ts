@@ -27,8 +27,9 @@ function put(context: Context, { addition, isWatched, isFromRelay }: Entry): voi
   const before = context.providers.get(id);
   save(context, withAddition(context.store.added, addition, isWatched, isFromRelay));
   // The days were summed up with the other lag.
-  if (before && before.balanceLagMs !== context.providers.get(id)?.balanceLagMs)
+  if (before && before.balanceLagMs !== context.providers.get(id)?.balanceLagMs) {
     context.store.changeProfile({ derivedBy: "" });
+  }
   if (isWatched && before?.isOff !== false) wakeAddresses(context, id);
 }
 
@@ -121,9 +122,11 @@ export async function learnProviders(context: Context, given: readonly unknown[]
 function restoreAddress(context: Context, address: Address): void {
   const { added } = context.store;
   const provider = context.providers.get(address.provider);
-  if (provider && !provider.isOff) addAddress(context, address);
-  else if (!added.addresses.some(({ base }) => base === address.base))
+  if (provider && !provider.isOff) {
+    addAddress(context, address);
+  } else if (!added.addresses.some(({ base }) => base === address.base)) {
     save(context, { ...added, addresses: [...added.addresses, address] });
+  }
 }
 
 /**

@@ -122,14 +122,16 @@ export function noteRunning({ store, now }: Context): void {
 export async function closeLastRun(context: Context): Promise<void> {
   const { store, now } = context;
   const { runningAt, gaps, source } = store.profile;
-  if (now - runningAt >= SHORTEST_GAP_MS)
+  if (now - runningAt >= SHORTEST_GAP_MS) {
     store.changeProfile({ gaps: [...gaps, { from: runningAt, to: now }].slice(-MAX_GAPS) });
+  }
   for (const day of store.inMemory("days").filter((each) => each.source === source && !each.frozen)) {
     const open = SIGNS.unpack(day.signs).flatMap(({ kind, at }) => (kind === SIGN.inFlight ? at : []));
     if (open.length === 0) continue;
     for (const call of await store.between("calls", lowest(open), highest(open) + 1)) {
-      if (isInFlight(call) && call.source === source)
+      if (isInFlight(call) && call.source === source) {
         replaceObserved(context, call, withNoReply(call, Math.min(now, runningAt + MINUTE_MS), "cancelled"));
+      }
     }
   }
 }

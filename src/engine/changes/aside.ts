@@ -18,12 +18,14 @@ export function sortOutUnreadable(context: Context): void {
     const isCache = CACHES.includes(table) || (table === "days" && String(row.id).endsWith("|kept"));
     if (!store.peek(table, row.id)) store.delete(table, row.id);
     // A whole key has no place among records that go into backups.
-    if (!isCache && table !== "tracking" && table !== "aside")
+    if (!isCache && table !== "tracking" && table !== "aside") {
       setAside(context, table, table === "profile" ? { ...row, host: undefined, salt: undefined } : row);
+    }
     // A key's next call brings back its ending.
     const [provider = ""] = String(row.id).split(":");
-    if (table === "keys" && context.providers.has(provider))
+    if (table === "keys" && context.providers.has(provider)) {
       learn(store, { ...newKey(provider, row.id, context.now), worked: true });
+    }
     store.changeProfile({ derivedBy: "" });
   }
 }
@@ -32,13 +34,18 @@ export function sortOutUnreadable(context: Context): void {
 async function takeIn(context: Context, table: string, record: unknown): Promise<boolean> {
   const { store, providers } = context;
   if (!providers.has(Reflect.get(Object(record), "provider"))) return false;
-  if (table === "calls" && v.is(SCHEMAS.calls, record)) await takeForeignCalls(context, [record], true);
-  else if (table === "readings" && v.is(SCHEMAS.readings, record)) replaceObserved(context, undefined, record);
-  else if (table === "keys" && v.is(SCHEMAS.keys, record)) restoreKey(context, record);
-  else if (table === "days" && v.is(SCHEMAS.days, record)) {
+  if (table === "calls" && v.is(SCHEMAS.calls, record)) {
+    await takeForeignCalls(context, [record], true);
+  } else if (table === "readings" && v.is(SCHEMAS.readings, record)) {
+    replaceObserved(context, undefined, record);
+  } else if (table === "keys" && v.is(SCHEMAS.keys, record)) {
+    restoreKey(context, record);
+  } else if (table === "days" && v.is(SCHEMAS.days, record)) {
     store.put(table, record);
     noteStale(store, record, record.day * DAY_MS);
-  } else return false;
+  } else {
+    return false;
+  }
   return true;
 }
 

@@ -32,7 +32,8 @@ export async function carryBalancesTo(context: Context, firstKeptDay: number): P
 /** For a typed balance that is removed. What came before it has aged out, so the balance is unknown again. */
 export function dropCarriedFrom(store: Store, typedAt: number): void {
   for (const key of store.inMemory("keys")) {
-    if (key.carried?.closing.state?.left.seenAt === typedAt)
+    if (key.carried?.closing.state?.left.seenAt === typedAt) {
       store.put("keys", { ...key, carried: { ...key.carried, closing: NOTHING_KNOWN } });
+    }
   }
 }

@@ -68,10 +68,11 @@ function keyIdFor(store: Store, call: Call): string {
   if (kind === "other" && isBadKey(call)) return sharedKeyId(provider, "rejected");
   if (kind !== "key" || key?.worked) return keyId;
   const keys = store.inMemory("keys");
-  if (isBadKey(call))
+  if (isBadKey(call)) {
     return key?.refused || keys.filter(isRejected).length < MAX_REJECTED_KEYS
       ? keyId
       : sharedKeyId(provider, "rejected");
+  }
   return hasRoomForKey(store) && (key || keys.length < MAX_KEY_RECORDS) ? keyId : sharedKeyId(provider, "other");
 }
 
@@ -167,8 +168,9 @@ export async function takeForeignCalls(context: Context, calls: readonly Call[],
   const known = await Promise.all(distinct.map(({ id }) => store.get("calls", id)));
   for (const [index, call] of distinct.entries()) {
     const before = known[index];
-    if ((!before || isFurtherOn(call, before)) && isToBeCounted(store, call))
+    if ((!before || isFurtherOn(call, before)) && isToBeCounted(store, call)) {
       await takeCall(context, call, before, wereRecorded);
+    }
   }
 }
 

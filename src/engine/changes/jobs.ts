@@ -45,8 +45,9 @@ async function noteSighting(store: Store, call: Call, job: JobOfCall): Promise<J
 }
 
 function setGrowth(context: Context, poll: Call, growth: JobOfCall["growth"]): void {
-  if (poll.job && !isSame(poll.job.growth, growth))
+  if (poll.job && !isSame(poll.job.growth, growth)) {
     replaceObserved(context, poll, { ...poll, job: { ...poll.job, growth } });
+  }
 }
 
 /** Gives the parts that a poll could take. One that is no longer kept, or that bore another key, leaves its part to the start. */

@@ -12,7 +12,8 @@ const definitionsIn = (added: Facts["added"]) =>
 
 /** The id here of each API that the backup calls by another. */
 function idsHere({ store }: Context, facts: Facts): Map<string, string> {
-  const [ours, theirs] = [definitionsIn(store.added), definitionsIn(facts.added)];
+  const ours = definitionsIn(store.added);
+  const theirs = definitionsIn(facts.added);
   const takenIds = [...ours, ...theirs].map(({ id }) => id);
 
   /** With the same id and another base, a key in common shows that one API has moved. */

@@ -97,7 +97,8 @@ function measure(rows: readonly DayOrObservation[]): Span & { calls: number; cre
  */
 function choose(ours: readonly DayOrObservation[], theirs: readonly DayOrObservation[]): "both" | "ours" | "theirs" {
   if (!ours.some(isDay) && !theirs.some(isDay)) return "both";
-  const [here, there] = [measure(ours), measure(theirs)];
+  const here = measure(ours);
+  const there = measure(theirs);
   if (there.to < here.from || there.from > here.to) return "both";
   const lead =
     there.calls - here.calls ||
@@ -181,8 +182,9 @@ function restoreProfile({ store }: Context, facts: Facts): Filled[] {
     gaps: isFirstHistory ? facts.gaps : both(gaps, earlierGaps).sort((a, b) => a.from - b.from),
     unwatched: joinUnwatched(store.profile, facts.unwatched),
   });
-  for (const { journal, cursor } of facts.journalCursors)
+  for (const { journal, cursor } of facts.journalCursors) {
     store.changeProfile(withCursor(store.profile, journal, cursor));
+  }
   return (Object.keys(joined) as (keyof typeof joined)[]).filter((name) => !isSame(joined[name], settings[name]));
 }
 
@@ -192,7 +194,8 @@ function restoreProfile({ store }: Context, facts: Facts): Filled[] {
  */
 async function dropUnwatchedCalls(context: Context, facts: Facts): Promise<void> {
   const { store } = context;
-  const [firstAt, { createdAt = 0 }] = [lowest(facts.unwatched, ({ from }) => from), store.profile];
+  const firstAt = lowest(facts.unwatched, ({ from }) => from);
+  const { createdAt = 0 } = store.profile;
   if (firstAt >= createdAt) return;
   const countedIds = new Set(facts.calls.map(({ id }) => id));
   const earlier = await store.between("calls", firstAt, createdAt);

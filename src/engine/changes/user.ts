@@ -67,8 +67,9 @@ function seemsCorrection(provider: Provider, choices: readonly PlanChoice[], pla
 function setPlan({ store, providers, now }: Context, account: Account, given: Omit<PlanChoice, "at">) {
   const provider = providers.get(account.provider) as Provider;
   if (!provider.plans) throw new UserError(`${provider.name} has no plans to choose from.`);
-  if (given.plan !== null && !planById(provider, given.plan))
+  if (given.plan !== null && !planById(provider, given.plan)) {
     throw new UserError(`The plan must be one of: ${provider.plans.map(({ id }) => id).join(", ")}.`);
+  }
   requireOwnBalance(account);
   const [key] = account.keys;
   const choices = planChoicesOf(account.keys);
@@ -107,8 +108,9 @@ const OF_FIRST_KEY = ["name", "usdPer1000", "lowBalanceCredits"];
 /** Undefined clears a setting. */
 function updateAccount({ store }: Context, { keys }: Account, { changes }: { changes: Said }) {
   const forAll = Object.entries(changes).filter(([name, value]) => value === undefined || !OF_FIRST_KEY.includes(name));
-  for (const [index, key] of keys.entries())
+  for (const [index, key] of keys.entries()) {
     store.put("keys", { ...key, said: { ...key.said, ...(index === 0 ? changes : Object.fromEntries(forAll)) } });
+  }
 }
 
 function link({ store, now }: Context, id: string, keyId: string, kind: Link["kind"]): void {
@@ -125,14 +127,17 @@ const sharersOf = (context: Context, account: Account) =>
 /** Why the balances say that these are two accounts, if they do. */
 async function objectionTo(context: Context, account: Account, into: Account): Promise<string | undefined> {
   const [first, second] = [account, into].map(accountLabel);
-  if (account.keys.some((a) => into.keys.some((b) => areOfTwoOrganizations(a, b))))
+  if (account.keys.some((a) => into.keys.some((b) => areOfTwoOrganizations(a, b)))) {
     return `${first} and ${second} belong to different organizations.`;
+  }
   if (sharersOf(context, account).includes(into.id)) return undefined;
 
   const timeline = async ({ keys }: Account) => timelineOf(await daysOf(context, keys), typedAsBalances(keys));
-  const [a, b] = [await timeline(account), await timeline(into)];
-  if (differByBalances(a, b))
+  const a = await timeline(account);
+  const b = await timeline(into);
+  if (differByBalances(a, b)) {
     return `${first} and ${second} have different balances: each stays where it was while the other is used.`;
+  }
   const jump = suspectJump(a, b);
   return (
     jump &&
@@ -168,16 +173,18 @@ async function deleteAccount(context: Context, { keys, provider }: Account) {
   const firstAt = lowest(days, ({ day }) => day * DAY_MS);
   for (const seen of (await observedBetween(store, firstAt)).filter(isOwn)) replaceObserved(context, seen);
   for (const { id } of (await store.between("jobs", 0)).filter(isOwn)) store.delete("jobs", id);
-  for (const { id, json } of await store.between("aside", 0))
+  for (const { id, json } of await store.between("aside", 0)) {
     if (keys.some((key) => json.includes(key.id))) store.delete("aside", id);
+  }
   for (const { id, typed } of keys) {
     for (const { at } of typed) noteStale(store, { provider, keyId: id }, at);
     store.delete("keys", id);
     store.delete("tracking", id);
   }
   const others = <Item extends { keyId: string }>(items: Item[]) => items.filter((item) => !isOwn(item));
-  for (const key of store.inMemory("keys").filter(({ links, sharing }) => [...links, ...sharing].some(isOwn)))
+  for (const key of store.inMemory("keys").filter(({ links, sharing }) => [...links, ...sharing].some(isOwn))) {
     store.put("keys", { ...key, links: others(key.links), sharing: others(key.sharing) });
+  }
   noteRevision(context, 0);
 }
 
@@ -230,8 +237,9 @@ function setUnwatched({ store, now }: Context, site: string | undefined, isUnwat
   const { unwatched } = store.profile;
   const open = unwatched.find((span) => span.site === site && span.to === undefined);
   if (isUnwatched && !open) store.changeProfile({ unwatched: [...unwatched, { site, from: now }] });
-  if (!isUnwatched && open)
+  if (!isUnwatched && open) {
     store.changeProfile({ unwatched: unwatched.with(unwatched.indexOf(open), { ...open, to: now }) });
+  }
 }
 
 function updateSettings(context: Context, { changes }: { changes: Partial<Omit<Settings, "ignoredSites">> }) {
@@ -243,8 +251,9 @@ function updateSettings(context: Context, { changes }: { changes: Partial<Omit<S
 function ignoreSite(context: Context, { site, ignored }: { site: string; ignored: boolean }) {
   const { settings, host } = context.store.profile;
   const others = settings.ignoredSites.filter((other) => other !== site);
-  if (ignored && others.length >= MAX_IGNORED_SITES)
+  if (ignored && others.length >= MAX_IGNORED_SITES) {
     throw new UserError(`At most ${MAX_IGNORED_SITES} sites can be ignored.`);
+  }
   const tappedOrigins = host.tappedOrigins.filter((origin) => !ignored || !covers(site, new URL(origin).host));
   context.store.changeProfile({
     settings: { ...settings, ignoredSites: ignored ? [...others, site] : others },

@@ -39,7 +39,8 @@ function join(
 ): Key[][] {
   const groupOf = new Map(groups.flatMap((group) => group.map(({ id }) => [id, group])));
   for (const { id, keyId } of pairs) {
-    const [group, into] = [groupOf.get(id), groupOf.get(keyId)];
+    const group = groupOf.get(id);
+    const into = groupOf.get(keyId);
     if (!group || !into || group === into || group.some((a) => into.some((b) => mustBeApart(a, b)))) continue;
     for (const key of group) groupOf.set(key.id, into);
     into.push(...group.splice(0));

@@ -114,8 +114,9 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
       };
     }
     const kind = left?.isUpperBound && left.credits > 0 ? POINT.atMost : POINT.known;
-    if (left)
+    if (left) {
       addPoint(points, { at: Math.min(event.at, month.to - 1), credits: Math.max(0, left.credits), topUp: 0, kind });
+    }
   }
   return { falls, points, left };
 }

@@ -83,8 +83,9 @@ function followAllowance({ provider, keys, cycles, days, firstDay, opening }: St
   const falls = groupBy(concatenated(months.map((month) => month.falls)), ({ to }) => utcDayOf(to));
   const points = groupBy(concatenated(months.map((month) => month.points)), ({ at }) => utcDayOf(at));
   const closings = new Map<number, Closing>();
-  for (const { lastDay, reachingOn } of months)
+  for (const { lastDay, reachingOn } of months) {
     if (reachingOn.length > 0) closings.set(lastDay, { charges: CHARGES.pack(reachingOn), balances: [] });
+  }
   const followedDays = [...new Set([...points.keys(), ...closings.keys()])].sort((a, b) => a - b);
   return {
     days: followedDays.map((day) => ({

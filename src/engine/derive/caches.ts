@@ -30,7 +30,8 @@ export async function updateCaches(context: Context): Promise<void> {
   const staleFrom = lowest(store.inMemory("stale"), ({ quarter }) => quarter * QUARTER_MS);
   const changed = await updateDays(context);
 
-  const [keys, judged] = [knownKeys(context), store.scratch(newJudged)];
+  const keys = knownKeys(context);
+  const judged = store.scratch(newJudged);
   const inputs = JSON.stringify([firstRecentDay(now), keys.flatMap(({ links }) => links)]);
   for (const [provider, ofProvider] of groupBy(keys, (key) => key.provider)) {
     const isJudged = inputs === judged.inputs && !ofProvider.some(({ id }) => changed.has(id));
@@ -48,9 +49,11 @@ export async function updateCaches(context: Context): Promise<void> {
 export async function discardCaches({ store }: Context): Promise<void> {
   store.dropScratch();
   for (const day of await store.read("days", EVERY_ROW)) if (!day.frozen) store.delete("days", day.id);
-  for (const table of ["balances", "pools"] as const)
+  for (const table of ["balances", "pools"] as const) {
     for (const { id } of await store.read(table, EVERY_ROW)) store.delete(table, id);
+  }
   // By id, so that a row with a damaged date is met too.
-  for (const table of ["calls", "readings"] as const)
+  for (const table of ["calls", "readings"] as const) {
     for (const seen of await store.read(table, EVERY_ROW)) noteStale(store, seen, seen.startedAt);
+  }
 }

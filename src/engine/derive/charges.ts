@@ -48,7 +48,8 @@ function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "cre
 
 /** How much may have left a balance by an instant, and how much surely had. A charge in the same millisecond only may have. */
 export function spendCurve(charges: readonly Charge[], weight: "credits" | "open" = "credits") {
-  const [begun, ended] = [runningSum(charges, "from", weight), runningSum(charges, "to", weight)];
+  const begun = runningSum(charges, "from", weight);
+  const ended = runningSum(charges, "to", weight);
   return {
     begunBy: (at: number) => begun((from) => from <= at),
     endedBefore: (at: number) => ended((to) => to < at),

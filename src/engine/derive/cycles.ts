@@ -34,7 +34,8 @@ const NEVER = Number.POSITIVE_INFINITY;
 function monthlyCycles(provider: Provider, keys: readonly Key[]): Cycles {
   const choices = planChoicesOf(keys);
   function monthOf(instant: number): Cycle {
-    const [from, to] = [utcMonthStart(instant), utcMonthStart(instant, 1)];
+    const from = utcMonthStart(instant);
+    const to = utcMonthStart(instant, 1);
     const plan = planById(provider, choices.findLast((choice) => choice.at < to)?.plan);
     const pastZero = !plan ? "unknown" : plan.overageUsdPer1000 === null ? "refused" : "overage";
     return { from, to, plan, size: plan?.credits, pastZero, isAllowance: true, isRenewalDay: false };
@@ -68,10 +69,8 @@ function namedCycles(provider: Provider, keys: readonly Key[]): Cycles {
   const namedEnds = [...new Set(ends)].sort((a, b) => a - b);
   function at(instant: number): Cycle {
     const terms = all.findLast(({ from }) => from <= instant) ?? all[0];
-    const [from, to] = [
-      namedEnds.findLast((end) => end <= instant) ?? 0,
-      namedEnds.find((end) => end > instant) ?? NEVER,
-    ];
+    const from = namedEnds.findLast((end) => end <= instant) ?? 0;
+    const to = namedEnds.find((end) => end > instant) ?? NEVER;
     const pastZero = terms?.hasOverage ? "overage" : provider.mayPassZero ? "unknown" : "refused";
     const { renewsAt = NEVER } = terms ?? {};
     const isRenewalDay = renewsAt <= instant && to <= renewsAt + DAY_MS;

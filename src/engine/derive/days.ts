@@ -28,7 +28,8 @@ async function summarizeStale({ store }: Context, provider: Provider, stale: Sta
     return { id, quarter, minutes, summaries: known?.summaries ?? [] };
   });
   const wanted = quarters.flatMap(({ minutes }) => minutes);
-  const [from, to] = [lowest(wanted) * MINUTE_MS, (highest(wanted) + 1) * MINUTE_MS];
+  const from = lowest(wanted) * MINUTE_MS;
+  const to = (highest(wanted) + 1) * MINUTE_MS;
   const isOwn = (row: { provider: string }) => row.provider === provider.id;
   const observed = await observedBetween(store, from - provider.rateWindowMs, to);
   const byMinute = groupBy(observed.filter(isOwn), ({ startedAt }) => minuteOf(startedAt));
@@ -37,7 +38,8 @@ async function summarizeStale({ store }: Context, provider: Provider, stale: Sta
   return quarters.flatMap(({ id, quarter, minutes, summaries }) => {
     const cutAt = typedAt.filter((at) => quarterOf(at) === quarter);
     for (const minute of minutes) {
-      const [own, before = []] = [byMinute.get(minute), byMinute.get(minute - 1)];
+      const own = byMinute.get(minute);
+      const before = byMinute.get(minute - 1) ?? [];
       const inWindow = before.filter(({ startedAt }) => startedAt > minute * MINUTE_MS - provider.rateWindowMs);
       summaries[minute % MINUTES_PER_QUARTER] = own ? summarize(provider, minute, [...inWindow, ...own], cutAt) : [];
     }
@@ -52,12 +54,14 @@ async function summarizeStale({ store }: Context, provider: Provider, stale: Sta
 async function updateDay(context: Context, provider: Provider, day: number, stale: Stale[]): Promise<Set<string>> {
   const { store } = context;
   const summaries = await summarizeStale(context, provider, stale);
-  const [quarters, keyIds] = [new Set(stale.map(({ quarter }) => quarter)), new Set(stale.map(({ keyId }) => keyId))];
+  const quarters = new Set(stale.map(({ quarter }) => quarter));
+  const keyIds = new Set(stale.map(({ keyId }) => keyId));
   const fresh = groupBy(summaries, (summary) => keptDayId(summary, day));
   const rows = new Map([...fresh].map(([id, [owner]]) => [id, emptyDay(owner, day)]));
   const isSettled = (quarter: number) => !quarters.has(quarter);
-  for (const row of await store.between("days", day, day + 1))
+  for (const row of await store.between("days", day, day + 1)) {
     if (!row.frozen && (fresh.has(row.id) || keyIds.has(row.keyId))) rows.set(row.id, keepQuarters(row, isSettled));
+  }
   for (const [id, rest] of rows) {
     const row = addTo(rest, fresh.get(id)?.map(packSummary) ?? []);
     if (isEmpty(row)) store.delete("days", id);

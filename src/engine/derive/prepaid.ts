@@ -97,9 +97,11 @@ function afterBalance(state: State | undefined, balance: SeenBalance, overlap: O
 /** Keeps one point for each quarter hour. */
 export function addPoint(points: Point[], point: Point): void {
   const last = points.at(-1);
-  if (last && quarterOf(last.at) === quarterOf(point.at))
+  if (last && quarterOf(last.at) === quarterOf(point.at)) {
     points[points.length - 1] = { ...point, topUp: last.topUp + point.topUp };
-  else points.push(point);
+  } else {
+    points.push(point);
+  }
 }
 
 /** One UTC day of a balance, from where the day before closed. */
@@ -109,10 +111,12 @@ export function followDay(
   added: { charges: Charge[]; balances: SeenBalance[] },
   { lagMs, cycles }: { lagMs: number; cycles: Cycles },
 ) {
-  const [startsAt, endsAt] = [day * DAY_MS, (day + 1) * DAY_MS];
+  const startsAt = day * DAY_MS;
+  const endsAt = (day + 1) * DAY_MS;
   const charges = [...CHARGES.unpack(opening?.charges ?? []), ...added.charges];
   const balances: SeenBalance[] = [...BALANCES.unpack(opening?.balances ?? []), ...added.balances];
-  const [spent, open] = [spendCurve(charges), spendCurve(charges, "open")];
+  const spent = spendCurve(charges);
+  const open = spendCurve(charges, "open");
   const due = charges.filter(({ from }) => from >= startsAt && from < endsAt).sort((a, b) => a.from - b.from);
   const seen = balances.filter(({ to }) => to < endsAt).sort(inOrderSeen);
 
@@ -142,7 +146,8 @@ export function followDay(
   }
   for (const balance of seen) {
     chargeUpTo(balance.to);
-    const [from, to] = [takenAfter(balance), balance.to];
+    const from = takenAfter(balance);
+    const to = balance.to;
     const credits = Math.max(0, spent.begunBy(to) - spent.endedBefore(from) - balance.own);
     const overlap = { credits, awaitsReply: open.begunBy(to) > open.endedBefore(from) };
     const after = afterBalance(stateAt(to), balance, overlap, cycles.at(to));

@@ -42,14 +42,16 @@ export function timelineOf(days: readonly Day[], typed: Balance[] = []): Timelin
 /** The least change from one balance to another that these keys' own calls leave unexplained. */
 function change(first: Balance, second: Balance, timelines: Timeline[]): number {
   const withSpend = (balance: Balance) => {
-    let [least, most] = [balance.credits + balance.own, balance.credits];
+    let least = balance.credits + balance.own;
+    let most = balance.credits;
     for (const { spend } of timelines) {
       least += spend.endedBefore(takenAfter(balance));
       most += spend.begunBy(balance.to);
     }
     return { least: Math.min(least, most), most };
   };
-  const [before, after] = [withSpend(first), withSpend(second)];
+  const before = withSpend(first);
+  const after = withSpend(second);
   return after.most < before.least ? after.most - before.least : Math.max(0, after.least - before.most);
 }
 
@@ -71,12 +73,14 @@ function* turnsOf(a: Timeline, b: Timeline): Generator<Turn> {
 }
 
 function judge(a: Timeline, b: Timeline): Omit<Sharing, "keyId"> | undefined {
-  let [score, since] = [0, 0];
+  let score = 0;
+  let since = 0;
   let back: Turn | undefined;
   for (const away of turnsOf(a, b)) {
     if (back) {
       const jumps = [away, back].map(({ before, after }) => change(before, after, [a, b]));
-      const [rise, fall] = [Math.max(...jumps), -Math.min(...jumps)];
+      const rise = Math.max(...jumps);
+      const fall = -Math.min(...jumps);
       const fellMeanwhile = change(away.before, back.after, [back.whose]) < 0 && isTakenAfter(back.after, away.before);
       let weight = 0;
       if (rise > 0 && fall > 0) weight = Math.max(rise, fall) < 2 * Math.min(rise, fall) ? -DECISIVE : 0;
@@ -95,10 +99,12 @@ function judge(a: Timeline, b: Timeline): Omit<Sharing, "keyId"> | undefined {
  * fails to. A far greater fall fits too, but then a script may be all that spends.
  */
 function judgeAddress(address: Timeline, key: Timeline): Omit<Sharing, "keyId"> | undefined {
-  let [score, since] = [0, 0];
+  let score = 0;
+  let since = 0;
   for (let index = key.balances.length - 1; index > 0 && Math.abs(score) < BEYOND_DOUBT; index--) {
     const [before, after] = key.balances.slice(index - 1, index + 1) as [Balance, Balance];
-    const [alone, together] = [change(before, after, [key]), change(before, after, [key, address])];
+    const alone = change(before, after, [key]);
+    const together = change(before, after, [key, address]);
     if (alone > 0 || together === alone) continue;
     const explainsMost = together >= alone / 2;
     score += together > 0 ? -DECISIVE : explainsMost ? DECISIVE : 1;
@@ -112,8 +118,9 @@ export function suspectJump(a: Timeline, b: Timeline): { first: number; second: 
   const [turn] = turnsOf(a, b);
   if (!turn || turn.after.to - turn.before.to > SUSPECT_WITHIN_MS) return undefined;
   const { before, after, whose } = turn;
-  if (Math.abs(change(before, after, [a, b])) <= Math.max(before.credits, after.credits) * SUSPECT_JUMP_SHARE)
+  if (Math.abs(change(before, after, [a, b])) <= Math.max(before.credits, after.credits) * SUSPECT_JUMP_SHARE) {
     return undefined;
+  }
   return whose === a
     ? { first: after.credits, second: before.credits }
     : { first: before.credits, second: after.credits };

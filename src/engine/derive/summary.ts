@@ -45,11 +45,13 @@ function balanceOf(provider: Provider, seen: Observation): Balance {
 
 /** For each call, the rate slots of those begun in the window that ends with it. */
 function slotsInWindow(calls: readonly Call[], windowMs: number) {
-  let [first, slots] = [0, 0];
+  let first = 0;
+  let slots = 0;
   return calls.map((call) => {
     slots += call.slots;
-    while ((calls[first]?.startedAt ?? call.startedAt) <= call.startedAt - windowMs)
+    while ((calls[first]?.startedAt ?? call.startedAt) <= call.startedAt - windowMs) {
       slots -= calls[first++]?.slots ?? 0;
+    }
     return { call, at: calls[first]?.startedAt ?? call.startedAt, value: slots };
   });
 }
@@ -116,19 +118,22 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
   }
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
   const calls = observed.filter(isCall);
-  for (const { call, value } of slotsInWindow(calls, provider.rateWindowMs))
+  for (const { call, value } of slotsInWindow(calls, provider.rateWindowMs)) {
     if (isOwn(call)) addCall(summaryOf(call), call, value);
+  }
   const passed = calls.filter(({ status, slots }) => isSuccess(status) && slots > 0);
   const paces = [
     [SIGN.passedInWindow, slotsInWindow(passed, provider.rateWindowMs)],
     [SIGN.passedAtOnce, atOnce(passed)],
   ] as const;
   for (const [kind, pace] of paces) {
-    for (const { call, at, value } of pace)
+    for (const { call, at, value } of pace) {
       if (value > 1 && isOwn(call)) summaryOf(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
+    }
   }
-  for (const seen of observed)
+  for (const seen of observed) {
     if (seen.balance !== undefined && isOwn(seen)) summaryOf(seen).balances.push(balanceOf(provider, seen));
+  }
   return [...summaries.values()];
 }
 
@@ -208,7 +213,8 @@ export function condense(summaries: readonly Summary[], endsAt: number, cutAt: r
   return owners.map(({ owner, all, balances }) => {
     const signs = all("signs");
     const refusals = joinRefusals(all("refusals"), () => signs);
-    const [cells, charges] = [joinCells(all("cells")), joinCharges(all("charges"), cuts, endsAt)];
+    const cells = joinCells(all("cells"));
+    const charges = joinCharges(all("charges"), cuts, endsAt);
     return { ...owner, cells, charges, balances, signs: signsWorthKeeping(signs, refusals), refusals };
   });
 }

@@ -47,7 +47,8 @@ export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[
   likely.fill(creditsPerMs * QUARTER_MS, indexOf(lastSeenAt) + 1);
 
   const quarters = new Float64Array(likely.length);
-  let [measuredCredits, allCredits] = [0, 0];
+  let measuredCredits = 0;
+  let allCredits = 0;
   for (let index = 0; index < quarters.length; index++) {
     const credits = history.quarters[index] ?? 0;
     quarters[index] = credits + (likely[index] ?? 0);

@@ -42,7 +42,8 @@ export function fitHabits(history: SpendHistory, utcOffsetMs: (at: number) => nu
     dayVariance: fitted.dayVariance / measuredShare,
     evidenceDays: fitted.evidenceDays * measuredShare,
   };
-  const [believedFrom, spentThisQuarter = 0] = [history.startAt + minHistoryMs, history.quarters.at(-1)];
+  const believedFrom = history.startAt + minHistoryMs;
+  const spentThisQuarter = history.quarters.at(-1) ?? 0;
   return { shares, factors, level, utcOffsetMs, believedFrom, spentThisQuarter };
 }
 

@@ -63,7 +63,8 @@ export function sightingsWorthKeeping(sightings: readonly Sighting[]): Sighting[
 /** The cost grew at some time between the reply that showed it and the last one that did not. */
 function stepsTold(startedAt: number, sightings: readonly Sighting[], whole: number): JobStep[] {
   const steps: JobStep[] = [];
-  let [cost, since] = [0, startedAt];
+  let cost = 0;
+  let since = startedAt;
   for (const { from, to, credits: told = 0, callId } of sightings) {
     const credits = roundCredits(Math.min(told, whole) - cost);
     if (credits > 0) steps.push({ from: Math.min(since, to), to, credits, callId });

@@ -16,7 +16,8 @@ export const observedBetween = async (store: Store, from: number, to?: number) =
 
 /** Notes that a key's facts of this minute have changed. Every change reaches the figures this one way. */
 export function noteStale(store: Store, { provider, keyId }: { provider: string; keyId: string }, at: number): void {
-  const [quarter, minute] = [quarterOf(at), minuteOf(at)];
+  const quarter = quarterOf(at);
+  const minute = minuteOf(at);
   const id = `${keyId}|${quarter}`;
   const minutes = store.peek("stale", id)?.minutes ?? [];
   if (!minutes.includes(minute)) store.put("stale", { id, provider, keyId, quarter, minutes: [...minutes, minute] });

@@ -138,8 +138,9 @@ export class Store {
       (row): row is Row<T> => !layers.some((layer) => layer.has((row as Row<T>).id)) && this.#isReadable(table, row),
     );
     for (const [depth, layer] of layers.entries()) {
-      for (const [id, row] of layer)
+      for (const [id, row] of layer) {
         if (isWanted(row) && layers.findIndex((each) => each.has(id)) === depth) rows.push(row);
+      }
     }
     return rows;
   }

@@ -104,12 +104,14 @@ function incidentAlerts(reported: Reported, wakeAt: (at: number) => void): Due[]
 function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Settings, alerts: Alerts): void {
   const { report, balanceWarnings: balance, ownWarnings: own, now } = reported;
   const noteOf = ({ topic, occasion }: Warning): Note => ({ accountId: report.id, topic, told: { at: now, occasion } });
-  for (const { topic, isClear } of [...balance, ...own])
+  for (const { topic, isClear } of [...balance, ...own]) {
     if (isClear && toldOf(reported, topic)) alerts.notes.push({ accountId: report.id, topic });
+  }
   const emptied = toldOf(reported, "out-of-credits");
   const isRefilled = report.status.kind === "ok" && balance.some(({ topic, isClear }) => topic === "low" && isClear);
-  if (emptied && !emptied.hasEnded && isRefilled)
+  if (emptied && !emptied.hasEnded && isRefilled) {
     alerts.notes.push({ accountId: report.id, topic: "out-of-credits", told: { ...emptied, hasEnded: true } });
+  }
   const wakeAt = (at: number) => {
     alerts.nextAt = Math.min(alerts.nextAt, at > now ? at : Number.POSITIVE_INFINITY);
   };
@@ -138,10 +140,13 @@ function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Setti
   // One fall is one notice, however many thresholds it crosses; and a refusal for want of credits is that notice.
   const fall = alertsOnBalance ? balance.filter(isNew) : [];
   const refusal = reported.incident?.cause === "out-of-credits" ? reported.incidents[0]?.incident : undefined;
-  if (refusal && wasTold(reported, refusal)) alerts.notes.push(...fall.map(noteOf));
-  else if (refusal && isOn("throttle"))
+  if (refusal && wasTold(reported, refusal)) {
+    alerts.notes.push(...fall.map(noteOf));
+  } else if (refusal && isOn("throttle")) {
     due.find(({ incidentId }) => incidentId === refusal.id)?.notes.push(...fall.map(noteOf));
-  else due.push(...told(fall));
+  } else {
+    due.push(...told(fall));
+  }
   due.push(...own.filter(isNew).flatMap((warning) => told([warning])));
   alerts.due.push(...due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })));
 }

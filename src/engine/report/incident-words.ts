@@ -92,8 +92,9 @@ export function incidentReport(
   const { id, cause, count, status, endpoint, requestIds } = incident;
   const retryAt = retryAtOf(incident, provider, planId);
   const words = incidentWords(provider, incident);
-  if (incident.fromScript && isCuredByWaiting(cause))
+  if (incident.fromScript && isCuredByWaiting(cause)) {
     words.advice += " With --pace, the relay keeps scripts to the limit.";
+  }
   return {
     id,
     cause,

@@ -52,8 +52,9 @@ const wholeLines = memoized(linesFrom(0));
 
 const creditsByQuarter = memoized((day: Day) => {
   const quarters = new Float64Array(QUARTERS_PER_DAY);
-  for (const { quarter, reported, estimated } of day.lines.flatMap(({ cells }) => CELLS.unpack(cells)))
+  for (const { quarter, reported, estimated } of day.lines.flatMap(({ cells }) => CELLS.unpack(cells))) {
     quarters[quarter % QUARTERS_PER_DAY] = (quarters[quarter % QUARTERS_PER_DAY] ?? 0) + reported + estimated;
+  }
   return quarters;
 });
 
@@ -91,8 +92,9 @@ function spendHistory({ days, falls, firstSeenAt }: Spending, now: number): Spen
   }
   for (const day of days) {
     const own = creditsByQuarter(day);
-    for (let slot = 0; slot < QUARTERS_PER_DAY; slot++)
+    for (let slot = 0; slot < QUARTERS_PER_DAY; slot++) {
       if (own[slot]) add(day.day * QUARTERS_PER_DAY + slot, own[slot] ?? 0);
+    }
   }
   for (const fall of falls) spread(fall, add);
   return { startAt, quarters: quarters.map(roundCredits) };

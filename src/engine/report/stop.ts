@@ -68,8 +68,9 @@ export function stopOf(
   const { now } = context;
   const { settings, source } = context.store.profile;
   const { dailyBudget, stopAtBudget, resumedUntil, spentToday } = asked;
-  if (!stopAtBudget || dailyBudget === null || resumedUntil || settings.paused)
+  if (!stopAtBudget || dailyBudget === null || resumedUntil || settings.paused) {
     return { stop: null, stoppedUntil: null, stoppedSites: [] };
+  }
 
   const sitesToday = sitesSince(use.days, source, localDayStart(now));
   const canBeBlocked = (site: string) => !isIgnored(settings, site) && !isOwnSite(use.provider, site);

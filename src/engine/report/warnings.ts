@@ -56,8 +56,9 @@ function lowWords(figures: AccountFigures, { pastZero, isAllowance }: Cycle, now
     return { headline: `Low on credits: ${left}`, advice: runOut + advice };
   }
   // Only the provider's own zero, where nothing goes past it, says that calls will be refused.
-  if (remaining.source !== "estimated" && pastZero === "refused")
+  if (remaining.source !== "estimated" && pastZero === "refused") {
     return { kind: "empty", level: "blocked", headline: "Out of credits", advice };
+  }
   const doubt = isAllowance ? "If calls still go through, check which plan you are on." : undefined;
   return { kind: "empty", headline: "No credits seem to be left", advice: doubt ?? advice };
 }

@@ -94,7 +94,8 @@ function agedOutCells(totals: Old<"totals">, kept: readonly Old<"calls">[]) {
 /** A quarter hour's spend is dated at its start, and its balance after it, so that each fall comes out as it was. */
 function contentsOfCell({ endpoint, site, cell }: ReturnType<typeof agedOutCells>[number]): Partial<DayContents> {
   const { quarter, reported, estimated } = cell;
-  const [at, credits] = [quarter * QUARTER_MS, roundCredits(reported + estimated)];
+  const at = quarter * QUARTER_MS;
+  const credits = roundCredits(reported + estimated);
   const lines = [{ endpoint, site, cells: CELLS.pack([cell]) }];
   if (credits === 0) return { lines };
   return {
@@ -108,7 +109,8 @@ function agedOutBalances(marks: Old<"balances">["marks"]) {
   return [...groupBy(marks, ({ at }) => quarterOf(at))].flatMap(([quarter, ofQuarter], index) => {
     const { best, seenAt } = ofQuarter.at(-1) ?? ofQuarter[0];
     if (quarterOf(seenAt) !== quarter && index > 0) return [];
-    const [fall, topUp] = [sum(ofQuarter, ({ elsewhere = 0 }) => elsewhere), sum(ofQuarter, ({ topUp = 0 }) => topUp)];
+    const fall = sum(ofQuarter, ({ elsewhere = 0 }) => elsewhere);
+    const topUp = sum(ofQuarter, ({ topUp = 0 }) => topUp);
     // A fall needs a balance before it, and one after it that no top-up has raised.
     const steps = [
       ...(fall && index === 0 ? [best - topUp + fall] : []),
@@ -141,8 +143,9 @@ function frozenDaysOf(old: Format1, marksOf: Map<string, Old<"balances">["marks"
   const refused = groupBy(old.calls, ({ incidentId }) => incidentId);
   for (const { id, keyId, ...incident } of old.incidents) {
     const count = incident.count - (refused.get(id)?.length ?? 0);
-    if (count > 0)
+    if (count > 0) {
       add(keyId, incident.firstAt, { refusals: [{ ...incident, count, quarter: quarterOf(incident.firstAt) }] });
+    }
   }
 
   const owned = parts.filter(({ keyId }) => sourceOf.has(keyId));
@@ -179,16 +182,18 @@ export function factsOfFormat1(old: Format1, providers: readonly Provider[]): Fa
           .filter(({ seenAt }) => seenAt < old.horizon)
           .map(({ seenAt, seen }) => ({ keyId, at: seenAt, credits: seen })),
       );
-    } else
+    } else {
       prepaidMarks.set(
         keyId,
         marks.filter(({ at }) => at < old.horizon),
       );
+    }
   }
   const distinct = new Map(typedFacts.map((balance) => [`${balance.keyId}|${balance.at}`, balance]));
   const typed = new Map<string, Key["typed"]>();
-  for (const [id, { keyId, at, credits }] of distinct)
+  for (const [id, { keyId, at, credits }] of distinct) {
     typed.set(keyId, [...(typed.get(keyId) ?? []), { id, at, credits }]);
+  }
 
   const runs = calls.filter(({ takesRun, status = 0 }) => takesRun && status >= 200 && status < 300);
   const keys = old.accounts.flatMap((account) =>

@@ -39,19 +39,21 @@ export async function migrateProfile(
     return tables[table].flatMap((row, index) => {
       const { success, output } = v.safeParse(RECORDS[table], row);
       // A whole key has no place among records that go into backups.
-      if (!success && table !== "secrets")
+      if (!success && table !== "secrets") {
         aside.push({
           id: `format 1|${table}|${index}`,
           table: `format 1 ${table}`,
           json: JSON.stringify(row),
           at: now,
         });
+      }
       return success ? [output as Old<Table>] : [];
     });
   }
   const [profile] = rowsOf("profile");
   const { horizon = 0, gaps = [], journalCursors = {}, tappedOrigins = [], relayOrigin } = profile ?? {};
-  const [totals, accounts] = [rowsOf("totals"), rowsOf("accounts")];
+  const totals = rowsOf("totals");
+  const accounts = rowsOf("accounts");
   const known = new Set(accounts.flatMap(({ keys }) => keys.map(({ id }) => id)));
   // Totals outlive a damaged account.
   for (const { keyId: id, day } of totals) {

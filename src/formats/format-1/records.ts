@@ -106,8 +106,9 @@ export function format1Checksum(value: unknown, seed = 1, depth = 0): number {
     return mix(mix(seed, words[0] ?? 0), words[1] ?? 0);
   }
   if (typeof value !== "object" || value === null) return mixText(seed, String(value).normalize());
-  if (Array.isArray(value))
+  if (Array.isArray(value)) {
     return value.reduce((hash: number, entry) => format1Checksum(entry, hash, depth + 1), mix(seed, 2));
+  }
   let sum = mix(seed, 3);
   for (const name in value) {
     const entry: unknown = Reflect.get(value, name);

@@ -6,7 +6,8 @@ import { codeOf } from "../../utilities/errors";
  * A lock is a listening socket, which unlike a process id in a file cannot outlive its owner. Whoever connects to it hears
  * a dot each second while its owner is busy, a 1 once that is a relay which serves, and its closing when it is free.
  */
-const [BUSY, SERVING] = [".", "1"];
+const BUSY = ".";
+const SERVING = "1";
 const HEARTBEAT_MS = 1_000;
 /** A holder that says nothing for this long is suspended. */
 export const PATIENCE_MS = 4_000;

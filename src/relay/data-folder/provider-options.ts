@@ -34,10 +34,13 @@ export function readProviderOptions({ builtIn, presets }: Shipped, values: reado
   const asked: Asked = { additions: [], removals: [] };
   for (const value of values) {
     const name = value.trim().toLowerCase();
-    if (name.endsWith("=none")) asked.removals.push(name.replace(/=none$/, ""));
-    else if (presets.some(({ id }) => id === name)) asked.additions.push(name);
-    else if (existsSync(value)) asked.additions.push(definitionIn(value));
-    else if (!builtIn.some(({ id }) => id === name)) {
+    if (name.endsWith("=none")) {
+      asked.removals.push(name.replace(/=none$/, ""));
+    } else if (presets.some(({ id }) => id === name)) {
+      asked.additions.push(name);
+    } else if (existsSync(value)) {
+      asked.additions.push(definitionIn(value));
+    } else if (!builtIn.some(({ id }) => id === name)) {
       const ids = presets.map(({ id }) => id).join(", ");
       throw new UserError(
         `--provider takes a definition's file, or one of: ${ids}. There is no file "${value}".${didYouMean(

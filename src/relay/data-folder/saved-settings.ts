@@ -66,8 +66,9 @@ export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> 
   apply(changes: SettingChanges): void {
     const { plans, caps, uncapped, pace, additions, removals } = changes;
     const lists = [Object.keys(plans), caps, uncapped, additions, removals];
-    if (pace !== undefined || lists.some(({ length }) => length > 0))
+    if (pace !== undefined || lists.some(({ length }) => length > 0)) {
       this.replace(withChanges(this.shipped, this.current, changes));
+    }
   }
 
   /** Of a plan that was chosen both here and in the browser, the later choice holds. */

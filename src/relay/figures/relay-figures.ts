@@ -105,11 +105,13 @@ export class RelayFigures {
       const { days } = await engine.history(utcDayOf(Math.min(now - 2 * DAY_MS, utcMonthStart(now))));
       // Another machine's spend is in that machine's own counts.
       const own = days.filter(({ source }) => source === this.identity.journalId);
-      const [byKey, byProvider] = [groupBy(own, (day) => day.keyId), groupBy(own, (day) => day.provider)];
+      const byKey = groupBy(own, (day) => day.keyId);
+      const byProvider = groupBy(own, (day) => day.provider);
       for (const [owner, ownDays] of [...byKey, ...byProvider]) {
         const periods = [this.caps.totals.dayFor(owner, now), ...(byProvider.has(owner) ? [monthOf(now)] : [])];
-        for (const period of periods)
+        for (const period of periods) {
           this.tally.raise(totalName(period, owner), creditsOf(totalOf(ownDays, [], period.from)));
+        }
       }
     });
   }
@@ -211,8 +213,9 @@ export class RelayFigures {
   #setDamagedFileAside(): void {
     const kept = `${this.#file}.damaged-${Date.now()}`;
     // Before it is closed, which would write to it.
-    for (const ending of ["", "-wal"])
+    for (const ending of ["", "-wal"]) {
       if (existsSync(this.#file + ending)) renameSync(this.#file + ending, kept + ending);
+    }
     this.#closeStorage();
     this.noteProblem(
       "damage",
@@ -255,9 +258,11 @@ export class RelayFigures {
       await this.#opened?.engine.save();
       this.#problems.delete("figures");
     } catch (error) {
-      if (DAMAGE.test(messageOf(error))) this.#setDamagedFileAside();
-      else
+      if (DAMAGE.test(messageOf(error))) {
+        this.#setDamagedFileAside();
+      } else {
         this.#problems.set("figures", `${this.#file} cannot be written (${messageOf(error)}). Free some disk space.`);
+      }
     }
   }
 }

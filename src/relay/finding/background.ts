@@ -59,7 +59,8 @@ export function startInBackground(
         else if (typeof message === "object") reject(errorOf(message as Failure));
       });
     });
-  const [hasOrder, isServing] = [hearing("has order"), hearing("is serving")];
+  const hasOrder = hearing("has order");
+  const isServing = hearing("is serving");
   function letGo(): void {
     if (child.connected) child.disconnect();
     child.unref();

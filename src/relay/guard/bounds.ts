@@ -20,7 +20,8 @@ export function limitOf(provider: Provider, method: string, url: URL, body: Uint
 
   function fitting(room: number) {
     if (!bound || !option) return undefined;
-    let [fits, tooMuch] = [0, 2 ** 30];
+    let fits = 0;
+    let tooMuch = 2 ** 30;
     while (tooMuch - fits > 1) {
       const value = Math.floor((fits + tooMuch) / 2);
       if (bound.creditsFor({ ...options, [option]: value }) <= room) fits = value;

@@ -195,7 +195,9 @@ export class Guard {
       if (team && !refusal && (verdict || this.isPacing)) {
         line.confirming++;
         answers.push(() => this.#confirm(team, line, first, isOverdue));
-      } else answers.push(() => this.#answer(line, first, refusal));
+      } else {
+        answers.push(() => this.#answer(line, first, refusal));
+      }
     }
     if (queues.size === 0) this.#busy.delete(line);
     return turnWaitMs || Number.POSITIVE_INFINITY;

@@ -59,7 +59,8 @@ export class Holds {
     const entry = hold ?? this.#entryFor(guardable, call.startedAt);
     const asked = this.priceOf(guardable);
     const price = hold ? { ...asked, estimate: hold.spent + hold.held } : asked;
-    const [sighting, jobIds] = [sightingOf(call), jobIdsOf(call)];
+    const sighting = sightingOf(call);
+    const jobIds = jobIdsOf(call);
     const followed = call.job?.role === "follow" ? this.tally.jobOf(jobIds) : undefined;
 
     if (sighting && followed) {

@@ -150,17 +150,20 @@ export class Pace {
   end({ id, status, refusal, rateLimit, inFlightLimit, retryAt, endedAt = 0 }: Call): void {
     const overlapping = this.#takeOff(id);
     const { remaining, resetAt = Number.POSITIVE_INFINITY, windowMs = Number.POSITIVE_INFINITY } = rateLimit ?? {};
-    if (remaining !== undefined && resetAt - endedAt <= LONGEST_WINDOW_MS + SECOND_MS)
+    if (remaining !== undefined && resetAt - endedAt <= LONGEST_WINDOW_MS + SECOND_MS) {
       this.#room = { slots: remaining - overlapping, resetAt: this.clocks.steadyNow() + resetAt - endedAt };
-    else if (status !== undefined) this.#room = undefined;
+    } else if (status !== undefined) {
+      this.#room = undefined;
+    }
     if (inFlightLimit?.limit) this.#learn("in flight", inFlightLimit.limit);
 
     const tried = this.#inFlight.get(id) ?? {};
     this.#land(id);
     if (status === 429) this.forget(id);
     const { cause, limit = this.#rateNamedIn(refusal) } = refusal ?? {};
-    if (!isCuredByWaiting(cause)) this.#answered += Number(status !== undefined);
-    else if (retryAt !== undefined || cause !== "concurrency") {
+    if (!isCuredByWaiting(cause)) {
+      this.#answered += Number(status !== undefined);
+    } else if (retryAt !== undefined || cause !== "concurrency") {
       const pauseMs = retryAt === undefined ? PAUSE_MS : retryAt - endedAt;
       this.#pausedUntil = Math.max(this.#pausedUntil, this.clocks.steadyNow() + pauseMs);
     }
@@ -168,15 +171,19 @@ export class Pace {
     if (rateLimit?.limit && windowMs <= LONGEST_WINDOW_MS) {
       this.#learn("window", windowMs);
       this.#learn("rate", cause === "rate" && limit ? limit : rateLimit.limit);
-    } else if (cause === "rate" && limit && !refusal?.windowMs) this.#learn("rate", limit);
+    } else if (cause === "rate" && limit && !refusal?.windowMs) {
+      this.#learn("rate", limit);
+    }
     // With no limit named, the other calls in flight are the most that can have been let in.
-    if (cause === "concurrency") this.#learn("in flight", limit || Math.max(1, this.#inFlight.size));
-    else if (cause === "overloaded" && this.provider.inFlightAdvice)
+    if (cause === "concurrency") {
+      this.#learn("in flight", limit || Math.max(1, this.#inFlight.size));
+    } else if (cause === "overloaded" && this.provider.inFlightAdvice) {
       this.#learn("in flight", this.provider.inFlightAdvice.least);
-    else if (isSuccess(status)) {
+    } else if (isSuccess(status)) {
       // It keeps its age, so the next call tries one more again.
-      for (const [name, value] of Object.entries(tried))
+      for (const [name, value] of Object.entries(tried)) {
         this.#learn(name as Limit, value, this.#known(name as Limit)?.at);
+      }
     }
   }
 
@@ -188,8 +195,9 @@ export class Pace {
   #isAboveInFlightLimit(more: number): boolean {
     const ofAllMachines = this.tally.countOf(this.inFlightCount) + more;
     const known = this.#allowed("in flight");
-    if (ofAllMachines > Math.min(known ?? ofAllMachines, this.provider.inFlightAdvice?.most ?? ofAllMachines))
+    if (ofAllMachines > Math.min(known ?? ofAllMachines, this.provider.inFlightAdvice?.most ?? ofAllMachines)) {
       return true;
+    }
     const isLimitKnown = known !== undefined || (this.#headersGiveRate && this.#allowed("rate") !== undefined);
     return !isLimitKnown && this.#inFlight.size + more > this.#answered + 1;
   }
@@ -225,8 +233,9 @@ export class Pace {
 
   #recent() {
     const from = this.clocks.steadyNow() - this.#windowMs;
-    while ((this.#window[0]?.sentAt ?? Number.POSITIVE_INFINITY) <= from)
+    while ((this.#window[0]?.sentAt ?? Number.POSITIVE_INFINITY) <= from) {
       this.#slotsInWindow -= this.#window.shift()?.slots ?? 0;
+    }
     return this.#window;
   }
 
@@ -240,7 +249,8 @@ export class Pace {
 
   #learn(limit: Limit | "window", value: number, at = this.clocks.now()): void {
     const known = this.#known(limit);
-    if (known?.value !== value || Math.abs(at - known.at) > MINUTE_MS)
+    if (known?.value !== value || Math.abs(at - known.at) > MINUTE_MS) {
       this.tally.setNote(`${this.account} ${limit}`, value, at);
+    }
   }
 }

@@ -26,7 +26,8 @@ function dayIn(timeZone: string, at: number): Period {
   // Swedish writes dates as ISO 8601 does.
   const { format } = new Intl.DateTimeFormat("sv", { timeZone });
   const date = format(at);
-  let [from, to] = [quarterStart(at), quarterStart(at)];
+  let from = quarterStart(at);
+  let to = quarterStart(at);
   while (format(from - QUARTER_MS) === date) from -= QUARTER_MS;
   while (format(to) === date) to += QUARTER_MS;
   return dayBetween(from, to, date);

@@ -31,8 +31,9 @@ function describeCounts(cap: CapReport): string {
   const amounts = `${formatCredits(spent)} spent${held > 0 ? ` and ${formatCredits(held)} held` : ""}`;
   const sentences = [`${NAMES[per]} of ${plural(credits, "credit")} has ${amounts}`];
   if (isPassed(cap)) sentences.push(`It is passed by ${formatCredits(roundCredits(spent - credits))}`);
-  if (unpriced > 0)
+  if (unpriced > 0) {
     sentences.push(`${plural(unpriced, "call")} of unknown cost went under it, so more may have been spent`);
+  }
   return sentences.join(". ");
 }
 
@@ -46,8 +47,9 @@ function whyCapRefused(
   limit: Limit | undefined,
 ): string {
   if (cap.room === 0) return describeCap(cap);
-  if (!isFull)
+  if (!isFull) {
     return `${describeCounts(cap)}. The calls in flight did not end within ${formatWait(LONGEST_CAP_WAIT_MS)}`;
+  }
   const fitting = limit?.fitting(cap.room);
   const smaller = fitting ? `, but would fit with ${fitting.option}: ${fitting.value}` : "";
   return `${describeCounts(cap)}. The call may cost ${formatCredits(bound)}${smaller}. The cap lifts ${whenItLifts(cap)}`;

@@ -28,7 +28,8 @@ const pools = new Map<string | undefined, { dispatcher: Dispatcher; usedAt: numb
 
 /** The connections by way of a proxy, or the direct ones. Timers stand still while a computer sleeps, so the wall clock is asked too. */
 export function dispatcherFor(proxy: string | undefined): Dispatcher {
-  const [known, now] = [pools.get(proxy), Date.now()];
+  const known = pools.get(proxy);
+  const now = Date.now();
   const isFresh = known && Math.abs(now - known.usedAt) < IDLE_MS;
   // Calls under way still finish.
   if (!isFresh) known?.dispatcher.close().catch(() => {});

@@ -88,8 +88,9 @@ export class Alerter {
       waitMs = await this.#postDue();
       this.figures.noteProblem("report");
     } catch (error) {
-      if (!this.#hasStopped)
+      if (!this.#hasStopped) {
         this.figures.noteProblem("report", `The figures cannot be brought up to date: ${messageOf(error)}`);
+      }
     }
     this.#restUntil = performance.now() + (performance.now() - startedAt) * REST_PER_WORK;
     this.#dueAt = Number.POSITIVE_INFINITY;

@@ -40,10 +40,11 @@ async function type(
   const all = await accountsOf(figures, provider);
   const [account, second] = all.filter(isAsked);
   const endings = all.flatMap(({ keyHints }) => keyHints).join(", ");
-  if (all.length === 0)
+  if (all.length === 0) {
     throw new UserError(
       `No key of ${provider.name} has been seen yet. Run a job first, or set ${keyVariableOf(provider)}.`,
     );
+  }
   if (!account || second) throw new UserError(`Say whose balance that is with --key and one of: ${endings}.`);
   await figures.use((engine) => engine.apply({ type: "set-balance", account: account.id, credits }));
   return account.id;

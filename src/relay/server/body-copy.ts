@@ -28,7 +28,8 @@ type Take = (chunk: Buffer) => unknown;
 
 /** Most bodies are not encoded, and need no streams set up for them. */
 function plainCopy(take: Take) {
-  let [bytes, settle] = [0, (_isWhole: boolean) => {}];
+  let bytes = 0;
+  let settle = (_isWhole: boolean) => {};
   const isWhole = new Promise<boolean>((resolve) => {
     settle = resolve;
   });
@@ -96,7 +97,8 @@ export function copyRequest(request: IncomingMessage): () => Promise<Uint8Array 
   return async () => {
     const hasEnded = request.readableEnded || !hasBody(request);
     copy?.input.end();
-    const [isWhole, kept] = [await copy?.isWhole, letGo()];
+    const isWhole = await copy?.isWhole;
+    const kept = letGo();
     return isWhole && hasEnded ? Buffer.concat(kept) : undefined;
   };
 }

@@ -72,7 +72,8 @@ export class BodyReader {
   }
 
   #countUntilAnswered(request: IncomingMessage, response: ServerResponse): void {
-    let [counted, bytes] = [0, 0];
+    let counted = 0;
+    let bytes = 0;
     const countUpTo = (total: number) => {
       this.#readBytes += total - counted;
       counted = total;

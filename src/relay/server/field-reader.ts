@@ -3,8 +3,15 @@ import type { Fields } from "../../providers/provider";
 import { memoized } from "../../utilities/lists";
 
 const codeOf = (character: string) => character.charCodeAt(0);
-const [QUOTE, BACKSLASH, COMMA, COLON, SPACE] = [codeOf('"'), codeOf("\\"), codeOf(","), codeOf(":"), codeOf(" ")];
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = [codeOf("{"), codeOf("}"), codeOf("["), codeOf("]")];
+const QUOTE = codeOf('"');
+const BACKSLASH = codeOf("\\");
+const COMMA = codeOf(",");
+const COLON = codeOf(":");
+const SPACE = codeOf(" ");
+const OPEN_OBJECT = codeOf("{");
+const CLOSE_OBJECT = codeOf("}");
+const OPEN_LIST = codeOf("[");
+const CLOSE_LIST = codeOf("]");
 /** A character takes at most this many bytes, as `\uXXXX`. */
 const LONGEST_CHARACTER = 6;
 const MAX_STRING_BYTES = (MAX_FIELD_LENGTH + 1) * LONGEST_CHARACTER;
@@ -46,7 +53,9 @@ export class FieldReader {
 
   /** Gives the place of the comma or brace that follows the value, or else the chunk's length. */
   #skip(chunk: Buffer, from: number, depthSoFar: number): number {
-    let [at, depth, isInString] = [from + Number(this.#isEscaped), depthSoFar, this.#isInString];
+    let at = from + Number(this.#isEscaped);
+    let depth = depthSoFar;
+    let isInString = this.#isInString;
     for (; at < chunk.length; at++) {
       const byte = chunk[at];
       if (byte === QUOTE) isInString = !isInString;

@@ -51,10 +51,13 @@ export class Gate {
 
   pass(passage: Passage): void {
     const { request, response, route, target, run } = passage;
-    if (this.#isClosed) passage.moveOn();
-    else if (this.guard.isOnFor(route.provider, run))
+    if (this.#isClosed) {
+      passage.moveOn();
+    } else if (this.guard.isOnFor(route.provider, run)) {
       this.#passGuarded(passage).catch((error) => response.destroy(error));
-    else this.#forward(passage, target, this.recorder.observe(request, route, run));
+    } else {
+      this.#forward(passage, target, this.recorder.observe(request, route, run));
+    }
   }
 
   /** The requests that wait, and all later ones, go to the next relay. */

@@ -65,8 +65,9 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
       add("credits", credits, total.reported + total.estimated);
       for (const { cause, count } of day.refusals) add(cause, refusals, count, { cause });
     }
-    for (const [id, { counter, labels, value }] of totals)
+    for (const [id, { counter, labels, value }] of totals) {
       counter.inc(labels, Math.max(0, roundCredits(value - (counted.get(id) ?? 0))));
+    }
     counted = new Map([...totals].map(([id, { value }]) => [id, Math.max(value, counted.get(id) ?? 0)]));
     return days;
   }

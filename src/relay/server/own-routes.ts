@@ -43,8 +43,9 @@ export async function serveOwn(
   const bears = (secret: string) => isSecret(headers.authorization, `Bearer ${secret}`);
   if (hasPageOrigin(request)) return sendError(response, 403, NO_PAGES);
   if (path === "/") return response.writeHead(200, HOME_HEADERS).end(HOME_PAGE);
-  if (path.startsWith(CONTROL_PATH) && bears(routes.token))
+  if (path.startsWith(CONTROL_PATH) && bears(routes.token)) {
     return serveControl(request, response, routes.control, routes.forRelease02);
+  }
   if (![JOURNAL_PATH, BUDGETS_PATH, "/metrics"].includes(path)) {
     return sendError(response, 404, `a path must begin with /${routes.providerIds().join("/, /")}/.`);
   }

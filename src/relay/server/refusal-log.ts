@@ -22,7 +22,8 @@ export class RefusalLog extends EventEmitter<{ refusal: [] }> {
     const { provider, script, refused } = answer;
     if (!refused) return;
     const { refusal, why } = refused;
-    const [now, reason] = [Date.now(), reasonOf(refusal)];
+    const now = Date.now();
+    const reason = reasonOf(refusal);
     const isSame = (group: OwnRefusals) =>
       group.provider === provider &&
       group.script === script &&
@@ -31,8 +32,9 @@ export class RefusalLog extends EventEmitter<{ refusal: [] }> {
     const { count = 0, firstAt = now } = this.groups.find(isSame) ?? {};
     const group = { provider, script, reason, count: count + 1, firstAt, lastAt: now, why } as const;
     this.groups = [group, ...this.groups.filter((other) => !isSame(other))].slice(0, MAX_GROUPS);
-    if (refusal.reason === "cap" && refusal.isFull && refusal.cap.per !== "run")
+    if (refusal.reason === "cap" && refusal.isFull && refusal.cap.per !== "run") {
       this.#refusedAt.set(nameOf(refusal.cap), now);
+    }
     this.emit("refusal");
   }
 

@@ -116,7 +116,8 @@ export class Relay {
   }
 
   #capFault(): string | undefined {
-    const [problem, error] = [this.#guard.team?.problem, this.figures.tally.failure];
+    const problem = this.#guard.team?.problem;
+    const error = this.figures.tally.failure;
     if (problem) return whyRefused({ reason: "team", problem });
     return error ? whyRefused({ reason: "unwritable", error }) : undefined;
   }

@@ -56,8 +56,9 @@ export async function takeOverFromRelease02(folder: string, server: Server): Pro
   if (relay.version) return;
   await quietMoment(folder);
   await relay.askAnything("stop", null).catch(() => {});
-  for (let tries = 0; tries < PORT_TRIES && !server.listening; tries++)
+  for (let tries = 0; tries < PORT_TRIES && !server.listening; tries++) {
     await listen(server, relay.port).catch(() => sleep(1));
+  }
   await relay.ended();
 }
 

@@ -31,17 +31,20 @@ const TOO_OLD = `is too old. It must be Redis ${OLDEST_SERVER} or later, or Valk
 
 function causeOf(error: unknown): string {
   const first = error instanceof AggregateError ? error.errors[0] : error;
-  const [code, message] = [codeOf(first), messageOf(first)];
+  const code = codeOf(first);
+  const message = messageOf(first);
   if (/WRONGPASS|invalid password|without any password configured/.test(message)) return "refused the password";
   if (message.startsWith("NOAUTH")) return "needs a password, which goes in the URL: redis://:PASSWORD@HOST";
   if (message.startsWith("NOPERM")) return "does not let this user do all that a team needs";
   if (/unknown command .hello|NOPROTO/i.test(message)) return TOO_OLD;
-  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ISSUER/.test(code))
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ISSUER/.test(code)) {
     return `has a certificate that is not trusted (${code}). Name its authority's file in NODE_EXTRA_CA_CERTS`;
+  }
   if (/ENOTFOUND|EAI_AGAIN/.test(code)) return "cannot be found by its host name";
   if (code === "ECONNREFUSED") return "refused the connection. Check its port, and that it is running";
-  if (/ECONNRESET|SSL|EPROTO/.test(code) || /closed/i.test(message))
+  if (/ECONNRESET|SSL|EPROTO/.test(code) || /closed/i.test(message)) {
     return "closed the connection. One with TLS needs rediss://, and one without needs redis://";
+  }
   if (/timeout/i.test(message)) return "did not answer in time";
   // The first word of a server's error is its kind, as in OOM or READONLY.
   return `failed (${/^[A-Z]{3,}\b/.exec(message)?.[0] ?? code})`;

@@ -80,7 +80,8 @@ export class SharedAlerts {
   }
 
   async #set(note: Note, known: string | undefined): Promise<boolean> {
-    const [field, text] = [fieldOf(note), JSON.stringify(shifted(note, this.link.state.clockAheadMs))];
+    const field = fieldOf(note);
+    const text = JSON.stringify(shifted(note, this.link.state.clockAheadMs));
     const values = [field, known ?? "", text, String(COUNTS_KEPT_MS)];
     const isSet =
       (await this.link.ask((client) => client.eval(COMPARE_AND_SET, { keys: [KEY], arguments: values }))) === 1;

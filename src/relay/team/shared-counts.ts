@@ -103,8 +103,9 @@ export class SharedCounts implements Team, Others {
   #tellSoon(): void {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      if (this.#changed.size + this.#sent.length > 0 && !this.link.fault)
+      if (this.#changed.size + this.#sent.length > 0 && !this.link.fault) {
         this.#exchange([], undefined, false).catch(() => {});
+      }
     }, TELL_AFTER_MS);
   }
 
@@ -118,7 +119,8 @@ export class SharedCounts implements Team, Others {
     const changed = [...this.#changed];
     this.#changed.clear();
     const live = (isWhole ? this.tally.countNames() : changed).filter((name) => isLiveCount(name) && !isOfRun(name));
-    const [read, readLive] = [names.filter((name) => !isLiveCount(name)), names.filter(isLiveCount)];
+    const read = names.filter((name) => !isLiveCount(name));
+    const readLive = names.filter(isLiveCount);
     const request = JSON.stringify({
       prefix: PREFIX,
       machine: this.link.machine,

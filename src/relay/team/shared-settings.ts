@@ -24,8 +24,9 @@ const FieldSchema = v.union([
 function fieldsOf({ caps, plans, plansSetAt, added, pace }: Settings): Fields {
   const fields = new Map<string, v.InferOutput<typeof FieldSchema>>();
   for (const cap of caps) fields.set(`cap ${cap.provider} ${cap.per}`, { cap });
-  for (const [provider, plan] of Object.entries(plans))
+  for (const [provider, plan] of Object.entries(plans)) {
     fields.set(`plan ${provider}`, { provider, plan, setAt: plansSetAt?.[provider] ?? 0 });
+  }
   for (const entry of added?.providers ?? []) fields.set(`provider ${idOf(entry.addition)}`, { added: entry });
   if (pace !== undefined) fields.set("pace", { pace });
   return Object.fromEntries([...fields].map(([name, value]) => [name, JSON.stringify(value)]));
@@ -38,18 +39,23 @@ function settingsFrom(shipped: Shipped, fields: Fields, { budgets }: Settings): 
   for (const name of Object.keys(fields).sort()) {
     const { success, output: field } = v.safeParse(FieldSchema, parseJson(fields[name] ?? ""));
     const added = settings.added ?? NOTHING_ADDED;
-    if (!success) unread++;
-    else if (field === null) continue;
-    else if ("cap" in field) settings.caps.push(field.cap);
-    else if ("pace" in field) settings.pace = field.pace;
-    else if ("added" in field) {
+    if (!success) {
+      unread++;
+    } else if (field === null) {
+    } else if ("cap" in field) {
+      settings.caps.push(field.cap);
+    } else if ("pace" in field) {
+      settings.pace = field.pace;
+    } else if ("added" in field) {
       const { addition, isWatched } = field.added;
       if (faultOfAddition(shipped, added, addition, isWatched)) unread++;
       else settings.added = withAddition(added, addition, isWatched);
     } else if (shipped.builtIn.find(({ id }) => id === field.provider)?.plans?.some(({ id }) => id === field.plan)) {
       settings.plans[field.provider] = field.plan;
       settings.plansSetAt = { ...settings.plansSetAt, [field.provider]: field.setAt };
-    } else unread++;
+    } else {
+      unread++;
+    }
   }
   return { settings, unread };
 }
@@ -66,7 +72,8 @@ export class SharedSettings {
   /** For each change to the saved settings. */
   noteChange = (before: Settings): void => {
     if (this.#isAdopting) return;
-    const [old, now] = [fieldsOf(before), fieldsOf(this.saved.current)];
+    const old = fieldsOf(before);
+    const now = fieldsOf(this.saved.current);
     for (const name of Object.keys({ ...old, ...now })) {
       if (old[name] !== now[name]) this.link.state.unsharedSettings[name] = now[name] ?? REMOVED;
     }
@@ -88,8 +95,9 @@ export class SharedSettings {
       return client.multi().get(EPOCH_KEY).hGetAll(KEY).exec<"typed">();
     });
     if (epoch !== state.epoch) return undefined;
-    for (const [name, value] of Object.entries(sharing))
+    for (const [name, value] of Object.entries(sharing)) {
       if (state.unsharedSettings[name] === value) delete state.unsharedSettings[name];
+    }
     state.settings = { ...fields, ...state.unsharedSettings };
     const { settings, unread } = settingsFrom(this.saved.shipped, state.settings, this.saved.current);
     this.#isAdopting = true;

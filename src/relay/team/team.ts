@@ -44,8 +44,9 @@ function stateFor(url: string, saved: TeamState | undefined): TeamState {
 
 function refuseOtherFormat(format: number): void {
   if (format > FORMAT) throw new ServerFault("is used by a newer release of quota-watch. Update this machine");
-  if (format !== FORMAT)
+  if (format !== FORMAT) {
     throw new ServerFault("is used by an older release of quota-watch. Update the other machines, and empty it");
+  }
 }
 
 /** This machine's part in a team: one connection, and the rounds in which all that is shared goes each way. */
@@ -183,8 +184,9 @@ export class Team implements Link {
       client.multi().setNX(EPOCH_KEY, newSecret()).get(EPOCH_KEY).time().exec<"typed">(),
     );
     const aheadMs = Math.round(Number(seconds) * 1_000 + Number(microseconds) / 1_000 - (askedAt + Date.now()) / 2);
-    if (Math.abs(aheadMs - this.state.clockAheadMs) > CLOCK_SLACK_MS + Date.now() - askedAt)
+    if (Math.abs(aheadMs - this.state.clockAheadMs) > CLOCK_SLACK_MS + Date.now() - askedAt) {
       this.state.clockAheadMs = aheadMs;
+    }
     this.figures.clockAheadMs = this.state.clockAheadMs;
     if (epoch !== this.state.epoch) await this.#putBack(String(epoch));
 
@@ -211,7 +213,8 @@ export class Team implements Link {
   });
 
   readonly #pull = oneAtATime(async () => {
-    const [lastNumber, wasCatchingUp] = [this.figures.journal.lastNumber, this.isCatchingUp];
+    const lastNumber = this.figures.journal.lastNumber;
+    const wasCatchingUp = this.isCatchingUp;
     try {
       const takeInAlerts = await this.alerts.read();
       while (await this.#calls.pull()) this.#saveIfPossible();

@@ -46,8 +46,9 @@ function Figure({ account }: Pick<Props, "account">) {
     );
   }
   // For a key that was only pasted, "0 spent" would claim what nobody has looked at.
-  if (account.lastCallAt === null && creditsOf(account.spent) === 0)
+  if (account.lastCallAt === null && creditsOf(account.spent) === 0) {
     return <strong class="words">No call seen yet</strong>;
+  }
   const countsCalls = account.kind === "rejected";
   return (
     <>

@@ -47,7 +47,8 @@ export function CallTable({ label, calls, log = calls, accounts, firstRow = 0 }:
   // At the top the log shows calls as they come. Anywhere else the rows being read stay where they are.
   const drawn = useRef(calls);
   useLayoutEffect(() => {
-    const [before, list] = [drawn.current, scroller.current];
+    const before = drawn.current;
+    const list = scroller.current;
     drawn.current = calls;
     if (!list || list.scrollTop === 0 || before === calls) return;
     const movedPx = rowsMoved(before, calls, Math.floor(list.scrollTop / ROW_HEIGHT_PX)) * ROW_HEIGHT_PX;

@@ -36,8 +36,10 @@ async function readChunks(oldest: number, newest: number): Promise<Map<number, C
   const chunks = new Map<number, Chunk>();
   for (let chunk = oldest; chunk <= newest; chunk++) {
     const isOwn = ({ day }: { day: number }) => Math.floor(day / CHUNK_DAYS) === chunk;
-    const [ownDays, ownBalances] = [allDays.filter(isOwn), allBalances.filter(isOwn)];
-    const [days, balances] = [ownDays.filter(isIntactDay), ownBalances.filter(isIntactBalanceDay)];
+    const ownDays = allDays.filter(isOwn);
+    const ownBalances = allBalances.filter(isOwn);
+    const days = ownDays.filter(isIntactDay);
+    const balances = ownBalances.filter(isIntactBalanceDay);
     const damaged = days.length + balances.length < ownDays.length + ownBalances.length;
     chunks.set(chunk, { days, balances, revision, damaged, sources });
   }

@@ -48,13 +48,15 @@ function pastPoints(history: History, account: AccountReport, buckets: Span[], n
     }
     const monthStart = utcMonthStart(Math.min(bucket.to - 1, now));
     const events = { ...bucket, topUp, reset: renews && monthStart >= bucket.from };
-    if (bucket.to > now)
+    if (bucket.to > now) {
       return { ...events, credits: account.remaining?.credits ?? null, atMost: account.remaining?.atMost };
+    }
     const point = points[next - 1];
     const isFresh = point !== undefined && point.at >= bucket.from;
     if (!isFresh && !wasAccountWatched(history, account, bucket, now)) return { ...bucket, credits: null };
-    if (!point || point.kind === POINT.unknown || (renews && point.at < monthStart))
+    if (!point || point.kind === POINT.unknown || (renews && point.at < monthStart)) {
       return { ...events, credits: null };
+    }
     return { ...events, credits: point.credits, atMost: point.kind === POINT.atMost };
   });
 }

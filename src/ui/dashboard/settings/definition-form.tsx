@@ -62,8 +62,9 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
 
   async function save(text: (name: string) => string) {
     const others = parseJson(text("more").trim() || "{}");
-    if (typeof others !== "object" || !others || Array.isArray(others))
+    if (typeof others !== "object" || !others || Array.isArray(others)) {
       throw new Error("The further fields must be one JSON object. Check its quotes and commas.");
+    }
     const definition = {
       id: edited?.id ?? idFor(text("name"), text("base"), await send({ type: "report" })),
       name: text("name"),

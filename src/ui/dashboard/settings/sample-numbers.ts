@@ -15,8 +15,9 @@ function* numbersIn(json: unknown, names: string[]): Generator<SampleNumber> {
   if (typeof json !== "object") {
     if (asBalance(json) !== undefined && isBodyPath(body)) yield { source: { body }, value: String(json) };
   } else if (json && !Array.isArray(json) && names.length < MAX_DEPTH) {
-    for (const [name, value] of Object.entries(json))
+    for (const [name, value] of Object.entries(json)) {
       if (!name.includes(".")) yield* numbersIn(value, [...names, name]);
+    }
   }
 }
 
@@ -29,9 +30,11 @@ export function readSample(pasted: string): { numbers: SampleNumber[]; fault?: s
   const json = parseJson(body);
   const numbers: SampleNumber[] = [];
   for (const number of numbersIn(json, [])) if (numbers.push(number) >= MAX_CHOICES) break;
-  for (const [, header = "", value = ""] of head.slice(0, 20_000).matchAll(/^(?:< )?([\w-]+): *(-?[\d.]+) *\r?$/gm))
+  for (const [, header = "", value = ""] of head.slice(0, 20_000).matchAll(/^(?:< )?([\w-]+): *(-?[\d.]+) *\r?$/gm)) {
     if (header.toLowerCase() !== "content-length") numbers.push({ source: { header: header.toLowerCase() }, value });
-  if (body && json === undefined)
+  }
+  if (body && json === undefined) {
     return { numbers, fault: "That is not whole JSON. Paste the reply from its start to its end." };
+  }
   return { numbers, fault: text && numbers.length === 0 ? "That reply has no number outside a list." : undefined };
 }

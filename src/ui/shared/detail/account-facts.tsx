@@ -121,12 +121,13 @@ export function OutlookFacts({ account, now }: Props) {
 }
 
 function Load({ used, cap }: { used: number; cap: number | null }) {
-  if (cap === null)
+  if (cap === null) {
     return (
       <>
         {formatCredits(used)} <span class="muted">(no cap seen)</span>
       </>
     );
+  }
   return (
     <span class="load">
       {formatCredits(used)} of {formatCredits(cap)} <Gauge value={used} full={cap} />
