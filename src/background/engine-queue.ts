@@ -39,7 +39,8 @@ export class EngineQueue implements Host {
   change = <Result>(task: Task<Result>) => this.read(task).finally(this.onChange);
 
   changeLater(task: Task<unknown>): void {
-    if (this.#gathered.push(task) === 1) setTimeout(() => this.#runGathered(), GATHER_MS);
+    this.#gathered.push(task);
+    if (this.#gathered.length === 1) setTimeout(() => this.#runGathered(), GATHER_MS);
   }
 
   /** Tasks go on meanwhile. */

@@ -188,7 +188,10 @@ export class RelayLink {
       if (pairing?.code !== asked.code) return false;
       const error = answer instanceof UserError ? answer.message : this.#budgetError;
       // A relay that was away, or has been updated, is told again.
-      if (answer instanceof UserError) [this.#shared, this.#budgetError] = [undefined, undefined];
+      if (answer instanceof UserError) {
+        this.#shared = undefined;
+        this.#budgetError = undefined;
+      }
       const guard = answer instanceof UserError ? pairing.guard : answer.guard;
       const hasChanged = error !== pairing.error || guard?.revision !== pairing.guard?.revision;
       if (hasChanged) await setPairing(engine, { ...pairing, error, guard });

@@ -76,9 +76,10 @@ export class BodyMatcher {
   ) {
     const receivedAt = Date.now();
     const waiting = calls.filter(({ awaiting }) => awaiting);
-    const matches = bodies.flatMap(({ url, ...tapped }) => {
+    const matches: { id: string; provider: Provider; fields: TappedBody["fields"] }[] = [];
+    for (const { url, ...tapped } of bodies) {
       const provider = providerForUrl(providers, url);
-      if (!provider) return [];
+      if (!provider) continue;
       const body: Candidate = {
         ...tapped,
         provider,
@@ -88,9 +89,10 @@ export class BodyMatcher {
         receivedAt,
       };
       const index = waiting.findIndex((call) => belongTogether(call, body));
-      if (index < 0) this.#early.push(body);
-      return index < 0 ? [] : waiting.splice(index, 1).map(({ id }) => ({ id, provider, fields: body.fields }));
-    });
+      const [call] = index < 0 ? [] : waiting.splice(index, 1);
+      if (call) matches.push({ id: call.id, provider, fields: body.fields });
+      else this.#early.push(body);
+    }
     this.#early = this.#early
       .filter((body) => receivedAt - body.receivedAt < EARLY_BODY_KEPT_MS)
       .slice(-MAX_EARLY_BODIES);

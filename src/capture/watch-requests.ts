@@ -21,8 +21,10 @@ const NEVER_SENT = new RegExp(
 /** The page gave up, or went away. */
 const CANCELLED = /ERR_ABORTED|BINDING_ABORTED|BINDING_CANCELLED/;
 
-const endingOf = (error: string) =>
-  NEVER_SENT.test(error) ? "never-sent" : CANCELLED.test(error) ? "cancelled" : "lost";
+function endingOf(error: string) {
+  if (NEVER_SENT.test(error)) return "never-sent";
+  return CANCELLED.test(error) ? "cancelled" : "lost";
+}
 
 function bodyOf({ requestBody }: WebRequest.OnBeforeRequestDetailsType): Uint8Array | undefined {
   const parts = requestBody?.raw;

@@ -4,6 +4,7 @@ import { breakDown, spendByProvider } from "../insights/breakdown";
 import { bucketsOf } from "../insights/range";
 import type { History, RelayReport } from "../relay/control/control";
 import { readFile } from "../relay/data-folder/data-folder";
+import { journalIn } from "../relay/data-folder/journal";
 import { loggedRuns } from "../relay/data-folder/run-log";
 import { runTotals } from "../relay/figures/run-totals";
 import { creditsOf, groupBy, roundCredits, sum } from "../utilities/lists";
@@ -77,7 +78,9 @@ function byMachine(source: Source): Row[] {
 /** Newest first. A call within two runs counts for the inner one, so that the rows add up. */
 async function byRun({ folder, span }: Source): Promise<Row[]> {
   const logged = new Map(loggedRuns(folder, 0).map((run) => [run.id, run]));
-  const totals = await runTotals(folder, span.from, ({ runIds }) => [runIds?.[0] ?? ""]);
+  const journal = journalIn(folder);
+  const calls = journal.callsFrom(journal.firstFileWrittenSince(span.from));
+  const totals = await runTotals(calls, ({ runIds, startedAt }) => (startedAt < span.from ? [] : [runIds?.[0] ?? ""]));
   const rows = totals.map(({ runId, provider, script, firstAt, calls, credits, unpriced, throttled, outOfCredits }) => {
     const {
       name = runId ? script : "Outside any run",

@@ -77,10 +77,8 @@ function providerTable(by: By, name: string, rows: Row[]): string {
   ]);
   const firstNumber = by === "run" ? 2 : 1;
   const numbers = header.map((_, column) => column).slice(firstNumber, -1);
-  const title = `${name}: ${atLeast(rows)}${plural(total, "credit")} in ${plural(
-    sum(rows, ({ calls }) => calls),
-    "call",
-  )}`;
+  const calls = sum(rows, (row) => row.calls);
+  const title = `${name}: ${atLeast(rows)}${plural(total, "credit")} in ${plural(calls, "call")}`;
   return [title, ...tableLines([header, ...cells], numbers)].join("\n");
 }
 

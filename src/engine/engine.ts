@@ -25,7 +25,7 @@ import type { Figures } from "./report/report";
  *
  * - It stores facts, each tied to a key, and derives every figure from them, in whatever order they came.
  * - An event applies whole or not at all. Nothing is written until `save`.
- * - Making a report changes no fact.
+ * - Making a report changes no call, reading or word of the user's. It only brings what is derived from them up to date.
  */
 export class Engine {
   readonly #surroundings: Surroundings;

@@ -2,7 +2,7 @@ import { emptySums, fallsOf, type Sums, sumTotals } from "../engine/derive/total
 import type { BalanceDay } from "../engine/records/balance";
 import type { Day } from "../engine/records/day";
 import type { AccountReport } from "../engine/report/report";
-import { groupBy, roundCredits } from "../utilities/lists";
+import { getOrMake, groupBy, roundCredits } from "../utilities/lists";
 import { localDate, toIso } from "../utilities/time";
 
 export type CsvCell = string | number | null | undefined;
@@ -26,8 +26,18 @@ export function toCsv(header: readonly string[], rows: Iterable<readonly CsvCell
 }
 
 const TOTALS_HEADER = [
-  ...["time", "provider", "account", "endpoint", "site", "calls"],
-  ...["reported", "estimated", "elsewhere", "unpriced_calls", "failed_calls", "local_date"],
+  "time",
+  "provider",
+  "account",
+  "endpoint",
+  "site",
+  "calls",
+  "reported",
+  "estimated",
+  "elsewhere",
+  "unpriced_calls",
+  "failed_calls",
+  "local_date",
 ];
 
 /** One row for each quarter hour, account, endpoint and site. Spend elsewhere has neither endpoint nor site. */
@@ -46,13 +56,12 @@ export function totalsCsv(
       (origin) => {
         const names = [provider, label, origin?.endpoint, origin?.site];
         const lineId = JSON.stringify(names);
-        const line = lines.get(lineId) ?? new Map<number, Sums>();
-        lines.set(lineId, line);
+        const line = getOrMake(lines, lineId, () => new Map<number, Sums>());
         return (at) => {
           if (line.has(at)) return line.get(at);
           const sums = emptySums();
           line.set(at, sums);
-          (rowsAt.get(at) ?? rowsAt.set(at, []).get(at))?.push({ names, sums });
+          getOrMake(rowsAt, at, () => []).push({ names, sums });
           return sums;
         };
       },

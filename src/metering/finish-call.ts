@@ -56,7 +56,8 @@ function limitsOf(
     const windowMs = windowSeconds ? windowSeconds * SECOND_MS : provider.headersGiveRate && provider.rateWindowMs;
     const resetAt = resetInSeconds === null ? undefined : Math.ceil(at + resetInSeconds * SECOND_MS);
     const isLong = windowMs ? windowMs >= DAY_MS : (resetAt ?? at) - at > HOUR_MS;
-    const name = isAtOnce ? "inFlightLimit" : isLong ? "quota" : "rateLimit";
+    const nameByWindow = isLong ? "quota" : "rateLimit";
+    const name = isAtOnce ? "inFlightLimit" : nameByWindow;
     return limit === null ? [] : [[name, { limit, remaining: remaining ?? undefined, windowMs, resetAt }] as const];
   });
   return Object.fromEntries(limits.reverse());

@@ -76,9 +76,10 @@ function readQuotas(lines: Lines, serverNowMs: number): Quota[] {
   const combined = unnamed(asCount(member("limit")), asCount(member("remaining")), asSeconds(member("reset")));
 
   function separate(name: string): Quota[] {
-    const [limits = [], counts = [], resets = []] = ["limit", "remaining", "reset"].map((part) =>
-      valuesOf(lines(name.replace("%", part))),
-    );
+    const valuesFor = (part: string) => valuesOf(lines(name.replace("%", part)));
+    const limits = valuesFor("limit");
+    const counts = valuesFor("remaining");
+    const resets = valuesFor("reset");
     const quotaAt = (index: number) =>
       unnamed(
         parseDecimal(limits[index] ?? ""),

@@ -82,6 +82,12 @@ function jobOf({ isNamedByPath, ...job }: NonNullable<Endpoint["job"]>, pathId: 
   return { ...job, ids: job.role === "follow" || isNamedByPath ? asIds(pathId) : [] };
 }
 
+/** Without the request's options, only a free call's price is known. */
+function listPriceOf(price: Endpoint["price"], options: Options | undefined): Call["listPrice"] {
+  if (price === "free") return price;
+  return options && asCost(price?.(options));
+}
+
 /** A call that is on its way, and so far unpriced. Undefined for a preflight, or a URL that is not the API's. */
 export function startCall(provider: Provider, request: Request, salt: string): Call | undefined {
   const url = new URL(request.url);
@@ -122,7 +128,7 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     ...(hasOwnRate && { hasOwnRate }),
     ...(asksForCost?.(options) === false && { asksNoCost: true }),
     ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
-    listPrice: price === "free" ? price : read && !request.isBodyUnread ? asCost(price?.(options)) : undefined,
+    listPrice: listPriceOf(price, request.isBodyUnread ? undefined : read),
     ...(job && { job: jobOf(job, match?.pathId) }),
     startedAt: request.at,
     credits: 0,

@@ -51,12 +51,17 @@ function jobOf({ route, startsJob, followsJob, endsJob }: Listed): Endpoint["job
   return followsJob ? { kind: followsJob, role: "follow" } : undefined;
 }
 
+function listedPriceOf(listed: Listed): Endpoint["price"] {
+  if (listed.price === undefined) return undefined;
+  return listed.price === 0 && !listed.extras ? "free" : (options) => priceOf(listed, options);
+}
+
 function endpointOf(listed: Listed): Endpoint {
-  const { route, price, extras, bound, when, costWhen, hasOwnRate } = listed;
+  const { route, bound, when, costWhen, hasOwnRate } = listed;
   return {
     route,
     when: when && ((options) => holds(when, options)),
-    price: price === undefined ? undefined : price === 0 && !extras ? "free" : (options) => priceOf(listed, options),
+    price: listedPriceOf(listed),
     bound: bound && boundOf([bound].flat()),
     asksForCost: costWhen && ((options) => holds(costWhen, options)),
     job: jobOf(listed),

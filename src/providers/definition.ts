@@ -27,14 +27,12 @@ const between = (least: number, most: number) => {
 const list = <Item extends v.GenericSchema>(item: Item, most = MAX_LIST_LENGTH) =>
   v.pipe(v.array(item, "must be a list"), v.maxLength(most, `can have at most ${most} entries`));
 
-const record = <Entries extends v.ObjectEntries>(entries: Entries) =>
-  v.strictObject(entries, ({ expected }) =>
-    expected === "never"
-      ? "is not a field of a definition"
-      : expected === "Object"
-        ? "must be an object"
-        : "is missing",
-  );
+function faultOfRecord({ expected }: { expected: string | null }): string {
+  if (expected === "never") return "is not a field of a definition";
+  return expected === "Object" ? "must be an object" : "is missing";
+}
+
+const record = <Entries extends v.ObjectEntries>(entries: Entries) => v.strictObject(entries, faultOfRecord);
 
 const oneOrMore = <Item extends v.GenericSchema>(item: Item) =>
   v.lazy((given) => (Array.isArray(given) ? list(item) : item));
@@ -174,10 +172,8 @@ export function readDefinition(given: unknown): { definition: Definition } | { f
   }
   const { success, output, issues } = v.safeParse(DefinitionSchema, value, { abortEarly: true });
   if (!success) return { fault: `"${v.getDotPath(issues[0])?.slice(0, 80)}" ${issues[0].message}.` };
-  if (
-    output.endpoints?.some(({ startsJob, followsJob, endsJob }) => startsJob ?? followsJob ?? endsJob) &&
-    !output.jobs
-  ) {
+  const namesJob = output.endpoints?.some(({ startsJob, followsJob, endsJob }) => startsJob ?? followsJob ?? endsJob);
+  if (namesJob && !output.jobs) {
     return { fault: '"jobs" is missing, and an endpoint starts or follows one.' };
   }
   return JSON.stringify(output).length > MAX_DEFINITION_LENGTH

@@ -15,7 +15,10 @@ const firstCost = (values: unknown[]) => values.map(asCost).find((credits) => cr
 
 export const bodyPathsOf = (sources: Sources) => [
   ...costPlacesOf(sources).map(({ body }) => body),
-  ...[sources.balance?.body, sources.balance?.less, sources.renews, sources.planSize],
+  sources.balance?.body,
+  sources.balance?.less,
+  sources.renews,
+  sources.planSize,
   ...[sources.overage, sources.keyLimit].flatMap((paths) => [paths?.used, paths?.limit]),
 ];
 

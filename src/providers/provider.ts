@@ -163,8 +163,20 @@ export interface Provider {
 
 /** The part of a descriptor that is plain data, and so can travel in a report. */
 const INFO = [
-  ...(["id", "name", "kind", "isOff", "origin", "basePath", "addresses", "accountUrl"] as const),
-  ...(["rateWindowMs", "plans", "mayPassZero", "usage", "advice", "clients"] as const),
+  "id",
+  "name",
+  "kind",
+  "isOff",
+  "origin",
+  "basePath",
+  "addresses",
+  "accountUrl",
+  "rateWindowMs",
+  "plans",
+  "mayPassZero",
+  "usage",
+  "advice",
+  "clients",
 ] as const;
 export type ProviderInfo = Pick<Provider, (typeof INFO)[number]>;
 

@@ -22,7 +22,10 @@ const under = (path: string, names: string) => [...names.split(" "), "*"].map((n
 
 /** A `*` comes last in its group, for paths that Scout may add. */
 const UNPRICED_PATHS = [
-  ...["/ai-query", "/company", "/products", "/monitors/{id}/run"],
+  "/ai-query",
+  "/company",
+  "/products",
+  "/monitors/{id}/run",
   ...under("/page", "markdown html screenshot images extract"),
   ...under("/company", "by-email by-name by-ticker simple fonts styleguide logo"),
   ...under("/products", "one"),
@@ -30,8 +33,12 @@ const UNPRICED_PATHS = [
 ];
 
 const MONITOR_ROUTES = [
-  ...["GET|POST /monitors", "GET|PUT|PATCH|DELETE /monitors/{id}", "GET /monitors/{id}/events"],
-  ...["POST /monitors/{id}/pause", "POST /monitors/{id}/resume", "GET|POST|PUT|PATCH|DELETE /monitors/{id}/*"],
+  "GET|POST /monitors",
+  "GET|PUT|PATCH|DELETE /monitors/{id}",
+  "GET /monitors/{id}/events",
+  "POST /monitors/{id}/pause",
+  "POST /monitors/{id}/resume",
+  "GET|POST|PUT|PATCH|DELETE /monitors/{id}/*",
 ];
 
 const JOB_ID_FIELDS = ["task_id", "run_id", "search_id", "findall_id"];

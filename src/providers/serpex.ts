@@ -33,8 +33,15 @@ export const serpex: Provider = {
     { route: "GET /usage", price: "free" },
   ],
   fields: [
-    ...["metadata.credits_used", "id", "credits.balance", "organization_id"],
-    ...["error", "error.message", "limit", "retryAfterMs", "remainingCredits"],
+    "metadata.credits_used",
+    "id",
+    "credits.balance",
+    "organization_id",
+    "error",
+    "error.message",
+    "limit",
+    "retryAfterMs",
+    "remainingCredits",
   ],
   paidFields: ["metadata.credits_used"],
   readBody: (fields) => ({

@@ -19,9 +19,24 @@ export function groupBy<Item, Name>(items: Iterable<Item>, nameOf: (item: Item) 
   const groups = new Map<Name, [Item, ...Item[]]>();
   for (const item of items) {
     const name = nameOf(item);
-    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
+    const group = groups.get(name);
+    if (group) group.push(item);
+    else groups.set(name, [item]);
   }
   return groups;
+}
+
+/** The map's value for a key, which is made and stored if it has none. */
+export function getOrMake<Key, Value>(
+  map: Pick<Map<Key, Value>, "get"> & { set(key: Key, value: Value): unknown },
+  key: Key,
+  make: (key: Key) => Value,
+): Value {
+  const known = map.get(key);
+  if (known !== undefined) return known;
+  const made = make(key);
+  map.set(key, made);
+  return made;
 }
 
 /** How many items pass a test that holds only for the start of the list. */
@@ -39,7 +54,7 @@ export function countWhile<Item>(sorted: readonly Item[], test: (item: Item) => 
 /** For what follows from one object alone, which is never changed in place. */
 export function memoized<Row extends object, Result>(derive: (row: Row) => Result): (row: Row) => Result {
   const known = new WeakMap<Row, Result>();
-  return (row) => known.get(row) ?? (known.set(row, derive(row)).get(row) as Result);
+  return (row) => getOrMake(known, row, derive);
 }
 
 const lastResults = /* @__PURE__ */ new WeakMap<object, { inputs: readonly unknown[]; result: unknown }>();

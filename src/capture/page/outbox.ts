@@ -25,6 +25,8 @@ export function flush(): void {
 }
 
 export function send(body: TappedBody): void {
+  bodies.push(body);
   // A notification is waiting for a refusal's body, and a hidden tab's timers can be a minute late.
-  if (bodies.push(body) >= MAX_BODIES_PER_MESSAGE || !batching || body.status >= 400 || document.hidden) flush();
+  const cannotWait = body.status >= 400 || document.hidden;
+  if (cannotWait || !batching || bodies.length >= MAX_BODIES_PER_MESSAGE) flush();
 }

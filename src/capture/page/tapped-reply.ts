@@ -87,8 +87,11 @@ export class TappedReply {
       size += value?.byteLength ?? 0;
       if (size > MAX_BODY_BYTES) chunks = [];
       else if (value) chunks.push(whose === "ours" ? bytesOf(value) : bytesOf(value).slice());
-      if (done) this.#passOn(size, (wanted) => readBytes(chunks, size, wanted));
-      if (done) chunks = [];
+      if (done) {
+        const whole = chunks;
+        chunks = [];
+        this.#passOn(size, (wanted) => readBytes(whole, size, wanted));
+      }
       return size <= MAX_BODY_BYTES;
     };
   }

@@ -15,7 +15,10 @@ import { messageOf } from "../../utilities/errors";
 
 const LAST_PORT = 65_535;
 
-const [text, texts, flag] = [{ type: "string" }, { type: "string", multiple: true }, { type: "boolean" }] as const;
+const text = { type: "string" } as const;
+const texts = { type: "string", multiple: true } as const;
+const flag = { type: "boolean" } as const;
+
 export const OPTIONS = {
   data: text,
   port: text,

@@ -4,6 +4,7 @@ import { constants } from "node:os";
 import type { Shipped } from "../../providers/added";
 import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
 import { OptionError } from "../../relay/control/option-error";
+import { journalIn } from "../../relay/data-folder/journal";
 import { loggedRuns, logRun } from "../../relay/data-folder/run-log";
 import { secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
 import { runTotals } from "../../relay/figures/run-totals";
@@ -71,11 +72,27 @@ async function watchIfPossible(start: () => Promise<Watch>, asked: Asked, tag: R
   }
 }
 
-async function whatWasSeen(watch: Watch, dataFolder: string, id: string, startedAt: number): Promise<Seen> {
+interface Start {
+  id: string;
+  startedAt: number;
+  journalFile: number;
+}
+
+/** A journal that cannot be read is no reason to keep a job from starting. The summary will say so. */
+function currentJournalFile(dataFolder: string): number {
+  try {
+    return journalIn(dataFolder).currentFile;
+  } catch {
+    return 0;
+  }
+}
+
+async function whatWasSeen(watch: Watch, dataFolder: string, { id, startedAt, journalFile }: Start): Promise<Seen> {
   const end = existsSync(dataFolder) ? await watch.end().catch((error) => void say(messageOf(error))) : undefined;
+  const calls = journalIn(dataFolder).callsFrom(journalFile);
+  const totals = await runTotals(calls, ({ runIds }) => (runIds?.includes(id) ? [id] : []));
   // The clock may have been set back a little meanwhile.
   const since = Math.min(startedAt, Date.now()) - MINUTE_MS;
-  const totals = await runTotals(dataFolder, since, ({ runIds }) => (runIds?.includes(id) ? [id] : []));
   return { end, totals, guarded: loggedRuns(dataFolder, since).find((run) => run.id === id)?.guarded ?? [] };
 }
 
@@ -106,11 +123,11 @@ export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<
   }
 
   say(...watch.warnings, ...warningsFor(command, watch.providers, watch.relayOrigin));
-  const startedAt = Date.now();
-  logRun(dataFolder, { id, name, startedAt });
+  const start = { id, startedAt: Date.now(), journalFile: currentJournalFile(dataFolder) };
+  logRun(dataFolder, { id, name, startedAt: start.startedAt });
   const ending = await runChild(command, watch.env);
   logRun(dataFolder, { id, endedAt: Date.now(), exitStatus: statusOf(ending) });
-  const seen = await whatWasSeen(watch, dataFolder, id, startedAt).catch((error) => void say(messageOf(error)));
+  const seen = await whatWasSeen(watch, dataFolder, start).catch((error) => void say(messageOf(error)));
   if (ending.failure) say(ending.failure);
   else if (seen && !job.isQuiet) say(...summaryLines(seen, watch.providers));
   if (seen && summaryFile) writeSummary(summaryFile, summaryJson(name, seen));

@@ -22,12 +22,16 @@ export function standInAt(port: number, place: RunsPlace, relayEnded: Promise<vo
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void passOn(socket));
   let hasEnded = false;
   void relayEnded.then(async () => {
-    for (let tries = 0; !hasEnded && !(await listen(server, port).catch(() => false)); tries++) {
+    for (let tries = 0; !hasEnded; tries++) {
+      await listen(server, port).catch(() => {});
+      if (server.listening) return;
       await sleep(tries < QUICK_TRIES ? QUICK_RETRY_MS : SLOW_RETRY_MS);
     }
   });
   return () => {
     hasEnded = true;
-    return server.listening && Boolean(server.close());
+    const hadBegun = server.listening;
+    if (hadBegun) server.close();
+    return hadBegun;
   };
 }

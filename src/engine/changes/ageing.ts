@@ -1,4 +1,4 @@
-import { groupBy, highest, lowest, memoized, sum } from "../../utilities/lists";
+import { getOrMake, groupBy, highest, lowest, memoized, sum } from "../../utilities/lists";
 import {
   DAY_MS,
   HOUR_MS,
@@ -67,7 +67,7 @@ const callsIn = memoized((day: Day) => totalOf([day]).calls);
 /** The first quarter hour from which on there are few enough calls. The latest ones may still change, so they all stay. */
 function firstQuarterWithin(days: readonly Day[], maxCalls: number, now: number): number {
   const byStart = new Map<number, Sums>();
-  sumTotals(days, [], () => (at) => byStart.get(at) ?? byStart.set(at, emptySums()).get(at));
+  sumTotals(days, [], () => (at) => getOrMake(byStart, at, emptySums));
   let calls = 0;
   for (const [at, sums] of [...byStart].sort(([a], [b]) => b - a)) {
     calls += sums.calls;

@@ -69,9 +69,8 @@ function keyIdFor(store: Store, call: Call): string {
   if (kind !== "key" || key?.worked) return keyId;
   const keys = store.inMemory("keys");
   if (isBadKey(call)) {
-    return key?.refused || keys.filter(isRejected).length < MAX_REJECTED_KEYS
-      ? keyId
-      : sharedKeyId(provider, "rejected");
+    const isKeptApart = key?.refused || keys.filter(isRejected).length < MAX_REJECTED_KEYS;
+    return isKeptApart ? keyId : sharedKeyId(provider, "rejected");
   }
   return hasRoomForKey(store) && (key || keys.length < MAX_KEY_RECORDS) ? keyId : sharedKeyId(provider, "other");
 }
@@ -178,12 +177,13 @@ export async function takeForeignCalls(context: Context, calls: readonly Call[],
 export async function takeJournalPage(context: Context, { journal, cursor, calls }: JournalEntries): Promise<void> {
   const { store } = context;
   if (cursor <= cursorOf(store.profile, journal)) return;
-  const readable = calls.flatMap((entry) => {
+  const readable: Call[] = [];
+  for (const entry of calls) {
     const { success, output } = v.safeParse(RelayedCallSchema, entry);
-    if (!success) setAside(context, "calls", { ...Object(entry), journal });
     // A line that names another journal was made on another machine of a team.
-    return success ? { ...output, journal, source: output.journal ?? journal } : [];
-  });
+    if (success) readable.push({ ...output, journal, source: output.journal ?? journal });
+    else setAside(context, "calls", { ...Object(entry), journal });
+  }
   await takeForeignCalls(context, readable, false);
   store.changeProfile(withCursor(store.profile, journal, cursor));
 }

@@ -100,11 +100,10 @@ function choose(ours: readonly DayOrObservation[], theirs: readonly DayOrObserva
   const here = measure(ours);
   const there = measure(theirs);
   if (there.to < here.from || there.from > here.to) return "both";
-  const lead =
-    there.calls - here.calls ||
-    roundCredits(there.credits - here.credits) ||
-    there.to - there.from - (here.to - here.from);
-  return lead > 0 ? "theirs" : "ours";
+  const moreCalls = there.calls - here.calls;
+  const moreCredits = roundCredits(there.credits - here.credits);
+  const longerMs = there.to - there.from - (here.to - here.from);
+  return (moreCalls || moreCredits || longerMs) > 0 ? "theirs" : "ours";
 }
 
 /** A key whose past is new here brings the days that are too old to keep as well, since its balance may rest on them. */

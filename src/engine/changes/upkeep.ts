@@ -20,8 +20,10 @@ export async function loadRecent(context: Context): Promise<void> {
   const recentFrom = (minuteOf(now) - RECENT_MINUTES + 1) * MINUTE_MS;
   await Promise.all([
     ...TABLES.filter((table) => !TIME_FIELDS[table]).map((table) => store.hold(table)),
-    ...(["calls", "readings"] as const).map((table) => store.hold(table, recentFrom)),
-    ...(["days", "balances"] as const).map((table) => store.hold(table, firstRecentDay(now))),
+    store.hold("calls", recentFrom),
+    store.hold("readings", recentFrom),
+    store.hold("days", firstRecentDay(now)),
+    store.hold("balances", firstRecentDay(now)),
   ]);
   if (!store.peek("profile", PROFILE_ID)) store.put("profile", newProfile(newId, now));
   sortOutUnreadable(context);

@@ -126,7 +126,8 @@ const sharersOf = (context: Context, account: Account) =>
 
 /** Why the balances say that these are two accounts, if they do. */
 async function objectionTo(context: Context, account: Account, into: Account): Promise<string | undefined> {
-  const [first, second] = [account, into].map(accountLabel);
+  const first = accountLabel(account);
+  const second = accountLabel(into);
   if (account.keys.some((a) => into.keys.some((b) => areOfTwoOrganizations(a, b)))) {
     return `${first} and ${second} belong to different organizations.`;
   }

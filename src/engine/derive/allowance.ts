@@ -22,10 +22,9 @@ interface Month extends Cycle {
 
 /** The plan that the user was on at an instant: the one chosen then, or the one that corrected it. */
 function planIdAt(choices: readonly PlanChoice[], instant: number) {
-  const then = Math.max(
-    0,
-    choices.findLastIndex(({ at }) => at <= instant),
-  );
+  const lastChosen = choices.findLastIndex(({ at }) => at <= instant);
+  // The first choice also speaks for the time before it.
+  const then = Math.max(0, lastChosen);
   let planId = choices[then]?.plan;
   for (const { plan, corrected } of choices.slice(then + 1)) {
     if (plan !== planId && !corrected) break;
@@ -57,10 +56,11 @@ function readTyped(provider: Provider, { typed, choices, charges, size }: Month)
     each.elsewhere &&= Math.min(each.elsewhere, most);
     if (each.credits > 0) most = each.elsewhere ?? most;
   }
-  let least = 0;
+  // Within a month, spend elsewhere can only grow.
+  let soFar = 0;
   return read.map((each) => {
-    least = roundCredits(Math.max(least, each.elsewhere ?? 0));
-    return { ...each, saysWhatWasSpent: each.elsewhere !== undefined, elsewhere: least };
+    soFar = roundCredits(Math.max(soFar, each.elsewhere ?? 0));
+    return { ...each, saysWhatWasSpent: each.elsewhere !== undefined, elsewhere: soFar };
   });
 }
 

@@ -47,11 +47,12 @@ function followPrepaid({ provider, keys, cycles, days, firstDay, opening }: Stre
   const due = [...rows.keys(), ...typed.keys(), ...cycles.namedEnds.map(utcDayOf)].filter((day) => day >= firstDay);
   const followed: Followed["days"] = [];
   let closing = opening;
-  const reachesOn = (from: number) =>
-    closing &&
-    (closing.balances.length > 0 || CHARGES.unpack(closing.charges).some((charge) => charge.from >= from * DAY_MS));
-  const firstDue = (from: number) => lowest(due, (day) => (day >= from ? day : Number.POSITIVE_INFINITY));
-  const nextDay = (from: number) => (reachesOn(from) ? from : firstDue(from));
+  /** The first day from this one on that has facts of its own, or that the day before has left something to settle. */
+  function nextDay(from: number): number {
+    const { balances = [], charges = [] } = closing ?? {};
+    const hasLeftOvers = balances.length > 0 || CHARGES.unpack(charges).some((charge) => charge.from >= from * DAY_MS);
+    return hasLeftOvers ? from : lowest(due.filter((day) => day >= from));
+  }
   for (let day = nextDay(firstDay); Number.isFinite(day); day = nextDay(day + 1)) {
     const balances = (rows.get(day) ?? []).flatMap((row) => BALANCES.unpack(row.balances)).concat(typed.get(day) ?? []);
     const added = { charges: chargesIn(rows.get(day)), balances };
@@ -169,6 +170,9 @@ export async function updateBalances(context: Context, pools: readonly Pool[], c
     store.delete("pools", id);
   }
   let hasChanged = gone.length > 0;
-  for (const pool of pools) hasChanged = (await updatePool(context, pool, changed)) || hasChanged;
+  for (const pool of pools) {
+    const wasUpdated = await updatePool(context, pool, changed);
+    hasChanged ||= wasUpdated;
+  }
   return hasChanged;
 }

@@ -16,8 +16,9 @@ export function noteRevision({ store }: Context, from: number): void {
   const revision = store.profile.revision + 1;
   const changes = store.profile.callChanges.filter((change) => change.from < from);
   if (Number.isFinite(from)) changes.push({ revision, from });
-  const [oldest, ...rest] = changes;
-  if (oldest && rest[0] && changes.length > MAX_CALL_CHANGES) changes.splice(0, 2, { ...rest[0], from: oldest.from });
+  // The two oldest become one, which can only make a view read more than it had to.
+  const [oldest, second] = changes;
+  if (oldest && second && changes.length > MAX_CALL_CHANGES) changes.splice(0, 2, { ...second, from: oldest.from });
   store.changeProfile({ revision, callChanges: changes });
 }
 

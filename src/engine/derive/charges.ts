@@ -24,11 +24,15 @@ export function chargesOf(call: Call): Charge[] {
 
 /** Adds up the charges that no balance can tell apart: before, during and after the same ones. */
 export function joinCharges(charges: Charge[], cuts: readonly Span[], endsAt: number): Charge[] {
-  const [starts = [], ends = []] = (["from", "to"] as const).map((end) =>
-    cuts.map((cut) => cut[end]).sort((a, b) => a - b),
-  );
-  const placeOf = ({ from, to, open }: Charge) =>
-    `${countWhile(ends, (at) => at < from)} ${countWhile(starts, (at) => at <= to)} ${open} ${to < endsAt ? "" : [minuteOf(from), minuteOf(to)]}`;
+  const starts = cuts.map(({ from }) => from).sort((a, b) => a - b);
+  const ends = cuts.map(({ to }) => to).sort((a, b) => a - b);
+  function placeOf({ from, to, open }: Charge): string {
+    const cutsEndedBefore = countWhile(ends, (at) => at < from);
+    const cutsBegunByItsEnd = countWhile(starts, (at) => at <= to);
+    // One that reaches past this stretch may be cut by a balance that is still to come.
+    const minutes = to < endsAt ? "" : `${minuteOf(from)} ${minuteOf(to)}`;
+    return `${cutsEndedBefore} ${cutsBegunByItsEnd} ${open} ${minutes}`;
+  }
   return [...groupBy(charges, placeOf).values()].map((same) => ({
     ...same[0],
     from: lowest(same, ({ from }) => from),
@@ -40,8 +44,8 @@ export function joinCharges(charges: Charge[], cuts: readonly Span[], endsAt: nu
 
 function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "credits" | "open") {
   const sorted = charges.filter((charge) => charge[weight]).sort((a, b) => a[end] - b[end]);
-  let total = 0;
-  const sums = [0, ...sorted.map((charge) => (total += charge[weight]))];
+  const sums = [0];
+  for (const charge of sorted) sums.push((sums.at(-1) ?? 0) + charge[weight]);
   return (isCounted: (at: number) => boolean) =>
     roundCredits(sums[countWhile(sorted, (charge) => isCounted(charge[end]))] ?? 0);
 }

@@ -31,14 +31,18 @@ export interface Cycles {
 
 const NEVER = Number.POSITIVE_INFINITY;
 
+function pastZeroOn(plan: Plan | undefined): Cycle["pastZero"] {
+  if (!plan) return "unknown";
+  return plan.overageUsdPer1000 === null ? "refused" : "overage";
+}
+
 function monthlyCycles(provider: Provider, keys: readonly Key[]): Cycles {
   const choices = planChoicesOf(keys);
   function monthOf(instant: number): Cycle {
     const from = utcMonthStart(instant);
     const to = utcMonthStart(instant, 1);
     const plan = planById(provider, choices.findLast((choice) => choice.at < to)?.plan);
-    const pastZero = !plan ? "unknown" : plan.overageUsdPer1000 === null ? "refused" : "overage";
-    return { from, to, plan, size: plan?.credits, pastZero, isAllowance: true, isRenewalDay: false };
+    return { from, to, plan, size: plan?.credits, pastZero: pastZeroOn(plan), isAllowance: true, isRenewalDay: false };
   }
   // It is asked for each of a month's charges in turn.
   let last: Cycle | undefined;
@@ -71,7 +75,8 @@ function namedCycles(provider: Provider, keys: readonly Key[]): Cycles {
     const terms = all.findLast(({ from }) => from <= instant) ?? all[0];
     const from = namedEnds.findLast((end) => end <= instant) ?? 0;
     const to = namedEnds.find((end) => end > instant) ?? NEVER;
-    const pastZero = terms?.hasOverage ? "overage" : provider.mayPassZero ? "unknown" : "refused";
+    const withoutOverage = provider.mayPassZero ? "unknown" : "refused";
+    const pastZero = terms?.hasOverage ? "overage" : withoutOverage;
     const { renewsAt = NEVER } = terms ?? {};
     const isRenewalDay = renewsAt <= instant && to <= renewsAt + DAY_MS;
     return { from, to, size: terms?.planSize, pastZero, isAllowance: false, isRenewalDay };

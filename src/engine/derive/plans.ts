@@ -44,10 +44,10 @@ interface Month {
 export function projectBill(plans: readonly Plan[], month: Month): Bill | null {
   const { plan, paidYearly, spent, left, isWhole, stillToSpend } = month;
   if (plan.overageUsdPer1000 === null) return null;
-  const usdOn = (each: Plan, creditsOver: number) =>
-    Math.round(
-      (((paidYearly && each.yearlyPlanMonthlyUsd) || each.monthlyUsd) + overageUsdOf(each, creditsOver)) * 100,
-    ) / 100;
+  function usdOn(each: Plan, creditsOver: number): number {
+    const planUsd = (paidYearly && each.yearlyPlanMonthlyUsd) || each.monthlyUsd;
+    return Math.round((planUsd + overageUsdOf(each, creditsOver)) * 100) / 100;
+  }
   const projected = stillToSpend !== undefined;
   const further = Math.round(stillToSpend ?? 0);
   const credits = Math.max(spent, plan.credits - left) + further;

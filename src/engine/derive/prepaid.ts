@@ -75,13 +75,16 @@ function afterBalance(state: State | undefined, balance: SeenBalance, overlap: O
   }
   if (credits < low && state.toppedUpBy && !isTakenAfter(balance, state.toppedUpBy)) return { state };
 
-  const best = Math.max(Math.min(0, credits), Math.min(Math.max(left.credits, least), credits));
+  // The figure so far stands if this balance allows it, and else moves to the nearest that it does allow.
+  const nearestAllowed = Math.min(Math.max(left.credits, least), credits);
+  const best = Math.max(Math.min(0, credits), nearestAllowed);
+  const basisIfNotGiven = best === left.credits ? left.basis : "estimated";
   const next: State = {
     ...state,
     left: {
       ...left,
       credits: best,
-      basis: best === credits ? basis : best === left.credits ? left.basis : "estimated",
+      basis: best === credits ? basis : basisIfNotGiven,
       seenAt: to,
     },
     ...(least > low && { low: least, lowBy: taken }),

@@ -72,23 +72,29 @@ function* turnsOf(a: Timeline, b: Timeline): Generator<Turn> {
   }
 }
 
+/** Positive for one balance, and negative for two: what a turn to the other key, and the turn back, show. */
+function weightOf(away: Turn, back: Turn, timelines: Timeline[]): number {
+  const jumps = [away, back].map(({ before, after }) => change(before, after, timelines));
+  const rise = Math.max(...jumps);
+  const fall = -Math.min(...jumps);
+  if (rise > 0) {
+    const jumpsThereAndBack = fall > 0 && Math.max(rise, fall) < 2 * Math.min(rise, fall);
+    return jumpsThereAndBack ? -DECISIVE : 0;
+  }
+  const fellMeanwhile = change(away.before, back.after, [back.whose]) < 0 && isTakenAfter(back.after, away.before);
+  if (!fellMeanwhile) return 0;
+  return fall === 0 ? DECISIVE : 1;
+}
+
 function judge(a: Timeline, b: Timeline): Omit<Sharing, "keyId"> | undefined {
   let score = 0;
   let since = 0;
   let back: Turn | undefined;
   for (const away of turnsOf(a, b)) {
-    if (back) {
-      const jumps = [away, back].map(({ before, after }) => change(before, after, [a, b]));
-      const rise = Math.max(...jumps);
-      const fall = -Math.min(...jumps);
-      const fellMeanwhile = change(away.before, back.after, [back.whose]) < 0 && isTakenAfter(back.after, away.before);
-      let weight = 0;
-      if (rise > 0 && fall > 0) weight = Math.max(rise, fall) < 2 * Math.min(rise, fall) ? -DECISIVE : 0;
-      else if (rise <= 0 && fellMeanwhile) weight = fall === 0 ? DECISIVE : 1;
-      score += weight;
-      if (weight !== 0) since = away.before.from;
-      if (Math.abs(score) >= BEYOND_DOUBT) break;
-    }
+    const weight = back ? weightOf(away, back, [a, b]) : 0;
+    score += weight;
+    if (weight !== 0) since = away.before.from;
+    if (Math.abs(score) >= BEYOND_DOUBT) break;
     back = away;
   }
   return Math.abs(score) >= DECISIVE ? { shared: score > 0, since } : undefined;
@@ -107,7 +113,8 @@ function judgeAddress(address: Timeline, key: Timeline): Omit<Sharing, "keyId"> 
     const together = change(before, after, [key, address]);
     if (alone > 0 || together === alone) continue;
     const explainsMost = together >= alone / 2;
-    score += together > 0 ? -DECISIVE : explainsMost ? DECISIVE : 1;
+    if (together > 0) score -= DECISIVE;
+    else score += explainsMost ? DECISIVE : 1;
     since = before.from;
   }
   return Math.abs(score) >= DECISIVE ? { shared: score > 0, since } : undefined;

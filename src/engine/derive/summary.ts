@@ -1,5 +1,15 @@
 import type { Provider } from "../../providers/provider";
-import { byId, concatenated, countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../utilities/lists";
+import {
+  byId,
+  concatenated,
+  countWhile,
+  getOrMake,
+  groupBy,
+  highest,
+  lowest,
+  roundCredits,
+  sum,
+} from "../../utilities/lists";
 import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
 import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
@@ -50,7 +60,8 @@ function slotsInWindow(calls: readonly Call[], windowMs: number) {
   return calls.map((call) => {
     slots += call.slots;
     while ((calls[first]?.startedAt ?? call.startedAt) <= call.startedAt - windowMs) {
-      slots -= calls[first++]?.slots ?? 0;
+      slots -= calls[first]?.slots ?? 0;
+      first++;
     }
     return { call, at: calls[first]?.startedAt ?? call.startedAt, value: slots };
   });
@@ -113,8 +124,7 @@ function addCall(summary: Summary, call: Call, peak: number): void {
 function summarizeKey(provider: Provider, minute: number, observed: Observation[]): Summary[] {
   const summaries = new Map<string, Summary>();
   function summaryOf({ keyId, source = "" }: Observation): Summary {
-    if (!summaries.has(source)) summaries.set(source, { provider: provider.id, keyId, source, ...emptyParts() });
-    return summaries.get(source) as Summary;
+    return getOrMake(summaries, source, () => ({ provider: provider.id, keyId, source, ...emptyParts() }));
   }
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
   const calls = observed.filter(isCall);

@@ -19,10 +19,8 @@ export function creditsOnDay(
   { today, rate, growthPerDay, weekdayFactors }: Omit<SpendCurve, "restOfToday">,
   day: number,
 ): number {
-  return (
-    (rate - growthPerDay * GROWTH_DAYS * Math.expm1((today - day) / GROWTH_DAYS)) *
-    (weekdayFactors[weekdayOf(day)] ?? 1)
-  );
+  const daysOfGrowth = -GROWTH_DAYS * Math.expm1((today - day) / GROWTH_DAYS);
+  return (rate + growthPerDay * daysOfGrowth) * (weekdayFactors[weekdayOf(day)] ?? 1);
 }
 
 /** The expected further spend by the end of a local day. */

@@ -18,12 +18,11 @@ export interface Elsewhere {
 
 const overlapMs = (a: Span, b: Span) => Math.max(0, Math.min(a.to, b.to) - Math.max(a.from, b.from));
 
-const creditsWithin = (fall: Fall, span: Span) =>
-  fall.to > fall.from
-    ? (fall.credits * overlapMs(fall, span)) / (fall.to - fall.from)
-    : fall.to >= span.from
-      ? fall.credits
-      : 0;
+function creditsWithin(fall: Fall, span: Span): number {
+  const lengthMs = fall.to - fall.from;
+  if (lengthMs > 0) return (fall.credits * overlapMs(fall, span)) / lengthMs;
+  return fall.to >= span.from ? fall.credits : 0;
+}
 
 /** `measured` are the times between the first and the last balance of each cycle, oldest first. */
 export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[], measured: readonly Span[]) {

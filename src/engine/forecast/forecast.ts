@@ -15,6 +15,9 @@ const HORIZON_DAYS = 400;
 const RANGE_Z = 1.28;
 /** Credits are said to last only with this much to spare beyond the range: of its width, and of the largest burst. */
 const CLAIM_MARGIN = 0.5;
+/** An uneven past that is shorter than this may happen to hold few bursts, so its pace may be this many times too low. */
+const DAYS_TO_SEE_BURSTS = 14;
+const MISSED_BURSTS_FACTOR = 2;
 /** Busy days come in runs, so a total varies more than independent days would. */
 const CLUSTERING = 1.1;
 /** Habits change, however even the past was; and a short past has not shown them all. */
@@ -24,8 +27,16 @@ const DAY_END_SLACK = 0.02;
 
 /** The factor by which the spend up to `credits` may be off, either way. */
 function uncertainty({ rate, dayVariance, evidenceDays }: Level, credits: number): number {
-  const noise = ((CLUSTERING * dayVariance) / rate ** 2) * (rate / Math.max(credits, rate / 4) + 1 / evidenceDays);
+  const relativeVariance = (CLUSTERING * dayVariance) / rate ** 2;
+  const daysAhead = Math.max(credits / rate, 1 / 4);
+  // The days to come vary, and so did the days from which the rate was found.
+  const noise = relativeVariance * (1 / daysAhead + 1 / evidenceDays);
   return Math.exp(RANGE_Z * Math.sqrt(Math.log1p(noise + HABIT_VARIANCE_DAYS / evidenceDays)));
+}
+
+function mayHaveMissedBursts({ rate, dayVariance, evidenceDays }: Level): boolean {
+  const isUneven = Math.sqrt(dayVariance) > rate / 2;
+  return isUneven && evidenceDays < DAYS_TO_SEE_BURSTS;
 }
 
 /** Expected spend is a level, times the weekday's factor, times the time of day's share. Null on too little data. */
@@ -71,10 +82,9 @@ export function forecastAt(habits: Habits | null, now: number) {
 
   // A daily job that has just run in this quarter hour is not expected again in the rest of it.
   const slotStartMs = quarterOf(localNow % DAY_MS) * QUARTER_MS;
-  const behindUs = Math.min(
-    creditsOn(today) * shareBy(slotStartMs + QUARTER_MS),
-    Math.max(creditsOn(today) * shareBy(localNow % DAY_MS), creditsOn(today) * shareBy(slotStartMs) + spentThisQuarter),
-  );
+  const expectedBy = (timeOfDayMs: number) => creditsOn(today) * shareBy(timeOfDayMs);
+  const doneByNow = Math.max(expectedBy(localNow % DAY_MS), expectedBy(slotStartMs) + spentThisQuarter);
+  const behindUs = Math.min(doneByNow, expectedBy(slotStartMs + QUARTER_MS));
 
   function whenSpent(credits: number): number | null {
     if (credits <= 0) return now;
@@ -104,7 +114,8 @@ export function forecastAt(habits: Habits | null, now: number) {
       // Were that growth real, the pace would have been rising from the middle of the past to the middle of the wait.
       const daysOfGrowth = (level.evidenceDays + Math.min(credits / (level.rate || 1), GROWTH_DAYS)) / 2;
       const earlyFactor = factor * (1 + level.doubtedGrowth * daysOfGrowth) * level.doubtedDrop;
-      const sureCredits = credits / (earlyFactor * factor ** CLAIM_MARGIN) - CLAIM_MARGIN * level.largestBurst;
+      const margin = factor ** CLAIM_MARGIN * (mayHaveMissedBursts(level) ? MISSED_BURSTS_FACTOR : 1);
+      const sureCredits = credits / (earlyFactor * margin) - CLAIM_MARGIN * level.largestBurst;
       return {
         at: whenSpent(credits - unseen),
         earliestAt: whenSpent(credits / earlyFactor - unseen),

@@ -83,17 +83,17 @@ export function fitLevel(allDays: readonly Day[]): Level {
   const others = days.length >= MIN_DAYS_FOR_CHANGE ? [line, ...steps(days)] : [];
   const best = others.reduce((a, b) => (cost(b) < cost(a) ? b : a), plain);
   const { rate, earlierRate = rate, growthPerDay, evidenceDays, error } = best;
+  const mostAboveRate = highest(days, (day) => day.credits - day.weight * rate);
+  const lineGrowth = line.growthPerDay / (rate || 1);
+  // A clear step tilts the line too, and is no sign of more to come.
+  const isClearStep = line.error > error * 2;
   return {
     rate,
     growthPerDay,
     evidenceDays,
     dayVariance: error / Math.max(1, days.length - 2),
-    largestBurst: Math.max(
-      0,
-      highest(days, (day) => day.credits - day.weight * rate),
-    ),
+    largestBurst: Math.max(0, mostAboveRate),
     doubtedDrop: rate > 0 ? Math.max(1, earlierRate / rate) : 1,
-    // A clear step tilts the line too, and is no sign of more to come.
-    doubtedGrowth: line.error > error * 2 ? 0 : (line.growthPerDay / (rate || 1)) * (best === line ? TREND_DOUBT : 1),
+    doubtedGrowth: isClearStep ? 0 : lineGrowth * (best === line ? TREND_DOUBT : 1),
   };
 }

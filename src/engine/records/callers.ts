@@ -30,9 +30,8 @@ function coversScript(entry: string, script: string): boolean {
   if (!entry.includes("/") && !isScriptFile(entry)) return false;
   const [entryFile, ...entryFolders] = entry.split("/").reverse();
   const [scriptFile, ...scriptFolders] = script.split("/").reverse();
-  const [entryFolder, scriptFolder] = [entryFolders, scriptFolders].map((folders) =>
-    folders.find((folder) => !isCommonFolder(folder)),
-  );
+  const entryFolder = entryFolders.find((folder) => !isCommonFolder(folder));
+  const scriptFolder = scriptFolders.find((folder) => !isCommonFolder(folder));
   return entryFile === scriptFile && (!entryFolder || !scriptFolder || entryFolder === scriptFolder);
 }
 

@@ -68,7 +68,9 @@ function stepsTold(startedAt: number, sightings: readonly Sighting[], whole: num
   for (const { from, to, credits: told = 0, callId } of sightings) {
     const credits = roundCredits(Math.min(told, whole) - cost);
     if (credits > 0) steps.push({ from: Math.min(since, to), to, credits, callId });
-    if (credits >= 0) [cost, since] = [cost + credits, Math.max(since, from)];
+    if (credits < 0) continue;
+    cost += credits;
+    since = Math.max(since, from);
   }
   return steps;
 }

@@ -130,7 +130,8 @@ export const LATEST_LIMITS = ["rateCap", "concurrencyCap", "quota", "runs", "run
 /** Ties are settled by content, so that the order of coming settles nothing. */
 function inTimeOrder<Dated extends { at: number }>(a: Dated | undefined, b: Dated | undefined): (Dated | undefined)[] {
   if (!a || !b) return [a ?? b, a ?? b];
-  return (a.at - b.at || (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1)) < 0 ? [a, b] : [b, a];
+  const isFirst = a.at === b.at ? JSON.stringify(a) < JSON.stringify(b) : a.at < b.at;
+  return isFirst ? [a, b] : [b, a];
 }
 
 const toldTermsOf = ({ terms = [], renewal }: Key): Terms[] =>

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { type Added, NOTHING_ADDED } from "../../providers/added";
+import { getOrMake } from "../../utilities/lists";
 import { ADDED_ID, PROFILE_ID, type Profile } from "./profile";
 import { type Changes, EVERY_ROW, isInRange, type Range, type Storage, StorageError, type Table } from "./storage";
 import { type Row, SCHEMAS } from "./tables";
@@ -7,9 +8,7 @@ import { type Row, SCHEMAS } from "./tables";
 type Rows = Map<string, object | undefined>;
 
 function rowsOf(changes: Changes, table: Table): Rows {
-  const rows: Rows = changes.get(table) ?? new Map();
-  changes.set(table, rows);
-  return rows;
+  return getOrMake(changes, table, () => new Map());
 }
 
 function copyInto(target: Changes, source: Changes): Changes {
@@ -168,8 +167,7 @@ export class Store {
   }
 
   /** What is remembered between tasks only to save work, under the function that begins it. A failed task drops it. */
-  scratch = <Work extends object>(begin: () => Work) =>
-    (this.#scratch.get(begin) ?? this.#scratch.set(begin, begin()).get(begin)) as Work;
+  scratch = <Work extends object>(begin: () => Work) => getOrMake(this.#scratch, begin, () => begin()) as Work;
 
   dropScratch = () => this.#scratch.clear();
 

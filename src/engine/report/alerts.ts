@@ -1,4 +1,4 @@
-import { groupBy, highest } from "../../utilities/lists";
+import { groupBy, highest, lowest } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../utilities/time";
 import { accountTitle } from "../../utilities/words";
 import type { Incident } from "../derive/incidents";
@@ -69,86 +69,126 @@ function nextQuietMs(told: Told | undefined, now: number): number {
 
 type Due = Omit<Alert, "accountId" | "title">;
 
-function incidentAlerts(reported: Reported, wakeAt: (at: number) => void): Due[] {
-  const { report, incidents, provider, now } = reported;
-  const note = (topic: string, told: Told): Note[] => [{ accountId: report.id, topic, told }];
-  const isReady = (at: number) => at <= now || void wakeAt(at);
+function messageOf({ report, provider, now }: Reported, incident: Incident): string {
+  const isStatus = report.status.incidentId === incident.id;
+  const { headline, advice } = isStatus ? report.status : incidentReport(incident, provider, report.plan);
+  const retryAt = retryAtOf(incident, provider, report.plan) ?? 0;
+  // A short wait may have run out while the body was awaited, and is still worth knowing.
+  const waitFrom = retryAt - now > MINUTE_MS ? now : Math.min(now, incident.lastAt);
+  const wait = retryAt > waitFrom ? `${describeWait(incident.cause, retryAt - waitFrom)}. ` : "";
+  return `${headline}. ${wait}${advice}`;
+}
 
-  return incidents.flatMap(({ incident, until }): Due | [] => {
-    const { id: incidentId, cause, firstAt, lastAt } = incident;
-    const retryAt = retryAtOf(incident, provider, report.plan);
-    const isNews = until > now || Math.abs(now - lastAt) <= FRESH_MS;
-    if (isNews && !wasTold(reported, incident)) {
-      const told = toldOf(reported, cause);
-      const quietUntil = told && told.at <= now ? told.at + (told.quietMs ?? 0) : 0;
-      if (!isReady(Math.max(quietUntil, incident.unread ? Math.min(firstAt, now) + BODY_WAIT_MS : 0))) return [];
-      const words = incidentReport(incident, provider, report.plan);
-      const { headline, advice } = report.status.incidentId === incidentId ? report.status : words;
-      // A short wait may have run out while the body was awaited, and is still worth knowing.
-      const waitMs = retryAt === undefined ? 0 : retryAt - (retryAt - now > MINUTE_MS ? now : Math.min(now, lastAt));
-      const message = `${headline}. ${waitMs > 0 ? `${describeWait(cause, waitMs)}. ` : ""}${advice}`;
-      const notes = note(cause, { at: now, upTo: lastAt, quietMs: nextQuietMs(told, now) });
-      return { kind: isThrottle(cause) ? "throttle" : "error", incidentId, message, notes };
-    }
+/** An alert that may not be shown before an instant. */
+type Pending = Due & { from: number };
 
-    const isLongWait =
-      isThrottle(cause) && retryAt !== undefined && (incident.longWait || retryAt - lastAt > MINUTE_MS);
-    const isOwed =
-      isLongWait && lastAt > (toldOf(reported, "retry")?.upTo ?? 0) && !hasPassedSince(reported, cause, lastAt);
-    if (!isOwed || !isReady(retryAt) || now - retryAt > FRESH_MS || report.status.level === "blocked") return [];
-    const notes = note("retry", { at: now, upTo: lastAt });
-    return { kind: "retry", incidentId, message: "You can retry now: the wait is over.", notes };
+function refusalAlert(reported: Reported, incident: Incident): Pending {
+  const { report, now } = reported;
+  const { id: incidentId, cause, firstAt, lastAt } = incident;
+  const before = toldOf(reported, cause);
+  const quietUntil = before && before.at <= now ? before.at + (before.quietMs ?? 0) : 0;
+  const bodyAwaitedUntil = incident.unread ? Math.min(firstAt, now) + BODY_WAIT_MS : 0;
+  const told = { at: now, upTo: lastAt, quietMs: nextQuietMs(before, now) };
+  return {
+    kind: isThrottle(cause) ? "throttle" : "error",
+    incidentId,
+    message: messageOf(reported, incident),
+    notes: [{ accountId: report.id, topic: cause, told }],
+    from: Math.max(quietUntil, bodyAwaitedUntil),
+  };
+}
+
+/** Only after a long wait, and only if no call has shown the way to be free. */
+function retryAlert(reported: Reported, incident: Incident): Pending | undefined {
+  const { report, provider, now } = reported;
+  const { id: incidentId, cause, lastAt } = incident;
+  const retryAt = retryAtOf(incident, provider, report.plan);
+  if (!isThrottle(cause) || retryAt === undefined) return undefined;
+  const isLongWait = incident.longWait || retryAt - lastAt > MINUTE_MS;
+  const isUntold = lastAt > (toldOf(reported, "retry")?.upTo ?? 0);
+  if (!isLongWait || !isUntold || hasPassedSince(reported, cause, lastAt)) return undefined;
+  const isPointless = now - retryAt > FRESH_MS || report.status.level === "blocked";
+  if (retryAt <= now && isPointless) return undefined;
+  const notes = [{ accountId: report.id, topic: "retry", told: { at: now, upTo: lastAt } }];
+  return { kind: "retry", incidentId, message: "You can retry now: the wait is over.", notes, from: retryAt };
+}
+
+function incidentAlerts(reported: Reported): Pending[] {
+  const { incidents, now } = reported;
+  return incidents.flatMap(({ incident, until }) => {
+    const isNews = until > now || Math.abs(now - incident.lastAt) <= FRESH_MS;
+    if (isNews && !wasTold(reported, incident)) return refusalAlert(reported, incident);
+    return retryAlert(reported, incident) ?? [];
   });
 }
 
-function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Settings, alerts: Alerts): void {
-  const { report, balanceWarnings: balance, ownWarnings: own, now } = reported;
-  const noteOf = ({ topic, occasion }: Warning): Note => ({ accountId: report.id, topic, told: { at: now, occasion } });
-  for (const { topic, isClear } of [...balance, ...own]) {
-    if (isClear && toldOf(reported, topic)) alerts.notes.push({ accountId: report.id, topic });
-  }
+/** A trouble that is clearly over may be told of again. */
+function notesOfEndedTroubles(reported: Reported): Note[] {
+  const { report, balanceWarnings, ownWarnings } = reported;
+  const cleared = [...balanceWarnings, ...ownWarnings].filter(
+    ({ topic, isClear }) => isClear && toldOf(reported, topic),
+  );
+  const notes: Note[] = cleared.map(({ topic }) => ({ accountId: report.id, topic }));
   const emptied = toldOf(reported, "out-of-credits");
-  const isRefilled = report.status.kind === "ok" && balance.some(({ topic, isClear }) => topic === "low" && isClear);
-  if (emptied && !emptied.hasEnded && isRefilled) {
-    alerts.notes.push({ accountId: report.id, topic: "out-of-credits", told: { ...emptied, hasEnded: true } });
+  const isAboveLow = balanceWarnings.some(({ topic, isClear }) => topic === "low" && isClear);
+  if (emptied && !emptied.hasEnded && isAboveLow && report.status.kind === "ok") {
+    notes.push({ accountId: report.id, topic: "out-of-credits", told: { ...emptied, hasEnded: true } });
   }
-  const wakeAt = (at: number) => {
-    alerts.nextAt = Math.min(alerts.nextAt, at > now ? at : Number.POSITIVE_INFINITY);
-  };
-  for (const { until } of reported.incidents) wakeAt(until);
-  if (report.stoppedUntil || report.resumedUntil) wakeAt(localDayStart(now, 1));
-  if (report.snoozedUntil) wakeAt(Date.parse(report.snoozedUntil));
+  return notes;
+}
+
+/** The instants at which time alone may change an account's status. */
+function statusChangesAt(reported: Reported): number[] {
+  const { report, now } = reported;
+  const instants = reported.incidents.map(({ until }) => until);
+  if (report.stoppedUntil || report.resumedUntil) instants.push(localDayStart(now, 1));
+  if (report.snoozedUntil) instants.push(Date.parse(report.snoozedUntil));
   // With no call to bring a report, only time brings the warning, and the next cycle may bring one of its own.
   if (reported.isSpentUnseen && !reported.isIdle) {
     const warnAt = report.runsOutAt ? Date.parse(report.runsOutAt) - RUNNING_OUT_MS : reported.balance.cycle.to;
-    wakeAt(Math.ceil(Math.max(warnAt, now + 1) / HOUR_MS) * HOUR_MS);
+    instants.push(Math.ceil(Math.max(warnAt, now + 1) / HOUR_MS) * HOUR_MS);
   }
   // Every midnight and every reset falls on a quarter hour.
   const stepMs = report.runaway || isOverBudget(report) ? QUARTER_MS : HOUR_MS;
-  if (severityOf(report) > 0) wakeAt((Math.floor(now / stepMs) + 1) * stepMs);
-  if (!mayAlert(reported)) return;
+  if (severityOf(report) > 0) instants.push((Math.floor(now / stepMs) + 1) * stepMs);
+  return instants;
+}
+
+function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Settings): Alerts {
+  const { report, balanceWarnings, ownWarnings, now } = reported;
+  const notes = notesOfEndedTroubles(reported);
+  const pending = mayAlert(reported) ? incidentAlerts(reported) : [];
+  const instants = [...statusChangesAt(reported), ...pending.map(({ from }) => from)];
+  const nextAt = lowest(instants.filter((at) => at > now));
+  if (!mayAlert(reported)) return { due: [], notes, nextAt };
 
   const isOn = (kind: AlertKind) => !settings.alertsOff.includes(kind);
   const isNew = ({ words, isClear, alert, topic, occasion }: Warning) =>
     words && !isClear && isOn(alert) && toldOf(reported, topic)?.occasion !== occasion;
-  const told = ([worst, ...rest]: Warning[]): Due[] => {
+  const noteOf = ({ topic, occasion }: Warning): Note => ({ accountId: report.id, topic, told: { at: now, occasion } });
+  /** In the words of the first, which is the worst. */
+  function oneAlertFor(warnings: Warning[]): Due[] {
+    const [worst] = warnings;
     if (!worst?.words) return [];
     const message = `${worst.words.headline}. ${worst.words.advice ?? ""}`.trim();
-    return [{ kind: worst.alert, message, notes: [worst, ...rest].map(noteOf) }];
-  };
-  const due = incidentAlerts(reported, wakeAt).filter(({ kind }) => isOn(kind));
+    return [{ kind: worst.alert, message, notes: warnings.map(noteOf) }];
+  }
+
+  const due: Due[] = pending
+    .filter(({ kind, from }) => isOn(kind) && from <= now)
+    .map(({ from: _, ...alert }) => alert);
   // One fall is one notice, however many thresholds it crosses; and a refusal for want of credits is that notice.
-  const fall = alertsOnBalance ? balance.filter(isNew) : [];
+  const crossed = alertsOnBalance ? balanceWarnings.filter(isNew) : [];
   const refusal = reported.incident?.cause === "out-of-credits" ? reported.incidents[0]?.incident : undefined;
   if (refusal && wasTold(reported, refusal)) {
-    alerts.notes.push(...fall.map(noteOf));
+    notes.push(...crossed.map(noteOf));
   } else if (refusal && isOn("throttle")) {
-    due.find(({ incidentId }) => incidentId === refusal.id)?.notes.push(...fall.map(noteOf));
+    due.find(({ incidentId }) => incidentId === refusal.id)?.notes.push(...crossed.map(noteOf));
   } else {
-    due.push(...told(fall));
+    due.push(...oneAlertFor(crossed));
   }
-  due.push(...own.filter(isNew).flatMap((warning) => told([warning])));
-  alerts.due.push(...due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })));
+  due.push(...ownWarnings.filter(isNew).flatMap((warning) => oneAlertFor([warning])));
+  return { due: due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })), notes, nextAt };
 }
 
 const isSilenced = ({ report }: Reported) => report.muted || report.snoozedUntil !== null;
@@ -189,13 +229,16 @@ function capAlerts(accounts: readonly Reported[]): Alert[] {
 
 /** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
 export function alertsOf(accounts: readonly Reported[], settings: Settings): Alerts {
-  const alerts: Alerts = { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY };
   const alertingIds = new Set(accounts.filter(mayAlert).map(({ report }) => report.id));
-  for (const reported of accounts) {
+  const ofAccounts = accounts.map((reported) => {
     // A shared balance is told of once, by the first of its accounts that may alert.
     const firstToAlert = reported.pool.find(({ id }) => alertingIds.has(id));
-    alertsFor(reported, firstToAlert?.id === reported.report.id, settings, alerts);
-  }
-  if (!settings.alertsOff.includes("budget")) alerts.due.push(...capAlerts(accounts));
-  return alerts;
+    return alertsFor(reported, firstToAlert?.id === reported.report.id, settings);
+  });
+  const ofCaps = settings.alertsOff.includes("budget") ? [] : capAlerts(accounts);
+  return {
+    due: [...ofAccounts.flatMap(({ due }) => due), ...ofCaps],
+    notes: ofAccounts.flatMap(({ notes }) => notes),
+    nextAt: lowest(ofAccounts, ({ nextAt }) => nextAt),
+  };
 }

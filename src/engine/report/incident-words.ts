@@ -41,8 +41,9 @@ interface Refused {
 function allowance(provider: ProviderInfo, { cause, limit, windowMs = provider.rateWindowMs }: Refused): string {
   if (limit === undefined) return "";
   if (cause === "throttled") return `: the limit is ${formatCredits(limit)}`;
-  const per = cause === "rate" ? ` ${perWindow(windowMs)}` : cause === "run-quota" ? " in 30 days" : "";
-  return `: your plan allows ${formatCredits(limit)}${per}`;
+  const allows = `: your plan allows ${formatCredits(limit)}`;
+  if (cause === "rate") return `${allows} ${perWindow(windowMs)}`;
+  return cause === "run-quota" ? `${allows} in 30 days` : allows;
 }
 
 function fittingPace(

@@ -115,10 +115,19 @@ export const isLasting = (cause: Cause) => cause in LASTING;
 
 /** Whether a call begun at or after an instant went through that this cause would have stopped. */
 export function hasPassedSince(seen: Seen, cause: Cause, since: number): boolean {
-  const needed =
-    cause === "out-of-credits" ? SUCCESS.paid : cause === "bad-key" ? SUCCESS.freeEndpoint : SUCCESS.freeRepeat;
-  const kind = cause === "run-quota" ? SIGN.runStarted : cause === "no-reply" ? SIGN.reply : SIGN.success;
-  return countSigns(seen, kind, since, kind === SIGN.success ? needed : 0) > 0;
+  const hasSeen = (kind: number, least?: number) => countSigns(seen, kind, since, least) > 0;
+  switch (cause) {
+    case "run-quota":
+      return hasSeen(SIGN.runStarted);
+    case "no-reply":
+      return hasSeen(SIGN.reply);
+    case "out-of-credits":
+      return hasSeen(SIGN.success, SUCCESS.paid);
+    case "bad-key":
+      return hasSeen(SIGN.success, SUCCESS.freeEndpoint);
+    default:
+      return hasSeen(SIGN.success, SUCCESS.freeRepeat);
+  }
 }
 
 function isLifted(seen: Seen, { cause, lastAt, balance = 0 }: Incident): boolean {
@@ -138,9 +147,10 @@ function standsUntil(seen: Seen, incident: Incident): number {
   const hasPassed = hasPassedSince(seen, cause, lastAt);
   const lastingMs = LASTING[cause];
   if (lastingMs === undefined) {
-    return lastAt > now + CLOCK_JITTER_MS
-      ? 0
-      : Math.max(lastAt + LINGER_MS, hasPassed ? 0 : (retryAt ?? lastAt + PASSING_MS));
+    const isDatedAhead = lastAt > now + CLOCK_JITTER_MS;
+    if (isDatedAhead) return 0;
+    const waitEndsAt = hasPassed ? 0 : (retryAt ?? lastAt + PASSING_MS);
+    return Math.max(lastAt + LINGER_MS, waitEndsAt);
   }
   if (hasPassed || isLifted(seen, incident)) return 0;
   return retryAt ?? Math.min(lastAt + lastingMs, balance.cycles.at(lastAt).to);

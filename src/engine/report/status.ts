@@ -29,6 +29,11 @@ function nearCap(pressure: Pressure): string | undefined {
   return undefined;
 }
 
+function levelOf(cause: IncidentReport["cause"]): Status["level"] {
+  if (isLasting(cause) && cause !== "run-quota") return "blocked";
+  return isThrottle(cause) ? "throttled" : "warning";
+}
+
 export function statusOf(figures: AccountFigures, standing: Standing): Status {
   const { incident, isTooDear, isIdle, successorLabel } = standing;
   const crossed = [...standing.balanceWarnings, ...standing.ownWarnings].flatMap(({ kind, words }): Status[] =>
@@ -45,7 +50,7 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
     const { cause, headline, advice, id: incidentId } = incident;
     const cheaper = `Cheaper calls still go through. ${renewalAdvice(figures)}`;
     if (isTooDear) return { level: "warning", kind: "incident", headline: TOO_DEAR, advice: cheaper, incidentId };
-    const level = isLasting(cause) && cause !== "run-quota" ? "blocked" : isThrottle(cause) ? "throttled" : "warning";
+    const level = levelOf(cause);
     if (cause !== "out-of-credits") return { level, kind: "incident", headline, advice, incidentId };
     const remedy = figures.resetsToday ? renewalAdvice(figures) : advice;
     return { level, kind: "incident", headline: "Out of credits", advice: remedy, incidentId };
@@ -55,5 +60,7 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
 }
 
 /** Below 0 for an idle account. Pressure comes and goes by the second, and the list must not jump with it. */
-export const severityOf = ({ status: { kind, level } }: AccountReport) =>
-  kind === "idle" ? -1 : kind === "near-cap" ? 0 : LEVELS.indexOf(level);
+export function severityOf({ status: { kind, level } }: AccountReport): number {
+  if (kind === "idle") return -1;
+  return kind === "near-cap" ? 0 : LEVELS.indexOf(level);
+}

@@ -154,13 +154,8 @@ function frozenDaysOf(old: Format1, marksOf: Map<string, Old<"balances">["marks"
     const quarters = ofDay.map((part) => quarterOf(part.at));
     const frozen = { from: Math.min(...quarters) * QUARTER_MS, to: (Math.max(...quarters) + 1) * QUARTER_MS - 1 };
     const empty = emptyDay({ provider: providerOf(keyId), keyId, source }, utcDayOf(at), frozen);
-    return {
-      ...addTo(
-        empty,
-        ofDay.map(({ contents }) => ({ ...empty, ...contents })),
-      ),
-      frozen,
-    };
+    const added = ofDay.map(({ contents }) => ({ ...empty, ...contents }));
+    return { ...addTo(empty, added), frozen };
   });
 }
 
@@ -177,16 +172,11 @@ export function factsOfFormat1(old: Format1, providers: readonly Provider[]): Fa
     const marks = days.flatMap((day) => day.marks).sort((a, b) => a.at - b.at);
     // An allowance's balances were all typed, and the oldest are left only here.
     if (providerById(providerOf(keyId))?.plans) {
-      typedFacts.push(
-        ...marks
-          .filter(({ seenAt }) => seenAt < old.horizon)
-          .map(({ seenAt, seen }) => ({ keyId, at: seenAt, credits: seen })),
-      );
+      const agedOut = marks.filter(({ seenAt }) => seenAt < old.horizon);
+      typedFacts.push(...agedOut.map(({ seenAt, seen }) => ({ keyId, at: seenAt, credits: seen })));
     } else {
-      prepaidMarks.set(
-        keyId,
-        marks.filter(({ at }) => at < old.horizon),
-      );
+      const agedOut = marks.filter(({ at }) => at < old.horizon);
+      prepaidMarks.set(keyId, agedOut);
     }
   }
   const distinct = new Map(typedFacts.map((balance) => [`${balance.keyId}|${balance.at}`, balance]));
@@ -196,14 +186,11 @@ export function factsOfFormat1(old: Format1, providers: readonly Provider[]): Fa
   }
 
   const runs = calls.filter(({ takesRun, status = 0 }) => takesRun && status >= 200 && status < 300);
-  const keys = old.accounts.flatMap((account) =>
-    keysOf(
-      account,
-      typed,
-      (since) =>
-        runs.filter(({ keyId, startedAt }) => startedAt > since && account.keys.some(({ id }) => id === keyId)).length,
-    ),
-  );
+  const keys = old.accounts.flatMap((account) => {
+    const ownRuns = runs.filter(({ keyId }) => account.keys.some(({ id }) => id === keyId));
+    const runsSince = (since: number) => ownRuns.filter(({ startedAt }) => startedAt > since).length;
+    return keysOf(account, typed, runsSince);
+  });
   const sourceOf = new Map(old.accounts.flatMap((account) => account.keys.map(({ id, book }) => [id, book])));
   return {
     settings: defaultSettings(),

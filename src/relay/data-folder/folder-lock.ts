@@ -94,7 +94,12 @@ async function takeInFolder(folder: string): Promise<Taken | Holder> {
 
   const name = `new-${newSecret(6)}`;
   const socket = await atShortPath(locks, name, (path) => listenAsLock(path, true));
-  if (!socket || !linkAsLock(locks, name, last + 1)) return socket?.release() ?? "released";
+  if (!socket) return "released";
+  const wasFirst = linkAsLock(locks, name, last + 1);
+  if (!wasFirst) {
+    socket.release();
+    return "released";
+  }
   const file = join(locks, String(last + 1));
   for (const other of readdirSync(locks)) {
     if (other.startsWith("new-") || Number(other) <= last) rmSync(join(locks, other), { force: true });
@@ -139,7 +144,13 @@ function lockOf(sockets: LockSocket[], isHeld: () => boolean): Lock {
   };
   return {
     isHeld,
-    announceRelay: (onLost) => announce(() => isHeld() || Boolean(onLost())),
+    announceRelay(onLost) {
+      announce(() => {
+        const isStillHeld = isHeld();
+        if (!isStillHeld) onLost();
+        return isStillHeld;
+      });
+    },
     announceLeaving: () => announce(),
     release() {
       for (const socket of sockets) socket.release();

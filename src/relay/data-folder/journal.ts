@@ -133,9 +133,17 @@ export class Journal extends EventEmitter<{ append: [] }> {
     return { entries, cursor, more: this.hasAfter(cursor) };
   }
 
-  /** With some earlier ones, which share a file with them. */
-  async *callsWrittenSince(since: number): AsyncIterable<unknown> {
-    for (const { first } of this.#segments.filter(({ writtenAt, bytes }) => writtenAt >= since && bytes > 0)) {
+  /** Every call that is written from now on, by any process, is in this file or a later one. */
+  get currentFile(): number {
+    return this.#segments.at(-1)?.first ?? 0;
+  }
+
+  firstFileWrittenSince(since: number): number {
+    return this.#segments.find(({ writtenAt }) => writtenAt >= since)?.first ?? Number.POSITIVE_INFINITY;
+  }
+
+  async *callsFrom(firstFile: number): AsyncIterable<unknown> {
+    for (const { first } of this.#segments.filter(({ first, bytes }) => first >= firstFile && bytes > 0)) {
       yield* (await this.read(first - 1)).calls;
     }
   }
@@ -167,3 +175,5 @@ export class Journal extends EventEmitter<{ append: [] }> {
     return open;
   }
 }
+
+export const journalIn = (dataFolder: string) => new Journal(join(dataFolder, "journal"));

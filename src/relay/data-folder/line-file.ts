@@ -28,7 +28,8 @@ export class LineFile {
       this.replace(state());
       return;
     }
-    writeFileSync(this.#file, toLine(++this.#number, change));
+    this.#number++;
+    writeFileSync(this.#file, toLine(this.#number, change));
     this.#changesLeft = changesLeft - 1;
   }
 
@@ -44,6 +45,7 @@ export class LineFile {
     this.#file = undefined;
     replaceFile(this.path, lines.map((line, index) => toLine(index + 1, line)).join(""));
     this.#file = openSync(this.path, "a", OWNER_ONLY_FILE);
-    [this.#number, this.#changesLeft] = [lines.length, CHANGES_PER_FILE];
+    this.#number = lines.length;
+    this.#changesLeft = CHANGES_PER_FILE;
   }
 }

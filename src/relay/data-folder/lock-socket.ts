@@ -24,16 +24,24 @@ export async function listenAsLock(address: string, hasHeartbeat: boolean): Prom
   const waiting = new Set<Socket>();
   let isServing: (() => boolean) | undefined;
   function greet(socket: Socket): void {
-    if (isServing?.()) waiting.delete(socket) && socket.write(SERVING);
-    else if (hasHeartbeat) socket.write(BUSY);
+    if (isServing?.()) {
+      waiting.delete(socket);
+      socket.write(SERVING);
+    } else if (hasHeartbeat) {
+      socket.write(BUSY);
+    }
   }
   const server = createServer((socket) => {
-    for (const set of [callers, waiting]) set.add(socket);
+    callers.add(socket);
+    waiting.add(socket);
     socket
       .unref()
       .resume()
       .on("error", () => {});
-    socket.on("close", () => callers.delete(socket) && waiting.delete(socket));
+    socket.on("close", () => {
+      callers.delete(socket);
+      waiting.delete(socket);
+    });
     greet(socket);
   }).unref();
   try {

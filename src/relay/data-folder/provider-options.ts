@@ -41,12 +41,9 @@ export function readProviderOptions({ builtIn, presets }: Shipped, values: reado
     } else if (existsSync(value)) {
       asked.additions.push(definitionIn(value));
     } else if (!builtIn.some(({ id }) => id === name)) {
-      const ids = presets.map(({ id }) => id).join(", ");
+      const ids = presets.map(({ id }) => id);
       throw new UserError(
-        `--provider takes a definition's file, or one of: ${ids}. There is no file "${value}".${didYouMean(
-          name,
-          presets.map(({ id }) => id),
-        )}`,
+        `--provider takes a definition's file, or one of: ${ids.join(", ")}. There is no file "${value}".${didYouMean(name, ids)}`,
       );
     }
   }

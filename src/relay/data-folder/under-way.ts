@@ -29,7 +29,8 @@ export class UnderWay {
   }
 
   remove(id: string): void {
-    if (this.calls.delete(id)) this.#file.write(id, this.#state);
+    const wasUnderWay = this.calls.delete(id);
+    if (wasUnderWay) this.#file.write(id, this.#state);
   }
 
   close = () => this.#file.close();

@@ -5,7 +5,7 @@ import { parseJson } from "../../providers/fields";
 import { MINUTE_MS, QUARTER_MS, quarterStart } from "../../utilities/time";
 import type { RelayReport } from "../control/control";
 import { replaceFile } from "../data-folder/data-folder";
-import { Journal } from "../data-folder/journal";
+import { journalIn } from "../data-folder/journal";
 import { settingsIn } from "../data-folder/saved-settings";
 
 /**
@@ -17,8 +17,7 @@ export const FLOOD_CALLS = 2_000;
 const LOADED_MS = 3 * MINUTE_MS;
 
 const fileIn = (folder: string) => join(folder, "last-report.json");
-const stateOf = (folder: string) =>
-  JSON.stringify([version, settingsIn(folder), new Journal(join(folder, "journal")).lastNumber]);
+const stateOf = (folder: string) => JSON.stringify([version, settingsIn(folder), journalIn(folder).lastNumber]);
 
 /** `changesAt` is when time alone will next change a status. */
 export function leaveReport(folder: string, report: RelayReport, changesAt: number): void {

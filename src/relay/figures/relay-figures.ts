@@ -13,7 +13,7 @@ import { creditsOf, groupBy } from "../../utilities/lists";
 import { DAY_MS, toIso, utcDayOf, utcMonthStart } from "../../utilities/time";
 import type { JournalCall, RelayReport } from "../control/control";
 import { type Identity, identityOf } from "../data-folder/data-folder";
-import { Journal } from "../data-folder/journal";
+import { type Journal, journalIn } from "../data-folder/journal";
 import { LineFile } from "../data-folder/line-file";
 import { SavedSettings } from "../data-folder/saved-settings";
 import { UnderWay } from "../data-folder/under-way";
@@ -64,7 +64,7 @@ export class RelayFigures {
     this.#tallyFile = new LineFile(join(folder, "guard.jsonl"));
     this.tally = new Tally(this.#tallyFile, this.now);
     this.caps = new Caps(this.tally, () => this.settings.current, this.now);
-    this.journal = new Journal(join(folder, "journal"));
+    this.journal = journalIn(folder);
     this.underWay = new UnderWay(folder, this.journal);
     this.#file = join(folder, "figures.sqlite");
   }
@@ -166,7 +166,8 @@ export class RelayFigures {
   #writeJournal(write: () => void): void {
     try {
       write();
-      if (this.#problems.delete("journal")) console.error("Calls are being recorded again.");
+      const hadFailed = this.#problems.delete("journal");
+      if (hadFailed) console.error("Calls are being recorded again.");
     } catch (error) {
       this.noteUnrecorded(codeOf(error));
     }

@@ -1,10 +1,8 @@
-import { join } from "node:path";
 import type { Sighting } from "../../engine/records/call";
 import { jobCostOf, jobIdsOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
 import { isBadKey, isThrottle } from "../../engine/records/outcome";
 import { groupBy, roundCredits } from "../../utilities/lists";
 import type { JournalCall } from "../control/control";
-import { Journal } from "../data-folder/journal";
 
 /** What one run spent at one provider. `throttled` leaves out the refusals for want of credits. */
 export interface RunTotals {
@@ -30,16 +28,14 @@ type Counted = Pick<JournalCall, "provider" | "keyId" | "site" | "startedAt" | "
 };
 
 /** A call can be in the journal twice, first as cut off by a kill and then whole, so the later one stands. */
-async function readCalls(folder: string, since: number, runsOf: (call: JournalCall) => string[]) {
+async function readCalls(journalled: AsyncIterable<unknown>, runsOf: (call: JournalCall) => string[]) {
   const calls = new Map<string, Counted>();
   const sightings: [jobId: string, Sighting][] = [];
-  for await (const call of new Journal(join(folder, "journal")).callsWrittenSince(
-    since,
-  ) as AsyncIterable<JournalCall>) {
+  for await (const call of journalled as AsyncIterable<JournalCall>) {
     const sighting = sightingOf(call);
     if (sighting) sightings.push(...jobIdsOf(call).map((id): [string, Sighting] => [id, sighting]));
     const runIds = runsOf(call);
-    if (runIds.length === 0 || call.startedAt < since) continue;
+    if (runIds.length === 0) continue;
     const { provider, keyId, site, startedAt, listPrice, credits, refusal } = call;
     const jobIds = sighting && call.job?.role === "start" ? jobIdsOf(call) : undefined;
     const isUnpriced = call.costBasis === "unpriced";
@@ -75,8 +71,8 @@ const noTotals = (runId: string, { provider, site, startedAt }: Counted): RunTot
 });
 
 /** From the journal, so that it is whole however many relays served a run. `runsOf` says which runs a call counts for. */
-export async function runTotals(folder: string, since: number, runsOf: (call: JournalCall) => string[]) {
-  const { calls, sightingsOf } = await readCalls(folder, since, runsOf);
+export async function runTotals(journalled: AsyncIterable<unknown>, runsOf: (call: JournalCall) => string[]) {
+  const { calls, sightingsOf } = await readCalls(journalled, runsOf);
   const totals = new Map<string, RunTotals>();
   for (const call of calls) {
     const told = call.jobIds?.flatMap((id) => sightingsOf.get(id) ?? []).map(([, sighting]) => sighting);

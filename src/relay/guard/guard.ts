@@ -28,6 +28,8 @@ export type Refusal =
   | { reason: "team"; problem: string }
   | { reason: "pace"; retryInMs: number };
 
+type Outcome = "goes" | "waits" | Refusal;
+
 export interface Asking extends Guardable {
   provider: Provider;
   /** Called once, unless the asking is taken back. */
@@ -108,12 +110,14 @@ export class Guard {
     const line = this.#lineOf(asking);
     this.#queueIn(line, waiting).push(waiting);
     this.advance();
-    if (this.#waiting > MAX_WAITING && this.#takeOut(line, waiting)) {
-      asking.answer({ reason: "pace", retryInMs: LONGEST_PACE_WAIT_MS }, 0);
+    if (this.#waiting > MAX_WAITING) {
+      const wasStillWaiting = this.#takeOut(line, waiting);
+      if (wasStillWaiting) asking.answer({ reason: "pace", retryInMs: LONGEST_PACE_WAIT_MS }, 0);
     }
     return () => {
       waiting.isTakenBack = true;
-      if (this.#takeOut(line, waiting)) this.advance();
+      const wasStillWaiting = this.#takeOut(line, waiting);
+      if (wasStillWaiting) this.advance();
     };
   }
 
@@ -167,26 +171,15 @@ export class Guard {
       const ownWaitMs = this.isPacing ? pace.waitMs(first.call) : 0;
       // A light call must not keep overtaking a heavy one whose turn it is.
       const waitMs = name === FREE_QUEUE ? ownWaitMs : Math.max(ownWaitMs, turnWaitMs);
-      let refusal: Refusal | undefined;
-      if (verdict && this.team?.problem) {
-        refusal = { reason: "team", problem: this.team.problem };
-      } else if (verdict && verdict.outcome !== "fits") {
-        if (verdict.outcome === "busy" && !isOverdue) {
-          line.heldUpAt = now;
-          this.#askTeamAgain(line, first);
-          continue;
-        }
-        refusal = { reason: "cap", cap: verdict.cap, bound: verdict.price.bound, isFull: verdict.outcome === "full" };
-      } else if (waitMs > 0) {
+
+      let outcome = this.#underCaps(line, first, verdict, isOverdue, now);
+      if (outcome === "goes" && waitMs > 0) {
         turnWaitMs ||= waitMs;
-        line.pacedAt = now;
-        line.heldUpAt = now;
-        if (!Number.isFinite(waitMs)) this.#askTeamAgain(line, first);
-        if (now - first.since + pace.pauseMs < LONGEST_TURN_MS) continue;
-        refusal = { reason: "pace", retryInMs: Math.max(pace.pauseMs, Math.min(waitMs, LONGEST_PACE_WAIT_MS)) };
-      } else {
-        refusal = this.#begin(first, pace, verdict);
+        outcome = this.#waitForTurn(line, first, waitMs, now);
       }
+      if (outcome === "waits") continue;
+      const refusal = outcome === "goes" ? this.#begin(first, pace, verdict) : outcome;
+
       queue.shift();
       this.#waiting--;
       queues.delete(name);
@@ -201,6 +194,27 @@ export class Guard {
     }
     if (queues.size === 0) this.#busy.delete(line);
     return turnWaitMs || Number.POSITIVE_INFINITY;
+  }
+
+  #underCaps(line: Line, waiting: Waiting, verdict: Verdict | undefined, isOverdue: boolean, now: number): Outcome {
+    if (!verdict) return "goes";
+    if (this.team?.problem) return { reason: "team", problem: this.team.problem };
+    if (verdict.outcome === "fits") return "goes";
+    const isFull = verdict.outcome === "full";
+    if (isFull || isOverdue) return { reason: "cap", cap: verdict.cap, bound: verdict.price.bound, isFull };
+    line.heldUpAt = now;
+    this.#askTeamAgain(line, waiting);
+    return "waits";
+  }
+
+  /** For a call that fits its caps, and that the pace does not allow for another `waitMs`. */
+  #waitForTurn(line: Line, waiting: Waiting, waitMs: number, now: number): Outcome {
+    const { pauseMs } = line.pace;
+    line.pacedAt = now;
+    line.heldUpAt = now;
+    if (!Number.isFinite(waitMs)) this.#askTeamAgain(line, waiting);
+    if (now - waiting.since + pauseMs < LONGEST_TURN_MS) return "waits";
+    return { reason: "pace", retryInMs: Math.max(pauseMs, Math.min(waitMs, LONGEST_PACE_WAIT_MS)) };
   }
 
   /** The guard's own work is no wait. */

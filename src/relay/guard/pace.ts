@@ -143,39 +143,55 @@ export class Pace {
   forget(id: string): void {
     const index = this.#window.findLastIndex((each) => each.id === id);
     if (index >= 0) this.#slotsInWindow -= this.#window.splice(index, 1)[0]?.slots ?? 0;
-    this.#land(id);
-    this.#takeOff(id);
+    this.#leaveFlight(id);
+    this.#endOverlap(id);
   }
 
-  end({ id, status, refusal, rateLimit, inFlightLimit, retryAt, endedAt = 0 }: Call): void {
-    const overlapping = this.#takeOff(id);
-    const { remaining, resetAt = Number.POSITIVE_INFINITY, windowMs = Number.POSITIVE_INFINITY } = rateLimit ?? {};
-    if (remaining !== undefined && resetAt - endedAt <= LONGEST_WINDOW_MS + SECOND_MS) {
-      this.#room = { slots: remaining - overlapping, resetAt: this.clocks.steadyNow() + resetAt - endedAt };
+  end(call: Call): void {
+    const { id, status, inFlightLimit } = call;
+    this.#noteRoom(call, this.#endOverlap(id));
+    if (inFlightLimit?.limit) this.#learn("in flight", inFlightLimit.limit);
+    const tried = this.#inFlight.get(id) ?? {};
+    this.#leaveFlight(id);
+    if (status === 429) this.forget(id);
+    this.#pauseIfAsked(call);
+    this.#learnLimits(call, tried);
+  }
+
+  #noteRoom({ status, rateLimit, endedAt = 0 }: Call, overlappingSlots: number): void {
+    const { remaining, resetAt = Number.POSITIVE_INFINITY } = rateLimit ?? {};
+    const resetInMs = resetAt - endedAt;
+    if (remaining !== undefined && resetInMs <= LONGEST_WINDOW_MS + SECOND_MS) {
+      this.#room = { slots: remaining - overlappingSlots, resetAt: this.clocks.steadyNow() + resetInMs };
     } else if (status !== undefined) {
       this.#room = undefined;
     }
-    if (inFlightLimit?.limit) this.#learn("in flight", inFlightLimit.limit);
+  }
 
-    const tried = this.#inFlight.get(id) ?? {};
-    this.#land(id);
-    if (status === 429) this.forget(id);
-    const { cause, limit = this.#rateNamedIn(refusal) } = refusal ?? {};
-    if (!isCuredByWaiting(cause)) {
-      this.#answered += Number(status !== undefined);
-    } else if (retryAt !== undefined || cause !== "concurrency") {
-      const pauseMs = retryAt === undefined ? PAUSE_MS : retryAt - endedAt;
-      this.#pausedUntil = Math.max(this.#pausedUntil, this.clocks.steadyNow() + pauseMs);
+  #pauseIfAsked({ status, refusal, retryAt, endedAt = 0 }: Call): void {
+    if (!isCuredByWaiting(refusal?.cause)) {
+      if (status !== undefined) this.#answered++;
+      return;
     }
+    // The end of another call is what cures that.
+    if (refusal?.cause === "concurrency" && retryAt === undefined) return;
+    const pauseMs = retryAt === undefined ? PAUSE_MS : retryAt - endedAt;
+    this.#pausedUntil = Math.max(this.#pausedUntil, this.clocks.steadyNow() + pauseMs);
+  }
 
+  /** `tried` has the limits that the call went past, in case they had been raised. */
+  #learnLimits({ status, refusal, rateLimit }: Call, tried: Partial<Record<Limit, number>>): void {
+    const { cause, limit = this.#rateNamedIn(refusal) } = refusal ?? {};
+    const windowMs = rateLimit?.windowMs ?? Number.POSITIVE_INFINITY;
     if (rateLimit?.limit && windowMs <= LONGEST_WINDOW_MS) {
       this.#learn("window", windowMs);
       this.#learn("rate", cause === "rate" && limit ? limit : rateLimit.limit);
     } else if (cause === "rate" && limit && !refusal?.windowMs) {
       this.#learn("rate", limit);
     }
-    // With no limit named, the other calls in flight are the most that can have been let in.
+
     if (cause === "concurrency") {
+      // With no limit named, the other calls in flight are the most that can have been let in.
       this.#learn("in flight", limit || Math.max(1, this.#inFlight.size));
     } else if (cause === "overloaded" && this.provider.inFlightAdvice) {
       this.#learn("in flight", this.provider.inFlightAdvice.least);
@@ -195,15 +211,15 @@ export class Pace {
   #isAboveInFlightLimit(more: number): boolean {
     const ofAllMachines = this.tally.countOf(this.inFlightCount) + more;
     const known = this.#allowed("in flight");
-    if (ofAllMachines > Math.min(known ?? ofAllMachines, this.provider.inFlightAdvice?.most ?? ofAllMachines)) {
-      return true;
-    }
+    const advised = this.provider.inFlightAdvice?.most;
+    if (ofAllMachines > Math.min(known ?? ofAllMachines, advised ?? ofAllMachines)) return true;
     const isLimitKnown = known !== undefined || (this.#headersGiveRate && this.#allowed("rate") !== undefined);
     return !isLimitKnown && this.#inFlight.size + more > this.#answered + 1;
   }
 
-  #land(id: string): void {
-    if (this.#inFlight.delete(id)) this.tally.addHeld(this.inFlightCount, -1);
+  #leaveFlight(id: string): void {
+    const wasInFlight = this.#inFlight.delete(id);
+    if (wasInFlight) this.tally.addHeld(this.inFlightCount, -1);
   }
 
   /** Refused calls add to the count that an error names, so the lowest of one window is nearest the limit. */
@@ -215,7 +231,7 @@ export class Pace {
   }
 
   /** Gives the slots of the other calls that were under way at some time with it, which its reply may not have counted. */
-  #takeOff(id: string): number {
+  #endOverlap(id: string): number {
     const { before = this.#ended, slots = 0 } = this.#endedBefore.get(id) ?? {};
     this.#endedBefore.delete(id);
     this.#ended += slots;
@@ -244,7 +260,8 @@ export class Pace {
   #allowed(limit: Limit): number | undefined {
     const known = this.#known(limit);
     const isDue = known && Math.abs(this.clocks.now() - known.at) > RETRY_LIMIT_AFTER_MS;
-    return known && known.value + Number(isDue && !(limit === "rate" && this.#headersGiveRate));
+    const isNamedInEachReply = limit === "rate" && this.#headersGiveRate;
+    return known && known.value + (isDue && !isNamedInEachReply ? 1 : 0);
   }
 
   #learn(limit: Limit | "window", value: number, at = this.clocks.now()): void {

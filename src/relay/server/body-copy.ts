@@ -85,14 +85,17 @@ export function copyRequest(request: IncomingMessage): () => Promise<Uint8Array 
     if (copiedBytes + chunk.length > MAX_COPIED_BYTES && bytes + chunk.length > SMALL_BYTES) return false;
     bytes += chunk.length;
     copiedBytes += chunk.length;
-    return chunks.push(chunk);
+    chunks.push(chunk);
+    return true;
   });
   const letGo = () => {
     copiedBytes -= bytes;
     bytes = 0;
     return chunks.splice(0);
   };
-  void copy?.isWhole.then((isWhole) => isWhole || letGo());
+  void copy?.isWhole.then((isWhole) => {
+    if (!isWhole) letGo();
+  });
   request.on("data", (chunk) => copy?.input.writable && copy.input.write(chunk));
   return async () => {
     const hasEnded = request.readableEnded || !hasBody(request);

@@ -104,7 +104,10 @@ export class Gate {
     };
     this.#waiting.add(moveOn);
     const takeBack = this.guard.ask({ call, provider, run, limitedTo: limit?.credits, answer });
-    const leave = () => this.#waiting.delete(moveOn) && takeBack();
+    const leave = () => {
+      const wasWaiting = this.#waiting.delete(moveOn);
+      if (wasWaiting) takeBack();
+    };
     if (this.#waiting.has(moveOn)) response.once("close", leave);
   }
 }

@@ -41,7 +41,12 @@ async function serve(
 export async function serveInBackground(shipped: Shipped): Promise<void> {
   void tell("is ready");
   const [order, listener] = await once(process, "message");
-  const isServing = await serve(shipped, order, listener).catch((error) => void tell(failureOf(error)));
-  await tell(isServing === undefined ? "has failed" : "is serving");
-  if (!isServing) process.exit();
+  try {
+    const cameFirst = await serve(shipped, order, listener);
+    await tell("is serving");
+    if (cameFirst) return;
+  } catch (error) {
+    await tell(failureOf(error as Error));
+  }
+  process.exit();
 }

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { join } from "node:path";
 import { messageOf } from "../../utilities/errors";
 import type { JournalCall, RelayOptions, RunSetup } from "../control/control";
-import { Journal } from "../data-folder/journal";
+import { journalIn } from "../data-folder/journal";
 import { UnderWay } from "../data-folder/under-way";
 import { reach } from "../finding/reach";
 import { RunsPlace } from "../finding/runs-place";
@@ -62,7 +61,7 @@ export class NextRelay {
   async record(call: JournalCall): Promise<void> {
     const { dataFolder } = this.options();
     async function alone(): Promise<null> {
-      const journal = new Journal(join(dataFolder, "journal"));
+      const journal = journalIn(dataFolder);
       // That writes the call as cut off, which the whole one must follow.
       new UnderWay(dataFolder, journal).close();
       journal.append(call);

@@ -23,7 +23,8 @@ const TIMED_OUT_MS = 5_000;
 function scriptName(headers: HeaderList, run: RunTag | undefined): string {
   const latin1 = headerValue(headers, SCRIPT_NAME_HEADER) ?? "";
   const utf8 = Buffer.from(latin1, "latin1").toString();
-  const name = ((utf8.includes("\ufffd") ? latin1 : utf8) || run?.name || "").replace(/\p{C}/gu, "");
+  const ownName = utf8.includes("\ufffd") ? latin1 : utf8;
+  const name = (ownName || run?.name || "").replace(/\p{C}/gu, "");
   return [...name].slice(0, MAX_SCRIPT_NAME_LENGTH).join("").trim() || UNNAMED_SCRIPTS;
 }
 
@@ -77,10 +78,9 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
     function priced() {
       pricing ??= requestBody().then((body) => {
         asked = startCall(provider, { ...sent, body, isBodyUnread: !body }, salt);
-        const hasNoPrice = asked && asked.listPrice === undefined && body;
-        return (
-          asked && { call: asked, limit: hasNoPrice ? limitOf(provider, sent.method, new URL(url), body) : undefined }
-        );
+        if (!asked) return undefined;
+        if (asked.listPrice !== undefined || !body) return { call: asked };
+        return { call: asked, limit: limitOf(provider, sent.method, new URL(url), body) };
       });
       return pricing;
     }

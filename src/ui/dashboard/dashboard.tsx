@@ -5,7 +5,7 @@ import { messageOf } from "../../utilities/errors";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
 import { Notice, Notices } from "../shared/notices";
-import { Waiting } from "../shared/waiting";
+import { Start } from "../shared/start";
 import { Accounts } from "./accounts";
 import { CallLog } from "./calls/call-log";
 import { Overview } from "./overview/overview";
@@ -49,7 +49,7 @@ function Content({ view, ...props }: ViewProps & { view: View }) {
           </p>
         </Notice>
       )}
-      {hasAccounts ? <Page {...props} query={query} /> : <Waiting />}
+      {hasAccounts ? <Page {...props} query={query} /> : <Start report={props.report} />}
     </>
   );
 }

@@ -7,7 +7,7 @@ import { Icon } from "../shared/icon";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
 import { Notices } from "../shared/notices";
-import { Waiting } from "../shared/waiting";
+import { Start } from "../shared/start";
 import { RecentThrottles } from "./recent-throttles";
 
 export function Popup(live: Live) {
@@ -48,7 +48,7 @@ export function Popup(live: Live) {
           <AccountDetail account={account} accounts={accounts} now={now} />
         ) : (
           <>
-            {report && accounts.length === 0 && <Waiting />}
+            {report && accounts.length === 0 && <Start report={report} />}
             {shown.map((each) => (
               <AccountCard key={each.id} account={each} now={now} open={() => setOpenedId(each.id)} />
             ))}

@@ -92,8 +92,8 @@ function StatusLine({ account, now }: Props) {
   const quota = account.headerLimits.find(({ kind, left }) => kind === "quota" && left !== null);
   const allowed = runs ? describeRuns(runs) : quota && describeHeaderLimit(quota);
   const likelyLeft = account.forecast?.likelyLeft ? describeLikelyLeft(account) : undefined;
-  const aside =
-    status.kind === "low" && account.runsOutAt ? outlook : likelyLeft ? `Likely ${likelyLeft} left by now` : allowed;
+  const furtherFigure = likelyLeft ? `Likely ${likelyLeft} left by now` : allowed;
+  const aside = status.kind === "low" && account.runsOutAt ? outlook : furtherFigure;
   return (
     <div class="status">
       <Icon name={iconOf(account)} />

@@ -1,5 +1,5 @@
-import { type ComponentType, createContext, render } from "preact";
-import { useContext } from "preact/hooks";
+import { type ComponentType, render } from "preact";
+
 import { type Report, SAVED_REPORT_KEY } from "../../formats/report";
 import { messageOf } from "../../utilities/errors";
 import { DAY_MS, quarterOf, SECOND_MS } from "../../utilities/time";
@@ -71,7 +71,8 @@ async function followReport(draw: (live: Live) => void, pollEverySeconds: number
   let seconds = 0;
   setInterval(() => {
     if (document.hidden) return;
-    if (++seconds % pollEverySeconds === 0 && mayBeOutdated()) poll();
+    seconds++;
+    if (seconds % pollEverySeconds === 0 && mayBeOutdated()) poll();
     redraw();
   }, SECOND_MS);
   document.addEventListener("visibilitychange", () => document.hidden || poll());
@@ -80,19 +81,13 @@ async function followReport(draw: (live: Live) => void, pollEverySeconds: number
   await asking;
 }
 
-const ShownReport = createContext<Report | undefined>(undefined);
-
-export const useReport = () => useContext(ShownReport);
-
 /** Draws a page, and again with each new report. */
 export const renderLive = (Page: ComponentType<Live>, pollEverySeconds: number) =>
   followReport(
     (live) =>
       render(
         <Providers.Provider value={live.report?.providers ?? []}>
-          <ShownReport.Provider value={live.report}>
-            <Page {...live} />
-          </ShownReport.Provider>
+          <Page {...live} />
         </Providers.Provider>,
         document.body,
       ),

@@ -4,8 +4,9 @@ import { Swatch, TimeChart } from "./time-chart";
 
 function describePoint({ credits, atMost, likely, topUp, reset, runsOut }: BalancePoint): string[] {
   const left = `${formatCredits(credits ?? 0)} left`;
+  const known = atMost ? `At most ${left}` : left;
   return [
-    credits !== null && (likely ? `Forecast: about ${left}` : atMost ? `At most ${left}` : left),
+    credits !== null && (likely ? `Forecast: about ${left}` : known),
     likely && likely.low < likely.high && `likely ${formatCredits(likely.low)} to ${formatCredits(likely.high)}`,
     runsOut && "The credits are expected to run out",
     topUp && `Topped up by ${formatCredits(topUp)}`,

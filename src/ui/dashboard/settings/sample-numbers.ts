@@ -29,7 +29,10 @@ export function readSample(pasted: string): { numbers: SampleNumber[]; fault?: s
   const [head, body] = start < 0 ? [text, ""] : [text.slice(0, start), text.slice(start)];
   const json = parseJson(body);
   const numbers: SampleNumber[] = [];
-  for (const number of numbersIn(json, [])) if (numbers.push(number) >= MAX_CHOICES) break;
+  for (const number of numbersIn(json, [])) {
+    numbers.push(number);
+    if (numbers.length >= MAX_CHOICES) break;
+  }
   for (const [, header = "", value = ""] of head.slice(0, 20_000).matchAll(/^(?:< )?([\w-]+): *(-?[\d.]+) *\r?$/gm)) {
     if (header.toLowerCase() !== "content-length") numbers.push({ source: { header: header.toLowerCase() }, value });
   }

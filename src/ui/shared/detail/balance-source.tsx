@@ -107,7 +107,8 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
   async function setBalance(typed: string) {
     const credits = parseFigure(typed);
     if (plan && credits > plan.credits) {
-      const [figure, most] = [credits, plan.credits].map(formatCredits);
+      const figure = formatCredits(credits);
+      const most = formatCredits(plan.credits);
       const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
       if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
     }
