@@ -3,6 +3,7 @@ import { builtPath } from "../sandbox/browser/manifest";
 import { zipFolder } from "../scripts/zip";
 import { benchBackground } from "./background";
 import { benchBackupLimit } from "./backup-limit";
+import { benchCommandGrowth } from "./command-growth";
 import { benchDashboard } from "./dashboard";
 import { benchGrowth } from "./growth";
 import { benchMemory } from "./memory";
@@ -34,6 +35,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "pages-firefox": () => benchDashboard("firefox"),
   memory: benchMemory,
   growth: benchGrowth,
+  "command-growth": benchCommandGrowth,
   "limit-chrome": () => benchBackupLimit("chrome"),
   "limit-firefox": () => benchBackupLimit("firefox"),
   "relay-delay": benchRelayDelay,

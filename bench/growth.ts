@@ -1,8 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Agent, request } from "undici";
 import { call } from "../sandbox/browser/page-calls";
 import { MemoryStorage } from "../sandbox/memory-storage";
-import { sampleAccounts, sampleBackup } from "../sandbox/sample-history";
+import { sampleAccounts, sampleBackup, sampleEngine } from "../sandbox/sample-history";
 import { USUAL_SIZE } from "../sandbox/sample-history-events";
 import { ACME_DEFINITION } from "../sandbox/simulators/acme";
 import { APIS } from "../sandbox/simulators/apis";
@@ -13,14 +14,9 @@ import { DAY_MS } from "../src/utilities/time";
 import { cleanUp, startRelay } from "../tests/relay/relay-process";
 import { Host, WEBSCRAPE } from "../tests/unit/support/host";
 import { restoreByFile } from "./dashboard-timers";
-import { median, type Row, spread } from "./rows";
+import { growthRows, type Steps } from "./growth-rows";
+import type { Row } from "./rows";
 import { backgroundProcess, onStage } from "./stage";
-
-const GROWTH = 10;
-const ROUNDS = 3;
-
-/** Figures by name, for an input `scale` times the usual size. */
-type Steps = (scale: number) => Promise<Record<string, number>>;
 
 async function timed(task: () => unknown): Promise<number> {
   const start = performance.now();
@@ -33,9 +29,9 @@ function madeOnce<Made>(make: (scale: number) => Promise<Made>) {
   return (scale: number) => made.get(scale) ?? made.set(scale, make(scale)).get(scale);
 }
 
-const backupOf = madeOnce((scale) =>
-  sampleBackup(Date.now(), scale === 1 ? USUAL_SIZE : { calls: USUAL_SIZE.calls * scale, days: 400 }),
-);
+const sizeAt = (scale: number) => (scale === 1 ? USUAL_SIZE : { calls: USUAL_SIZE.calls * scale, days: 400 });
+
+const backupOf = madeOnce((scale) => sampleBackup(Date.now(), sizeAt(scale)));
 
 /** 6,000 kept calls over 62 days, or 60,000 over 400. */
 const history: Steps = (scale) =>
@@ -139,18 +135,17 @@ const migration: Steps = async (scale) => {
   };
 };
 
+/** In Node: format 2 needs no migration, but another release works all the figures out again. */
+const update: Steps = async (scale) => {
+  const storage = new MemoryStorage();
+  await sampleEngine(Date.now(), sizeAt(scale), storage);
+  const engine = new Engine({ storage, shipped: SHIPPED, version: "later", now: Date.now, newId: randomUUID });
+  return { "First report after an update": await timed(() => engine.report()) };
+};
+
 export async function benchGrowth(): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const steps of [history, backlog, accounts, definitions, migration]) {
-    const runs = [];
-    for (let round = 0; round < ROUNDS; round++) runs.push([await steps(1), await steps(GROWTH)]);
-    for (const measure of Object.keys(runs[0][0])) {
-      const [usual, tenfold] = [0, 1].map((size) => runs.map((run) => run[size][measure]));
-      const format = measure.endsWith("MB") ? (mb) => median(mb).toFixed(0) : spread;
-      const ratio = median(tenfold) / median(usual);
-      const ours = `tenfold: ${format(tenfold)}, ${ratio.toFixed(1)} times`;
-      rows.push({ measure, ours, beside: `usual: ${format(usual)}`, target: `${GROWTH} times`, met: ratio <= GROWTH });
-    }
-  }
+  for (const steps of [history, backlog, accounts, definitions, migration, update])
+    rows.push(...(await growthRows(steps)));
   return rows;
 }

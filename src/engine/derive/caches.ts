@@ -2,7 +2,7 @@ import { groupBy, lowest } from "../../utilities/lists";
 import { QUARTER_MS } from "../../utilities/time";
 import { type Context, firstRecentDay, knownKeys, recentDaysStart } from "../records/context";
 import { noteStale } from "../records/observations";
-import { EVERY_ROW } from "../records/storage";
+import { EVERY_ROW, EVERY_ROW_IN_PARTS } from "../records/storage";
 import { accountsOf, poolsOf } from "./accounts";
 import { updateBalances } from "./balances";
 import { repliesGiveBalance } from "./cycles";
@@ -55,6 +55,8 @@ export async function discardCaches({ store }: Context): Promise<void> {
   }
   // By id, so that a row with a damaged date is met too.
   for (const table of ["calls", "readings"] as const) {
-    for (const seen of await store.read(table, EVERY_ROW)) noteStale(store, seen, seen.startedAt);
+    for (const range of EVERY_ROW_IN_PARTS) {
+      for (const seen of await store.read(table, range)) noteStale(store, seen, seen.startedAt);
+    }
   }
 }

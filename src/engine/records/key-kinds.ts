@@ -8,7 +8,10 @@ export const signedInKeyId = (provider: string, cookieStore: string) => `${provi
 
 export const addressKeyId = (provider: string, base: string) => `${provider}:address:${base}`;
 
-export const kindOf = (keyId: string): KeyKind => SHARED_KINDS.find((kind) => keyId.split(":")[1] === kind) ?? "key";
+export function kindOf(keyId: string): KeyKind {
+  const [, second] = keyId.split(":", 2);
+  return SHARED_KINDS.find((kind) => kind === second) ?? "key";
+}
 
 /** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */
 export const canHaveBalance = ({ kind }: { kind: KeyKind }) => kind !== "rejected" && kind !== "other";

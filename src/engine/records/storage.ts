@@ -21,6 +21,15 @@ export type Range = { by: "id"; from: string; to: string } | { by: "time"; from:
 
 export const EVERY_ROW: Range = { by: "id", from: "", to: "\uffff" };
 
+const PART_STARTS = ["", ..."123456789abcdef"];
+
+/** Most ids begin with a random hexadecimal digit, so each of these holds a small share of a large table. */
+export const EVERY_ROW_IN_PARTS: Range[] = PART_STARTS.map((from, index) => ({
+  by: "id",
+  from,
+  to: PART_STARTS[index + 1] ?? "\uffff",
+}));
+
 export function isInRange(table: Table, row: object, { by, from, to }: Range): boolean {
   const place = Reflect.get(row, by === "id" ? by : (TIME_FIELDS[table] ?? "id"));
   return place >= from && place < to;

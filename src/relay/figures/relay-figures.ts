@@ -233,6 +233,8 @@ export class RelayFigures {
     while (this.#cursor < last && this.isBehind && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
       await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
+      // A page at a time, so that a long backlog takes no more memory, and holds calls up no longer, than a short one.
+      if (page.cursor < last) await engine.apply({ type: "tidy" });
       await this.#save();
       this.#cursor = page.cursor;
     }

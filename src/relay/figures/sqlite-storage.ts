@@ -1,13 +1,19 @@
 import { rmSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import sqlite from "node-sqlite3-wasm";
 import { type Changes, type Range, type Storage, type Table, TIME_FIELDS } from "../../engine/records/storage";
 import { parseJson } from "../../providers/fields";
 
-/** The journal holds every call anyway, so a power cut may cost the last writes, as long as it leaves the rest whole. */
+/**
+ * The journal holds every call anyway, so a power cut may cost the last writes, as long as it leaves the rest whole.
+ * Ids are random, so a page of calls touches the whole index, which the cache (in kB) and the log (in pages) must hold.
+ */
 const SET_UP = `
   PRAGMA locking_mode = EXCLUSIVE;
   PRAGMA journal_mode = WAL;
   PRAGMA synchronous = NORMAL;
+  PRAGMA cache_size = -8000;
+  PRAGMA wal_autocheckpoint = 8000;
   CREATE TABLE IF NOT EXISTS records (kind TEXT, id TEXT, time REAL, json TEXT, PRIMARY KEY (kind, id));
   CREATE INDEX IF NOT EXISTS by_time ON records (kind, time);`;
 
@@ -32,9 +38,10 @@ export class SqliteStorage implements Storage {
   }
 
   async read(table: Table, { by, from, to }: Range): Promise<unknown[]> {
-    return this.#all(`SELECT id, json FROM records WHERE kind = ? AND ${by} >= ? AND ${by} < ?`, table, from, to).map(
-      rowOf,
-    );
+    // SQLite never waits, so a long task of the engine's would otherwise hold up every call until it ended.
+    await setImmediate();
+    const rows = this.#all(`SELECT id, json FROM records WHERE kind = ? AND ${by} >= ? AND ${by} < ?`, table, from, to);
+    return rows.map(rowOf);
   }
 
   count = async (table: Table) =>

@@ -7,5 +7,4 @@ export function spareMemory(): void {
   setFlagsFromString("--no-wasm-dynamic-tiering");
   // The heap would otherwise grow to several times what is in use before it is collected.
   setFlagsFromString("--heap-growing-percent=30");
-  setFlagsFromString("--semi-space-growth-factor=1");
 }

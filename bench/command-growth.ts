@@ -1,0 +1,121 @@
+import { spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { cpSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { keyIdOf } from "../src/metering/key-id";
+import { identityOf } from "../src/relay/data-folder/data-folder";
+import { journalIn } from "../src/relay/data-folder/journal";
+import { DAY_MS } from "../src/utilities/time";
+import { startRedis } from "../tests/relay/redis";
+import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
+import { asRelease, release02 } from "../tests/relay/releases";
+import { growthRows, type Steps } from "./growth-rows";
+import type { Row } from "./rows";
+
+/** Ten times this is a full stream of a team, and about a full journal. */
+const USUAL_CALLS = 25_000;
+const DAYS = 29;
+const CALLS_PER_RUN = 100;
+const SCRIPTS = 12;
+const PRINT_PEAK_MEMORY =
+  'data:text/javascript,process.on("exit", () => console.error("peak kB", process.resourceUsage().maxRSS))';
+
+function folderWithCalls(count: number): string {
+  const folder = join(temporaryFolder(), "data");
+  mkdirSync(folder);
+  const { journalId } = identityOf(folder);
+  const journal = journalIn(folder);
+  const keyId = keyIdOf("serpex", "sk_bench");
+  const firstAt = Date.now() - DAYS * DAY_MS;
+  let runId = "";
+  for (let index = 0; index < count; index++) {
+    if (index % CALLS_PER_RUN === 0) runId = randomUUID();
+    const startedAt = Math.floor(firstAt + (index / count) * (DAYS - 0.1) * DAY_MS);
+    journal.append({
+      id: randomUUID(),
+      provider: "serpex",
+      keyId,
+      keyHint: "ench",
+      site: `job-${Math.floor(index / CALLS_PER_RUN) % SCRIPTS}.py`,
+      endpoint: "POST /search",
+      slots: 1,
+      listPrice: 1,
+      startedAt,
+      endedAt: startedAt + 300,
+      status: 200,
+      body: "read",
+      credits: 1,
+      costBasis: "reported",
+      journal: journalId,
+      runIds: [runId],
+    });
+  }
+  journal.close();
+  return folder;
+}
+
+function perform(command: string, folder: string, name: string, ...args: string[]) {
+  const start = performance.now();
+  const all = ["--import", PRINT_PEAK_MEMORY, command, name, "--data", folder, ...args];
+  const { status, stdout, stderr } = spawnSync(process.execPath, all, { encoding: "utf8", maxBuffer: 1e9 });
+  if (status !== 0) throw new Error(`${name} failed: ${stderr}`);
+  return { ms: performance.now() - start, stdout, peakMb: Number(/peak kB (\d+)/.exec(stderr)?.[1]) / 1024 };
+}
+
+/** A report that left calls out would be quick too. */
+function reportOn(folder: string, count: number, ...options: string[]) {
+  const done = perform(COMMAND, folder, "report", "--since", "31d", "--json", ...options);
+  const calls = JSON.parse(done.stdout).rows.reduce((total, row) => total + row.calls, 0);
+  if (calls !== count) throw new Error(`The report has ${calls} of ${count} calls.`);
+  return done;
+}
+
+/** By scale: a folder whose figures release 0.2 has worked out. */
+const foldersOf02 = new Map<number, string>();
+
+function copyOfFolder(scale: number): string {
+  if (!foldersOf02.has(scale)) {
+    const made = folderWithCalls(USUAL_CALLS * scale);
+    perform(release02(), made, "status");
+    foldersOf02.set(scale, made);
+  }
+  const copy = join(temporaryFolder(), "data");
+  cpSync(foldersOf02.get(scale), copy, { recursive: true });
+  return copy;
+}
+
+const commands: Steps = async (scale) => {
+  const count = USUAL_CALLS * scale;
+  const folder = copyOfFolder(scale);
+  const joining = join(temporaryFolder(), "data");
+  const newer = asRelease("9.0.0");
+  const redis = await startRedis();
+  const stop = () => [folder, joining].map((each) => perform(newer, each, "stop"));
+  cleanUps.push(stop);
+
+  const opening = perform(COMMAND, folder, "status");
+  const byScript = reportOn(folder, count);
+  const byRun = reportOn(folder, count, "--by", "run");
+  const figures: Record<string, number> = {
+    "status, first on a folder of release 0.2": opening.ms,
+    "… its peak memory, in MB": opening.peakMb,
+    report: byScript.ms,
+    "report --by day": reportOn(folder, count, "--by", "day").ms,
+    "report --by run": byRun.ms,
+    "… that one's peak memory, in MB": byRun.peakMb,
+    set: perform(COMMAND, folder, "set", "--cap", "serpex=1000000/day").ms,
+  };
+
+  perform(COMMAND, folder, "set", "--team", redis.url);
+  // As a run ends, its machine hands in all the calls that it has yet to share.
+  figures["Share them with a new team"] = perform(COMMAND, folder, "run", "--", "true").ms;
+  figures["Join that team"] = perform(COMMAND, joining, "set", "--team", redis.url).ms;
+  figures["… and report at once"] = reportOn(joining, count).ms;
+  figures["Hand over to a newer release"] = perform(newer, folder, "status").ms;
+  stop();
+  await redis.stop();
+  return figures;
+};
+
+/** Each command's whole time, on a folder with 25,000 calls over 29 days, and on one with 250,000. */
+export const benchCommandGrowth = (): Promise<Row[]> => growthRows(commands).finally(cleanUp);
