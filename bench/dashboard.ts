@@ -5,7 +5,7 @@ import { restoreByFile, timeChange, timeOpening, timeScrolling, waitForText } fr
 import { interleave, median, type Row, spread } from "./rows";
 import { fullBackup, onStage } from "./stage";
 
-const OPENINGS = 11;
+const OPENINGS = 21;
 const CHANGE_ROUNDS = 5;
 const CHANGE_TARGET_MS = 100;
 /** A frame at 60 Hz that was not dropped. */

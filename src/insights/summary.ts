@@ -76,11 +76,13 @@ function sumAccount(history: History, account: AccountReport, range: Range, buck
 function hasDayWithNoData(history: History, accounts: readonly AccountReport[], range: Range, now: number): boolean {
   const days = [...bucketsOf(range.before, "day"), ...bucketsOf(range, "day")].filter(({ from }) => from <= now);
   const unwatched = days.filter((day) => !accounts.some((account) => wasAccountWatched(history, account, day, now)));
-  if (unwatched.length === 0) return false;
+  const [first] = unwatched;
+  if (!first) return false;
+  const span = { from: first.from, to: unwatched.at(-1)?.to ?? first.to };
   const dayAt = bucketFinder(unwatched);
   const totals = unwatched.map(emptySums);
   for (const account of accounts) {
-    const rows = daysWithin(history, account, { from: range.before.from, to: range.to });
+    const rows = daysWithin(history, account, span);
     sumTotals(rows, fallsOf(history.balances, account.id), () => (at) => totals[dayAt(at)]);
   }
   return totals.some((sums) => !sums.calls && !creditsOf(sums));
