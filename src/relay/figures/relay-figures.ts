@@ -230,11 +230,11 @@ export class RelayFigures {
     const last = this.journal.lastNumber;
     await engine.apply({ type: "take-providers", providers: this.settings.added.providers });
     this.#cursor = (await engine.watching()).cursorOf(journal);
+    let nextTidyAt = 0;
     while (this.#cursor < last && this.isBehind && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
       await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
-      // A page at a time, so that a long backlog takes no more memory, and holds calls up no longer, than a short one.
-      if (page.cursor < last) await engine.apply({ type: "tidy" });
+      if (page.cursor < last && performance.now() >= nextTidyAt) nextTidyAt = await this.#tidyOnTheWay(engine);
       await this.#save();
       this.#cursor = page.cursor;
     }
@@ -243,6 +243,16 @@ export class RelayFigures {
       if (!(await engine.call(call.id))) await engine.apply({ type: "call", call });
     }
     await engine.apply({ type: "tidy" });
+  }
+
+  /**
+   * Tidying a long backlog all at once would take its length in memory, and hold calls up meanwhile. But each tidying goes
+   * through the whole of a flood's quarter hour again, so the next is due only after twice the time that this one took.
+   */
+  async #tidyOnTheWay(engine: Engine): Promise<number> {
+    const startedAt = performance.now();
+    await engine.apply({ type: "tidy" });
+    return performance.now() + 2 * (performance.now() - startedAt);
   }
 
   /** A provider's plan holds for each of its accounts, new ones too. */
