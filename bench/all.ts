@@ -5,6 +5,7 @@ import { benchBackground } from "./background";
 import { benchBackupLimit } from "./backup-limit";
 import { benchCommandGrowth } from "./command-growth";
 import { benchDashboard } from "./dashboard";
+import { benchEngine } from "./engine";
 import { benchGrowth } from "./growth";
 import { benchMemory } from "./memory";
 import { benchOwnPlumbing } from "./own-plumbing";
@@ -33,6 +34,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "background-firefox": () => benchBackground("firefox"),
   "pages-chrome": () => benchDashboard("chrome"),
   "pages-firefox": () => benchDashboard("firefox"),
+  engine: benchEngine,
   memory: benchMemory,
   growth: benchGrowth,
   "command-growth": benchCommandGrowth,

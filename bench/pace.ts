@@ -23,20 +23,33 @@ interface Limit {
 
 const BRIEF = { learningMs: 3_000, measuredMs: 20_000 };
 const inFlight = (name: string, provider: ProviderId, most: number): Limit => ({
-  ...{ name, provider, terms: { inFlight: most, latencyMs: LATENCY_MS }, byHand: { maxConcurrent: most } },
-  ...{ perSecond: (most * 1_000) / LATENCY_MS, ...BRIEF },
+  name,
+  provider,
+  terms: { inFlight: most, latencyMs: LATENCY_MS },
+  byHand: { maxConcurrent: most },
+  perSecond: (most * 1_000) / LATENCY_MS,
+  ...BRIEF,
 });
 
 const LIMITS: Limit[] = [
   {
-    ...{ name: "Serpex, 25 a second", provider: "serpex", terms: { perSecond: 25 } },
-    ...{ byHand: { minTime: 40 }, perSecond: 25, ...BRIEF },
+    name: "Serpex, 25 a second",
+    provider: "serpex",
+    terms: { perSecond: 25 },
+    byHand: { minTime: 40 },
+    perSecond: 25,
+    ...BRIEF,
   },
   inFlight("webscrape.ai, 5 in flight", "webscrape", 5),
   inFlight("Scout, 5 in flight", "scout", 5),
   {
-    ...{ name: "webscrape.ai, 60 a minute", provider: "webscrape", terms: { perMinute: 60 } },
-    ...{ byHand: { minTime: 1_000 }, perSecond: 1, learningMs: 30_000, measuredMs: 60_000 },
+    name: "webscrape.ai, 60 a minute",
+    provider: "webscrape",
+    terms: { perMinute: 60 },
+    byHand: { minTime: 1_000 },
+    perSecond: 1,
+    learningMs: 30_000,
+    measuredMs: 60_000,
   },
 ];
 

@@ -15,7 +15,10 @@ const ON_LOOPBACK = `import { Server } from "node:net";
 
 /** It passes for a chat completion, which the gateway needs, and for a search. */
 const REPLY = JSON.stringify({
-  ...{ id: "1", object: "chat.completion", model: "bench", metadata: { credits_used: 1 } },
+  id: "1",
+  object: "chat.completion",
+  model: "bench",
+  metadata: { credits_used: 1 },
   choices: [{ index: 0, message: { role: "assistant", content: "x".repeat(1_850) }, finish_reason: "stop" }],
 });
 const BODY = JSON.stringify({ q: "shoes", model: "bench", messages: [{ role: "user", content: "shoes" }] });

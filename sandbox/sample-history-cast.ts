@@ -71,18 +71,36 @@ function webscrapeThrottle(reason: string, limitName: string, limit: number): Re
 }
 
 const tooFast = (daysAgo: number, hour: number, refused: number): Trouble => ({
-  ...{ daysAgo, hour, provider: "webscrape", site: "price-tracker", served: 60, refused, gapMs: 400 },
+  daysAgo,
+  hour,
+  provider: "webscrape",
+  site: "price-tracker",
+  served: 60,
+  refused,
+  gapMs: 400,
   refusal: { ...webscrapeThrottle("rate_limit_per_min", "limit_per_min", 60), headers: [["retry-after", "35"]] },
 });
 
 const overFivePerSecond = (daysAgo: number, hour: number, refused: number): Trouble => ({
-  ...{ daysAgo, hour, provider: "serpex", site: "rank-check", served: 5, refused, gapMs: 60 },
+  daysAgo,
+  hour,
+  provider: "serpex",
+  site: "rank-check",
+  served: 5,
+  refused,
+  gapMs: 60,
   refusal: { status: 429, fields: { error: "Rate limit exceeded", limit: 5, retryAfterMs: 700 } },
 });
 
 /** The account is topped up an hour later. */
 export const RAN_DRY: Trouble = {
-  ...{ daysAgo: 19, hour: 10, provider: "webscrape", site: "shop.example.com", served: 0, refused: 9, gapMs: 4_000 },
+  daysAgo: 19,
+  hour: 10,
+  provider: "webscrape",
+  site: "shop.example.com",
+  served: 0,
+  refused: 9,
+  gapMs: 4_000,
   refusal: {
     status: 402,
     fields: { "error.code": "insufficient_credits", "error.message": "Not enough credits", "error.details.balance": 0 },
@@ -93,15 +111,33 @@ export const TROUBLES: Trouble[] = [
   tooFast(1, 14.3, 23),
   overFivePerSecond(3, 9.1, 11),
   {
-    ...{ daysAgo: 4, hour: 16.6, provider: "webscrape", site: "shop.example.com", served: 5, refused: 7, gapMs: 30 },
+    daysAgo: 4,
+    hour: 16.6,
+    provider: "webscrape",
+    site: "shop.example.com",
+    served: 5,
+    refused: 7,
+    gapMs: 30,
     refusal: webscrapeThrottle("max_concurrent_requests", "max_concurrent", 5),
   },
   {
-    ...{ daysAgo: 6, hour: 11.4, provider: "scout", site: "lead-finder", served: 4, refused: 5, gapMs: 2_000 },
+    daysAgo: 6,
+    hour: 11.4,
+    provider: "scout",
+    site: "lead-finder",
+    served: 4,
+    refused: 5,
+    gapMs: 2_000,
     refusal: { status: 503, fields: { detail: "The browser pool is full" } },
   },
   {
-    ...{ daysAgo: 9, hour: 15.2, provider: "scout", site: "lead-finder", served: 1, refused: 3, gapMs: 3_000 },
+    daysAgo: 9,
+    hour: 15.2,
+    provider: "scout",
+    site: "lead-finder",
+    served: 1,
+    refused: 3,
+    gapMs: 3_000,
     refusal: { status: 502, fields: {} },
   },
   overFivePerSecond(16, 13.7, 8),

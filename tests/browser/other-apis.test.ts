@@ -123,7 +123,10 @@ inEachBrowser("other APIs", (world) => {
     };
     await callAtOnce(page, times(3, request));
     await expectAccount(world, account, {
-      ...{ calls: 3, unpricedCalls: 2, remaining: null, pressure: { second: { cap: 2 } } },
+      calls: 3,
+      unpricedCalls: 2,
+      remaining: null,
+      pressure: { second: { cap: 2 } },
       incidents: [{ cause: "rate", limit: 2, headline: "Too fast: your plan allows 2 a second" }],
     });
 

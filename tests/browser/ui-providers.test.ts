@@ -33,7 +33,10 @@ inEachBrowser("other APIs in Settings", (world) => {
     await page.setViewport({ width: 1100, height: 900 });
     await press(page, "Add another API");
     await type(page, "#providers", {
-      ...{ name: "Acme <b>Search</b>", base: "https://api.serpex.dev", keyPlace: "header", keyName: "X-Acme-Key" },
+      name: "Acme <b>Search</b>",
+      base: "https://api.serpex.dev",
+      keyPlace: "header",
+      keyName: "X-Acme-Key",
       sample: 'x-credits-left: 498\n\n{"query":"private words","meta":{"cost":2,"took":31}}',
     });
     await expect

@@ -71,8 +71,11 @@ test("Firecrawl's SDK: a scrape, a search, a map, and a crawl whose polls repeat
   );
   expect([stdout, account.books.spent]).toEqual(["402\n", 14]);
   expect(shown).toMatchObject({
-    ...{ calls: account.books.calls, unpricedCalls: 0, spent: { reported: 13, estimated: 1, elsewhere: 0 } },
-    ...{ remaining: { credits: 0 }, incidents: [{ cause: "out-of-credits" }] },
+    calls: account.books.calls,
+    unpricedCalls: 0,
+    spent: { reported: 13, estimated: 1, elsewhere: 0 },
+    remaining: { credits: 0 },
+    incidents: [{ cause: "out-of-credits" }],
   });
 });
 
@@ -92,7 +95,9 @@ test("Tavily's SDK: costs where they are asked for, a research job, and a thrott
   );
   expect(account.books.spent).toBe(24);
   expect(shown).toMatchObject({
-    ...{ calls: account.books.calls, unpricedCalls: 0, spent: { reported: 22, estimated: 2 } },
+    calls: account.books.calls,
+    unpricedCalls: 0,
+    spent: { reported: 22, estimated: 2 },
     incidents: [{ cause: "rate", retryAt: expect.any(String) }],
   });
 });
@@ -112,8 +117,10 @@ test("SerpApi's SDK: estimates, its balance, and a 429 for each of its two cause
     await getAccount({ api_key: key });`,
   );
   expect(shown).toMatchObject({
-    ...{ calls: account.books.calls, spent: { reported: 0, estimated: account.books.spent, elsewhere: 0 } },
-    ...{ remaining: { credits: 1, source: "reported" }, incidents: [{ cause: "rate" }] },
+    calls: account.books.calls,
+    spent: { reported: 0, estimated: account.books.spent, elsewhere: 0 },
+    remaining: { credits: 1, source: "reported" },
+    incidents: [{ cause: "rate" }],
   });
   expect(accounts[0].incidents).toMatchObject([{ cause: "out-of-credits" }]);
 });
@@ -130,8 +137,11 @@ test("ScrapingBee's SDK: costs from a header, a billed 404, and a 401 that is no
     for (const page of ["unreachable", "missing", "next"]) await client.htmlApi({ url: "https://example.com/" + page }).catch(() => {});`,
   );
   expect(shown).toMatchObject({
-    ...{ calls: 5, unpricedCalls: 0, spent: { reported: account.books.spent, estimated: 0 } },
-    ...{ status: { level: "blocked", headline: "Out of credits" }, remaining: null },
+    calls: 5,
+    unpricedCalls: 0,
+    spent: { reported: account.books.spent, estimated: 0 },
+    status: { level: "blocked", headline: "Out of credits" },
+    remaining: null,
   });
   expect(account.books.spent).toBe(31);
 });

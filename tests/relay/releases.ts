@@ -6,10 +6,11 @@ import { withMadeUpHosts } from "./made-up-hosts";
 import { COMMAND } from "./relay-process";
 
 const RELEASE_02 = "b163e83";
+export const RELEASE_02_FOLDER = resolve("out/release-0.2");
 
 /** The command of release 0.2, built from its own commit. */
 export function release02() {
-  const folder = resolve("out/release-0.2");
+  const folder = RELEASE_02_FOLDER;
   const command = join(folder, "dist/cli/quota-watch.js");
   if (!existsSync(join(folder, "dist/cli/preload.cjs"))) {
     mkdirSync(folder, { recursive: true });

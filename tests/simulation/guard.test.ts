@@ -6,7 +6,9 @@ import { guardedWorld } from "./guarded-world";
 
 const upTo = (max) => fc.integer({ min: 1, max });
 const asking = fc.record({
-  ...{ price: upTo(6), slots: upTo(4), latencyMs: upTo(3_000) },
+  price: upTo(6),
+  slots: upTo(4),
+  latencyMs: upTo(3_000),
   script: fc.constantFrom("a", "b", "c"),
   fate: fc.constantFrom("succeeds", "succeeds", "fails", "is lost"),
 });

@@ -108,14 +108,24 @@ export function guardedWorld({
     };
     const { kind, price, isJob, slots, script, endpoint = `POST /${kind}${isJob ? "-job" : ""}` } = how;
     const call = {
-      ...{ id: `call ${asked++}`, provider: "serpex", keyId: "key", endpoint, site: script, startedAt: now(), slots },
-      ...{ listPrice: kind === "listed" ? price : undefined, credits: 0, costBasis: "unpriced" },
+      id: `call ${asked++}`,
+      provider: "serpex",
+      keyId: "key",
+      endpoint,
+      site: script,
+      startedAt: now(),
+      slots,
+      listPrice: kind === "listed" ? price : undefined,
+      credits: 0,
+      costBasis: "unpriced",
       job: isJob ? { ...JOB, role: "start" } : undefined,
     };
     const limitedTo = kind === "limited" ? price : undefined;
     const outcome = { ...how, endpoint };
     outcome.takeBack = guard.ask({
-      ...{ call, limitedTo, run: undefined },
+      call,
+      limitedTo,
+      run: undefined,
       provider: provider ?? (namesWindow ? { ...serpex, rateWindowMs: windowMs } : acme),
       answer(refusal, waitedMs) {
         Object.assign(outcome, { refusal, waitedMs });

@@ -120,8 +120,12 @@ test.each([
   host.now = Date.parse(at);
   await type();
   expect(await card()).toMatchObject({
-    ...{ spentToday: 1, spent: { reported: 1, elsewhere: account.books.spentElsewhere } },
-    ...{ stoppedUntil: null, stoppedSites: [], runaway: null, status: { kind: "ok" } },
+    spentToday: 1,
+    spent: { reported: 1, elsewhere: account.books.spentElsewhere },
+    stoppedUntil: null,
+    stoppedSites: [],
+    runaway: null,
+    status: { kind: "ok" },
   });
   expect(host.alerts).toEqual([]);
 

@@ -130,8 +130,11 @@ describe("a renewal", () => {
     account.renew();
     await read();
     expect(await card()).toMatchObject({
-      ...{ spent: { elsewhere: 0 }, remaining: { credits: 5_000 }, status: { kind: "ok" } },
-      ...{ resetsAt: "2027-02-13T00:00:00.000Z", resetsToday: false },
+      spent: { elsewhere: 0 },
+      remaining: { credits: 5_000 },
+      status: { kind: "ok" },
+      resetsAt: "2027-02-13T00:00:00.000Z",
+      resetsToday: false,
     });
   });
 });
@@ -147,8 +150,10 @@ describe("Tavily", () => {
     await read();
     await host.restart();
     expect(await card()).toMatchObject({
-      ...{ remaining: { credits: 0, source: "reported" }, status: { kind: "overage" } },
-      ...{ overageCredits: account.overage, spent: { reported: 5, elsewhere: 40 } },
+      remaining: { credits: 0, source: "reported" },
+      status: { kind: "overage" },
+      overageCredits: account.overage,
+      spent: { reported: 5, elsewhere: 40 },
     });
     expect(await host.alertKinds()).toEqual(["low-balance", "overage"]);
     expect(await host.rebuiltReports()).toEqual(await host.reports());
@@ -166,7 +171,9 @@ describe("Tavily", () => {
     account.terms.keyLimit = 100;
     await read();
     expect(await card()).toMatchObject({
-      ...{ remaining: { credits: 5 }, allowance: 100, status: { kind: "low" } },
+      remaining: { credits: 5 },
+      allowance: 100,
+      status: { kind: "low" },
       spent: { reported: 95, elsewhere: 0 },
     });
   });
@@ -185,7 +192,8 @@ test("a 402 for one large crawl, with 2,400 left, is not enough for that call", 
   await read();
   await call("/v2/crawl", { limit: 10_000 });
   expect(await card()).toMatchObject({
-    ...{ remaining: { credits: 2_400 }, incidents: [{ headline: "Not enough for that call" }] },
+    remaining: { credits: 2_400 },
+    incidents: [{ headline: "Not enough for that call" }],
     status: { level: "warning", headline: "Not enough for that call" },
   });
   expect([host.alerts[0].message, (await check(100)).status]).toEqual([expect.stringMatching(/^Not enough/), 0]);

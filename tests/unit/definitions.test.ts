@@ -69,13 +69,11 @@ test.each([
 test("a definition reads the same however it was typed or saved", () => {
   const saved = `\uFEFF${JSON.stringify(ACME, null, 4).replaceAll("\n", "\r\n")}\r\n`;
   const typed = {
-    ...{
-      ...ACME,
-      id: " Acme",
-      base: " API.acme.test//v2/ ",
-      key: { header: "X-Acme-Key" },
-      cost: { body: "$.meta.cost" },
-    },
+    ...ACME,
+    id: " Acme",
+    base: " API.acme.test//v2/ ",
+    key: { header: "X-Acme-Key" },
+    cost: { body: "$.meta.cost" },
     endpoints: ACME.endpoints.map((each) => ({ ...each, route: each.route.toLowerCase().replace(" ", "  ") })),
   };
   expect([readDefinition(saved), readDefinition(typed)]).toEqual([{ definition: ACME }, { definition: ACME }]);
@@ -161,16 +159,12 @@ describe("limits in headers", () => {
     "x-ratelimit-reset": "1, 1419704",
   });
   const requests = (remaining, reset) => ({
-    ...{
-      "x-ratelimit-limit-requests": "60",
-      "x-ratelimit-remaining-requests": remaining,
-      "x-ratelimit-reset-requests": reset,
-    },
-    ...{
-      "x-ratelimit-limit-tokens": "150000",
-      "x-ratelimit-remaining-tokens": "0",
-      "x-ratelimit-reset-tokens": "6m0s",
-    },
+    "x-ratelimit-limit-requests": "60",
+    "x-ratelimit-remaining-requests": remaining,
+    "x-ratelimit-reset-requests": reset,
+    "x-ratelimit-limit-tokens": "150000",
+    "x-ratelimit-remaining-tokens": "0",
+    "x-ratelimit-reset-tokens": "6m0s",
   });
   const noCaps = { minute: { cap: null }, second: { cap: null } };
 
@@ -192,8 +186,10 @@ describe("limits in headers", () => {
       "a reset as a date",
       429,
       {
-        ...{ "anthropic-ratelimit-requests-limit": "50", "anthropic-ratelimit-requests-remaining": "0" },
-        ...{ "anthropic-ratelimit-requests-reset": inSeconds(40), "anthropic-ratelimit-tokens-limit": "9000" },
+        "anthropic-ratelimit-requests-limit": "50",
+        "anthropic-ratelimit-requests-remaining": "0",
+        "anthropic-ratelimit-requests-reset": inSeconds(40),
+        "anthropic-ratelimit-tokens-limit": "9000",
       },
       { pressure: { minute: { cap: 50 } }, incidents: [{ cause: "rate", limit: 50, retryAt: inSeconds(40) }] },
     ],

@@ -32,12 +32,10 @@ test.each([true, false])(
 test("a defined job with a price costs that price, once", async () => {
   const host = await Host.open();
   const definition = {
-    ...{
-      id: "maps",
-      name: "Maps",
-      base: "https://api.maps.test",
-      jobs: { id: "id", status: "state", ended: ["done"] },
-    },
+    id: "maps",
+    name: "Maps",
+    base: "https://api.maps.test",
+    jobs: { id: "id", status: "state", ended: ["done"] },
     endpoints: [{ route: "POST /renders", price: 500, startsJob: "render" }],
   };
   await host.send({ type: "add-provider", definition });
