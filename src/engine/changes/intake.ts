@@ -29,23 +29,21 @@ function learnedFrom(seen: Omit<Observation, "id">): Key {
   const { renewsAt, planSize, overage } = seen;
   const terms = { from: startedAt, to: startedAt, renewsAt, planSize, hasOverage: overage !== undefined || undefined };
   const { used = 0, limit = 0, ...runTerms } = runs ?? {};
-  return {
-    ...newKey(provider, keyId, startedAt),
+  return Object.assign(newKey(provider, keyId, startedAt), {
     hint: kindOf(keyId) === "key" ? keyHint : "",
     lastSeenAt: at,
     organization: organizationId === undefined ? undefined : { at, id: organizationId },
     terms: (renewsAt ?? planSize ?? overage) === undefined ? undefined : [terms],
     runs: runs && { at, used, limit },
     runTerms: Object.values(runTerms).some((term) => term !== undefined) ? { at, ...runTerms } : undefined,
-  };
+  });
 }
 
 function learnedFromCall(provider: Provider, call: Call): Key {
   const { refusal, rateLimit, inFlightLimit, quota, status, startedAt, endedAt: at = startedAt } = call;
   const capFor = (cause: string, windowMs?: number) =>
     refusal?.cause === cause && refusal.limit !== undefined ? { at, limit: refusal.limit, windowMs } : undefined;
-  return {
-    ...learnedFrom(call),
+  return Object.assign(learnedFrom(call), {
     lastCallAt: startedAt,
     worked: status !== undefined && !isBadKey(call),
     refused: isBadKey(call),
@@ -53,7 +51,7 @@ function learnedFromCall(provider: Provider, call: Call): Key {
     rateCap: capFor("rate", refusal?.windowMs ?? provider.rateWindowMs) ?? (rateLimit && { at, ...rateLimit }),
     concurrencyCap: capFor("concurrency") ?? (inFlightLimit && { at, ...inFlightLimit }),
     quota: quota && { at, ...quota },
-  };
+  });
 }
 
 export const hasRoomForKey = (store: Store) =>

@@ -35,11 +35,20 @@ export const isTakenAfter = (balance: Balance, other: Taken) =>
 export const isDisproved = ({ credits, basis }: Left, { pastZero }: Cycle) =>
   credits < 0 && basis === "estimated" && pastZero !== "overage";
 
+/** Field by field, since this runs for each charge of a year, and spreading takes several times as long. */
 function afterCharge(state: State, { credits, sure }: Charge): State {
   if (credits === 0) return state;
-  const left: Left = { ...state.left, credits: roundCredits(state.left.credits - credits), basis: "estimated" };
-  // An estimate may be too high, and the difference must not pass for a top-up.
-  return { ...state, left, low: roundCredits(state.low - credits), high: roundCredits(state.high - sure) };
+  const { left, low, lowBy, high, highBy, toppedUpBy } = state;
+  const { seenAt, full, movedAt } = left;
+  return {
+    left: { credits: roundCredits(left.credits - credits), basis: "estimated", seenAt, full, movedAt },
+    low: roundCredits(low - credits),
+    lowBy,
+    // An estimate may be too high, and the difference must not pass for a top-up.
+    high: roundCredits(high - sure),
+    highBy,
+    toppedUpBy,
+  };
 }
 
 interface Overlap {
@@ -79,16 +88,14 @@ function afterBalance(state: State | undefined, balance: SeenBalance, overlap: O
   const nearestAllowed = Math.min(Math.max(left.credits, least), credits);
   const best = Math.max(Math.min(0, credits), nearestAllowed);
   const basisIfNotGiven = best === left.credits ? left.basis : "estimated";
+  const { full, movedAt } = left;
   const next: State = {
-    ...state,
-    left: {
-      ...left,
-      credits: best,
-      basis: best === credits ? basis : basisIfNotGiven,
-      seenAt: to,
-    },
-    ...(least > low && { low: least, lowBy: taken }),
-    ...(credits < high && { high: credits, highBy: taken }),
+    left: { credits: best, basis: best === credits ? basis : basisIfNotGiven, seenAt: to, full, movedAt },
+    low: Math.max(low, least),
+    lowBy: least > low ? taken : state.lowBy,
+    high: Math.min(high, credits),
+    highBy: credits < high ? taken : state.highBy,
+    toppedUpBy: state.toppedUpBy,
   };
   // A figure that this balance does not give keeps the age of the one that did.
   if (best !== credits && best === left.credits && left.basis !== "estimated") next.left = left;
