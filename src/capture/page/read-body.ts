@@ -24,14 +24,11 @@ function innermostComma(part: string, step: 1 | -1): number {
       // Backslashes that reach the cut cannot be counted.
       if (before === 0 && step < 0) break;
       if ((at - before) % 2 === 0) isInString = !isInString;
-    } else if (isInString) {
-    } else if (character === "{" || character === "[") {
-      depth += step;
-    } else if (character === "}" || character === "]") {
-      depth -= step;
-    } else if (character === "," && depth === 1) {
-      found = at;
     }
+    if (isInString) continue;
+    if (character === "{" || character === "[") depth += step;
+    else if (character === "}" || character === "]") depth -= step;
+    else if (character === "," && depth === 1) found = at;
   }
   return found;
 }

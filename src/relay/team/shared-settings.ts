@@ -38,11 +38,14 @@ function settingsFrom(shipped: Shipped, fields: Fields, { budgets }: Settings): 
   let unread = 0;
   for (const name of Object.keys(fields).sort()) {
     const { success, output: field } = v.safeParse(FieldSchema, parseJson(fields[name] ?? ""));
-    const added = settings.added ?? NOTHING_ADDED;
     if (!success) {
       unread++;
-    } else if (field === null) {
-    } else if ("cap" in field) {
+      continue;
+    }
+    const isRemoved = field === null;
+    if (isRemoved) continue;
+    const added = settings.added ?? NOTHING_ADDED;
+    if ("cap" in field) {
       settings.caps.push(field.cap);
     } else if ("pace" in field) {
       settings.pace = field.pace;

@@ -1,5 +1,4 @@
 import { type ComponentType, render } from "preact";
-
 import { type Report, SAVED_REPORT_KEY } from "../../formats/report";
 import { messageOf } from "../../utilities/errors";
 import { DAY_MS, quarterOf, SECOND_MS } from "../../utilities/time";
