@@ -9,7 +9,7 @@ import { DAY_MS } from "../src/utilities/time";
 import { startRedis } from "../tests/relay/redis";
 import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
 import { asRelease, release02 } from "../tests/relay/releases";
-import { growthRows, type Steps } from "./growth-rows";
+import { growthRows, madeOnce, type Steps } from "./growth-rows";
 import type { Row } from "./rows";
 
 /** Ten times this is a full stream of a team, and about a full journal. */
@@ -70,17 +70,16 @@ function reportOn(folder: string, count: number, ...options: string[]) {
   return done;
 }
 
-/** By scale: a folder whose figures release 0.2 has worked out. */
-const foldersOf02 = new Map<number, string>();
+/** A folder whose figures release 0.2 has worked out. */
+const folderOf02 = madeOnce((scale) => {
+  const folder = folderWithCalls(USUAL_CALLS * scale);
+  perform(release02(), folder, "status");
+  return folder;
+});
 
 function copyOfFolder(scale: number): string {
-  if (!foldersOf02.has(scale)) {
-    const made = folderWithCalls(USUAL_CALLS * scale);
-    perform(release02(), made, "status");
-    foldersOf02.set(scale, made);
-  }
   const copy = join(temporaryFolder(), "data");
-  cpSync(foldersOf02.get(scale), copy, { recursive: true });
+  cpSync(folderOf02(scale), copy, { recursive: true });
   return copy;
 }
 

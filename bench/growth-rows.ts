@@ -1,3 +1,4 @@
+import { getOrMake } from "../src/utilities/lists";
 import { median, type Row, spread } from "./rows";
 
 const GROWTH = 10;
@@ -5,6 +6,12 @@ const ROUNDS = 3;
 
 /** Figures by name, for an input `scale` times the usual size. They are milliseconds, unless the name ends in "MB". */
 export type Steps = (scale: number) => Promise<Record<string, number>>;
+
+/** An input is slow to make, and every round at one scale can use the same. */
+export function madeOnce<Made>(make: (scale: number) => Made) {
+  const made = new Map<number, Made>();
+  return (scale: number) => getOrMake(made, scale, make);
+}
 
 export async function growthRows(steps: Steps): Promise<Row[]> {
   const runs = [];

@@ -14,7 +14,7 @@ import { DAY_MS } from "../src/utilities/time";
 import { cleanUp, startRelay } from "../tests/relay/relay-process";
 import { Host, WEBSCRAPE } from "../tests/unit/support/host";
 import { restoreByFile } from "./dashboard-timers";
-import { growthRows, type Steps } from "./growth-rows";
+import { growthRows, madeOnce, type Steps } from "./growth-rows";
 import type { Row } from "./rows";
 import { backgroundProcess, onStage } from "./stage";
 
@@ -22,11 +22,6 @@ async function timed(task: () => unknown): Promise<number> {
   const start = performance.now();
   await task();
   return performance.now() - start;
-}
-
-function madeOnce<Made>(make: (scale: number) => Promise<Made>) {
-  const made = new Map<number, Promise<Made>>();
-  return (scale: number) => made.get(scale) ?? made.set(scale, make(scale)).get(scale);
 }
 
 const sizeAt = (scale: number) => (scale === 1 ? USUAL_SIZE : { calls: USUAL_SIZE.calls * scale, days: 400 });

@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/records/call";
 import type { CapReport } from "../../formats/relay";
 import type { Provider } from "../../providers/provider";
+import { getOrMake } from "../../utilities/lists";
 import { MINUTE_MS, SECOND_MS } from "../../utilities/time";
 import type { Caps, Verdict } from "./caps";
 import { firstCallsCount } from "./entry";
@@ -283,11 +284,9 @@ export class Guard {
 
   /** Gives the queue that a call is about to be put in. */
   #queueIn(line: Line, { queue: name }: Waiting): Waiting[] {
-    const queue = line.queues.get(name) ?? [];
-    line.queues.set(name, queue);
     this.#busy.add(line);
     this.#waiting++;
-    return queue;
+    return getOrMake(line.queues, name, () => []);
   }
 
   #takeOut(line: Line, waiting: Waiting): boolean {

@@ -1,5 +1,5 @@
 import type { AccountReport } from "../../engine/report/report";
-import { roundCredits, sum } from "../../utilities/lists";
+import { getOrMake, roundCredits, sum } from "../../utilities/lists";
 import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
 import { runFolders } from "../data-folder/run-folders";
 import { logRun, pruneRunLog } from "../data-folder/run-log";
@@ -71,10 +71,9 @@ export class Runs {
 
   noteAnswer(tag: RunTag | undefined, answer: Answer): void {
     for (const { id } of withOuterRuns(tag)) {
-      const guarded = this.#guarded.get(id) ?? [];
+      const guarded = getOrMake(this.#guarded, id, () => []);
       const hadRefusal = guarded.some(({ refused }) => refused.cap > 0);
       noteAnswer(guarded, answer);
-      this.#guarded.set(id, guarded);
       // At once, so that `--fail-on-cap` holds even if this relay is killed.
       if (answer.refused && !hadRefusal) this.#log(id);
     }
