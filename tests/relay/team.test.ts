@@ -143,7 +143,8 @@ test("clocks five minutes apart invent no top-up and no spend, and an alert is p
   await late.status();
   for (const each of [...team, late]) await each.stop("SIGINT");
   // Whether the falling balance is told of first depends on when each machine makes its reports.
-  expect(receiver.posts.filter(({ kind }) => kind === "throttle")).toHaveLength(1);
+  const refusals = receiver.posts.filter(({ kind }) => kind === "throttle");
+  expect(refusals).toMatchObject([{ text: expect.stringContaining("Out of credits") }]);
   expect(new Set(receiver.posts.map(({ kind, text }) => kind + text)).size).toBe(receiver.posts.length);
 });
 
