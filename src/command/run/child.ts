@@ -4,6 +4,7 @@ import { isatty } from "node:tty";
 import spawn from "cross-spawn";
 import which from "which";
 import type { Environment } from "../../glue/variables";
+import { withInherited } from "../../relay/finding/inherited-descriptors";
 import { codeOf } from "../../utilities/errors";
 import { withSignalsPassedOn } from "./signals";
 
@@ -32,9 +33,10 @@ export async function runChild(command: readonly string[], env: Environment): Pr
   const [program = ""] = command;
   const canRun = which.sync(program, { path: env.PATH, nothrow: true }) !== null;
   const [file = "", ...args] = canRun ? [...hangUpShield(), ...command] : command;
+  const stdio = withInherited(["inherit", "inherit", "inherit"], (descriptor) => descriptor);
   try {
     const [status, signal] = await once(
-      withSignalsPassedOn(() => spawn(file, args, { env, stdio: "inherit" })),
+      withSignalsPassedOn(() => spawn(file, args, { env, stdio })),
       "exit",
     );
     return { status: status ?? 1, signal: signal ?? undefined };

@@ -1,11 +1,14 @@
 import { fork } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
 import type { Server } from "node:net";
+import { devNull } from "node:os";
 import { parse } from "node:path";
 import { type Environment, RUN } from "../../glue/variables";
 import { UserError } from "../../utilities/errors";
 import type { RelayOptions } from "../control/control";
 import { errorOf, type Failure } from "../control/option-error";
 import { proxySettingsOf } from "../network/proxies";
+import { withInherited } from "./inherited-descriptors";
 
 /** Not in the help. The options come by message, so that no list of processes shows a secret. */
 export const BACKGROUND_RELAY = "background-relay";
@@ -42,14 +45,17 @@ export function startInBackground(
   command = thisCommand(),
   listener?: Server,
 ) {
+  // It must not keep a job's descriptors either, or a lock that the job took with `flock` would never be let go.
+  const nothing = openSync(devNull, "r");
   const child = fork(command.script, [BACKGROUND_RELAY], {
     detached: true,
-    stdio: ["ignore", "ignore", "ignore", "ipc"],
+    stdio: withInherited(["ignore", "ignore", "ignore", "ipc"], () => nothing),
     cwd: parse(order.options.dataFolder).root,
     execPath: command.node,
     execArgv: [],
     env: relayEnvironment(own),
   });
+  closeSync(nothing);
   const noStart = new UserError("The relay did not start. Try quota-watch relay, to see why.");
   const hearing = (wanted: string) =>
     new Promise<void>((resolve, reject) => {
