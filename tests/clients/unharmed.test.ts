@@ -236,6 +236,37 @@ test.each([
     expect((await world.status(...folder)).accounts).toMatchObject([{ calls: 3, incidents: [] }]);
 });
 
+test.each([0, 1, 2])(
+  "three runs, of which only the middle has another folder, count once under cap %i",
+  async (tight) => {
+    const account = world.sandbox.scout.createAccount();
+    const folders = [[], ["--data", "middle"], []];
+    cleanUps.push(() => world.ask("stop", ...folders[1]));
+    const command = folders.reduceRight(
+      (inner, folder, depth) => world.wrapped(inner, [...folder, "--max-credits", depth === tight ? "3" : "9"]),
+      [...CLIENTS.Python, account.key, ...Array(4).fill(SCOUT_SEARCH)],
+    );
+    const { lines, stderr } = await world.alone(command);
+    expect([lines, account.books.spent], stderr).toEqual([["200", "200", "200", "402"], 3]);
+    expect(stderr.match(/Scout: \d+ calls, \d+ credits/g)).toEqual(Array(3).fill("Scout: 3 calls, 3 credits"));
+    for (const folder of folders) expect((await world.status(...folder)).accounts).toMatchObject([{ calls: 3 }]);
+  },
+);
+
+test("the job has the descriptors that the run was given, and no others", async () => {
+  const job = ["bash", "-c", "echo three >&3; cat <&7; echo eight >&8; cat <&200; ls /proc/$$/fd"];
+  const given = (command) => ["bash", "-c", `${quoted(command)} 3>log 7< <(echo seven) 8>&1 200<log`];
+  const alone = await world.alone(given(job));
+  expect(alone.lines.slice(0, 3)).toEqual(["seven", "eight", "three"]);
+  expect((await world.alone(given(world.wrapped(job)))).lines).toEqual(alone.lines);
+});
+
+test.each([9, 200])("the relay does not keep a lock that its first job held on descriptor %i", async (descriptor) => {
+  const script = `(flock ${descriptor}; ${quoted(world.wrapped(["true"]))}) ${descriptor}>lock; flock --wait 5 lock echo free`;
+  expect((await world.alone(["bash", "-c", script])).stdout).toBe("free\n");
+  expect((await world.status()).running).toBe(true);
+});
+
 test("the summary names the host for which a client refused the certificate, and a fall that no call explains", async () => {
   const account = world.sandbox.webscrape.createAccount();
   const { url, headers, body } = account.request();

@@ -13,7 +13,7 @@ import { MINUTE_MS } from "../../utilities/time";
 import { type Ending, runChild } from "./child";
 import { usersOwn } from "./environment";
 import { nameOf } from "./job-name";
-import { nesting } from "./nesting";
+import { nestingOf } from "./nesting";
 import { type Seen, summaryJson, summaryLines } from "./summary";
 import { warningsFor } from "./uncatchable";
 import { startWatch, type Watch } from "./watch";
@@ -110,9 +110,10 @@ export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<
   const { dataFolder } = asked.options;
   const id = randomUUID();
   const name = job.name ?? nameOf(command);
-  const { within, wayOn } = nesting(process.env, dataFolder);
-  const tag = { id, name, maxCredits, within };
-  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, wayOn, usersOwn(process.env)), asked, tag);
+  const nesting = nestingOf(process.env, dataFolder);
+  const tag = { id, name, maxCredits, within: nesting.within };
+  const own = usersOwn(process.env);
+  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, nesting, own), asked, tag);
   if (!watch) {
     const ending = await runChild(command, process.env);
     if (ending.failure) say(ending.failure);

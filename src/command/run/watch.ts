@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import type { Environment } from "../../glue/variables";
 import { NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
-import type { Asked, RunEnd, RunSetup, RunTag } from "../../relay/control/control";
+import type { Asked, RunEnd, RunTag } from "../../relay/control/control";
 import { newSecret } from "../../relay/control/secrets";
 import { usingFolder } from "../../relay/data-folder/data-folder";
 import { makeRunFolder } from "../../relay/data-folder/run-folders";
@@ -12,6 +12,7 @@ import { RunsPlace } from "../../relay/finding/runs-place";
 import { LOOPBACK } from "../../relay/network/http-server";
 import { hostOf, proxySettingsOf } from "../../relay/network/proxies";
 import { commandEnvironment } from "./environment";
+import type { Nesting } from "./nesting";
 import { standInAt } from "./stand-in";
 import { phpSetting, writeTrust } from "./trust";
 
@@ -34,7 +35,7 @@ export async function startWatch(
   shipped: Shipped,
   asked: Asked,
   tag: RunTag,
-  wayOn: RunSetup["wayOn"],
+  { tags, wayOn }: Nesting,
   own: Environment,
 ): Promise<Watch> {
   const { dataFolder } = asked.options;
@@ -67,7 +68,8 @@ export async function startWatch(
   const { relay, port } = await place.get();
   const endStandIn = standInAt(port, place, new Promise((resolve) => relay.onEnd(resolve)));
   const proxyUrl = `http://run:${password}@${LOOPBACK}:${port}`;
-  const forInnerRuns = { dataFolder: realpathSync(dataFolder), tag, proxyUrl, origins, wayOn };
+  const folder = realpathSync(dataFolder);
+  const forInnerRuns = { dataFolder: folder, tags: { ...tags, [folder]: tag }, proxyUrl, origins, wayOn };
 
   function end(): Promise<RunEnd | undefined> {
     const alsoPort = endStandIn() ? port : undefined;

@@ -1,4 +1,5 @@
 import { SCRIPT_NAME_HEADER } from "../../formats/relay";
+import { withOuterRuns } from "../control/control";
 import { forward, type Target } from "../network/forward";
 import { basicAuthorization } from "../network/proxies";
 import type { Gate } from "./gate";
@@ -8,7 +9,9 @@ import type { RunPort, Serve } from "./run-port";
 
 /** From the relay of a run within this one, which was given an `--upstream` of its own. */
 const UPSTREAM_HEADER = "x-quota-watch-upstream";
-const OWN_HEADERS = [SCRIPT_NAME_HEADER, UPSTREAM_HEADER];
+/** From the same: the ids of the runs for which the call has been counted on its way here. */
+const COUNTED_HEADER = "x-quota-watch-counted";
+const OWN_HEADERS = [SCRIPT_NAME_HEADER, UPSTREAM_HEADER, COUNTED_HEADER];
 
 /** A request for a run's port, as any program would make it of a proxy. */
 function throughPort(proxyUrl: string, url: string, headers: Record<string, string> = {}) {
@@ -24,18 +27,23 @@ export function serveRun(router: Router, gate: Gate, next: NextRelay): Serve {
   return (port: RunPort, request, response, origin, path) => {
     const { tag, wayOn, upstreams } = port.setup;
     const provider = router.providerAt(origin, path);
-    const asked = request.headers[UPSTREAM_HEADER];
-    const isAsked = typeof asked === "string" && port.hasPassword(request);
-    const upstream = isAsked ? asked : (upstreams[provider?.id ?? ""] ?? origin);
+    function fromInnerRelay(header: string): string | undefined {
+      const value = request.headers[header];
+      return typeof value === "string" && port.hasPassword(request) ? value : undefined;
+    }
+    const upstream = fromInnerRelay(UPSTREAM_HEADER) ?? upstreams[provider?.id ?? ""] ?? origin;
+    const countedFor = fromInnerRelay(COUNTED_HEADER)?.split(" ") ?? [];
 
     function way(): Pick<Target, "origin" | "path" | "proxy" | "added"> {
       if (!wayOn?.origins.includes(origin)) return { origin: upstream, path, proxy: port.proxyFor(upstream) };
       const name = String(request.headers[SCRIPT_NAME_HEADER] ?? asHeaderBytes(tag.name));
-      const headers = { [SCRIPT_NAME_HEADER]: name, ...(upstream !== origin && { [UPSTREAM_HEADER]: upstream }) };
+      const runIds = [...countedFor, ...withOuterRuns(tag).map(({ id }) => id)];
+      const headers: Record<string, string> = { [SCRIPT_NAME_HEADER]: name, [COUNTED_HEADER]: runIds.join(" ") };
+      if (upstream !== origin) headers[UPSTREAM_HEADER] = upstream;
       return throughPort(wayOn.proxyUrl, origin + path, headers);
     }
     const target = { ...way(), name: provider?.name ?? new URL(origin).host, dropped: OWN_HEADERS };
-    if (!provider || provider.isOff) return forward(request, response, target);
+    if (!provider || provider.isOff || countedFor.includes(tag.id)) return forward(request, response, target);
 
     function moveOn(body: Target["body"]): void {
       const findTarget = async () => throughPort(await next.proxyUrlFor(port.setup), origin + path);
