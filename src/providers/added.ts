@@ -33,6 +33,9 @@ export interface Shipped {
 
 export const idOf = (addition: Addition) => (typeof addition === "string" ? addition : addition.id);
 
+export const definitionsIn = ({ providers }: Added): Definition[] =>
+  providers.flatMap(({ addition }) => (typeof addition === "string" ? [] : addition));
+
 /** Every provider that is known, watched or not. */
 export function providersOf({ builtIn, presets }: Shipped, { providers, addresses }: Added): Provider[] {
   const added = providers.flatMap(({ addition, isWatched }) => {

@@ -26,6 +26,8 @@ export const EXEMPTIONS = {
   "an alert about deleted history": "What was told is deleted with its account, so a restore may bring it again.",
   "a pause that was erased":
     "Erasing forgets what was not to be counted, and a relay that is paired again tells it all. A restore drops those calls only if its backup knows of the pause, and they have not aged out.",
+  "a deleted call that has aged out":
+    "If a relay tells of it again after an erasing, only the single call shows that a backup had left it out.",
   "a job in a flood":
     "Once the call that started it has aged out by number, its cost stays at the last one seen, as unpriced.",
   "the call log in a flood": "It keeps only the newest calls. The totals keep them all.",

@@ -57,6 +57,9 @@ export class Life {
   fineAfter = new Map();
   everPooled = new Map();
   #count = 0;
+  #everDelivered = 0;
+  /** The journal's number for each call that the main computer has from the relay, and not from a backup. */
+  #numbers = new Map();
 
   static async begin() {
     const life = new Life();
@@ -240,16 +243,25 @@ export class Life {
     const willBeDropped = (fact) => isRestoreNext && fact.at > this.past.pausesKnownFrom && isKeptSingly(fact);
     const isLeftOut = ({ fact }) =>
       exempt("a pause that was erased", fact.isUnwatched && fact.at < this.past.erasedAt && !willBeDropped(fact));
-    const entries = this.journal.slice(this.delivered).filter((entry) => !isLeftOut(entry));
-    const calls = entries.map(({ call }) => call);
-    const page = {
-      journal: "journal",
-      cursor: this.journal.length,
-      calls: newestFirst ? calls.reverse() : calls,
-      providers: [ACME_DEFINITION, "firecrawl"],
-    };
-    for (const _ of twice ? [1, 2] : [1]) await this.host.takeJournal(page);
-    for (const { fact } of entries) if (!fact.isUnwatched) this.known.add(fact);
+    if (newestFirst) this.journal.push(...this.journal.splice(this.#everDelivered).reverse());
+    // A page ends before each entry that is left out, so that the others keep their numbers.
+    const pages = [{ cursor: this.delivered, calls: [] }];
+    for (const entry of this.journal.slice(this.delivered)) {
+      const page = pages.at(-1);
+      if (isLeftOut(entry)) {
+        pages.push({ cursor: page.cursor + 1, calls: [] });
+        continue;
+      }
+      page.cursor++;
+      page.calls.push(entry.call);
+      if (entry.fact.isUnwatched || this.known.has(entry.fact)) continue;
+      this.known.add(entry.fact);
+      this.#numbers.set(entry.fact, page.cursor);
+    }
+    const providers = [ACME_DEFINITION, "firecrawl"];
+    for (const page of twice ? [...pages, ...pages] : pages)
+      await this.host.takeJournal({ journal: "journal", ...page, providers });
+    this.#everDelivered = this.journal.length;
     this.delivered = this.journal.length;
   }
 
@@ -257,6 +269,7 @@ export class Life {
     for (const fact of [...this.known].filter(isLost)) {
       this.known.delete(fact);
       this.removed.delete(fact);
+      this.#numbers.delete(fact);
       this.past.losses.add(fact.customer);
     }
   }
@@ -267,7 +280,18 @@ export class Life {
     this.#forget(() => true);
   }
 
-  async #restore({ text, facts, removed, delivered }) {
+  /** A backup from before the erasing takes away again what its profile had been told by the relay, and had deleted. */
+  async #forgetDeleted({ facts, delivered, savedAt }) {
+    const deleted = new Set();
+    for (const [fact, number] of savedAt <= this.past.erasedAt ? this.#numbers : []) {
+      if (number > delivered || facts.has(fact)) continue;
+      if (!exempt("a deleted call that has aged out", !(await this.host.engine.call(fact.id)))) deleted.add(fact);
+    }
+    this.#forget((fact) => deleted.has(fact));
+  }
+
+  async #restore({ text, facts, removed, delivered, savedAt }) {
+    await this.#forgetDeleted({ facts, delivered, savedAt });
     this.past.mixedClocks ||= this.past.dateErrorMs > 0;
     const dayOf = ({ key, by, at }) => `${key} ${by === "worker" ? "page" : by} ${Math.floor(at / DAY)}`;
     const isAged = ({ at }) => this.past.wereFewKept || this.world.now - at > 29 * DAY;
@@ -471,6 +495,7 @@ export class Life {
         text: await this.host.backup(),
         facts: new Set(known),
         removed: new Set(removed),
+        savedAt: this.world.now,
         delivered,
       });
     },

@@ -5,7 +5,7 @@ import { readFields } from "../../src/providers/fields";
 import { apiBase } from "../../src/providers/requests";
 import { creditsOf } from "../../src/utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
-import { finished, Host, paid, SCOUT, sentAs, WEBSCRAPE } from "./support/host";
+import { finished, Host, keyId, paid, SCOUT, sentAs, WEBSCRAPE } from "./support/host";
 
 const ON_ACME = { provider: "acme", key: "acme_key_dddd", path: "/search" };
 
@@ -132,6 +132,39 @@ describe("after a backup and an erasing", () => {
     expect(settings).toMatchObject({ paused: false, ignoredSites: ["other.py"] });
   });
 
+  test.each([
+    ["pair", "restore"],
+    ["restore", "pair"],
+  ])("%s and then %s brings back no deleted account, nor an aged-out pause", async (...order) => {
+    const host = await Host.open();
+    const calls = [];
+    function scriptCalls(request, credits) {
+      calls.push(finished({ site: "nightly", ...request }, paid(request, credits), host.now + 1_000));
+      host.now += MINUTE_MS;
+    }
+    const pair = () => host.takeJournal({ journal: "journal", cursor: calls.length, calls });
+    scriptCalls(SCOUT, 1);
+    await host.send({ type: "update-settings", paused: true });
+    scriptCalls(SCOUT, 10);
+    await host.send({ type: "update-settings", paused: false });
+    await pair();
+    for (let day = 0; day <= 30; day++) {
+      host.now += DAY_MS;
+      await host.tidy();
+    }
+    scriptCalls(WEBSCRAPE, 100);
+    await pair();
+    await host.send({ type: "delete-account", account: keyId(WEBSCRAPE) });
+    scriptCalls(SCOUT, 2);
+    const backup = await host.backup();
+    await host.send({ type: "erase" });
+
+    for (const act of [...order, "restore"]) await (act === "pair" ? pair() : host.restore(backup));
+    const [card, ...others] = await host.reports();
+    expect(others).toEqual([]);
+    expect((await host.views()).of(card).csv.ever).toMatchObject({ calls: 2, reported: 3 });
+  });
+
   test("a throttle that was told is not told again, and a new one is", async () => {
     const host = await Host.open();
     const refusal = { status: 429, headers: { "retry-after": "3600" }, json: {} };
@@ -156,6 +189,16 @@ test("another computer's pause takes away no call that was counted here", async 
   here.now = there.now += MINUTE_MS;
   await here.restore(await there.backup());
   expect(await cardsOf(here)).toEqual([["Scout", 1, 7]]);
+});
+
+test("a browser that was paired later takes away no call that the relay had let go of by then", async () => {
+  const [here, there] = [await Host.open(), await Host.open()];
+  const callAt = (at, credits) => finished({ ...SCOUT, site: "nightly" }, paid(SCOUT, credits), at);
+  await here.takeJournal({ journal: "journal", cursor: 1, calls: [callAt(here.now - HOUR_MS, 7)] });
+  here.now = there.now += DAY_MS;
+  await there.takeJournal({ journal: "journal", cursor: 2, calls: [callAt(there.now - HOUR_MS, 5)] });
+  await here.restore(await there.backup());
+  expect(await cardsOf(here)).toEqual([["Scout", 2, 12]]);
 });
 
 test("a provider that the user has switched off stays off through a restore", async () => {

@@ -174,12 +174,17 @@ export async function takeForeignCalls(context: Context, calls: readonly Call[],
 /** Takes a page of a relay's journal and moves the cursor, as one change. */
 export async function takeJournalPage(context: Context, { journal, cursor, calls }: JournalEntries): Promise<void> {
   const { store } = context;
-  if (cursor <= cursorOf(store.profile, journal)) return;
+  const takenUpTo = cursorOf(store.profile, journal);
+  if (cursor <= takenUpTo) return;
   const readable: Call[] = [];
-  for (const entry of calls) {
+  const firstNumber = cursor - calls.length + 1;
+  for (const [index, entry] of calls.entries()) {
+    const journalNumber = firstNumber + index;
+    // A restore may have moved the cursor since the page was asked for.
+    if (journalNumber <= takenUpTo) continue;
     const { success, output } = v.safeParse(RelayedCallSchema, entry);
     // A line that names another journal was made on another machine of a team.
-    if (success) readable.push({ ...output, journal, source: output.journal ?? journal });
+    if (success) readable.push({ ...output, journal, journalNumber, source: output.journal ?? journal });
     else setAside(context, "calls", { ...Object(entry), journal });
   }
   await takeForeignCalls(context, readable, false);

@@ -1,19 +1,17 @@
-import { idOf } from "../../providers/added";
+import { definitionsIn, idOf, NOTHING_ADDED } from "../../providers/added";
 import { isSameBase } from "../../providers/base-url";
 import type { Definition } from "../../providers/definition";
 import { freeId } from "../../providers/ids";
 import type { Context } from "../records/context";
+import { withProviderId } from "../records/key-kinds";
 import type { Facts } from "../records/tables";
 
 // A described API is known by its base. Its id is only what one profile happens to call it, and begins each of its keys' ids.
 
-const definitionsIn = (added: Facts["added"]) =>
-  added?.providers.flatMap(({ addition }) => (typeof addition === "string" ? [] : addition)) ?? [];
-
 /** The id here of each API that the backup calls by another. */
 function idsHere({ store }: Context, facts: Facts): Map<string, string> {
   const ours = definitionsIn(store.added);
-  const theirs = definitionsIn(facts.added);
+  const theirs = definitionsIn(facts.added ?? NOTHING_ADDED);
   const takenIds = [...ours, ...theirs].map(({ id }) => id);
 
   /** With the same id and another base, a key in common shows that one API has moved. */
@@ -39,7 +37,7 @@ export function withIdsOfThisProfile(context: Context, facts: Facts): Facts {
   if (ids.size === 0 || !facts.added) return facts;
 
   const providerHere = (id: string) => ids.get(id) ?? id;
-  const idHere = (keyOrDayId: string) => keyOrDayId.replace(/^[^:]+/, providerHere);
+  const idHere = (keyOrDayId: string) => withProviderId(keyOrDayId, providerHere);
   const withProvider = <Row extends { provider: string }>(row: Row) => ({
     ...row,
     provider: providerHere(row.provider),

@@ -8,7 +8,7 @@ import { creditsDatedWith } from "../records/job-cost";
 import type { Key } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import { isFurtherOn } from "../records/outcome";
-import { type Profile, wasUnwatched, withCursor } from "../records/profile";
+import { cursorOf, type Profile, wasUnwatched, withCursor } from "../records/profile";
 import { defaultSettings } from "../records/settings";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
@@ -188,19 +188,24 @@ function restoreProfile({ store }: Context, facts: Facts): Filled[] {
 }
 
 /**
- * A relay that was paired before the restore has told of calls from before this profile began. Only the backup knows which
- * of them were not to be counted.
+ * A relay that was paired before the restore has told of calls from before this profile began. The backup has the last word
+ * on those, as it would have had in the other order: it knows which were not to be counted, and which the user deleted.
  */
-async function dropUnwatchedCalls(context: Context, facts: Facts): Promise<void> {
+async function dropCallsLeftOut(context: Context, backup: Facts): Promise<void> {
   const { store } = context;
-  const firstAt = lowest(facts.unwatched, ({ from }) => from);
-  const { createdAt = 0 } = store.profile;
-  if (firstAt >= createdAt) return;
-  const countedIds = new Set(facts.calls.map(({ id }) => id));
-  const earlier = await store.between("calls", firstAt, createdAt);
-  const unwanted = earlier.filter((call) => call.journal && !countedIds.has(call.id) && wasUnwatched(facts, call));
-  for (const call of unwanted) replaceObserved(context, call);
-  for (const keyId of new Set(unwanted.map((call) => call.keyId))) await dropKeyIfEmpty(context, keyId);
+  const { createdAt = 0, journalCursors } = store.profile;
+  if (journalCursors.length === 0) return;
+  // The profile of a later backup may have been paired after the relay had let go of some calls.
+  const isOlderThanProfile = highest(backup.keys, ({ lastSeenAt }) => lastSeenAt) <= createdAt;
+  const wasToldOf = ({ journal, journalNumber }: Call) =>
+    isOlderThanProfile && journalNumber !== undefined && journalNumber <= cursorOf(backup, journal);
+  const keptIds = new Set(backup.calls.map(({ id }) => id));
+  const earlier = await store.between("calls", 0, createdAt);
+  const leftOut = earlier.filter(
+    (call) => call.journal && !keptIds.has(call.id) && (wasToldOf(call) || wasUnwatched(backup, call)),
+  );
+  for (const call of leftOut) replaceObserved(context, call);
+  for (const keyId of new Set(leftOut.map((call) => call.keyId))) await dropKeyIfEmpty(context, keyId);
 }
 
 /** Sets aside the rows of providers that are not known here, and gives the rest. */
@@ -215,7 +220,7 @@ export async function restoreFacts(context: Context, given: Facts): Promise<Rest
   const facts = withIdsOfThisProfile(context, given);
   const filled: Filled[] = facts.added ? restoreAdded(context, facts.added) : [];
   filled.push(...restoreProfile(context, facts));
-  await dropUnwatchedCalls(context, facts);
+  await dropCallsLeftOut(context, facts);
 
   const keys = sortOutUnknown(context, "keys", facts.keys);
   const reachesFurtherBack = ({ id, firstSeenAt }: Key) =>

@@ -8,6 +8,9 @@ export const signedInKeyId = (provider: string, cookieStore: string) => `${provi
 
 export const addressKeyId = (provider: string, base: string) => `${provider}:address:${base}`;
 
+/** The id of a key, or of a key's day, begins with its provider's. */
+export const withProviderId = (id: string, change: (provider: string) => string) => id.replace(/^[^:]+/, change);
+
 export function kindOf(keyId: string): KeyKind {
   const [, second] = keyId.split(":", 2);
   return SHARED_KINDS.find((kind) => kind === second) ?? "key";

@@ -36,7 +36,7 @@ export const FactsSchema = v.object({
   keys: v.array(KeySchema),
   days: v.array(v.required(DaySchema, ["frozen"])),
   readings: v.array(ReadingSchema),
-  calls: v.array(v.omit(CallSchema, ["fingerprint", "signedInKeyId", "sentLength", "awaiting"])),
+  calls: v.array(v.omit(CallSchema, ["fingerprint", "journalNumber", "signedInKeyId", "sentLength", "awaiting"])),
   aside: v.array(AsideSchema),
   added: v.optional(AddedSchema),
 });
