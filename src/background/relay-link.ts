@@ -6,10 +6,11 @@ import { parsePairingLink } from "../formats/parse-pasted";
 import type { Budgets, JournalPage } from "../formats/relay";
 import type { Report } from "../formats/report";
 import { UserError } from "../utilities/errors";
-import { creditsOf, roundCredits } from "../utilities/lists";
+import { creditsOf, isSame, roundCredits } from "../utilities/lists";
 import { localDate, localDayStart, utcDayOf } from "../utilities/time";
 import { fetchJournal, sendBudgets } from "./ask-relay";
 import type { EngineQueue } from "./engine-queue";
+import { idsHere, withIdsHere, withRelaysIds } from "./relay-ids";
 import { plansToTake, plansToTell } from "./shared-plans";
 import type { Vault } from "./vault";
 
@@ -37,7 +38,7 @@ async function budgetsFor(engine: Engine, journal: string | undefined): Promise<
   const { accounts, settings } = (await engine.report()).figures;
   const today = localDayStart(Date.now());
   const { days } = await engine.history(utcDayOf(today));
-  return accounts.flatMap(({ provider, keys, dailyBudget, stopAtBudget, spentToday, resumedUntil }) => {
+  const budgets = accounts.flatMap(({ provider, keys, dailyBudget, stopAtBudget, spentToday, resumedUntil }) => {
     if (!stopAtBudget || dailyBudget === null || settings.paused) return [];
     const keyIds = keys.map(({ id }) => id);
     const relayed = totalOf(
@@ -56,6 +57,9 @@ async function budgetsFor(engine: Engine, journal: string | undefined): Promise<
       zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     };
   });
+  const { host, providers } = await engine.watching();
+  const ids = idsHere(host.relay?.guard, providers);
+  return budgets.flatMap((budget) => withRelaysIds(budget, ids));
 }
 
 /** Takes in a paired relay's calls, caps and plans, and tells it the budgets and the plans chosen here. */
@@ -186,19 +190,19 @@ export class RelayLink {
     return this.queue.change(async (engine) => {
       const pairing = await pairingOf(engine);
       if (pairing?.code !== asked.code) return false;
-      const error = answer instanceof UserError ? answer.message : this.#budgetError;
-      // A relay that was away, or has been updated, is told again.
       if (answer instanceof UserError) {
+        // A relay that was away, or has been updated, is told again.
         this.#shared = undefined;
         this.#budgetError = undefined;
+        if (answer.message !== pairing.error) await setPairing(engine, { ...pairing, error: answer.message });
+        return true;
       }
-      const guard = answer instanceof UserError ? pairing.guard : answer.guard;
-      const hasChanged = error !== pairing.error || guard?.revision !== pairing.guard?.revision;
-      if (hasChanged) await setPairing(engine, { ...pairing, error, guard });
-      if (answer instanceof UserError) return true;
-      await engine.apply({ type: "journal-page", page: answer });
-      if (answer.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry(true);
-      else if (answer.calls.length > 0 && (await engine.watching()).hasStops()) this.queue.checkBudgets();
+      const page = withIdsHere(answer, idsHere(answer.guard, (await engine.watching()).providers));
+      const next = { ...pairing, error: this.#budgetError, guard: page.guard };
+      if (next.error !== pairing.error || !isSame(next.guard, pairing.guard)) await setPairing(engine, next);
+      await engine.apply({ type: "journal-page", page });
+      if (page.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry(true);
+      else if (page.calls.length > 0 && (await engine.watching()).hasStops()) this.queue.checkBudgets();
       return true;
     });
   }

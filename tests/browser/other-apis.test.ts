@@ -243,6 +243,33 @@ inEachBrowser("other APIs", (world) => {
     await expectAccount(world, account, { calls: 2, spent: { reported: 4, elsewhere: 2 } });
   });
 
+  test("an API that the relay has under another id is one card, with the relay's cap and this side's budget", async () => {
+    await addAcme();
+    const file = join(temporaryFolder(), "short.json");
+    writeFileSync(file, JSON.stringify({ ...ACME_DEFINITION, id: "short", name: "Acme" }));
+    const upstream = `short=${world.sandbox.originOf("acme")}`;
+    const args = ["--provider", file, "--upstream", upstream, "--cap", "short=100/day"];
+    const relay = await startRelay(world.sandbox.origins, { args });
+    await send({ type: "pair", link: relay.link });
+    const account = world.sandbox.acme.createAccount();
+    async function byScript() {
+      const request = account.request();
+      const reply = await fetch(request.url.replace(APIS.acme.origin, `${relay.origin}/short`), request);
+      await reply.text();
+      return reply.status;
+    }
+    await byScript();
+    await call(await openLocalPage(world), account.request());
+    await send({ type: "refresh" });
+    await expectAccount(world, account, { calls: 2, spent: spent(4), relayCaps: [{ credits: 100 }] });
+    const [card, ...others] = (await world.extension.report()).accounts;
+    expect([card.providerName, others]).toEqual(["Acme Search", []]);
+
+    await send({ type: "update-account", account: card.id, dailyBudget: 4, stopAtBudget: true });
+    await expect.poll(async () => (await relay.page()).guard.caps).toHaveLength(2);
+    expect([await byScript(), account.books.spent]).toEqual([402, 4]);
+  });
+
   test("a backup brings definitions and addresses back, watched", async () => {
     await addAcme();
     await send({ type: "add-address", provider: "acme", base: `https://app.test${PROXY}` });

@@ -46,5 +46,7 @@ export const GuardStateSchema = v.object({
   /** The newest 20 since the relay started, newest first. */
   refusals: v.array(OwnRefusalsSchema),
   plans: v.array(SharedPlanSchema),
+  /** The base of each described API, by the id that the relay has for it. */
+  bases: v.optional(v.record(Text, v.string())),
 });
 export type GuardState = v.InferOutput<typeof GuardStateSchema>;

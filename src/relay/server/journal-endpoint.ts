@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { crc32 } from "node:zlib";
 import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../formats/relay";
-import { type Addition, idOf } from "../../providers/added";
+import { type Addition, definitionsIn, idOf } from "../../providers/added";
 import { MINUTE_MS } from "../../utilities/time";
 import type { RelayFigures } from "../figures/relay-figures";
 import { describeCap } from "../guard/words";
@@ -41,12 +41,14 @@ export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refus
 
   function guardState(): GuardState {
     const { plans, plansSetAt } = settings.current;
+    const definitions = definitionsIn(settings.added);
     const state = {
       caps: figures.caps
         .list()
         .map((cap) => ({ ...cap, isRefusing: refusals.isRefusing(cap), words: describeCap(cap) })),
       refusals: refusals.groups,
       plans: Object.entries(plans).map(([provider, plan]) => ({ provider, plan, setAt: plansSetAt?.[provider] ?? 0 })),
+      bases: Object.fromEntries(definitions.map(({ id, base }) => [id, base])),
     };
     return { ...state, revision: String(crc32(JSON.stringify(state))) };
   }
