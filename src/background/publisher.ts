@@ -7,6 +7,7 @@ import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../formats/report"
 import type { Provider } from "../providers/provider";
 import { SECOND_MS, toIso } from "../utilities/time";
 import { showBadge } from "./badge";
+import { type CapAlert, capAlertsOf, noteCapsTold } from "./cap-alerts";
 import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
 import type { Notifications } from "./notifications";
 import type { PageStops } from "./page-stops";
@@ -23,6 +24,7 @@ const LONGEST_REST_MS = 2_000;
 interface Snapshot {
   figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "keyOwners" | "generatedAt">;
   alerts: Alerts;
+  capAlerts: CapAlert[];
   providers: readonly Provider[];
 }
 
@@ -31,18 +33,17 @@ async function takeSnapshot(engine: Engine): Promise<Snapshot> {
   const { host, providers } = await engine.watching();
   const { tappedOrigins, relay } = host;
   const { unseen } = figures.setAside;
+  const caps = figures.settings.paused ? [] : standingCaps(relay, Date.now());
   return {
     figures: {
       ...figures,
       tappedOrigins,
       relay: relay ? { origin: relay.origin, connected: !relay.error, error: relay.error ?? null } : null,
-      relayGuard: {
-        caps: figures.settings.paused ? [] : standingCaps(relay, Date.now()),
-        refusals: relay?.guard?.refusals ?? [],
-      },
+      relayGuard: { caps, refusals: relay?.guard?.refusals ?? [] },
       problems: unseen > 0 ? [setAsideProblem(unseen)] : [],
     },
     alerts,
+    capAlerts: capAlertsOf(figures, caps, relay?.toldCaps ?? []),
     providers,
   };
 }
@@ -62,6 +63,7 @@ const unreadable = (error: unknown): Snapshot => ({
     problems: [problemOf(error)],
   },
   alerts: { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY },
+  capAlerts: [],
   providers: [],
 });
 
@@ -132,12 +134,13 @@ export class Publisher {
   async #publish(): Promise<Report> {
     const { queue, notifications } = this;
     const access = browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions });
-    const { figures, alerts } = await queue
+    const { figures, alerts, capAlerts } = await queue
       .read(async (engine) => this.#toStops(await this.#timed(() => takeSnapshot(engine))))
       .catch((error) => this.#toStops(unreadable(error)));
     // First, since each moment lets more calls through.
     await this.stops.enforce().catch((error) => figures.problems.push(problemOf(error)));
     await this.#announce(alerts);
+    await this.#announceCaps(capAlerts);
     // Before the report, so that the dashboard finds in storage what it says.
     const [siteAccess, notificationsBlocked] = await Promise.all([
       access,
@@ -178,6 +181,12 @@ export class Publisher {
     const told = [...notes];
     for (const alert of due) if (await this.notifications.alert(alert)) told.push(...alert.notes);
     if (told.length > 0) await this.queue.read((engine) => engine.apply({ type: "told", notes: told })).catch(() => {});
+  }
+
+  async #announceCaps(due: CapAlert[]): Promise<void> {
+    const told: string[] = [];
+    for (const alert of due) if (await this.notifications.alert(alert)) told.push(...alert.capNames);
+    if (told.length > 0) await this.queue.read((engine) => noteCapsTold(engine, told)).catch(() => {});
   }
 
   async #save(report: Report, text: string): Promise<void> {

@@ -4,7 +4,7 @@ import { historyStart, parseDate } from "../insights/range";
 import { didYouMean } from "../relay/control/did-you-mean";
 import { groupBy, sum } from "../utilities/lists";
 import { HOUR_MS, localDate, localDayStart, quarterStart, toIso, utcDayOf } from "../utilities/time";
-import { formatCredits, formatWait, plural } from "../utilities/words";
+import { capitalized, formatCredits, formatWait, plural } from "../utilities/words";
 import { type Given, Misuse, readDataFolder } from "./arguments/options";
 import { readFigures } from "./figures";
 import { creditsIn, GROUPINGS, type Row } from "./report-rows";
@@ -58,15 +58,7 @@ function providerTable(by: By, name: string, rows: Row[]): string {
   const total = creditsIn(rows);
   const atLeast = (some: Row[]) => (some.some(({ unpriced }) => unpriced > 0) ? "at least " : "");
   const ofRun = by === "run" ? ["Started", "Length", "Exit"] : [];
-  const header = [
-    by.replace(/./, (first) => first.toUpperCase()),
-    ...ofRun,
-    "Calls",
-    "Throttles",
-    "Credits",
-    "Share",
-    "",
-  ];
+  const header = [capitalized(by), ...ofRun, "Calls", "Throttles", "Credits", "Share", ""];
   const cells = rows.map((row) => [
     row.name.replace(/\p{C}/gu, ""),
     ...(by === "run" ? runCells(row) : []),

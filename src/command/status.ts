@@ -1,9 +1,8 @@
 import { isThrottle } from "../engine/records/outcome";
 import type { AccountReport } from "../engine/report/report";
-import { describeChange, describeLeft, describeSource, formatAge, periodName } from "../formats/account-words";
+import { describeChange, describeLeft, describeSource, describeSpent, formatAge } from "../formats/account-words";
 import type { RelayReport } from "../relay/control/control";
 import { guardedLines } from "../relay/guard/guarded";
-import { creditsOf } from "../utilities/lists";
 import { accountTitle, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
 import { readReport } from "./figures";
@@ -19,7 +18,7 @@ function rowOf(account: AccountReport, now: number): string[] {
     describeLeft(account),
     remaining ? describeSource(remaining, now) : "",
     formatCredits(account.spentToday),
-    `${formatCredits(creditsOf(account.spent))} ${periodName(account)}`,
+    describeSpent(account),
     formatCredits(account.calls) + (unpricedCalls > 0 ? ` (${formatCredits(unpricedCalls)} unpriced)` : ""),
     statusWords(account, now),
   ];

@@ -1,6 +1,14 @@
 import { describeWait } from "../engine/report/incident-words";
-import type { AccountReport, HeaderLimitReport, ProviderChange, Remaining, Status } from "../engine/report/report";
+import type {
+  AccountReport,
+  Figures,
+  HeaderLimitReport,
+  ProviderChange,
+  Remaining,
+  Status,
+} from "../engine/report/report";
 import type { Cause } from "../providers/provider";
+import { creditsOf } from "../utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../utilities/time";
 import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../utilities/words";
 
@@ -10,6 +18,21 @@ import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural
 const NOTABLE_SHARE = 0.95;
 
 export const periodName = ({ period }: AccountReport) => (period === "month" ? "this month" : "in 30 days");
+
+export const providerNameIn = ({ providers, presets }: Figures, id: string) =>
+  [...providers, ...presets].find((each) => each.id === id)?.name ?? id;
+
+/** The words that go before a figure of credits that is not exact, wherever it is shown. Empty for one that is. */
+export function boundOf({ sums, inexact }: { sums: { unpriced: number }; inexact?: boolean }): string {
+  if (inexact) return "about ";
+  return sums.unpriced > 0 ? "at least " : "";
+}
+
+export const boundOfSpent = ({ unpricedCalls, elsewhereInexact }: AccountReport) =>
+  boundOf({ sums: { unpriced: unpricedCalls }, inexact: elsewhereInexact });
+
+export const describeSpent = (account: AccountReport) =>
+  `${boundOfSpent(account)}${formatCredits(creditsOf(account.spent))} ${periodName(account)}`;
 
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);

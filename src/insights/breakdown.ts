@@ -39,12 +39,6 @@ export function totalOf(lines: readonly Line[]): Total {
   return total;
 }
 
-/** The words that go before a figure of credits that is not exact, wherever it is shown. Empty for one that is. */
-export function boundOf({ sums, inexact }: { sums: Pick<Sums, "unpriced">; inexact?: boolean }): string {
-  if (inexact) return "about ";
-  return sums.unpriced > 0 ? "at least " : "";
-}
-
 /** Credits of different providers are different units, so spend is summed up for each provider apart. */
 export interface ProviderSpend {
   id: string;

@@ -52,3 +52,5 @@ export const accountTitle = ({ providerName, label }: { providerName: string; la
 const WINDOW_NAMES: Record<number, string> = { [SECOND_MS]: "a second", [MINUTE_MS]: "a minute", [HOUR_MS]: "an hour" };
 
 export const perWindow = (windowMs: number) => WINDOW_NAMES[windowMs] ?? `in ${formatWait(windowMs)}`;
+
+export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

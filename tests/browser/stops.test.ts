@@ -136,12 +136,17 @@ inEachBrowser("stops and caps", (world) => {
     expect([await badge(), (await world.extension.notifications()).length]).toEqual(["", 1]);
   });
 
-  test("a cap that refuses a provider's first call shows without a card", async () => {
+  test("a cap that refuses a provider's first call shows without a card, and is told once", async () => {
     const relay = await startRelay(world.sandbox.origins, { args: ["--cap", "scout=0/day"] });
-    expect(await through(relay, world.sandbox.scout.createAccount())).toBe(402);
+    const account = world.sandbox.scout.createAccount();
+    expect(await through(relay, account)).toBe(402);
     await world.extension.send({ type: "pair", link: relay.link });
-    expect(await badge()).toBe("cap");
+    expect([await badge(), (await world.extension.notifications()).length]).toEqual(["cap", 1]);
     await sees(await world.extension.openPopup(), /The relay is refusing calls to Scout/);
+    await call(await world.openSite(), account.request());
+    await expectAccount(world, account, { calls: 1 });
+    await world.extension.send({ type: "refresh" });
+    expect(await world.extension.notifications()).toHaveLength(1);
   });
 
   test("a plan chosen on either side serves both, and does not spread to another account", async () => {

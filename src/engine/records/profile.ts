@@ -54,6 +54,8 @@ export const ProfileSchema = v.object({
         code: Text,
         error: v.optional(Text),
         guard: v.fallback(v.optional(GuardStateSchema), undefined),
+        /** Its caps of which a notification has told. */
+        toldCaps: v.optional(v.array(v.string())),
       }),
     ),
   }),

@@ -1,4 +1,4 @@
-import { groupBy, highest, lowest } from "../../utilities/lists";
+import { highest, lowest } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../utilities/time";
 import { accountTitle } from "../../utilities/words";
 import type { Incident } from "../derive/incidents";
@@ -8,8 +8,8 @@ import type { AlertKind, Settings } from "../records/settings";
 import type { Reported } from "./account-report";
 import { describeWait, incidentReport, retryAtOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
+import type { AccountReport } from "./report";
 import { severityOf } from "./status";
-import { relayCapWords } from "./stop-words";
 import { isOverBudget, RUNNING_OUT_MS, type Warning } from "./warnings";
 
 export interface Alert {
@@ -191,41 +191,8 @@ function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Setti
   return { due: due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })), notes, nextAt };
 }
 
-const isSilenced = ({ report }: Reported) => report.muted || report.snoozedUntil !== null;
-const mayAlert = (reported: Reported) => !isSilenced(reported) && !reported.isIdle;
-
-/** A relay's cap is on all of a provider's accounts, and is told of once for each period and size. */
-function capAlerts(accounts: readonly Reported[]): Alert[] {
-  const capped = accounts.flatMap((reported) =>
-    reported.report.relayCaps.filter(({ isRefusing }) => isRefusing).map((cap) => ({ reported, cap })),
-  );
-  const byProvider = groupBy(capped, ({ cap }) => cap.provider);
-  return [...byProvider.values()].flatMap((all): Alert | [] => {
-    const marks = all.map(({ reported, cap }) => ({
-      reported,
-      cap,
-      topic: `cap-${cap.per}`,
-      told: { at: reported.now, upTo: Date.parse(cap.liftsAt ?? ""), occasion: cap.credits },
-    }));
-    const wasTold = ({ topic, told }: (typeof marks)[number]) =>
-      all.some(({ reported }) => {
-        const before = toldOf(reported, topic);
-        return before?.upTo === told.upTo && before.occasion === told.occasion;
-      });
-    const news = marks.find((mark) => !wasTold(mark) && !isSilenced(mark.reported));
-    if (!news) return [];
-    const { headline, advice } = relayCapWords(news.cap);
-    const { report } = news.reported;
-    const notes = marks.map(({ reported, topic, told }) => ({ accountId: reported.report.id, topic, told }));
-    return {
-      kind: "budget",
-      accountId: report.id,
-      title: accountTitle(report),
-      message: `${headline}. ${advice}`,
-      notes,
-    };
-  });
-}
+export const isSilenced = ({ muted, snoozedUntil }: AccountReport) => muted || snoozedUntil !== null;
+const mayAlert = (reported: Reported) => !isSilenced(reported.report) && !reported.isIdle;
 
 /** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
 export function alertsOf(accounts: readonly Reported[], settings: Settings): Alerts {
@@ -235,9 +202,8 @@ export function alertsOf(accounts: readonly Reported[], settings: Settings): Ale
     const firstToAlert = reported.pool.find(({ id }) => alertingIds.has(id));
     return alertsFor(reported, firstToAlert?.id === reported.report.id, settings);
   });
-  const ofCaps = settings.alertsOff.includes("budget") ? [] : capAlerts(accounts);
   return {
-    due: [...ofAccounts.flatMap(({ due }) => due), ...ofCaps],
+    due: ofAccounts.flatMap(({ due }) => due),
     notes: ofAccounts.flatMap(({ notes }) => notes),
     nextAt: lowest(ofAccounts, ({ nextAt }) => nextAt),
   };

@@ -1,4 +1,4 @@
-import { formatCredits } from "../../utilities/words";
+import { capitalized, formatCredits } from "../../utilities/words";
 import type { RelayCap } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
 
@@ -51,7 +51,7 @@ export const blockedByWords = ({ label, sites }: NonNullable<AccountReport["bloc
   }) as const;
 
 /** The relay's words begin in lower case, to follow a provider's name. */
-export const describeRelayCap = ({ words }: RelayCap) => `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;
+export const describeRelayCap = ({ words }: RelayCap) => `${capitalized(words)}.`;
 
 export const relayCapWords = (cap: RelayCap) =>
   ({

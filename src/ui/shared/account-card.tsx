@@ -3,12 +3,14 @@ import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,
+  boundOfSpent,
   describeHeaderLimit,
   describeLikelyLeft,
   describeOutlook,
   describeRetry,
   describeRuns,
   describeSource,
+  describeSpent,
   describeTrackingTrouble,
   formatAge,
   iconOf,
@@ -16,7 +18,7 @@ import {
   periodName,
 } from "../../formats/account-words";
 import { creditsOf } from "../../utilities/lists";
-import { formatCredits } from "../../utilities/words";
+import { capitalized, formatCredits } from "../../utilities/words";
 import { Icon } from "./icon";
 import { PlanChooser } from "./plan-chooser";
 import { useProvider } from "./providers";
@@ -52,7 +54,7 @@ function Figure({ account }: Pick<Props, "account">) {
   const countsCalls = account.kind === "rejected";
   return (
     <>
-      {!countsCalls && account.unpricedCalls > 0 && "At least "}
+      {!countsCalls && capitalized(boundOfSpent(account))}
       <strong>{formatCredits(countsCalls ? calls : creditsOf(account.spent))}</strong>
       {` ${countsCalls ? `call${calls === 1 ? "" : "s"}` : "spent"} ${periodName(account)}`}
     </>
@@ -71,7 +73,7 @@ function spendLine(account: AccountReport): string {
   const showsPeriod = account.remaining !== null || isOutOfCredits(account);
   return [
     account.kind !== "rejected" && `${formatCredits(account.spentToday)} today`,
-    showsPeriod && `${formatCredits(creditsOf(account.spent))} ${periodName(account)}`,
+    showsPeriod && describeSpent(account),
     account.unpricedCalls > 0 && `${formatCredits(account.unpricedCalls)} unpriced`,
   ]
     .filter(Boolean)

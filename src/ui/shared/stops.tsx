@@ -1,5 +1,6 @@
 import type { AccountReport } from "../../engine/report/report";
 import { describeRelayCap, describeSites } from "../../engine/report/stop-words";
+import { providerNameIn } from "../../formats/account-words";
 import type { Report } from "../../formats/report";
 import { accountTitle } from "../../utilities/words";
 import { ActionButton } from "./actions";
@@ -20,9 +21,6 @@ export function StopControl({ account }: { account: AccountReport }) {
     </div>
   );
 }
-
-export const providerNameIn = ({ providers, presets }: Report, id: string) =>
-  [...providers, ...presets].find((each) => each.id === id)?.name ?? id;
 
 export const describeCapIn = (report: Report, cap: Report["relayGuard"]["caps"][number]) =>
   `The relay ${cap.isRefusing ? "is refusing" : "has a cap on"} calls to ${providerNameIn(report, cap.provider)}. ${describeRelayCap(cap)}`;

@@ -1,5 +1,6 @@
 import type { Sums } from "../../../engine/derive/totals";
-import { boundOf, type ProviderSpend } from "../../../insights/breakdown";
+import { boundOf } from "../../../formats/account-words";
+import type { ProviderSpend } from "../../../insights/breakdown";
 import { creditsOf } from "../../../utilities/lists";
 import { formatCredits, plural } from "../../../utilities/words";
 import { barsPath, TimeChart } from "./time-chart";

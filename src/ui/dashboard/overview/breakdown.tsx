@@ -1,8 +1,8 @@
 import { useMemo, useState } from "preact/hooks";
+import { boundOf } from "../../../formats/account-words";
 import type { Query } from "../../../formats/report";
 import {
   type BreakdownRow,
-  boundOf,
   breakDown,
   DIMENSIONS,
   type Dimension,

@@ -1,13 +1,7 @@
 import type { ComponentChildren } from "preact";
+import { boundOf } from "../../../formats/account-words";
 import type { Query } from "../../../formats/report";
-import {
-  boundOf,
-  breakDown,
-  describeChange,
-  type ProviderSpend,
-  type Total,
-  totalOf,
-} from "../../../insights/breakdown";
+import { breakDown, describeChange, type ProviderSpend, type Total, totalOf } from "../../../insights/breakdown";
 import { creditsOf } from "../../../utilities/lists";
 import { formatCredits, formatUsd, plural } from "../../../utilities/words";
 import { linkTo } from "../../shared/links";

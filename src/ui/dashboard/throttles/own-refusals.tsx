@@ -1,10 +1,11 @@
 import type { AccountReport } from "../../../engine/report/report";
+import { providerNameIn } from "../../../formats/account-words";
 import type { Report } from "../../../formats/report";
 import type { Range } from "../../../insights/range";
 import { plural } from "../../../utilities/words";
 import { formatDateTime } from "../../shared/dates";
 import { Icon } from "../../shared/icon";
-import { describeStop, providerNameIn } from "../../shared/stops";
+import { describeStop } from "../../shared/stops";
 import { Panel } from "../parts/panel";
 
 /** What Quota Watch itself has refused in the period. The relay counts by provider, and the browser not at all. */

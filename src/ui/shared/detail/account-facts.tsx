@@ -3,6 +3,7 @@ import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import {
   activeIncident,
+  boundOfSpent,
   describeFullGauge,
   describeHeaderLimit,
   describeLikelyLeft,
@@ -57,7 +58,7 @@ export function SpendFacts({ account }: Props) {
       <h3>Spent {periodName(account)}</h3>
       <Facts
         of={{
-          Total: (unpricedCalls > 0 ? "at least " : "") + withMoney(creditsOf(spent)),
+          Total: boundOfSpent(account) + withMoney(creditsOf(spent)),
           "Reported by the provider": formatCredits(spent.reported),
           "Estimated from the price list": spent.estimated > 0 && formatCredits(spent.estimated),
           "Spent elsewhere":
