@@ -9,7 +9,7 @@ const inPython = [
   ...["aiohttp", "aiohttp on uvloop", "aiohttp with aiodns", "urllib3", "http.client", "urllib", "urllib with certifi"],
   ...["httpx", "httpx with a transport", "httpx on asyncio", "httpx on uvloop", "httpx on trio", "Scrapy"],
   ...["requests", "requests on gevent", "requests with certifi", "Session.send"],
-  ...["a Session with verify=False", "a Session with a private CA"],
+  ...["a Session with verify=False", "a Session with a private CA", "pycurl", "pycurl with a private CA"],
 ];
 const inRuby = ["Net::HTTP", "Net::HTTP with a private CA", "Excon"];
 const inNode = [

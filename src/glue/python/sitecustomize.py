@@ -122,6 +122,49 @@ def patch_aiodns(module):
     around(module.AsyncResolver, "resolve", resolve)
 
 
+def patch_curl(module):
+    """libcurl makes its own connections, so a handle has the run's proxy for as long as it has a watched URL."""
+    from contextlib import suppress
+    from urllib.parse import urlsplit
+    from weakref import WeakKeyDictionary
+
+    URL, PROXY, CAINFO, NOPROXY, SUPPRESS_CONNECT_HEADERS = 10002, 10004, 10065, 10177, 265
+    unset = module.ffi.NULL if hasattr(module, "ffi") else None
+    bare = for_child({})
+    to_run = {PROXY: bare["HTTPS_PROXY"], CAINFO: bare["CURL_CA_BUNDLE"], NOPROXY: "", SUPPRESS_CONNECT_HEADERS: 1}
+    no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    as_usual = {PROXY: unset, NOPROXY: no_proxy, SUPPRESS_CONNECT_HEADERS: 0}
+    own_options = WeakKeyDictionary()
+
+    def is_watched(options):
+        try:
+            url = urlsplit(os.fsdecode(options[URL]))
+            return not options.get(PROXY) and stand_in(url.hostname, url.port or {"http": 80, "https": 443}[url.scheme])
+        except (KeyError, TypeError, ValueError):
+            return False
+
+    def setopt(original, handle, option, value):
+        result = original(handle, option, value)
+        if option == URL or option in to_run:
+            own = own_options.setdefault(handle, {})
+            was_watched = is_watched(own)
+            own[option] = value
+            changes = to_run if is_watched(own) else {**as_usual, **own} if was_watched else {}
+            for change in changes.items():
+                with suppress(Exception):  # An old libcurl may lack the option.
+                    original(handle, *change)
+        return result
+
+    def reset(original, handle):
+        own_options.pop(handle, None)
+        return original(handle)
+
+    # pycurl's own class cannot be changed.
+    module.Curl = type("Curl", (module.Curl,), {"__module__": module.__name__})
+    around(module.Curl, "setopt", setopt)
+    around(module.Curl, "reset", reset)
+
+
 def patch_subprocess(module):
     def start(init, *args, **named):
         is_env_positional = len(args) > 11
@@ -159,6 +202,8 @@ PATCHES = {
     "uvloop": patch_uvloop,
     "asyncio.proactor_events": patch_windows_loop,
     "aiohttp.resolver": patch_aiodns,
+    "pycurl": patch_curl,
+    "curl_cffi.curl": patch_curl,
 }
 
 

@@ -94,6 +94,31 @@ def by_requests(url, **more):
     return requests.post(url, headers=HEADERS, data=BODY, **more).status_code
 
 
+handles = []
+
+
+def by_pycurl(url, cafile=None):
+    """With one handle for every call, as its manual advises."""
+    import io
+
+    import pycurl
+
+    if not handles:
+        handles.append(pycurl.Curl())
+        if cafile:
+            handles[0].setopt(pycurl.CAINFO, cafile)
+    curl, head = handles[0], io.BytesIO()
+    curl.setopt(pycurl.URL, url)
+    curl.setopt(pycurl.HTTPHEADER, [": ".join(header) for header in HEADERS.items()])
+    curl.setopt(pycurl.POSTFIELDS, BODY)
+    curl.setopt(pycurl.HEADERFUNCTION, head.write)
+    try:
+        curl.perform_rb()
+    except pycurl.error as error:
+        return "error %d" % error.args[0]
+    return int(head.getvalue().split()[1])
+
+
 def by_scrapy(_):
     import scrapy
     from scrapy.crawler import CrawlerProcess
@@ -148,6 +173,8 @@ CLIENTS = {
     "a Session with verify=False": lambda url: by_session(url, verify=False),
     "a Session with a private CA": lambda url: by_session(url, verify=os.environ["HOME"] + "/private.pem"),
     "Scrapy": by_scrapy,
+    "pycurl": by_pycurl,
+    "pycurl with a private CA": lambda url: by_pycurl(url, os.environ["HOME"] + "/private.pem"),
 }
 
 
