@@ -28,7 +28,7 @@ async function pairingOf(engine: Engine): Promise<Pairing | undefined> {
 }
 
 type Shared = Required<Omit<Budgets, "source">>;
-const NOTHING_SHARED: Shared = { budgets: [], plans: [] };
+const NOTHING_SHARED: Shared = { budgets: [], plans: [], withdrawnPlans: [] };
 
 const setPairing = (engine: Engine, relay: Pairing | undefined) =>
   engine.apply({ type: "update-host", changes: { relay } });
@@ -105,11 +105,12 @@ export class RelayLink {
       .then(async () => {
         const relaysPlans = (await this.queue.read(pairingOf))?.guard?.plans ?? [];
         if (plansToTake(accounts, relaysPlans).length > 0) await this.#takePlans();
-        const plans = plansToTell(accounts, relaysPlans);
+        const { plans, withdrawnPlans } = plansToTell(accounts, relaysPlans);
         const hasStops = accounts.some(({ stopAtBudget }) => stopAtBudget);
         const current = async (): Promise<Shared> => ({
           budgets: hasStops ? await this.queue.read((engine) => budgetsFor(engine, this.#journal)) : [],
           plans,
+          withdrawnPlans,
         });
         if (JSON.stringify(await current()) === this.#shared) return;
         // A script's call that has not been taken in would count twice, as a fall in the balance too.

@@ -1,35 +1,37 @@
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
 import type { GuardState } from "../formats/relay";
-import { groupBy, highest } from "../utilities/lists";
-import { toIso } from "../utilities/time";
+import { groupBy } from "../utilities/lists";
 
 // A relay has one plan for each provider, and the extension one for each account. The later choice holds.
 
 type SharedPlan = GuardState["plans"][number];
 
-const chosenAt = ({ plansChosenAt }: AccountReport) => Date.parse(plansChosenAt.at(-1) ?? "") || 0;
+const chosenAt = ({ planChoice }: AccountReport) => Date.parse(planChoice?.at ?? "") || 0;
 
 /** Where a provider's accounts are on different plans, none of them is the plan for all. */
-export function plansToTell(accounts: readonly AccountReport[], relays: readonly SharedPlan[]): SharedPlan[] {
-  const byProvider = groupBy(
-    accounts.filter(({ plan }) => plan !== null),
-    ({ provider }) => provider,
-  );
-  return [...byProvider].flatMap(([provider, planned]) => {
-    const [{ plan }] = planned;
-    const isNews = !relays.some((each) => each.provider === provider && each.plan === plan);
-    const isAgreed = planned.every((account) => account.plan === plan);
-    return plan !== null && isNews && isAgreed ? { provider, plan, setAt: highest(planned, chosenAt) } : [];
-  });
+export function plansToTell(accounts: readonly AccountReport[], relays: readonly SharedPlan[]) {
+  const plans: SharedPlan[] = [];
+  const withdrawnPlans: string[] = [];
+  const planned = accounts.filter(({ plan }) => plan !== null).sort((a, b) => chosenAt(b) - chosenAt(a));
+  for (const [provider, [latest, ...others]] of groupBy(planned, (account) => account.provider)) {
+    const { plan, planChoice } = latest;
+    const relaysOwn = relays.find((each) => each.provider === provider);
+    if (others.some((account) => account.plan !== plan)) {
+      if (relaysOwn?.isFromBrowser) withdrawnPlans.push(provider);
+    } else if (plan !== null && plan !== relaysOwn?.plan) {
+      plans.push({ provider, plan, setAt: chosenAt(latest), corrected: planChoice?.corrected });
+    }
+  }
+  return { plans, withdrawnPlans };
 }
 
-/** A choice that was made here, for one account, must not come back as the plan of the others. */
+/** A choice that was made in a browser, for one account, must not come back as the plan of the others. */
 export function plansToTake(accounts: readonly AccountReport[], relays: readonly SharedPlan[]) {
-  return relays.flatMap(({ provider, plan, setAt }) => {
+  return relays.flatMap(({ provider, plan, setAt, isFromBrowser }) => {
+    if (isFromBrowser) return [];
     const own = accounts.filter((account) => account.provider === provider && canHaveBalance(account));
-    if (own.some(({ plansChosenAt }) => plansChosenAt.includes(toIso(setAt)))) return [];
     const outdated = own.filter((account) => account.plan !== plan && chosenAt(account) <= setAt);
-    return outdated.map(({ id }) => ({ account: id, plan }));
+    return outdated.map(({ id }) => ({ account: id, plan, isFromRelay: true }));
   });
 }

@@ -1,6 +1,6 @@
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeLeft, formatAge } from "../formats/account-words";
+import { activeIncident, describeLeft, describeUnknownSpend, formatAge } from "../formats/account-words";
 import type { CapReport } from "../formats/relay";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";
@@ -64,7 +64,12 @@ function standingOf(account: AccountReport, now: number): { words: string; credi
   }
   const words =
     remaining.credits > 0 ? describeLeft(account) : "the plan's credits are used up, and calls go on as overage";
-  return { words, credits: remaining.credits, isSure: !remaining.atMost };
+  const doubt = describeUnknownSpend(account);
+  return {
+    words: doubt ? `${words}. ${doubt}` : words,
+    credits: remaining.credits,
+    isSure: !remaining.atMost && !doubt,
+  };
 }
 
 /** The cheapest of a provider's plain calls. A cap with less room refuses them all. */

@@ -73,6 +73,13 @@ export function describeSource({ source, asOf, atMost }: Remaining, now: number)
   return `${source === "typed" ? "Typed" : "Reported"} ${age}`;
 }
 
+const UNKNOWN_SPEND = {
+  job: "A job of unknown cost may have lowered the balance",
+  pause: "Calls made while watching was paused may have lowered the balance",
+};
+
+export const describeUnknownSpend = ({ unknownSpend }: AccountReport) => unknownSpend && UNKNOWN_SPEND[unknownSpend];
+
 export function describeRetry(retryAt: string | null | undefined, now: number, cause?: Cause): string | undefined {
   if (!retryAt) return undefined;
   const waitMs = Date.parse(retryAt) - now;

@@ -40,6 +40,9 @@ export const ZoneSchema = v.pipe(
   }),
 );
 
+/** When and how a shared plan was chosen. */
+export const PlanChoiceSchema = v.omit(SharedPlanSchema, ["provider", "plan"]);
+
 export type { CapReport, GuardState, OwnRefusals } from "../engine/records/relay-guard";
 
 export const JournalPageSchema = v.object({
@@ -76,6 +79,8 @@ export const BudgetsSchema = v.object({
   source: Text,
   budgets: v.array(BudgetSchema),
   plans: v.optional(v.array(SharedPlanSchema)),
+  /** The providers whose accounts have come to be on different plans, so that the one told before is not that of all. */
+  withdrawnPlans: v.optional(v.array(Text)),
 });
 export type Budgets = v.InferOutput<typeof BudgetsSchema>;
 

@@ -169,4 +169,29 @@ inEachBrowser("stops and caps", (world) => {
     await world.extension.send({ type: "refresh" });
     await expectAccount(world, account, { plan: "free" });
   });
+
+  test("a slip stays a slip at the relay, and a plan that is not that of all accounts is taken back", async () => {
+    const relay = await startRelay(world.sandbox.origins);
+    const ask = async (...args) => (await runCommand([...args, "--data", relay.data]).ended).stdout;
+    const relaysPlans = async () => (await relay.page()).guard.plans.map(({ plan }) => plan);
+    const [first, second] = times(2, () => world.sandbox.scout.createAccount());
+    async function choose(account, plan, corrected?) {
+      const { id } = await world.extension.accountOf(account);
+      await world.extension.send({ type: "set-plan", account: id, plan, corrected });
+    }
+    await through(relay, first);
+    await world.extension.send({ type: "pair", link: relay.link });
+    await choose(first, "builder");
+    await expect.poll(relaysPlans).toEqual(["builder"]);
+    await ask("balance", "scout", "4400");
+    await choose(first, "scale", true);
+    await expect.poll(relaysPlans).toEqual(["scale"]);
+    expect(await ask("status")).toContain(" 4,400 left");
+
+    await through(relay, second);
+    await world.extension.send({ type: "refresh" });
+    await choose(second, "free");
+    await expect.poll(relaysPlans).toEqual([]);
+    await expectAccount(world, first, { plan: "scale" });
+  });
 });

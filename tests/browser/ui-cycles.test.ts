@@ -51,6 +51,25 @@ inEachBrowser("balances through their cycles", (world) => {
     await picture(popup, "stale-popup");
   });
 
+  test("typing again at once corrects a slip, unless the user says that it does not", async () => {
+    const account = world.sandbox.scout.createAccount({ plan: "builder" });
+    await call(await openLocalPage(world), account.request());
+    const { id } = await world.extension.accountOf(account);
+    await world.extension.send({ type: "set-plan", account: id, plan: "builder" });
+    const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
+    await fill(page, "credits", "4998");
+    await sees(page, /corrects the 4,998 just typed/);
+    await picture(page, "retyping");
+    await fill(page, "credits", "2998");
+    await sees(page, /corrects the 2,998 just typed/);
+    expect(await world.extension.accountOf(account)).toMatchObject({ spentToday: 1, typedBalances: [{}] });
+
+    await page.$$eval("label", (labels) => labels.find((label) => label.textContent.includes("just typed")).click());
+    await fill(page, "credits", "2898");
+    await sees(page, /2,898 left/);
+    expect((await world.extension.accountOf(account)).spentToday).toBe(101);
+  });
+
   test("another plan, after a typed balance, asks whether the last was a slip", async () => {
     const account = world.sandbox.scout.createAccount({ plan: "builder" });
     await call(await openLocalPage(world), account.request());
@@ -61,13 +80,16 @@ inEachBrowser("balances through their cycles", (world) => {
     await fill(page, "credits", "4400");
     await sees(page, /4,400 left of 25,500/);
     await press(page, "Builder");
-    await sees(page, /Did your plan change, or was Scale a slip\?/);
+    await sees(
+      page,
+      /Did your plan change after you typed 4,400\? If you were already on Builder, then Scale was a slip/,
+    );
     expect(await axeFindings(page)).toEqual([]);
     await picture(page, "plan-question");
     await press(page, "It was a slip");
     await sees(page, /4,400 left of 5,500/);
     await press(page, "Scale");
-    await press(page, "I moved to Scale");
+    await press(page, "I moved to Scale since");
     await sees(page, /24,400 left of 25,500/);
   });
 

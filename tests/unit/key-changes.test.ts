@@ -118,6 +118,23 @@ describe("a rotated key", () => {
     },
   );
 
+  test("hands its budget and stop to the new key, once", async () => {
+    const { host, account, call, card } = await customerOf("scout");
+    await call();
+    const old = { provider: "scout", key: account.key };
+    await host.edit(old, { dailyBudget: 2, stopAtBudget: true });
+    account.keys.clear();
+    await call();
+    const key = account.addKey();
+    for (const _ of [1, 2]) await call(undefined, undefined, { key });
+    expect(await card(key)).toMatchObject({ dailyBudget: 2, status: { kind: "stopped" } });
+    expect((await card()).status.advice).toMatch(/merge them/);
+
+    await host.edit({ provider: "scout", key }, { dailyBudget: null });
+    await call(undefined, undefined, { key });
+    expect(await card(key)).toMatchObject({ dailyBudget: null, stoppedUntil: null });
+  });
+
   test("is not replaced by a key that was in use beside it", async () => {
     const customer = await customerOf("webscrape");
     const { host, api, account, call, read, card } = customer;

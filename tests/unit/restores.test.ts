@@ -201,6 +201,26 @@ test("a browser that was paired later takes away no call that the relay had let 
   expect(await cardsOf(here)).toEqual([["Scout", 2, 12]]);
 });
 
+test("a site that is counted again stays so through the restore of a backup that ignored it", async () => {
+  const host = await Host.open();
+  await host.send({ type: "ignore-site", site: "shop.test", ignored: true });
+  const backup = await host.backup();
+  host.now += MINUTE_MS;
+  await host.send({ type: "ignore-site", site: "shop.test", ignored: false });
+  expect((await host.restore(backup)).filled).toEqual([]);
+  await host.relay(SCOUT, paid(SCOUT, 7));
+  expect(await cardsOf(host)).toEqual([["Scout", 1, 7]]);
+});
+
+test("a plan that was only taken from the relay yields to the backup's", async () => {
+  const [before, host] = [await Host.open(), await Host.open()];
+  for (const each of [before, host]) await each.spend(SCOUT, 1);
+  await before.choosePlan(SCOUT, "free");
+  await host.apply({ type: "set-plan", account: keyId(SCOUT), plan: "builder", isFromRelay: true });
+  await host.restore(await before.backup());
+  expect((await host.report(SCOUT)).plan).toBe("free");
+});
+
 test("a provider that the user has switched off stays off through a restore", async () => {
   const host = await describing(ACME);
   await search(host, { cost: 3, left: 97 });

@@ -5,6 +5,7 @@ import { ADDING_EVENTS, learnProviders } from "./adding";
 import { countAddressCallsOnce } from "./addresses";
 import { closeLastRun } from "./ageing";
 import { dropCall, type JournalEntries, takeJournalPage, takePageCall, takeReading } from "./intake";
+import { handOverBudgets } from "./succession";
 import { derive, loadRecent, tidy } from "./upkeep";
 import { USER_EVENTS } from "./user";
 
@@ -15,6 +16,7 @@ const EVENTS = {
   async call(context: Context, fields: { call: Call }) {
     await takePageCall(context, fields);
     await countAddressCallsOnce(context);
+    handOverBudgets(context);
   },
   reading: takeReading,
   "never-sent": dropCall,
@@ -22,6 +24,7 @@ const EVENTS = {
     await learnProviders(context, page.providers ?? []);
     await takeJournalPage(context, page);
     await countAddressCallsOnce(context);
+    handOverBudgets(context);
   },
   "update-host": ({ store }: Context, { changes }: { changes: Partial<Profile["host"]> }) =>
     store.changeProfile({ host: { ...store.profile.host, ...changes } }),

@@ -36,9 +36,12 @@ export function restoreKey({ store }: Context, theirs: Key): { filled: FilledOfK
   const said = { ...ours.said, ...Object.fromEntries(unset.map((name) => [name, theirs.said[name]])) };
   const filled: FilledOfKey[] = unset.filter((name) => theirs.said[name]);
 
-  const firstChoiceAt = lowest(ours.plans, ({ at }) => at);
+  // The relay's plan is taken again if it is later than the other record's.
+  const isChosenByUser = ({ plans }: Key) => plans.some(({ isFromRelay }) => !isFromRelay);
+  const ourPlans = isChosenByUser(theirs) && !isChosenByUser(ours) ? [] : ours.plans;
+  const firstChoiceAt = lowest(ourPlans, ({ at }) => at);
   const earlierPlans = theirs.plans.filter(({ at }) => at < firstChoiceAt);
-  if (ours.plans.length === 0 && earlierPlans.length > 0) filled.push("plan");
+  if (ourPlans.length === 0 && earlierPlans.length > 0) filled.push("plan");
 
   const typed = joinTyped(ours.typed, theirs.typed);
   const changedTyped = typed.filter(
@@ -56,7 +59,7 @@ export function restoreKey({ store }: Context, theirs: Key): { filled: FilledOfK
     carried: ours.carried ?? theirs.carried,
     said,
     typed,
-    plans: [...earlierPlans, ...ours.plans],
+    plans: [...earlierPlans, ...ourPlans],
     links: laterLinks.length > 0 ? besides(laterLinks, ours.links) : ours.links,
     sharing: besides(ours.sharing, theirs.sharing),
     told: joinTold(ours.told, theirs.told),

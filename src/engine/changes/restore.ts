@@ -166,10 +166,17 @@ function joinUnwatched({ unwatched: ours }: Profile, theirs: Facts["unwatched"])
 }
 
 function restoreProfile({ store }: Context, facts: Facts): Filled[] {
-  const { settings, gaps, createdAt = 0 } = store.profile;
+  const { settings, gaps, unwatched, createdAt = 0 } = store.profile;
+  const ignoredFrom = (site: string) =>
+    highest(facts.unwatched, (span) => (span.site === site ? span.from : undefined));
+  const isCountedAgain = (site: string | undefined) =>
+    site !== undefined &&
+    unwatched.some((own) => own.site === site && own.to !== undefined && own.to >= ignoredFrom(site));
+  const theirIgnored = facts.settings.ignoredSites.filter((site) => !isCountedAgain(site));
+  const theirUnwatched = facts.unwatched.filter(({ site, to }) => to !== undefined || !isCountedAgain(site));
   const isUnset = settings.readEveryMinutes === defaultSettings().readEveryMinutes;
   const joined = {
-    ignoredSites: both(settings.ignoredSites, facts.settings.ignoredSites),
+    ignoredSites: both(settings.ignoredSites, theirIgnored),
     alertsOff: both(settings.alertsOff, facts.settings.alertsOff),
     readEveryMinutes: isUnset ? facts.settings.readEveryMinutes : settings.readEveryMinutes,
   };
@@ -179,7 +186,7 @@ function restoreProfile({ store }: Context, facts: Facts): Filled[] {
   store.changeProfile({
     settings: { ...settings, ...joined },
     gaps: isFirstHistory ? facts.gaps : both(gaps, earlierGaps).sort((a, b) => a.from - b.from),
-    unwatched: joinUnwatched(store.profile, facts.unwatched),
+    unwatched: joinUnwatched(store.profile, theirUnwatched),
   });
   for (const { journal, cursor } of facts.journalCursors) {
     store.changeProfile(withCursor(store.profile, journal, cursor));

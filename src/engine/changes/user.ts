@@ -15,7 +15,6 @@ import { daysOf } from "../derive/balances";
 import { noteRevision } from "../derive/caches";
 import { planById } from "../derive/plans";
 import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
-import { successorOf } from "../derive/succession";
 import { covers } from "../records/callers";
 import type { Context } from "../records/context";
 import {
@@ -28,12 +27,12 @@ import {
   type Said,
   type Tracking,
 } from "../records/key";
-import { canHaveBalance, kindOf } from "../records/key-kinds";
+import { canHaveBalance } from "../records/key-kinds";
 import { noteStale, observedBetween, replaceObserved } from "../records/observations";
 import type { Settings } from "../records/settings";
-import { giveAddressKey } from "./addresses";
 import { dropCarriedFrom } from "./carrying";
 import { keepFactsInThePast } from "./clock";
+import { handOverAddresses, handOverBudgets } from "./succession";
 import { derive } from "./upkeep";
 
 const MAX_IGNORED_SITES = 500;
@@ -79,6 +78,7 @@ function setPlan({ store, providers, now }: Context, account: Account, given: Om
     plan: given.plan,
     yearly: given.yearly ?? last?.yearly,
     corrected: (given.corrected ?? seemsCorrection(provider, choices, given.plan)) || undefined,
+    isFromRelay: given.isFromRelay,
   };
   store.put("keys", { ...key, plans: [...key.plans, choice] });
 }
@@ -197,17 +197,6 @@ interface TrackingChange {
   admit?: { provider: string; keyHint: string; forAccount?: string };
 }
 
-/** An own address goes with the key that the user gives for it, or that takes the place of its refused one. */
-function handOverAddresses(context: Context, keyId: string, forAccount: string | undefined): void {
-  const accounts = accountsOf(context);
-  const holds = (account: Account | undefined, id: string | undefined) => account?.keys.some((key) => key.id === id);
-  const owner = accounts.find((account) => holds(account, keyId));
-  for (const account of accounts.filter((each) => each !== owner && each.provider === owner?.provider)) {
-    if (!holds(account, forAccount) && successorOf(context, account, accounts) !== owner) continue;
-    for (const key of account.keys) if (kindOf(key.id) === "address") giveAddressKey(context, key, keyId);
-  }
-}
-
 function setTracking(context: Context, { keyId, tracking, admit }: TrackingChange) {
   const { store, now } = context;
   if (admit) {
@@ -218,6 +207,7 @@ function setTracking(context: Context, { keyId, tracking, admit }: TrackingChang
   if (tracking) store.put("tracking", { ...tracking, id: keyId });
   else store.delete("tracking", keyId);
   if (admit) handOverAddresses(context, keyId, admit.forAccount);
+  handOverBudgets(context);
 }
 
 /** On every key of the account, so that neither a merge nor its undoing repeats an alert. */

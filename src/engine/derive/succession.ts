@@ -29,12 +29,14 @@ export function wasTakenOver(context: Context, key: Key, onItsBalance: readonly 
   return tracked.some((other) => readsItsBalance(other) || follows(context, other, [key]));
 }
 
+/** Its last call or reading was refused for the key itself. */
+export const isDead = (context: Context, key: Key) =>
+  trackingStoppedAt(context, key) !== undefined || (key.refusedAt !== undefined && key.refusedAt === key.lastCallAt);
+
 /** For an account whose keys have all been refused: the one whose key has since come into use. */
 export function successorOf(context: Context, account: Account, accounts: readonly Account[]): Account | undefined {
   const keys = account.keys.filter(({ id }) => kindOf(id) === "key");
-  const isDead = (key: Key) =>
-    trackingStoppedAt(context, key) !== undefined || (key.refusedAt !== undefined && key.refusedAt === key.lastCallAt);
-  if (account.kind !== "key" || !keys.every(isDead)) return undefined;
+  if (account.kind !== "key" || !keys.every((key) => isDead(context, key))) return undefined;
   const isSuccessor = (other: Account) => other.keys.some((key) => follows(context, key, keys));
   return accounts.find((other) => other.provider === account.provider && other.kind === "key" && isSuccessor(other));
 }

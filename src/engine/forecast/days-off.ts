@@ -1,5 +1,6 @@
+import { DAY_MS, type Span } from "../../utilities/time";
 import { weekdayOf } from "./curve";
-import type { Day } from "./history";
+import { type Day, meanRate } from "./history";
 
 // Days off say nothing of the pace at which work will go on, so the forecast leaves them out.
 
@@ -21,6 +22,15 @@ function quietRuns(days: readonly Day[], isQuiet: (day: Day) => boolean): Day[][
     else runs.push([]);
   }
   return runs.filter(({ length }) => length > 0).sort((a, b) => b.length - a.length);
+}
+
+/** The days less those on which less than usual was spent for want of credits. */
+export function withoutEmptyDays(days: readonly Day[], empty: readonly Span[], utcOffsetMs: (at: number) => number) {
+  const localDayOf = (at: number) => Math.floor((at + utcOffsetMs(at)) / DAY_MS);
+  const stretches = empty.map(({ from, to }) => ({ first: localDayOf(from), last: localDayOf(to) }));
+  const wasEmpty = ({ number }: Day) => stretches.some(({ first, last }) => number >= first && number <= last);
+  const usual = meanRate(days.filter((day) => !wasEmpty(day)));
+  return days.filter((day) => !wasEmpty(day) || day.credits > usual * day.weight);
 }
 
 /** The days less each run of quiet ones that broke a habit, by taking in two days that are usually busy. */

@@ -1,7 +1,7 @@
 import { sum } from "../../utilities/lists";
 import { DAY_MS, QUARTER_MS, quarterOf } from "../../utilities/time";
 import { creditsOnDay, GROWTH_DAYS } from "./curve";
-import { withoutDaysOff } from "./days-off";
+import { withoutDaysOff, withoutEmptyDays } from "./days-off";
 import { type SpendHistory, splitIntoDays, weekdayFactors, weighBy } from "./history";
 import { fitLevel, type Level } from "./level";
 
@@ -42,7 +42,7 @@ function mayHaveMissedBursts({ rate, dayVariance, evidenceDays }: Level): boolea
 /** Expected spend is a level, times the weekday's factor, times the time of day's share. Null on too little data. */
 export function fitHabits(history: SpendHistory, utcOffsetMs: (at: number) => number, minHistoryMs = MIN_HISTORY_MS) {
   const { days: allDays, shares } = splitIntoDays(history, utcOffsetMs);
-  const days = withoutDaysOff(allDays);
+  const days = withoutDaysOff(withoutEmptyDays(allDays, history.empty ?? [], utcOffsetMs));
   if (days.filter((day) => day.credits > 0).length < MIN_SPENDING_DAYS) return null;
   const factors = weekdayFactors(days);
   const fitted = fitLevel(weighBy(days, factors));

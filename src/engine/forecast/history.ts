@@ -1,5 +1,5 @@
 import { sum } from "../../utilities/lists";
-import { QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../utilities/time";
+import { QUARTER_MS, QUARTERS_PER_DAY, quarterOf, type Span } from "../../utilities/time";
 import { weekdayOf } from "./curve";
 
 export interface SpendHistory {
@@ -9,6 +9,8 @@ export interface SpendHistory {
   quarters: Float64Array;
   /** How much of that was measured, where the rest is only likely. */
   measuredShare?: number;
+  /** When no credits were left, so that low spend says nothing of the pace. */
+  empty?: readonly Span[];
 }
 
 export function historySince({ startAt, quarters }: SpendHistory, at: number): SpendHistory {

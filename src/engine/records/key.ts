@@ -22,7 +22,14 @@ export const SaidSchema = v.object({
 });
 
 /** A null plan forgets the one before. With `corrected`, the choice before it was a slip. */
-const PlanChoiceSchema = v.object({ at: Instant, plan: v.nullable(Text), yearly: Flag, corrected: Flag });
+const PlanChoiceSchema = v.object({
+  at: Instant,
+  plan: v.nullable(Text),
+  yearly: Flag,
+  corrected: Flag,
+  /** It was taken from a paired relay, and yields to a backup's. */
+  isFromRelay: Flag,
+});
 
 /** What an endpoint's latest replies have said of their cost. */
 const EndpointNewsSchema = v.object({
@@ -69,6 +76,8 @@ export const KeySchema = v.object({
   refused: Flag,
   /** When the last call so refused began. */
   refusedAt: v.optional(Instant),
+  /** Its budget has gone to the key that took its place. */
+  hasHandedOver: Flag,
   organization: v.optional(v.object({ at: Instant, id: Text })),
   rateCap: v.optional(CapSchema),
   concurrencyCap: v.optional(CapSchema),
@@ -152,6 +161,7 @@ export function withLearned(key: Key, other: Key): Key {
     lastCallAt: Math.max(key.lastCallAt ?? 0, other.lastCallAt ?? 0) || undefined,
     worked: key.worked || other.worked || undefined,
     refused: key.refused || other.refused || undefined,
+    hasHandedOver: key.hasHandedOver || other.hasHandedOver || undefined,
     refusedAt: Math.max(key.refusedAt ?? 0, other.refusedAt ?? 0) || undefined,
     // A sign-in can switch organizations, and must not join them.
     organization: inTimeOrder(key.organization, other.organization)[0],

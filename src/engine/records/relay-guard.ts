@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { Amount, Text } from "./scalars";
+import { Amount, Flag, Text } from "./scalars";
 
 // What a relay tells a paired extension of its guard. The extension keeps the latest with the pairing.
 
@@ -37,7 +37,15 @@ const OwnRefusalsSchema = v.object({
 export type OwnRefusals = v.InferOutput<typeof OwnRefusalsSchema>;
 
 /** Of a plan that was chosen on both sides, the later choice holds. */
-export const SharedPlanSchema = v.object({ provider: Text, plan: Text, setAt: Amount });
+export const SharedPlanSchema = v.object({
+  provider: Text,
+  plan: Text,
+  setAt: Amount,
+  /** The choice before it was a slip. */
+  corrected: Flag,
+  /** It was chosen for one account in a browser, and not for all of them with `--plan`. */
+  isFromBrowser: Flag,
+});
 
 export const GuardStateSchema = v.object({
   revision: Text,

@@ -1,18 +1,27 @@
 import type { Provider } from "../../providers/provider";
-import { byId, groupBy, highest, lowest, reused } from "../../utilities/lists";
-import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
+import { byId, creditsOf, groupBy, highest, lowest, reused } from "../../utilities/lists";
+import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcDayOf, utcOffsetMs } from "../../utilities/time";
 import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { periodOf, periodStart } from "../derive/plans";
 import { successorOf, trackingStoppedAt } from "../derive/succession";
-import { fallsOf } from "../derive/totals";
+import { fallsOf, totalOf } from "../derive/totals";
 import { forecastAt } from "../forecast/forecast";
 import { runawayPace } from "../forecast/runaway";
 import type { Call } from "../records/call";
 import { type Context, RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
 import { typedBalancesOf } from "../records/key";
-import { type Balance, balanceOf, likelyUnseen, measuredSpans, remainingOf, scaleOf } from "./balance";
+import {
+  type Balance,
+  balanceOf,
+  emptySpans,
+  likelyUnseen,
+  measuredSpans,
+  remainingOf,
+  scaleOf,
+  unknownSpendOf,
+} from "./balance";
 import { detailsOf } from "./details";
 import { incidentReport, TOO_DEAR } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, runsOf, type Seen } from "./limits";
@@ -76,18 +85,26 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
   return reused(account.keys[0], [...rows, ...times], () => {
     const own = spendingOf([account]);
     const shared = pool.length > 1 ? spendingOf(pool) : own;
+    const incidents = incidentsOf(own.days);
+    const refusedSpans = incidents
+      .filter(({ cause }) => cause === "out-of-credits")
+      .map(({ firstAt, lastAt }) => ({ from: firstAt, to: lastAt }));
+    const isJobStart = (endpoint: string) => startsJob(provider, endpoint);
     const spend = spendOf(own, shared, {
       from: periodStart(provider, now),
       measured: shared.falls.length > 0 ? measuredSpans(context, pool, balance, shared.falls) : [],
       gaps: recent.gaps,
-      startsJob: (endpoint) => startsJob(provider, endpoint),
+      empty: [...emptySpans(context, pool, balance), ...refusedSpans],
+      startsJob: isJobStart,
       now,
     });
-    const incidents = incidentsOf(own.days);
+    const cycleDays = shared.days.filter(({ day }) => day >= utcDayOf(balance.cycle.from));
+    const spentInCycle = creditsOf(totalOf(cycleDays, shared.falls, balance.cycle.from));
+    const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart);
     const listed = incidents
       .slice(0, MAX_INCIDENTS)
       .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
-    return { ...spend, incidents, listed };
+    return { ...spend, spentInCycle, unknownSpend, incidents, listed };
   });
 }
 
@@ -110,7 +127,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
   const { cycle, left } = balance;
   const seen: Seen = { account, provider, balance, days: recentDaysOf(recent, [account]), now };
   const past = pastOf(context, recent, seen, pool);
-  const spend = past.figures;
+  const { figures: spend, usualCost, spentInCycle, unknownSpend } = past;
 
   const newest = newestByCause(seen, past.incidents);
   const [worst] = newest.filter(({ until }) => until > now).map(({ incident }) => incident);
@@ -140,12 +157,13 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
     blockedBy: null,
     relayCaps: relayCapsOf(context, account, successor !== undefined),
     remaining,
+    unknownSpend,
     allowance: scaleOf(balance, past.cheapestCall),
     allowanceIsPlan: left !== undefined && cycle.size !== undefined,
     resetsAt: isoOrNull(cycle.to),
     resetsToday: cycle.isRenewalDay,
-    ...(refusal ? NO_OUTLOOK : outlookOf(balance, { fit, unseen, usualCost: past.usualCost }, now)),
-    ...overageOf(provider, balance, { ...spend, paidYearly: details.paidYearly, stillToSpend }),
+    ...(refusal ? NO_OUTLOOK : outlookOf(balance, { fit, unseen, usualCost, spentInCycle, unknownSpend }, now)),
+    ...overageOf(provider, balance, { ...spend, paidYearly: details.paidYearly, unknownSpend, stillToSpend }),
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),
     headerLimits: headerLimitsOf(seen),

@@ -1,17 +1,19 @@
 import type { Provider } from "../../providers/provider";
 import { groupBy, highest, lowest } from "../../utilities/lists";
-import { DAY_MS, type Span, toIso } from "../../utilities/time";
+import { DAY_MS, quarterStart, type Span, toIso, utcDayOf } from "../../utilities/time";
 import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
 import { isDisproved } from "../derive/prepaid";
+import { totalOf } from "../derive/totals";
 import type { Elsewhere } from "../forecast/elsewhere";
 import type { Left } from "../records/balance";
 import type { Context } from "../records/context";
+import type { Day } from "../records/day";
 import { termsOf, typedBalancesOf } from "../records/key";
 import type { Fall } from "../records/packed";
 import { POINT, POINTS } from "../records/packed";
-import type { Remaining } from "./report";
+import type { AccountReport, Remaining } from "./report";
 
 /** A balance that never held this many calls gives a gauge no scale. */
 const FEWEST_CALLS_IN_GAUGE = 10;
@@ -70,7 +72,9 @@ export function measuredSpans(
 ): Span[] {
   const [{ id }] = pool;
   const keys = keysOf(pool);
-  const seenAt = [...typedBalancesOf(keys).map(({ at }) => at), ...falls.flatMap(({ from, to }) => [from, to])];
+  // A zero hides any overage.
+  const typed = typedBalancesOf(keys).filter(({ credits }) => credits > 0);
+  const seenAt = [...typed.map(({ at }) => at), ...falls.flatMap(({ from, to }) => [from, to])];
   if (!cycle.isAllowance) {
     const firstDay = store.inMemory("balances").filter((row) => row.keyId === id && row.closing?.state);
     const points = POINTS.unpack(firstDay.sort((a, b) => a.day - b.day)[0]?.points ?? []);
@@ -82,4 +86,35 @@ export function measuredSpans(
     from: cycles.at(cycleStart).plan ? cycleStart : lowest(instants),
     to: highest(instants),
   }));
+}
+
+/** The recent times in which nothing may have been left, each from the last figure above zero. */
+export function emptySpans({ store, now }: Context, [{ id }]: Pool, { cycles }: Balance): Span[] {
+  const rows = store.inMemory("balances").filter(({ keyId }) => keyId === id);
+  const points = rows.sort((a, b) => a.day - b.day).flatMap((row) => POINTS.unpack(row.points));
+  return points.flatMap(({ at, credits, kind }, index) => {
+    if (credits > 0 || kind === POINT.unknown) return [];
+    const cycle = cycles.at(at);
+    const from = Math.max(points[index - 1]?.at ?? at, cycle.from);
+    return { from, to: Math.min(points[index + 1]?.at ?? now, cycle.to - 1) };
+  });
+}
+
+/** `days` are those of the balance's pool. */
+export function unknownSpendOf(
+  { store }: Context,
+  { left }: Balance,
+  days: readonly Day[],
+  startsJob: (endpoint: string) => boolean,
+): AccountReport["unknownSpend"] {
+  const seenAt = left?.seenAt;
+  if (seenAt === undefined) return null;
+  const jobDays = days
+    .filter(({ day }) => day >= utcDayOf(seenAt))
+    .map((day) => ({ ...day, lines: day.lines.filter(({ endpoint }) => startsJob(endpoint)) }));
+  if (totalOf(jobDays, [], quarterStart(seenAt)).unpriced > 0) return "job";
+  const wasPaused = store.profile.unwatched.some(
+    ({ site, to }) => site === undefined && (to === undefined || to > seenAt),
+  );
+  return wasPaused ? "pause" : null;
 }

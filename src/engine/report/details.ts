@@ -24,8 +24,7 @@ export function detailsOf(context: Context, account: Account, provider: Provider
   const said = keysWithSettings(account).map((key) => key.said);
   const stopping = said.filter(({ stopAtBudget }) => stopAtBudget);
   const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
-  const choices = planChoicesOf(keys);
-  const choice = choices.at(-1);
+  const choice = planChoicesOf(keys).at(-1);
   return {
     id,
     provider: provider.id,
@@ -46,7 +45,7 @@ export function detailsOf(context: Context, account: Account, provider: Provider
     lastCallAt: isoOrNull(highest(keys, ({ lastCallAt }) => lastCallAt)),
     replacedBy: successor?.id ?? null,
     plan: choice?.plan ?? null,
-    plansChosenAt: choices.map(({ at }) => toIso(at)),
+    planChoice: choice ? { at: toIso(choice.at), corrected: choice.corrected === true } : null,
     paidYearly: choice?.yearly ?? false,
     typedBalances: typedBalancesOf(keys)
       .reverse()

@@ -4,7 +4,7 @@ import { overageUsdOf, projectBill } from "../derive/plans";
 import type { Balance } from "./balance";
 import type { AccountReport } from "./report";
 
-interface Month extends Pick<AccountReport, "spent" | "unpricedCalls" | "paidYearly"> {
+interface Month extends Pick<AccountReport, "spent" | "unpricedCalls" | "paidYearly" | "unknownSpend"> {
   /** Expected between the last balance and the reset, if there is a forecast. */
   stillToSpend: number | undefined;
 }
@@ -16,12 +16,13 @@ export function overageOf({ plans = [] }: Provider, { cycle, left }: Balance, mo
   const { paidYearly, stillToSpend } = month;
   const hasOverage = pastZero === "overage";
   const overageCredits = hasOverage ? roundCredits(Math.max(0, -credits)) : 0;
-  const billed = { paidYearly, stillToSpend, spent: creditsOf(month.spent), left: credits, isWhole: !isUpperBound };
+  const isWhole = !isUpperBound && month.unknownSpend === null;
+  const billed = { paidYearly, stillToSpend, spent: creditsOf(month.spent), left: credits, isWhole };
   return {
     hasOverage,
     overageCredits,
     overageUsd: plan ? overageUsdOf(plan, overageCredits) : 0,
-    overageAtLeast: isUpperBound || month.unpricedCalls > 0,
+    overageAtLeast: !isWhole || month.unpricedCalls > 0,
     bill: plan ? projectBill(plans, { plan, ...billed }) : null,
   };
 }

@@ -65,6 +65,8 @@ export interface AccountReport {
   dailySpend: (number | null)[];
 
   remaining: Remaining | null;
+  /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls while watching was paused. */
+  unknownSpend: "job" | "pause" | null;
   /** What a full gauge is: the plan's credits, or else the balance after the last recharge. */
   allowance: number | null;
   allowanceIsPlan: boolean;
@@ -75,8 +77,8 @@ export interface AccountReport {
   /** Null on too little data, and when out of credits. */
   forecast: ForecastReport | null;
   plan: string | null;
-  /** When each choice of a plan was made, oldest first. */
-  plansChosenAt: string[];
+  /** The latest choice of a plan. With `corrected`, the one before it was a slip. */
+  planChoice: { at: string; corrected: boolean } | null;
   paidYearly: boolean;
   /** Newest first. */
   typedBalances: { id: string; at: string; credits: number }[];
@@ -158,7 +160,7 @@ interface ForecastReport {
   /** The credits can be said to last until then. Null is until the reset, or for over 400 days. */
   sureUntil: string | null;
   lastsUntilReset: boolean;
-  /** The balance is only an upper bound, or is old, so whatever is said to last does so only if all spend was seen. */
+  /** The balance is only an upper bound, is old, or has `unknownSpend`, so whatever is said to last does so only if all spend was seen. */
   assumesAllSeen: boolean;
   /** At the usual cost of a paid call. */
   callsLeft: number | null;

@@ -33,6 +33,8 @@ interface Setting {
   measured: readonly Span[];
   /** When nothing was watching. */
   gaps: readonly Span[];
+  /** When no credits were left. */
+  empty: readonly Span[];
   startsJob(endpoint: string): boolean;
   now: number;
 }
@@ -114,7 +116,7 @@ function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly Span[], 
 
 /** `shared` is all that draws on the account's balance. */
 export function spendOf(own: Spending, shared: Spending, setting: Setting) {
-  const { from, measured, gaps, now } = setting;
+  const { from, measured, gaps, empty, now } = setting;
   const { usualCost, cheapestCall, ...period } = periodSpend(own, setting);
   const here = shared === own ? period : periodSpend(shared, setting);
   const isInexact =
@@ -144,7 +146,7 @@ export function spendOf(own: Spending, shared: Spending, setting: Setting) {
     usualCost,
     cheapestCall,
     elsewhere: likely.elsewhere,
-    habits: fitHabits(likely.history, utcOffsetMs, minHistoryMs),
+    habits: fitHabits({ ...likely.history, empty }, utcOffsetMs, minHistoryMs),
     watched: historySince(dated, Math.min(now, shared.firstSeenAt)),
   };
 }

@@ -44,8 +44,12 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
   const isOutranked = !figures.stoppedUntil && incident !== undefined && isLasting(incident.cause) && !isIdle;
   if (stopped && !isOutranked) return stopped;
   const calm = { advice: null, incidentId: null };
-  const idleWords = successorLabel ? `The key was refused, and ${successorLabel} took over` : "Not in use lately";
-  if (isIdle) return { level: "ok", kind: "idle", headline: idleWords, ...calm };
+  if (successorLabel) {
+    const headline = `The key was refused, and ${successorLabel} took over`;
+    const advice = "If both are one account, merge them to count their spend together.";
+    return { level: "ok", kind: "idle", headline, advice, incidentId: null };
+  }
+  if (isIdle) return { level: "ok", kind: "idle", headline: "Not in use lately", ...calm };
   if (incident) {
     const { cause, headline, advice, id: incidentId } = incident;
     const cheaper = `Cheaper calls still go through. ${renewalAdvice(figures)}`;

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Engine } from "../../engine/engine";
 import type { Call } from "../../engine/records/call";
 import type { Figures } from "../../engine/report/report";
-import { BudgetSchema, type CapReport, ZoneSchema } from "../../formats/relay";
+import { BudgetSchema, type CapReport, PlanChoiceSchema, ZoneSchema } from "../../formats/relay";
 import { AddedSchema, type Addition } from "../../providers/added";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
@@ -21,7 +21,7 @@ export const CapSchema = v.object({
 /** `budgets` are by the browser profile that sent them. */
 export const SettingsSchema = v.object({
   plans: v.record(v.string(), v.string()),
-  plansSetAt: v.optional(v.record(v.string(), v.number())),
+  planChoices: v.optional(v.record(v.string(), PlanChoiceSchema)),
   caps: v.array(CapSchema),
   budgets: v.record(v.string(), v.array(BudgetSchema)),
   added: v.optional(AddedSchema),

@@ -36,7 +36,7 @@ function withChanges(shipped: Shipped, saved: Settings, changes: SettingChanges)
   const plans = Object.entries({ ...saved.plans, ...changes.plans }).filter(([, plan]) => plan !== null);
   return {
     plans: Object.fromEntries(plans) as Settings["plans"],
-    plansSetAt: { ...saved.plansSetAt, ...Object.fromEntries(changedPlans.map((id) => [id, Date.now()])) },
+    planChoices: { ...saved.planChoices, ...Object.fromEntries(changedPlans.map((id) => [id, { setAt: Date.now() }])) },
     caps: [...caps.values()],
     budgets: Object.fromEntries(budgets),
     added: withProviderOptions(shipped, saved.added ?? NOTHING_ADDED, changes),
@@ -72,17 +72,22 @@ export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> 
   }
 
   /** Of a plan that was chosen both here and in the browser, the later choice holds. */
-  takeFromBrowser({ source, budgets, plans = [] }: Budgets): void {
+  takeFromBrowser({ source, budgets, plans = [], withdrawnPlans = [] }: Budgets): void {
     const { [source]: _, ...others } = this.current.budgets;
     const settings = structuredClone({
       ...this.current,
       budgets: budgets.length > 0 ? { ...others, [source]: budgets } : others,
     });
-    for (const { provider, plan, setAt } of plans) {
+    for (const { provider, plan, setAt, corrected } of plans) {
       const exists = this.providers.find(({ id }) => id === provider)?.plans?.some(({ id }) => id === plan);
-      if (!exists || setAt <= (settings.plansSetAt?.[provider] ?? 0)) continue;
+      if (!exists || setAt <= (settings.planChoices?.[provider]?.setAt ?? 0)) continue;
       settings.plans[provider] = plan;
-      settings.plansSetAt = { ...settings.plansSetAt, [provider]: setAt };
+      settings.planChoices = { ...settings.planChoices, [provider]: { setAt, corrected, isFromBrowser: true } };
+    }
+    for (const provider of withdrawnPlans) {
+      if (!settings.planChoices?.[provider]?.isFromBrowser) continue;
+      delete settings.plans[provider];
+      delete settings.planChoices[provider];
     }
     this.replace(settings);
   }

@@ -258,9 +258,10 @@ export class RelayFigures {
   /** A provider's plan holds for each of its accounts, new ones too. */
   async #reportOnPlans(engine: Engine): ReturnType<Engine["report"]> {
     const made = await engine.report();
+    const { plans, planChoices } = this.settings.current;
     const changes = made.figures.accounts.filter(canHaveBalance).flatMap(({ id, provider, plan }) => {
-      const wanted = this.settings.current.plans[provider] ?? null;
-      return wanted === plan ? [] : { account: id, plan: wanted };
+      const wanted = plans[provider] ?? null;
+      return wanted === plan ? [] : { account: id, plan: wanted, corrected: planChoices?.[provider]?.corrected };
     });
     for (const change of changes) await engine.apply({ type: "set-plan", ...change });
     return changes.length > 0 ? engine.report() : made;

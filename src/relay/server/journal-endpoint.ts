@@ -40,14 +40,19 @@ export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refus
   }
 
   function guardState(): GuardState {
-    const { plans, plansSetAt } = settings.current;
+    const { plans, planChoices } = settings.current;
     const definitions = definitionsIn(settings.added);
     const state = {
       caps: figures.caps
         .list()
         .map((cap) => ({ ...cap, isRefusing: refusals.isRefusing(cap), words: describeCap(cap) })),
       refusals: refusals.groups,
-      plans: Object.entries(plans).map(([provider, plan]) => ({ provider, plan, setAt: plansSetAt?.[provider] ?? 0 })),
+      plans: Object.entries(plans).map(([provider, plan]) => ({
+        provider,
+        plan,
+        setAt: 0,
+        ...planChoices?.[provider],
+      })),
       bases: Object.fromEntries(definitions.map(({ id, base }) => [id, base])),
     };
     return { ...state, revision: String(crc32(JSON.stringify(state))) };

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { SharedPlanSchema } from "../../engine/records/relay-guard";
 import { AddedSchema, faultOfAddition, idOf, NOTHING_ADDED, type Shipped, withAddition } from "../../providers/added";
 import { parseJson } from "../../providers/fields";
 import { CapSchema, type Settings } from "../control/control";
@@ -15,17 +16,17 @@ type Fields = Record<string, string>;
 
 const FieldSchema = v.union([
   v.object({ cap: CapSchema }),
-  v.object({ provider: v.string(), plan: v.string(), setAt: v.number() }),
+  SharedPlanSchema,
   v.object({ added: AddedSchema.entries.providers.item }),
   v.object({ pace: v.boolean() }),
   v.null(),
 ]);
 
-function fieldsOf({ caps, plans, plansSetAt, added, pace }: Settings): Fields {
+function fieldsOf({ caps, plans, planChoices, added, pace }: Settings): Fields {
   const fields = new Map<string, v.InferOutput<typeof FieldSchema>>();
   for (const cap of caps) fields.set(`cap ${cap.provider} ${cap.per}`, { cap });
   for (const [provider, plan] of Object.entries(plans)) {
-    fields.set(`plan ${provider}`, { provider, plan, setAt: plansSetAt?.[provider] ?? 0 });
+    fields.set(`plan ${provider}`, { provider, plan, setAt: 0, ...planChoices?.[provider] });
   }
   for (const entry of added?.providers ?? []) fields.set(`provider ${idOf(entry.addition)}`, { added: entry });
   if (pace !== undefined) fields.set("pace", { pace });
@@ -34,7 +35,7 @@ function fieldsOf({ caps, plans, plansSetAt, added, pace }: Settings): Fields {
 
 /** A browser's budgets stay its own machine's. `unread` counts the fields that make no sense here. */
 function settingsFrom(shipped: Shipped, fields: Fields, { budgets }: Settings): { settings: Settings; unread: number } {
-  const settings: Settings = { plans: {}, plansSetAt: {}, caps: [], budgets, added: NOTHING_ADDED };
+  const settings: Settings = { plans: {}, planChoices: {}, caps: [], budgets, added: NOTHING_ADDED };
   let unread = 0;
   for (const name of Object.keys(fields).sort()) {
     const { success, output: field } = v.safeParse(FieldSchema, parseJson(fields[name] ?? ""));
@@ -54,8 +55,9 @@ function settingsFrom(shipped: Shipped, fields: Fields, { budgets }: Settings): 
       if (faultOfAddition(shipped, added, addition, isWatched)) unread++;
       else settings.added = withAddition(added, addition, isWatched);
     } else if (shipped.builtIn.find(({ id }) => id === field.provider)?.plans?.some(({ id }) => id === field.plan)) {
-      settings.plans[field.provider] = field.plan;
-      settings.plansSetAt = { ...settings.plansSetAt, [field.provider]: field.setAt };
+      const { provider, plan, ...choice } = field;
+      settings.plans[provider] = plan;
+      settings.planChoices = { ...settings.planChoices, [provider]: choice };
     } else {
       unread++;
     }

@@ -90,7 +90,8 @@ function StatusLine({ account, now }: Props) {
   // The large figure has said it already.
   const headline = isOut ? `Paid calls ${incident ? "are" : "will be"} refused` : status.headline;
   const outlook = describeOutlook(account, now);
-  const showsAdvice = ["incident", "empty", "stopped", "budget"].includes(status.kind) && status.advice !== null;
+  const showsAdvice =
+    ["incident", "empty", "stopped", "budget", "idle"].includes(status.kind) && status.advice !== null;
   const quota = account.headerLimits.find(({ kind, left }) => kind === "quota" && left !== null);
   const allowed = runs ? describeRuns(runs) : quota && describeHeaderLimit(quota);
   const likelyLeft = account.forecast?.likelyLeft ? describeLikelyLeft(account) : undefined;

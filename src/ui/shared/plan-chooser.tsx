@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { AccountReport } from "../../engine/report/report";
 import type { Plan } from "../../providers/provider";
+import { formatCredits } from "../../utilities/words";
 import { useAction } from "./actions";
 import { useProvider } from "./providers";
 import { send } from "./send";
@@ -11,7 +12,7 @@ export function PlanChooser({ account, prompt }: { account: AccountReport; promp
   const { plans = [] } = useProvider(account);
   const current = plans.find(({ id }) => id === account.plan);
   // Only a balance typed this month reads differently after a change than after a slip.
-  const mustAsk = account.typedBalances.some(({ at }) => at >= account.periodStart);
+  const typed = account.typedBalances.find(({ at }) => at >= account.periodStart);
 
   function setPlan({ id }: Plan, corrected?: boolean) {
     setAsked(undefined);
@@ -26,20 +27,21 @@ export function PlanChooser({ account, prompt }: { account: AccountReport; promp
             key={plan.id}
             type="button"
             aria-pressed={plan === current}
-            onClick={() => (mustAsk && current && plan !== current ? setAsked(plan) : setPlan(plan))}
+            onClick={() => (typed && current && plan !== current ? setAsked(plan) : setPlan(plan))}
           >
             {plan.name}
           </button>
         ))}
         {outcome}
       </fieldset>
-      {asked && current && (
+      {asked && current && typed && (
         <fieldset class="row choices" aria-label="Change or slip">
           <p role="status">
-            Did your plan change, or was {current.name} a slip? After a slip, what you typed stands as it is.
+            Did your plan change after you typed {formatCredits(typed.credits)}? If you were already on {asked.name},
+            then {current.name} was a slip, and what you typed stands.
           </p>
           <button type="button" onClick={() => setPlan(asked, false)}>
-            I moved to {asked.name}
+            I moved to {asked.name} since
           </button>
           <button type="button" onClick={() => setPlan(asked, true)}>
             It was a slip

@@ -10,6 +10,7 @@ import {
   describeOutlook,
   describeReset,
   describeRuns,
+  describeUnknownSpend,
   formatAge,
   isOutOfCredits,
   periodName,
@@ -94,6 +95,7 @@ export function OutlookFacts({ account, now }: Props) {
       <h3>Outlook</h3>
       <Facts
         of={{
+          "Not known": describeUnknownSpend(account),
           Forecast: !!remaining?.credits && !isOutOfCredits(account) && (runsOut ?? "Needs two days of use"),
           "Likely left by now": describeLikelyLeft(account),
           "Likely range": describeRange({ account, now }),

@@ -60,6 +60,19 @@ function Merges({ account, accounts }: Props) {
 
 export function MergeOffer({ account, accounts }: Props) {
   const firstOfPool = accounts.find(({ id }) => id === account.sharesBalanceWith);
+  const predecessor = accounts.find(({ replacedBy }) => replacedBy === account.id);
+  if (predecessor && !firstOfPool) {
+    return (
+      <Notice icon="info">
+        <p>
+          This key took over from {predecessor.label}. If both are one account, merge them to keep its spend and plan.
+        </p>
+        <div class="row">
+          <MergeButton account={account} into={predecessor} />
+        </div>
+      </Notice>
+    );
+  }
   if (!firstOfPool) return null;
   return (
     <Notice icon="info">

@@ -3,6 +3,7 @@ import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import { parseFigure } from "../../../formats/parse-figure";
+import { MINUTE_MS } from "../../../utilities/time";
 import { formatCredits, formatUsd } from "../../../utilities/words";
 import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
@@ -14,6 +15,8 @@ import { useQuestion } from "../use-question";
 import { TrackKeyForm } from "./track-key-form";
 
 const FIRST_TYPED = 3;
+/** Typing again so soon is likelier to put a slip right than to tell of spend. */
+const CORRECTED_WITHIN_MS = 5 * MINUTE_MS;
 
 export function TrackedKeys({ account, prefix = "Key" }: { account: AccountReport; prefix?: string }) {
   return (
@@ -104,6 +107,9 @@ function TypedBalances({ account: { id, typedBalances } }: { account: AccountRep
 /** More than the plan holds is likelier a slip of the finger than a bonus. */
 function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name: string; credits: number } }) {
   const { ask, question } = useQuestion();
+  const [isCorrection, setIsCorrection] = useState(true);
+  const [last] = account.typedBalances;
+  const justTyped = last && Date.now() - Date.parse(last.at) < CORRECTED_WITHIN_MS ? last : undefined;
   async function setBalance(typed: string) {
     const credits = parseFigure(typed);
     if (plan && credits > plan.credits) {
@@ -112,6 +118,7 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
       if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
     }
+    if (justTyped && isCorrection) await send({ type: "remove-balance", account: account.id, balance: justTyped.id });
     await send({ type: "set-balance", account: account.id, credits });
   }
   return (
@@ -119,6 +126,11 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       <Form button="Set" done="Balance set." submit={({ text }) => setBalance(text("credits"))}>
         <Field label="Credits left now" name="credits" />
       </Form>
+      {justTyped && (
+        <Switch on={isCorrection} set={async (on) => setIsCorrection(on)}>
+          A new figure corrects the {formatCredits(justTyped.credits)} just typed
+        </Switch>
+      )}
       {question}
     </>
   );
