@@ -6,9 +6,11 @@ import type { Provider } from "../providers/provider";
 import { keyHintOf, keyVariableOf } from "../providers/requests";
 import { NO_CHANGES } from "../relay/control/control";
 import { reach } from "../relay/finding/reach";
+import { proxySettingsOf } from "../relay/network/proxies";
 import { UserError } from "../utilities/errors";
-import { accountTitle } from "../utilities/words";
+import { accountTitle, formatCredits } from "../utilities/words";
 import { type Given, readAsked, readCredits, readProvider, savedProviders } from "./arguments/options";
+import { usersOwn } from "./run/environment";
 
 async function keyToReadWith(provider: Provider, ending: string | undefined): Promise<string> {
   const { id, name, usage } = provider;
@@ -37,13 +39,16 @@ export async function balance({ shipped, values, words: [name = "", ...figure] }
     figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
   const fromVariable = process.env[keyVariableOf(provider)]?.trim();
   const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : fromVariable;
-  const account = await reach(options.dataFolder, process.env, {
+  const { account, slip } = await reach(options.dataFolder, process.env, {
     startWith: options,
     async withRelay(relay) {
       await relay.ask("join", { options, changes: NO_CHANGES });
-      const id = await relay.ask("balance", { provider: provider.id, credits, keyEnding, key });
-      return (await relay.ask("report", null)).accounts.find((each) => each.id === id);
+      const proxySettings = proxySettingsOf(usersOwn(process.env));
+      const taken = await relay.ask("balance", { provider: provider.id, credits, keyEnding, key, proxySettings });
+      const { accounts } = await relay.ask("report", null);
+      return { account: accounts.find(({ id }) => id === taken.accountId), slip: taken.slip };
     },
   });
+  if (slip !== undefined) console.log(`The ${formatCredits(slip)} just typed is taken for a slip, and removed.`);
   if (account) console.log(`${accountTitle(account)}: ${describeLeft(account)}. ${account.status.headline}`.trim());
 }

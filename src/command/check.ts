@@ -85,7 +85,7 @@ export function answerCheck(
 ): { status: number; words: string } {
   const now = Date.parse(report.generatedAt);
   const all = report.accounts.filter(
-    (each) => each.provider === provider.id && (!keyEnding || each.keyHints.includes(keyEnding)),
+    (each) => each.provider === provider.id && (!keyEnding || each.keyHints.some((hint) => hint.endsWith(keyEnding))),
   );
   const accounts = inUse(all, now);
   const about = (account: AccountReport, words: string) => `${accountTitle(account)}: ${words}`;

@@ -1,5 +1,5 @@
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeOutlook, describeRetry } from "../formats/account-words";
+import { activeIncident, describeOutlook, describeRetry, providerNameIn } from "../formats/account-words";
 import type { CapReport } from "../formats/relay";
 import type { RelayReport } from "../relay/control/control";
 import { describeCap } from "../relay/guard/words";
@@ -12,10 +12,9 @@ export function statusWords(account: AccountReport, now: number): string {
   return [account.status.headline || describeOutlook(account, now), retry].filter(Boolean).join(". ");
 }
 
-export const nameOf = ({ providers }: RelayReport, provider: string) =>
-  providers.find(({ id }) => id === provider)?.name;
-
 export function capLine(report: RelayReport, cap: CapReport): string {
   const account = report.accounts.find(({ keys }) => keys.some(({ id }) => cap.keyIds?.includes(id)));
-  return `${account ? accountTitle(account) : nameOf(report, cap.provider)}: ${describeCap(cap)}.`;
+  const name = account ? accountTitle(account) : providerNameIn(report, cap.provider);
+  const isWatched = report.providers.some(({ id, isOff }) => id === cap.provider && !isOff);
+  return `${name}: ${isWatched ? describeCap(cap) : "its cap is not in force, since it is not watched"}.`;
 }

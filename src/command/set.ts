@@ -8,10 +8,12 @@ import { tableLines } from "./table";
 
 function settingRows({ caps, plans, added, pace }: Settings): string[][] {
   const watched = added?.providers.filter(({ isWatched }) => isWatched) ?? [];
+  const removedIds = added?.providers.flatMap(({ addition, isWatched }) => (isWatched ? [] : idOf(addition))) ?? [];
   return [
     ...caps.map(({ provider, credits, per, zone }) => [
       "--cap",
       `${provider}=${credits}/${per}${zone ? `, by the day in ${zone}` : ""}`,
+      removedIds.includes(provider) ? "not in force, since that provider is not watched" : "",
     ]),
     ...Object.entries(plans).map(([provider, plan]) => ["--plan", `${provider}=${plan}`]),
     ...watched.map(({ addition }) => ["--provider", idOf(addition)]),

@@ -1,12 +1,19 @@
 import { isThrottle } from "../engine/records/outcome";
 import type { AccountReport } from "../engine/report/report";
-import { describeChange, describeLeft, describeSource, describeSpent, formatAge } from "../formats/account-words";
+import {
+  describeChange,
+  describeLeft,
+  describeSource,
+  describeSpent,
+  formatAge,
+  providerNameIn,
+} from "../formats/account-words";
 import type { RelayReport } from "../relay/control/control";
 import { guardedLines } from "../relay/guard/guarded";
 import { accountTitle, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
 import { readReport } from "./figures";
-import { capLine, nameOf, statusWords } from "./lines";
+import { capLine, statusWords } from "./lines";
 import { tableLines } from "./table";
 
 const THROTTLES_SHOWN = 5;
@@ -50,7 +57,7 @@ export function statusTable(report: RelayReport): string {
     "",
     ...throttleLines(accounts, now),
     ...report.caps.map((cap) => capLine(report, cap)),
-    ...guardedLines(report.guarded, (provider) => nameOf(report, provider)),
+    ...guardedLines(report.guarded, (provider) => providerNameIn(report, provider)),
     ...report.changes.map(describeChange),
     ...problems.map(({ message }) => message),
     ...(setAside.count > 0

@@ -2,6 +2,7 @@ import childProcess from "node:child_process";
 import { syncBuiltinESMExports } from "node:module";
 import net from "node:net";
 import tls, { type ConnectionOptions, type SecureContext } from "node:tls";
+import workerThreads, { type WorkerOptions } from "node:worker_threads";
 import { AUTHORITY, type Environment, forChild, HOSTS, hideSwaps, PORT, RUN, rowsOf } from "./variables";
 
 // Loaded into each Node process of a run. It leads connections to the watched hosts to the run's port, below every HTTP
@@ -60,6 +61,17 @@ function watchChildren(): void {
     const pairs = Object.entries(forChild(given, carried)).map((pair) => pair.join("="));
     return [Object.assign(options as object, { envPairs: pairs })];
   });
+  // A worker that is given an environment loads only what that names.
+  const construct = (
+    Worker: typeof workerThreads.Worker,
+    [file, options]: [string, WorkerOptions?],
+    made: () => unknown,
+  ) => {
+    const { env } = options ?? {};
+    const changed = isOptions(env) ? { ...options, env: forChild(env as Environment, carried) } : options;
+    return Reflect.construct(Worker, [file, changed], made);
+  };
+  workerThreads.Worker = new Proxy(workerThreads.Worker, { construct });
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
     changeArguments(childProcess, name, ([command, ...rest]) => {
       const options: { env?: Environment } = rest.find(isOptions) ?? {};

@@ -34,6 +34,7 @@ export function put(env: Environment, name: string, value: string | undefined): 
   else delete env[name];
 }
 
+const SECURE_PROXY = /^(https|all)_proxy$/i;
 const PROXY_NAMES = ["http_proxy", "https_proxy", "all_proxy"];
 
 /** Gives a process the user's own values back. A value that was changed on its way here stays as it is. */
@@ -54,7 +55,13 @@ export function forChild(given: Environment, carried: Environment): Environment 
   const swaps = rowsOf(env[SWAPS]).map(([name = "", ours = "", own = "", besideProxy = "", bare = ""]) =>
     !env[name] && own ? [name, bare, "", besideProxy, bare] : [name, ours, own, besideProxy, bare],
   );
+  // Programs differ in which of these they prefer, so beside a proxy that the job names they must find none of the run's.
+  const isProxy = (name = "") => SECURE_PROXY.test(name);
+  const namesProxy = swaps.some(
+    ([name = "", ours, own]) => isProxy(name) && ![ours, own, ""].includes(env[name] ?? ""),
+  );
   for (const [name = "", ours, own, besideProxy] of swaps) {
+    if (namesProxy && isProxy(name)) continue;
     if (!env[name] || env[name] === own || env[name] === besideProxy) put(env, name, ours);
   }
   return { ...env, [SWAPS]: toTable(swaps) };

@@ -8,7 +8,7 @@ const OTHER_HOSTS = ["trusted.test", "private.test", "dead.test", "unknown.test"
 const inPython = [
   ...["aiohttp", "aiohttp on uvloop", "aiohttp with aiodns", "urllib3", "http.client", "urllib", "urllib with certifi"],
   ...["httpx", "httpx with a transport", "httpx on asyncio", "httpx on uvloop", "httpx on trio", "Scrapy"],
-  ...["requests", "requests on gevent", "requests with certifi", "Session.send"],
+  ...["requests", "requests on gevent", "requests on pyOpenSSL", "requests with certifi", "Session.send"],
   ...["a Session with verify=False", "a Session with a private CA", "pycurl", "pycurl with a private CA"],
 ];
 const inRuby = ["Net::HTTP", "Net::HTTP with a private CA", "Excon"];
@@ -16,6 +16,7 @@ const inNode = [
   ...[
     "fetch",
     "fetch in a worker",
+    "fetch in a worker with a bare environment",
     "node:https",
     "node:https with a private CA",
     "undici",

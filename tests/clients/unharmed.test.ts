@@ -110,12 +110,69 @@ test.each(Object.entries(STARTS))("children that are started by %s are watched",
   expect([lines, account.books.spent], stderr).toEqual([["200", "200", "200", "402"], 3]);
 });
 
-test("a child that is given a proxy of its own keeps it", async () => {
-  const proxy = await startProxy("http");
-  const script =
-    "import os, subprocess, sys; subprocess.run(sys.argv[2:], env=dict(os.environ, https_proxy=sys.argv[1]))";
-  const { lines } = await world.run([PYTHON, "-c", script, proxy.url, ...CLIENTS.curl, "key", OTHER]);
-  expect([lines, proxy.hosts]).toEqual([["203"], ["trusted.test"]]);
+const STARTS_WITH_VARIABLE = {
+  Python: [
+    PYTHON,
+    "-c",
+    "import os, subprocess, sys; os.environ[sys.argv[1]] = sys.argv[2]; subprocess.run(sys.argv[3:])",
+  ],
+  Ruby: ["ruby", "-e", "system({ ARGV[0] => ARGV[1] }, *ARGV.drop(2))"],
+  Node: [
+    ...[NODE, "-e"],
+    "const [, name, value, file, ...args] = process.argv; process.env[name] = value; child_process.spawn(file, args, { stdio: 'inherit' })",
+  ],
+};
+
+test.each(Object.entries(STARTS_WITH_VARIABLE))(
+  "a child that %s gives a proxy of its own keeps it",
+  async (_, start) => {
+    for (const name of ["https_proxy", "HTTPS_PROXY", "ALL_PROXY"]) {
+      const proxy = await startProxy("http");
+      const { lines } = await world.run([...start, name, proxy.url, ...CLIENTS.curl, "key", OTHER]);
+      expect([name, lines, proxy.hosts]).toEqual([name, ["203"], ["trusted.test"]]);
+    }
+  },
+);
+
+const python = (...lines) => [PYTHON, "-c", lines.join("\n")];
+const ruby = (script) => ["ruby", "-W0", "-rsocket", "-e", script];
+
+test.each([
+  [
+    "a pool that maps os.system",
+    python("import multiprocessing, os", "print(multiprocessing.Pool(2).map(os.system, ['true', 'false']))"),
+  ],
+  [
+    "a look-up as a class's member",
+    python(
+      "import pickle, socket",
+      "class A: find = pickle.loads(pickle.dumps(socket.gethostbyname))",
+      "print(A().find('localhost'))",
+    ),
+  ],
+  [
+    "os.putenv and os.unsetenv",
+    python(
+      "import os, subprocess",
+      "os.putenv('A', '1'); os.unsetenv('HOME')",
+      "subprocess.run('echo $A$HOME', shell=True); os.system('echo $A$HOME')",
+    ),
+  ],
+  ["ENV as a child's environment", ruby("system(ENV, 'echo $HOME')")],
+  [
+    "an environment in popen's list",
+    ruby("print IO.popen([{ 'A' => '1' }, 'sh', '-c', 'echo $A$HOME', { unsetenv_others: true }]).read"),
+  ],
+  [
+    "a socket and backticks in a Ractor",
+    ruby(
+      "server = TCPServer.new('127.0.0.1', 0); p Ractor.new(server.addr[1]) { |port| TCPSocket.new('127.0.0.1', port); `echo 1` }.take",
+    ),
+  ],
+])("%s works as it does without run", async (_, command) => {
+  const alone = await world.alone(command);
+  expect([alone.status, alone.stdout], alone.stderr).toEqual([0, expect.stringMatching(/\S/)]);
+  expect(await world.run(command, { options: ["--quiet"] })).toEqual(alone);
 });
 
 test.each([

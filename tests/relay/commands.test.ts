@@ -138,3 +138,38 @@ test("for CI, a run can be quiet, write its summary, and fail on a cap", async (
   expect((await world.run(["sh", "-c", '"$@"; exit 4', "sh", ...calls(account, 3)], { options })).status).toBe(4);
   expect((await world.run(calls(account, 2), { options })).status).toBe(0);
 });
+
+test("balance takes a figure that is far from the one just typed for its correction", async () => {
+  const { key } = world.sandbox.serpex.createAccount({ balance: 5_000 });
+  await world.run(["true"], { env: { HTTPS_PROXY: "http://127.0.0.1:1" } });
+  const balance = async (...figure) =>
+    (await world.start(["balance", "serpex", ...figure], { SERPEX_API_KEY: key }).ended).stdout;
+  await balance("50000");
+  expect(await balance()).toMatch(/50,000 just typed is taken for a slip.*: 5,000 left/s);
+  await balance("500");
+  expect(await balance("5000")).toMatch(/500 just typed is taken for a slip.*: 5,000 left/s);
+  expect((await world.status()).accounts).toMatchObject([{ spentToday: 0 }]);
+  expect((await world.ask("check", "serpex", "--key", key.slice(-2), "--need", "6000")).status).toBe(1);
+});
+
+test.each([
+  ["", "UTC"],
+  ["JST-9", "Etc/GMT-9"],
+])("a cap that is set under TZ=%s has the zone %s", async (TZ, zone) => {
+  await world.start(["set", "--cap", "scout=5/day"], { TZ }).ended;
+  expect((await world.status()).caps).toMatchObject([{ credits: 5, zone }]);
+});
+
+test("a cap is said to be in force only while its provider is watched, and the last --cap holds", async () => {
+  const job = world.startRun(["sh", "-c", "echo up; read line"]);
+  await expect.poll(() => job.output.stdout, PATIENT).toContain("up");
+  const added = await world.ask("set", "--provider", "tavily", "--cap", "tavily=2/day");
+  expect(added.stderr).toContain("Tavily are neither counted nor capped in the jobs that are running already");
+  job.child.stdin.end();
+  await job.ended;
+
+  expect((await world.ask("set", "--provider", "tavily=none")).stdout).toContain("not in force");
+  expect((await world.ask("status")).stdout).toContain("Tavily: its cap is not in force");
+  expect((await world.ask("set", "--cap", "tavily=3/day")).stdout).toMatch(/tavily=3\/day.*\n--provider +tavily\n$/);
+  expect((await world.ask("set", "--cap", "tavily=9/day", "--cap", "tavily=none")).stdout).not.toContain("--cap");
+});

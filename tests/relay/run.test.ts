@@ -241,3 +241,26 @@ test("a proxy variable that cannot be used stops no job, and fails only the call
   });
   expect([status, stdout]).toEqual([0, expect.stringContaining("HTTPS_PROXY must name an HTTP or SOCKS proxy")]);
 });
+
+test("the summary says when a provider could not be reached", async () => {
+  const request = world.sandbox.serpex.createAccount().request();
+  const { stderr } = await world.run(fetching(request), { upstreams: { serpex: "http://127.0.0.1:1" } });
+  expect(stderr).toBe(
+    "quota-watch: Serpex could not be reached (ECONNREFUSED), so those calls got a 502 from the relay.\n",
+  );
+});
+
+test.each([
+  ["NODE_OPTIONS=--no-warnings true", /sets NODE_OPTIONS/],
+  [`export PYTHONPATH=\${PYTHONPATH:-src}`, /sets PYTHONPATH/],
+  ["env -i true", /env -i cannot be seen/],
+  ["HTTPS_PROXY=http://127.0.0.1:1 true", /sets a proxy/],
+  [`PYTHONPATH="src:$PYTHONPATH" RUBYOPT="\${RUBYOPT} -W0" true # NODE_OPTIONS=`, /^$/],
+])("a shell's %s is told of before it starts, if it would lead calls past the run", async (line, words) => {
+  for (const command of [
+    ["sh", "-c", line],
+    ["sh", world.file("job.sh", line)],
+  ]) {
+    expect((await world.run(command, { options: ["--quiet"] })).stderr).toMatch(words);
+  }
+});

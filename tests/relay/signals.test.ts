@@ -1,7 +1,8 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { useCommand } from "./made-up-hosts";
 import { cleanUps } from "./relay-process";
@@ -47,6 +48,13 @@ describe.skipIf(process.platform === "win32")("signals", () => {
     expect(await once(child, "exit")).toEqual([5, null]);
   });
 
+  test("killing the run kills the command", async () => {
+    const { child } = await startJob(wrapped("sh", "-c", "echo up 1; exec sleep 300"));
+    child.kill("SIGKILL");
+    // The command has the same output, which closes only once both have ended.
+    expect(await once(child, "close")).toEqual([null, "SIGKILL"]);
+  });
+
   test("one that ends the command ends the run too", async () => {
     const { child } = await startJob(wrapped("sh", "-c", "echo up 1; exec sleep 30"));
     child.kill("SIGTERM");
@@ -67,6 +75,12 @@ describe.runIf(process.platform === "linux")("in a terminal", () => {
     await expectSignals("SIGINT", "SIGINT");
     process.kill(parentPid, "SIGUSR2");
     await once(child, "exit");
+  });
+
+  test("the terminal keeps the modes that the job gave it", async () => {
+    const [file, ...args] = inTerminal(`${quoted(wrapped("stty", "-echo"))}; stty -a`);
+    const { stdout } = await promisify(execFile)(file, args, { env: { ...process.env, SHELL: "/bin/sh" } });
+    expect(stdout).toMatch(/ -echo /);
   });
 
   test("a job under nohup outlives the terminal", async () => {

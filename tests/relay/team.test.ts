@@ -197,6 +197,47 @@ test.each(["flushed", "started again"])(
   },
 );
 
+test("a server that comes back from an older snapshot gets back the later cap and calls", async () => {
+  const folder = temporaryFolder();
+  const redis = await startRedis(undefined, "--dir", folder);
+  const team = await machines(redis.url, 2);
+  const account = world.sandbox.scout.createAccount();
+  const expectShown = (each, calls, credits) =>
+    expect.poll(each.status, PATIENT).toMatchObject({ accounts: [{ calls }], caps: [{ credits }], problems: [] });
+  await team[0].ask("set", "--cap", "scout=100/day");
+  await atOnce(team[0], account, 2);
+  await expectShown(team[1], 2, 100);
+  await redis.ask("SAVE");
+  await team[0].ask("set", "--cap", "scout=10/day");
+  await atOnce(team[0], account, 5);
+  await expectShown(team[1], 7, 10);
+
+  await redis.stop();
+  await startRedis(redis.port, "--dir", folder);
+  for (const each of team) await expectShown(each, 7, 10);
+  expect([await atOnce(team[1], account, 12), account.books.spent]).toEqual([{ 200: 3, 402: 9 }, 10]);
+  await expectShown(await machine(redis.url), 10, 10);
+});
+
+test("a job keeps its team through a change of relay, and one job's --team none frees no other", async () => {
+  const { url } = await startRedis();
+  const account = world.sandbox.scout.createAccount();
+  const gated = ["sh", "-c", 'echo up; read line; "$@"', "sh", ...calls(account, 3)];
+  const job = world.startRun(gated, { options: ["--cap", "scout=2/day"], env: { QUOTA_WATCH_TEAM: url } });
+  await expect.poll(() => job.output.stdout, PATIENT).toContain("up");
+  await atOnce(await machine(url), account, 2);
+  await world.ask("stop");
+  await world.run(["true"]);
+  job.child.stdin.end("go\n");
+  await job.ended;
+  expect(account.books.spent).toBe(2);
+
+  await world.ask("set", "--team", url);
+  await world.run(["true"], { options: ["--team", "none"] });
+  await world.run(calls(account, 3));
+  expect(account.books.spent).toBe(2);
+});
+
 test("what is read from the server is checked, and another format says which side to update", async () => {
   const redis = await startRedis();
   const relay = await machine(redis.url, { args: ["--cap", "scout=1/day"] });

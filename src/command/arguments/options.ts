@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { parseArgs } from "node:util";
 import { parseFigure } from "../../formats/parse-figure";
-import { NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
+import { entryOf, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
 import { define } from "../../providers/define";
 import type { Provider } from "../../providers/provider";
 import type { Asked, Secrets, Settings } from "../../relay/control/control";
@@ -172,6 +172,14 @@ export function readAsked(values: Values, shipped: Shipped): Asked {
   }
   if (values.pace && values["no-pace"]) throw new Misuse("Give --pace or --no-pace, and not both.");
   const caps = byProvider("cap", `N/day, as in ${known[0]?.id}=1000/day`, mayBeCapped, readCap);
+  const isLiftedLater = (id: string, index: number) => caps.slice(index).some(([other, cap]) => other === id && !cap);
+  const standingCaps = caps.flatMap(([id, cap], index) => (cap && !isLiftedLater(id, index) ? cap : []));
+  // A cap on a provider that is not watched would stop nothing.
+  const isUnwatched = (id: string) => !known.some((each) => each.id === id && !each.isOff);
+  const toWatch = standingCaps
+    .map(({ provider }) => provider)
+    .filter((id) => isUnwatched(id) && !ofProviders.removals.includes(id))
+    .map((id) => entryOf(added, id)?.addition ?? id);
   return {
     options: {
       dataFolder,
@@ -181,10 +189,11 @@ export function readAsked(values: Values, shipped: Shipped): Asked {
     },
     changes: {
       plans: Object.fromEntries(byProvider("plan", "PLAN", known, readPlan)),
-      caps: caps.flatMap(([, cap]) => cap ?? []),
+      caps: standingCaps,
       uncapped: caps.flatMap(([provider, cap]) => (cap ? [] : provider)),
       pace: values["no-pace"] ? false : values.pace,
-      ...ofProviders,
+      additions: [...ofProviders.additions, ...toWatch],
+      removals: ofProviders.removals,
     },
   };
 }

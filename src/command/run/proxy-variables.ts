@@ -48,7 +48,9 @@ export function proxyVariables(env: Environment, proxyUrl: string, origins: read
   const variables: Environment = { HTTPS_PROXY: proxyUrl, NO_PROXY: kept.join(",") };
   if (entries.includes("*")) Object.assign(variables, { HTTP_PROXY: "", ALL_PROXY: "" });
   if (origins.some(({ protocol }) => protocol === "http:")) variables.HTTP_PROXY = proxyUrl;
-  return { ...inBothCases(variables), ...browserVariables(env) };
+  // Unchanged, but named so that the glue can tell when a job changes them.
+  const unchanged = { ALL_PROXY: env.ALL_PROXY ?? "", all_proxy: env.all_proxy ?? "" };
+  return { ...unchanged, ...inBothCases(variables), ...browserVariables(env) };
 }
 
 /** For a process with glue and a proxy of the user's. The relay sends the watched calls on by way of that proxy. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, writeFileSync, writeSync } from "node:fs";
+import { closeSync, existsSync, writeFileSync, writeSync } from "node:fs";
 import { constants } from "node:os";
+import { isatty } from "node:tty";
 import type { Shipped } from "../../providers/added";
 import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
 import { OptionError } from "../../relay/control/option-error";
@@ -42,6 +43,8 @@ function say(...lines: string[]): void {
 const statusOf = ({ status, signal }: Ending) => (signal ? 128 + constants.signals[signal] : status);
 
 function endAs(ending: Ending): never {
+  // As it ends, Node gives a terminal the modes that it found there, which the job or a pager may have changed since.
+  for (const descriptor of [0, 1, 2].filter(isatty)) closeSync(descriptor);
   if (ending.signal) process.kill(process.pid, ending.signal);
   // Node ignores some signals, for which a shell's status is the nearest thing.
   process.exit(statusOf(ending));

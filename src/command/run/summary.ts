@@ -25,7 +25,7 @@ function spendLine({ calls, credits, unpriced, throttled, outOfCredits }: RunTot
 }
 
 function relaysLines(
-  { report, caps, unexplained, refusedFor }: RunEnd,
+  { report, caps, unexplained, refusedFor, unreached = [] }: RunEnd,
   totals: RunTotals[],
   nameOf: (id: string) => string,
 ) {
@@ -45,6 +45,7 @@ function relaysLines(
       `${accountTitle(account)}: ${describeLeft(account)}. ${account.status.headline}`.trim(),
     ),
     ...falls,
+    ...unreached.map((words) => `${words}, so those calls got a 502 from the relay.`),
     ...refusedFor.map(
       (host) =>
         `A client refused this run's certificate for ${host}, so its calls there failed. Give it the relay as its base URL.`,
@@ -55,8 +56,9 @@ function relaysLines(
 
 export function summaryLines({ totals, guarded, end }: Seen, providers: readonly Provider[]): string[] {
   const nameOf = (provider: string) => providers.find(({ id }) => id === provider)?.name ?? provider;
+  const sawNoCall = totals.length + guarded.length === 0 && !end?.unreached?.length;
   return [
-    ...(totals.length + guarded.length === 0 ? ["No call to a watched provider was seen."] : []),
+    ...(sawNoCall ? ["No call to a watched provider was seen."] : []),
     ...totals.map((total) => `${nameOf(total.provider)}: ${spendLine(total)}`),
     ...guardedLines(guarded, nameOf),
     ...(end ? relaysLines(end, totals, nameOf) : []),

@@ -62,6 +62,7 @@ export async function startWatch(
     credentials,
     password,
     proxySettings: proxySettingsOf(own),
+    team: options.team ?? undefined,
     wayOn,
   };
   const place = new RunsPlace(setup, options, own);

@@ -25,9 +25,16 @@ def hide_swaps(env):
             put(env, name, beside_proxy or own)
 
 
+put_directly = {}  # By os.putenv and os.unsetenv, which os.environ does not show.
+
+
+def inherited():
+    return {name: value for name, value in {**os.environ, **put_directly}.items() if value is not None}
+
+
 def for_child(given=None):
     env = dict(carried)
-    env.update((os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if given is None else given).items())
+    env.update((os.fsdecode(name), os.fsdecode(value)) for name, value in (inherited() if given is None else given).items())
     if env[RUN] != carried[RUN]:
         return given
     for name, ours, separator in rows(env, "_LOADERS"):
@@ -37,7 +44,9 @@ def for_child(given=None):
     for swap in swaps:
         if swap[2] and not env.get(swap[0]):
             swap[1:3] = swap[4], ""
-        name, ours, own, beside_proxy, _ = swap
+    proxies = [swap for swap in swaps if swap[0].lower() in ("https_proxy", "all_proxy")]
+    names_proxy = any(env.get(name, "") not in ("", ours, own) for name, ours, own, _, _ in proxies)
+    for name, ours, own, beside_proxy, _ in [swap for swap in swaps if not (names_proxy and swap in proxies)]:
         if env.get(name, "") in ("", own, beside_proxy):
             put(env, name, ours)
     env[RUN + "_SWAPS"] = "\n".join("\t".join(swap) for swap in swaps)
@@ -65,12 +74,30 @@ def redirected(address, is_ipv6=False):
     return (hosts.get(address[0], address[0]),) + address[1:]
 
 
+class ModuleFunction:
+    """Like a built-in function, it is pickled by its name and never becomes a method."""
+
+    def __init__(self, call):
+        self._call = call
+
+    def __call__(*args, **named):
+        return args[0]._call(*args[1:], **named)
+
+    def __reduce__(self):
+        return self.__name__
+
+
 def around(owner, name, wrapper):
     """Replaces a function by `wrapper`, which is handed the original first."""
     import functools
 
     original = getattr(owner, name)
-    setattr(owner, name, functools.wraps(original)(lambda *args, **named: wrapper(original, *args, **named)))
+    call = lambda *args, **named: wrapper(original, *args, **named)
+    is_built_in = isinstance(owner, type(os)) and isinstance(original, type(len))
+    replacement = functools.wraps(original)(ModuleFunction(call) if is_built_in else call)
+    if isinstance(owner, type(os)):
+        replacement.__module__ = owner.__name__
+    setattr(owner, name, replacement)
 
 
 def patch_sockets(module):
@@ -97,6 +124,18 @@ def patch_trust(module):
 
     for name in ("wrap_socket", "wrap_bio"):
         around(module.SSLContext, name, trusting)
+
+
+def patch_pyopenssl(module):
+    def trusting(set_name, connection, host):
+        if any(name_of(host) == name for name, _ in stand_ins):
+            from OpenSSL import crypto
+
+            authority = crypto.load_certificate(crypto.FILETYPE_PEM, carried[RUN + "_AUTHORITY"].encode())
+            connection.get_context().get_cert_store().add_cert(authority)
+        return set_name(connection, host)
+
+    around(module.Connection, "set_tlsext_host_name", trusting)
 
 
 def patch_uvloop(module):
@@ -174,18 +213,27 @@ def patch_subprocess(module):
 
 
 def patch_os(module):
+    putenv, unsetenv = module.putenv, module.unsetenv
+
+    def note(original, name, *value):
+        original(name, *value)
+        put_directly[os.fsdecode(name)] = os.fsdecode(value[0]) if value else None
+
     def system(original, command):
-        changed = [item for item in for_child().items() if item not in os.environ.items()]
+        own = inherited()
+        changed = [item for item in for_child().items() if item not in own.items()]
         try:
             for name, value in changed:
-                os.putenv(name, value)
+                putenv(name, value)
             return original(command)
         finally:
             for name, _ in changed:
-                os.putenv(name, os.environ[name]) if name in os.environ else os.unsetenv(name)
+                putenv(name, own[name]) if name in own else unsetenv(name)
 
+    around(module, "putenv", note)
+    around(module, "unsetenv", note)
     around(module, "system", system)
-    around(module, "execv", lambda _, path, args: module.execve(path, args, os.environ))
+    around(module, "execv", lambda _, path, args: module.execve(path, args, inherited()))
     for name in filter(vars(module).get, ("execve", "posix_spawn", "posix_spawnp")):
         around(module, name, lambda f, path, argv, env, **named: f(path, argv, for_child(env), **named))
 
@@ -199,6 +247,7 @@ PATCHES = {
     "gevent.socket": patch_sockets,
     "ssl": patch_trust,
     "gevent.ssl": patch_trust,
+    "OpenSSL.SSL": patch_pyopenssl,
     "uvloop": patch_uvloop,
     "asyncio.proactor_events": patch_windows_loop,
     "aiohttp.resolver": patch_aiodns,

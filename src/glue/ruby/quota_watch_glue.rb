@@ -23,8 +23,11 @@ module QuotaWatchGlue
 
     # Takes the arguments of spawn and its like, and gives them with an environment in front.
     def for_child(args)
-      given, rest = args.first.is_a?(Hash) ? [args.first, args.drop(1)] : [{}, args]
-      is_bare = rest.last.is_a?(Hash) && rest.last[:unsetenv_others]
+      given, rest = args.first.respond_to?(:to_hash) ? [args.first.to_hash, args.drop(1)] : [{}, args]
+      # IO.popen also takes an environment and options within the command's list.
+      list = rest.first.is_a?(Array) ? rest.first : []
+      given = list.first.to_hash.merge(given) if list.first.respond_to?(:to_hash)
+      is_bare = [rest.last, list.last].any? { |options| options.is_a?(Hash) && options[:unsetenv_others] }
       env = CARRIED.merge(is_bare ? {} : ENV.to_h).merge(given)
       return args if env[RUN] != CARRIED[RUN] || rest.first == "-"
 
@@ -32,11 +35,14 @@ module QuotaWatchGlue
         env[name] = [ours, presence(env[name])].compact.join(separator) unless env[name].to_s.include?(ours)
       end
       swaps = rows(env, "_SWAPS").map do |name, ours, own, beside_proxy, bare|
-        ours, own = bare, "" if presence(own) && !presence(env[name])
-        env[name] = presence(ours) if ["", own, beside_proxy].include?(env[name].to_s)
-        [name, ours, own, beside_proxy, bare].join("\t")
+        presence(own) && !presence(env[name]) ? [name, bare, "", beside_proxy, bare] : [name, ours, own, beside_proxy, bare]
       end
-      [env.merge("#{RUN}_SWAPS" => swaps.join("\n")), *rest]
+      proxies = swaps.select { |name, _| %w[https_proxy all_proxy].include?(name.downcase) }
+      names_proxy = proxies.any? { |name, ours, own| !["", ours, own].include?(env[name].to_s) }
+      (names_proxy ? swaps - proxies : swaps).each do |name, ours, own, beside_proxy|
+        env[name] = presence(ours) if ["", own, beside_proxy].include?(env[name].to_s)
+      end
+      [env.merge("#{RUN}_SWAPS" => swaps.map { |swap| swap.join("\t") }.join("\n")), *rest]
     end
 
     def stand_in(host, port)
@@ -50,18 +56,34 @@ module QuotaWatchGlue
       [(HOSTS.find { |row| row.last == host } || [host]).first, port]
     end
 
-    def context
-      @context ||= OpenSSL::SSL::SSLContext.new.tap do |context|
-        context.cert_store = OpenSSL::X509::Store.new.add_cert(OpenSSL::X509::Certificate.new(CARRIED["#{RUN}_AUTHORITY"]))
-        context.verify_mode = OpenSSL::SSL::VERIFY_PEER
-      end
+    def by_name(args)
+      args.size < 2 ? args : redirected(*args.first(2)) + args.drop(2)
     end
 
-    # Has these methods called with the arguments that the block makes of theirs.
-    def changing(*names, visibility: :public, &change)
+    def by_address((address, *rest))
+      to = address.is_a?(String) ? Addrinfo.new(address) : address
+      is_ours = to.respond_to?(:ipv4?) && to.ipv4? && HOSTS.any? { |row| row.last == to.ip_address }
+      [is_ours ? Socket.sockaddr_in(*redirected(*to.ip_unpack).reverse) : address, *rest]
+    end
+
+    def for_look_up((host, *rest))
+      [stand_in(host, 443) || host, *rest]
+    end
+
+    def with_trust((io, *rest))
+      return [io, *rest] unless (io.remote_address.ip_unpack rescue nil) == RUN_PORT
+
+      context = OpenSSL::SSL::SSLContext.new
+      context.cert_store = OpenSSL::X509::Store.new.add_cert(OpenSSL::X509::Certificate.new(CARRIED["#{RUN}_AUTHORITY"]))
+      context.verify_mode = OpenSSL::SSL::VERIFY_PEER
+      [io, context]
+    end
+
+    # Has these methods called with the arguments that `change` makes of theirs. A Ractor cannot call one made from a block.
+    def changing(names, change, visibility = :public)
       Module.new do
         names.each do |name|
-          define_method(name) { |*args, &block| super(*change.call(args), &block) }
+          module_eval("def #{name}(*args, &block); super(*QuotaWatchGlue.#{change}(args), &block); end")
           ruby2_keywords(name) if respond_to?(:ruby2_keywords, true)
           send(visibility, name)
         end
@@ -69,33 +91,25 @@ module QuotaWatchGlue
     end
 
     def watch_children
-      Object.include(changing(:system, :spawn, :exec, visibility: :private) { |args| for_child(args) })
-      Object.include(Module.new { private define_method(:`) { |command| IO.popen(command, &:read) } })
-      Kernel.singleton_class.prepend(changing(:system, :spawn, :exec) { |args| for_child(args) })
-      Process.singleton_class.prepend(changing(:spawn, :exec) { |args| for_child(args) })
-      IO.singleton_class.prepend(changing(:popen) { |args| for_child(args) })
+      Object.include(changing(%i[system spawn exec], :for_child, :private), Backticks)
+      Kernel.singleton_class.prepend(changing(%i[system spawn exec], :for_child))
+      Process.singleton_class.prepend(changing(%i[spawn exec], :for_child))
+      IO.singleton_class.prepend(changing(%i[popen], :for_child))
     end
 
     def redirect_connections
       require "socket"
-      by_name = ->(args) { args.size < 2 ? args : redirected(*args.first(2)) + args.drop(2) }
-      TCPSocket.prepend(changing(:initialize, &by_name))
-      Socket.singleton_class.prepend(changing(:tcp, &by_name))
-      Socket.prepend(changing(:connect, :connect_nonblock) do |(address, *rest)|
-        to = address.is_a?(String) ? Addrinfo.new(address) : address
-        is_ours = to.respond_to?(:ipv4?) && to.ipv4? && HOSTS.any? { |row| row.last == to.ip_address }
-        [is_ours ? Socket.sockaddr_in(*redirected(*to.ip_unpack).reverse) : address, *rest]
-      end)
+      TCPSocket.prepend(changing(%i[initialize], :by_name))
+      Socket.singleton_class.prepend(changing(%i[tcp], :by_name))
+      Socket.prepend(changing(%i[connect connect_nonblock], :by_address))
     end
 
     # These are gems, whose version is the program's to choose. So each is patched when the program loads it.
     def patch_when_loaded
-      trust = changing(:initialize) do |(io, *rest)|
-        peer = (io.remote_address.ip_unpack rescue nil)
-        peer == RUN_PORT ? [io, context] : [io, *rest]
-      end
-      look_up = changing(:each_address) { |(host, *rest)| [stand_in(host, 443) || host, *rest] }
-      patches = { "OpenSSL::SSL::SSLSocket" => trust, "Resolv" => look_up }
+      patches = {
+        "OpenSSL::SSL::SSLSocket" => changing(%i[initialize], :with_trust),
+        "Resolv" => changing(%i[each_address], :for_look_up)
+      }
       name_of = Module.instance_method(:name)
       TracePoint.new(:end) do |point|
         patch = patches[name_of.bind(point.self).call]
@@ -104,10 +118,17 @@ module QuotaWatchGlue
     end
   end
 
+  module Backticks
+    private def `(command)
+      IO.popen(command) { |output| output.read }
+    end
+  end
+
   HOSTS = rows(CARRIED, "_HOSTS")
-  RUN_PORT = ["127.0.0.1", CARRIED["#{RUN}_PORT"].to_i].freeze
+  RUN_PORT = ["127.0.0.1", CARRIED["#{RUN}_PORT"].to_i]
 
   begin
+    [CARRIED, HOSTS, RUN_PORT].each { |constant| Ractor.make_shareable(constant) } if defined?(Ractor)
     if presence(CARRIED[RUN])
       redirect_connections
       patch_when_loaded

@@ -94,6 +94,8 @@ export interface RunEnd {
   caps: CapReport[];
   /** The hosts for which a client refused the run's certificate. */
   refusedFor: string[];
+  /** Why calls could not be sent on, once for each reason. */
+  unreached?: string[];
   /** By account: how much more its balance was found to have fallen during the run than the calls seen explain. */
   unexplained: Record<string, number>;
   report: RelayReport;
@@ -111,8 +113,14 @@ export interface Control {
   history(firstDay: number): Promise<{ report: RelayReport; history: History }>;
   /** Applies the settings, and refuses a port or an upstream that differs. Gives what a relay after this one would need. */
   join(asked: Asked): Promise<{ options: RelayOptions; warnings: string[] }>;
-  /** With `credits`, types that balance, and else reads it with the key. Gives the key's account. */
-  balance(given: { provider: string; credits?: number; keyEnding?: string; key?: string }): Promise<string>;
+  /** With `credits`, types that balance, and else reads it with the key. `slip` is a typed balance that it replaced. */
+  balance(given: {
+    provider: string;
+    credits?: number;
+    keyEnding?: string;
+    key?: string;
+    proxySettings: NodeJS.ProcessEnv;
+  }): Promise<{ accountId: string; slip?: number }>;
   /** Gives the run's port. */
   "start-run"(setup: RunSetup): Promise<number>;
   /** `alsoPort` is one that an earlier relay had opened for the run. */
@@ -159,5 +167,7 @@ export interface RunSetup {
   password: string;
   /** The user's own proxy variables. */
   proxySettings: NodeJS.ProcessEnv;
+  /** The team that it began in, if that is not saved. Any relay that serves it joins that. */
+  team?: string;
   wayOn?: v.InferOutput<typeof WayOnSchema>;
 }

@@ -16,6 +16,8 @@ const TeamStateSchema = v.object({
   /** A hash of the server's address; and the mark that the server was given, which it loses when it is emptied. */
   server: v.string(),
   epoch: v.string(),
+  /** The server's count of writes, as last seen. */
+  writes: v.optional(v.number()),
   /** How far the server's clock is ahead of this one. */
   clockAheadMs: v.number(),
   /** The team's settings as last seen, and this machine's changes that it has yet to hear of. */

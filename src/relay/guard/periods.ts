@@ -1,3 +1,5 @@
+import * as v from "valibot";
+import { ZoneSchema } from "../../formats/relay";
 import {
   localDate,
   localDayStart,
@@ -19,7 +21,12 @@ const dayBetween = (from: number, to: number, date: string): Period => ({ from, 
 const covers = (period: Period | undefined, at: number): period is Period =>
   period !== undefined && period.from <= at && at < period.to;
 
-export const localZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+/** A `TZ` that is empty, or a rule such as `JST-9`, names no zone. Its offset then stands for it, if that is in whole hours. */
+export function localZone(): string | undefined {
+  const hoursBehind = new Date().getTimezoneOffset() / 60;
+  const ofOffset = hoursBehind === 0 ? "UTC" : `Etc/GMT${hoursBehind > 0 ? "+" : ""}${hoursBehind}`;
+  return [Intl.DateTimeFormat().resolvedOptions().timeZone, ofOffset].find((zone) => v.is(ZoneSchema, zone));
+}
 
 /** Every zone's midnight falls on a quarter hour, whatever daylight saving does to the day's length. */
 function dayIn(timeZone: string, at: number): Period {

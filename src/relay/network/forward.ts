@@ -19,6 +19,8 @@ export interface Target {
   added?: readonly string[];
   /** The request's body, if that has been read already. */
   body?: Buffer | Readable;
+  /** For a request that could not be sent, with the code of the error. */
+  onUnreached?(code: string): void;
 }
 
 /** A stream, or something simpler that never has to be waited for. */
@@ -111,6 +113,7 @@ export function forward(request: IncomingMessage, response: ServerResponse, targ
         end();
       },
       onResponseError(_controller, error) {
+        if (!sent && !response.destroyed) target.onUnreached?.(codeOf(error));
         // A reply that was cut off must look cut off, after the part that did come.
         if (response.headersSent) response.socket ? response.socket.destroySoon() : response.destroy();
         else sendError(response, 502, `no reply from ${name} at ${origin} (${codeOf(error)}).`);

@@ -6,12 +6,14 @@ import { readUsage } from "../../metering/read-usage";
 import type { Provider } from "../../providers/provider";
 import { keyHintOf, keyVariableOf } from "../../providers/requests";
 import { UserError } from "../../utilities/errors";
+import { MINUTE_MS } from "../../utilities/time";
 import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { dispatcherFor } from "../network/connections";
 import { proxyFor } from "../network/proxies";
 
 type Given = Parameters<Control["balance"]>[0];
+type Taken = Awaited<ReturnType<Control["balance"]>>;
 
 /** Gives the key an account, and keeps nothing of it but its hash and its ending. */
 async function admit(figures: RelayFigures, { id: provider }: Provider, key: string): Promise<void> {
@@ -28,13 +30,25 @@ async function accountsOf(figures: RelayFigures, { id }: Provider): Promise<Acco
   return accounts.filter((account) => account.provider === id && canHaveBalance(account));
 }
 
+/** A figure that is typed so shortly before one so different had a digit too many or too few. */
+const SLIP = { withinMs: 5 * MINUTE_MS, factor: 5 };
+
+/** Removes the balance just typed if this one shows it to be a slip, which would pass for spend. Gives its figure. */
+async function dropSlip(figures: RelayFigures, account: AccountReport | undefined, credits: number | undefined) {
+  const [last] = account?.typedBalances ?? [];
+  if (!account || !last || credits === undefined || Date.now() - Date.parse(last.at) > SLIP.withinMs) return undefined;
+  if (Math.max(last.credits, credits) <= SLIP.factor * Math.min(last.credits, credits)) return undefined;
+  await figures.use((engine) => engine.apply({ type: "remove-balance", account: account.id, balance: last.id }));
+  return last.credits;
+}
+
 async function type(
   figures: RelayFigures,
   provider: Provider,
   credits: number,
   { key, keyEnding }: Given,
-): Promise<string> {
-  const isAsked = ({ keyHints }: AccountReport) => !keyEnding || keyHints.includes(keyEnding);
+): Promise<Taken> {
+  const isAsked = ({ keyHints }: AccountReport) => !keyEnding || keyHints.some((hint) => hint.endsWith(keyEnding));
   const known = (await accountsOf(figures, provider)).filter(isAsked);
   if (known.length === 0 && key && (!keyEnding || key.endsWith(keyEnding))) await admit(figures, provider, key);
   const all = await accountsOf(figures, provider);
@@ -46,12 +60,14 @@ async function type(
     );
   }
   if (!account || second) throw new UserError(`Say whose balance that is with --key and one of: ${endings}.`);
+  const slip = await dropSlip(figures, account, credits);
   await figures.use((engine) => engine.apply({ type: "set-balance", account: account.id, credits }));
-  return account.id;
+  return { accountId: account.id, slip };
 }
 
-async function read(figures: RelayFigures, provider: Provider, key: string, upstream: string): Promise<string> {
-  const dispatcher = dispatcherFor(proxyFor(new URL(upstream), process.env));
+async function read(figures: RelayFigures, provider: Provider, given: Given, upstream: string): Promise<Taken> {
+  const { key = "", proxySettings } = given;
+  const dispatcher = dispatcherFor(proxyFor(new URL(upstream), proxySettings));
   const send = (url: URL, options: object) => fetch(upstream + url.pathname + url.search, { ...options, dispatcher });
   const { reply, error } = await readUsage(provider, key, send);
   if (!reply || error) throw new UserError(error);
@@ -59,13 +75,13 @@ async function read(figures: RelayFigures, provider: Provider, key: string, upst
   await admit(figures, provider, key);
   await figures.use((engine) => engine.apply({ type: "reading", reply }));
   const account = (await accountsOf(figures, provider)).find(({ keys }) => keys.some(({ id }) => id === reply.keyId));
-  return account?.id ?? reply.keyId;
+  return { accountId: account?.id ?? reply.keyId, slip: await dropSlip(figures, account, reply.facts.balance) };
 }
 
-/** For `quota-watch balance`. Gives the account's id. */
-export function takeBalance(figures: RelayFigures, given: Given, upstreams: Record<string, string>): Promise<string> {
+/** For `quota-watch balance`. */
+export function takeBalance(figures: RelayFigures, given: Given, upstreams: Record<string, string>): Promise<Taken> {
   const provider = figures.settings.providers.find(({ id }) => id === given.provider);
   if (!provider) throw new UserError(`There is no provider "${given.provider}".`);
   if (given.credits !== undefined) return type(figures, provider, given.credits, given);
-  return read(figures, provider, given.key ?? "", upstreams[provider.id] ?? provider.origin);
+  return read(figures, provider, given, upstreams[provider.id] ?? provider.origin);
 }

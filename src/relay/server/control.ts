@@ -1,3 +1,4 @@
+import { idOf } from "../../providers/added";
 import type { Asked, Control, RelayOptions } from "../control/control";
 import { OptionError } from "../control/option-error";
 import { usingFolder } from "../data-folder/data-folder";
@@ -30,7 +31,14 @@ export async function applyAsked(relay: Relay, { options: asked, changes, savesS
   });
   if (changes.caps.length > 0) await figures.seedCaps();
   await secrets.team?.shareSettings();
-  return secrets.team?.problem ? [secrets.team.problem] : [];
+  const unwatchedByJobs = figures.settings.providers.filter(
+    ({ id, isOff, origin }) =>
+      !isOff && changes.additions.some((each) => idOf(each) === id) && relay.runs.isMissedByJob(origin),
+  );
+  const warnings = unwatchedByJobs.map(
+    ({ name }) => `Calls to ${name} are neither counted nor capped in the jobs that are running already.`,
+  );
+  return secrets.team?.problem ? [secrets.team.problem, ...warnings] : warnings;
 }
 
 /** What the other commands can ask of a relay. */
@@ -46,7 +54,10 @@ export function controlOf(relay: Relay, retire: Control["retire"]): Control {
     history: async (firstDay) => ({ report: await report(), history: await figures.history(firstDay) }),
     join: async (asked) => ({ warnings: await applyAsked(relay, asked), options: relay.optionsForNext() }),
     balance: async (given) => takeBalance(figures, given, relay.options.upstreams),
-    "start-run": (setup) => runs.start(setup),
+    async "start-run"(setup) {
+      if (setup.team && setup.team !== secrets.team?.url) await secrets.apply({ team: setup.team });
+      return runs.start(setup);
+    },
     async "end-run"({ id, alsoPort }) {
       await relay.recorder.settled();
       await secrets.team?.handIn();

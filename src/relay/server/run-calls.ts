@@ -42,9 +42,10 @@ export function serveRun(router: Router, gate: Gate, next: NextRelay): Serve {
       if (upstream !== origin) headers[UPSTREAM_HEADER] = upstream;
       return throughPort(wayOn.proxyUrl, origin + path, headers);
     }
-    const target = { ...way(), name: provider?.name ?? new URL(origin).host, dropped: OWN_HEADERS };
+    const target: Target = { ...way(), name: provider?.name ?? new URL(origin).host, dropped: OWN_HEADERS };
     if (!provider || provider.isOff || countedFor.includes(tag.id)) return forward(request, response, target);
 
+    target.onUnreached = (code) => port.unreached.add(`${target.name} could not be reached (${code})`);
     function moveOn(body: Target["body"]): void {
       const findTarget = async () => throughPort(await next.proxyUrlFor(port.setup), origin + path);
       next.forward(request, response, findTarget, body);

@@ -28,6 +28,8 @@ export type Serve = (
 export class RunPort {
   /** The hosts for which a client refused the run's certificate. */
   readonly refusedFor = new Set<string>();
+  /** Why its calls to providers could not be sent on. */
+  readonly unreached = new Set<string>();
   usedAt = performance.now();
   /** By each way to write one. */
   readonly #origins: Map<string, string>;

@@ -65,6 +65,7 @@ export class Runs {
     return {
       tag: run?.port.setup.tag,
       refusedFor: [...(run?.port.refusedFor ?? [])],
+      unreached: [...(run?.port.unreached ?? [])],
       unexplained: growthOfSpendElsewhere((await run?.before) ?? accounts, accounts),
     };
   }
@@ -77,6 +78,12 @@ export class Runs {
       // At once, so that `--fail-on-cap` holds even if this relay is killed.
       if (answer.refused && !hadRefusal) this.#log(id);
     }
+  }
+
+  /** A job is told the watched hosts as it starts. */
+  isMissedByJob(origin: string): boolean {
+    const running = [...this.#runs.values()].filter((run) => !run.hasEnded && !isOver(run));
+    return running.some(({ port }) => !port.setup.origins.includes(origin));
   }
 
   /** For a relay that is leaving. */

@@ -29,6 +29,8 @@ export class SecretSettings {
   apply({ webhook, team }: Secrets, isSaved = false): Promise<void> {
     const given = { ...(webhook !== undefined && { webhook }), ...(team !== undefined && { team }) };
     const change = async () => {
+      // One job's `--team none` must not free the later ones from the saved team's caps.
+      if (this.unsaved.team === null) delete this.unsaved.team;
       await this.#join({ ...this.#saved, ...this.unsaved, ...given }.team ?? undefined, isSaved && Boolean(team));
       if (isSaved) saveSecrets(this.figures.folder, given);
       this.#saved = secretsIn(this.figures.folder);

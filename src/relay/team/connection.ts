@@ -5,6 +5,9 @@ import { codeOf, messageOf } from "../../utilities/errors";
 export const PREFIX = "{quota-watch}:";
 /** A random mark, by which a machine sees that the server has been emptied. */
 export const EPOCH_KEY = `${PREFIX}epoch`;
+/** Rises with each change of the settings or the calls, so that a machine sees if the server has gone back to a snapshot. */
+export const WRITES_KEY = `${PREFIX}writes`;
+export const SETTINGS_KEY = `${PREFIX}settings`;
 /** A message there has the other machines look at the settings at once. */
 const NEWS_CHANNEL = `${PREFIX}news`;
 const PATIENCE_MS = 2_000;

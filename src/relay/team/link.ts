@@ -14,6 +14,8 @@ export interface Link {
   ask<Result>(question: (client: Client) => Promise<Result>): Promise<Result>;
   /** Resolves once the counts on the server can be trusted again, after it has been emptied. */
   restored(): Promise<void>;
+  /** After a change of the settings or the calls. */
+  countWrite(): Promise<void>;
   save(): void;
 }
 

@@ -52,7 +52,10 @@ export class SharedCalls {
       const { epoch } = state;
       const { entries, cursor } = await this.journal.readNumbered(state.sharedUpTo);
       const own = entries.filter(({ call }) => Object(call).journal === machine);
-      if (own.length > 0) await this.#add(own as { number: number; call: JournalCall }[]);
+      if (own.length > 0) {
+        await this.#add(own as { number: number; call: JournalCall }[]);
+        await this.link.countWrite();
+      }
       // Otherwise the server was emptied meanwhile, and all is to be shared again.
       if (state.epoch === epoch) state.sharedUpTo = cursor;
     }

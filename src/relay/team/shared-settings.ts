@@ -4,10 +4,9 @@ import { AddedSchema, faultOfAddition, idOf, NOTHING_ADDED, type Shipped, withAd
 import { parseJson } from "../../providers/fields";
 import { CapSchema, type Settings } from "../control/control";
 import type { SavedSettings } from "../data-folder/saved-settings";
-import { announce, EPOCH_KEY, PREFIX } from "./connection";
+import { announce, EPOCH_KEY, SETTINGS_KEY } from "./connection";
 import type { Link } from "./link";
 
-const KEY = `${PREFIX}settings`;
 /** A setting that was removed stays so, when a machine that still has it joins. */
 const REMOVED = "null";
 
@@ -88,7 +87,9 @@ export class SharedSettings {
   /** For a server that is new to this machine, or has been emptied. What it has already stands. */
   async offer(): Promise<void> {
     const fields = Object.entries({ ...this.link.state.settings, ...fieldsOf(this.saved.current) });
-    await this.link.ask((client) => Promise.all(fields.map(([name, value]) => client.hSetNX(KEY, name, value))));
+    await this.link.ask((client) =>
+      Promise.all(fields.map(([name, value]) => client.hSetNX(SETTINGS_KEY, name, value))),
+    );
   }
 
   /** Gives how many of the team's settings cannot be read here. Undefined if the server has been emptied meanwhile. */
@@ -96,10 +97,11 @@ export class SharedSettings {
     const { state } = this.link;
     const sharing = { ...state.unsharedSettings };
     const [epoch, fields] = await this.link.ask(async (client) => {
-      if (Object.keys(sharing).length > 0) await client.hSet(KEY, sharing).then(() => announce(client));
-      return client.multi().get(EPOCH_KEY).hGetAll(KEY).exec<"typed">();
+      if (Object.keys(sharing).length > 0) await client.hSet(SETTINGS_KEY, sharing).then(() => announce(client));
+      return client.multi().get(EPOCH_KEY).hGetAll(SETTINGS_KEY).exec<"typed">();
     });
     if (epoch !== state.epoch) return undefined;
+    if (Object.keys(sharing).length > 0) await this.link.countWrite();
     for (const [name, value] of Object.entries(sharing)) {
       if (state.unsharedSettings[name] === value) delete state.unsharedSettings[name];
     }

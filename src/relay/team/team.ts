@@ -14,7 +14,9 @@ import {
   faultOf,
   inTime,
   PREFIX,
+  SETTINGS_KEY,
   ServerFault,
+  WRITES_KEY,
 } from "./connection";
 import { type Link, oneAtATime } from "./link";
 import { SharedAlerts } from "./shared-alerts";
@@ -65,6 +67,8 @@ export class Team implements Link {
   #restoringUntil = 0;
   #unreadSettings = 0;
   #hasLeft = false;
+  /** Since it connected, it has seen whether the server has lost anything. Calls are shared in order, so those come first. */
+  #isChecked = false;
 
   constructor(
     readonly url: string,
@@ -105,6 +109,12 @@ export class Team implements Link {
   async restored(): Promise<void> {
     await this.shareSettings();
     await sleep(Math.max(0, this.#restoringUntil - performance.now()));
+  }
+
+  async countWrite(): Promise<void> {
+    const { epoch } = this.state;
+    const writes = await this.ask((client) => client.incr(WRITES_KEY));
+    if (this.state.epoch === epoch) this.state.writes = Math.max(this.state.writes ?? 0, Number(writes));
   }
 
   save(): void {
@@ -180,15 +190,23 @@ export class Team implements Link {
 
   async #syncSettings(): Promise<void> {
     const askedAt = Date.now();
-    const [, epoch, [seconds, microseconds]] = await this.ask((client) =>
-      client.multi().setNX(EPOCH_KEY, newSecret()).get(EPOCH_KEY).time().exec<"typed">(),
+    const { writes: knownWrites = 0 } = this.state;
+    const [, epoch, writes, [seconds, microseconds]] = await this.ask((client) =>
+      client.multi().setNX(EPOCH_KEY, newSecret()).get(EPOCH_KEY).get(WRITES_KEY).time().exec<"typed">(),
     );
+    if (epoch === this.state.epoch && Number(writes) < knownWrites) {
+      // Without its mark and its outdated settings, every machine takes it for emptied, and puts back what it has.
+      await this.ask((client) => client.del([EPOCH_KEY, SETTINGS_KEY]));
+      return this.#syncSettings();
+    }
     const aheadMs = Math.round(Number(seconds) * 1_000 + Number(microseconds) / 1_000 - (askedAt + Date.now()) / 2);
     if (Math.abs(aheadMs - this.state.clockAheadMs) > CLOCK_SLACK_MS + Date.now() - askedAt) {
       this.state.clockAheadMs = aheadMs;
     }
     this.figures.clockAheadMs = this.state.clockAheadMs;
     if (epoch !== this.state.epoch) await this.#putBack(String(epoch));
+    this.state.writes = Math.max(this.state.writes ?? 0, Number(writes));
+    this.#isChecked = true;
 
     const capsBefore = JSON.stringify(this.figures.settings.current.caps);
     this.#unreadSettings = (await this.#settings.sync()) ?? this.#unreadSettings;
@@ -204,11 +222,11 @@ export class Team implements Link {
     await this.ask((client) => client.setNX(FORMAT_KEY, String(FORMAT)).then(() => announce(client)));
     this.counts.tellAllAgain();
     this.alerts.forget();
-    Object.assign(this.state, { epoch, sharedUpTo: 0, readUpTo: FIRST_STREAM_ID });
+    Object.assign(this.state, { epoch, writes: 0, sharedUpTo: 0, readUpTo: FIRST_STREAM_ID });
   }
 
   readonly #push = oneAtATime(async () => {
-    if (this.#client) await this.#calls.push().catch(() => {});
+    if (this.#client && this.#isChecked) await this.#calls.push().catch(() => {});
     this.#saveIfPossible();
   });
 
@@ -239,6 +257,7 @@ export class Team implements Link {
   #noteFault(error: unknown): void {
     disconnect(this.#client);
     this.#client = undefined;
+    this.#isChecked = false;
     this.fault = faultOf(error).message;
   }
 

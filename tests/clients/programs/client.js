@@ -48,6 +48,7 @@ async function byMcpServer(url) {
 const CLIENTS = {
   fetch: byFetch,
   "fetch in a worker": byFetch,
+  "fetch in a worker with a bare environment": byFetch,
   "node:https": byHttps,
   "node:https with a private CA": (url) => byHttps(url, { ca: readFileSync(`${process.env.HOME}/private.pem`) }),
   undici: byUndici,
@@ -57,8 +58,8 @@ const CLIENTS = {
   "a server of the MCP client": byMcpServer,
 };
 
-if (client === "fetch in a worker" && isMainThread) {
-  new Worker(new URL(import.meta.url), { argv: process.argv.slice(2) });
+if (client.includes("in a worker") && isMainThread) {
+  new Worker(new URL(import.meta.url), { argv: process.argv.slice(2), env: client.includes("bare") ? {} : undefined });
 } else {
   for (const url of urls) console.log(String(await CLIENTS[client](url).catch((error) => (error.cause ?? error).code)));
 }

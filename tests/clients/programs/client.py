@@ -168,6 +168,7 @@ CLIENTS = {
     "urllib with certifi": lambda url: by_urllib(url, certifi_bundle()),
     "requests": by_requests,
     "requests on gevent": by_requests,
+    "requests on pyOpenSSL": by_requests,
     "requests with certifi": lambda url: by_requests(url, verify=certifi_bundle()),
     "Session.send": lambda url: by_session(url, prepared=True),
     "a Session with verify=False": lambda url: by_session(url, verify=False),
@@ -188,6 +189,11 @@ if "gevent" in client:
     from gevent import monkey
 
     monkey.patch_all()
+
+if "pyOpenSSL" in client:
+    from urllib3.contrib import pyopenssl
+
+    pyopenssl.inject_into_urllib3()
 
 for url in urls:
     try:
