@@ -9,7 +9,7 @@ type SharedPlan = GuardState["plans"][number];
 
 const chosenAt = ({ planChoice }: AccountReport) => Date.parse(planChoice?.at ?? "") || 0;
 
-/** Where a provider's accounts are on different plans, none of them is the plan for all. */
+/** Where a provider's accounts are on different plans, none of them is the plan for all. Nor is one account's a guess at the others'. */
 export function plansToTell(accounts: readonly AccountReport[], relays: readonly SharedPlan[]) {
   const plans: SharedPlan[] = [];
   const withdrawnPlans: string[] = [];
@@ -17,9 +17,14 @@ export function plansToTell(accounts: readonly AccountReport[], relays: readonly
   for (const [provider, [latest, ...others]] of groupBy(planned, (account) => account.provider)) {
     const { plan, planChoice } = latest;
     const relaysOwn = relays.find((each) => each.provider === provider);
+    const isPlanUnknown = (account: AccountReport) =>
+      account.provider === provider &&
+      account.kind === "key" &&
+      account.plan === null &&
+      account.status.kind !== "idle";
     if (others.some((account) => account.plan !== plan)) {
       if (relaysOwn?.isFromBrowser) withdrawnPlans.push(provider);
-    } else if (plan !== null && plan !== relaysOwn?.plan) {
+    } else if (plan !== null && plan !== relaysOwn?.plan && (relaysOwn || !accounts.some(isPlanUnknown))) {
       plans.push({ provider, plan, setAt: chosenAt(latest), corrected: planChoice?.corrected });
     }
   }

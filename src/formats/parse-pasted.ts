@@ -22,11 +22,14 @@ export function parseKey(pasted: string): string {
   const name =
     /^(?:(?:export|set|const|let)\s+|\$env:|(?:-H|--header)\s+["']?|api )?[A-Za-z_][\w-]*["']?\s*(?:=(?=\s*[^=\s])|:(?=[\s"']))/i;
   const value = unwrap(unwrap(pasted.replace(/\s+#\s.*/, "")).replace(name, ""));
-  const key = unwrap(value.replace(/^(?:(?:authorization|x-api-key):)?(?:bearer(?:\s+|$))?/i, ""));
+  const bare = unwrap(value.replace(/^(?:(?:authorization|x-api-key):)?(?:bearer(?:\s+|$))?/i, ""));
+  // From the end of a line of code, or of a sentence.
+  const key = bare.replace(/[\s"'`,;)\]}]+$|(?<!\.)\.$/, "");
   if (!key) throw new UserError("Paste a key first.");
   if (/[•*…]|\.{3}/.test(key)) throw new UserError("That key is partly hidden. Copy the whole key.");
   if (/\s/.test(key)) throw new UserError("That has a space or a line break inside it. Paste one key alone.");
-  if (/[^\x21-\x7e]/.test(key)) throw new UserError("That has characters that no key has. Copy the key again.");
+  if (/[^\x21-\x7e]|["'`()[\]{}]/.test(key))
+    throw new UserError("That has characters that no key has. Copy the key again.");
   return key;
 }
 
@@ -36,6 +39,9 @@ export const isHost = (text: string) => /^(?:[\w.-]{1,253}|\[[\da-f:]+\])(?::\d+
 export function parseSite(typed: string): string {
   refuseLong(typed, "a site");
   const text = spellCaller(unwrap(typed).replace(/^\*\./, ""));
+  // A script's name can have spaces, but hardly between two names with dots.
+  if (/\.\w+[\s,;]+\S+\.\w/.test(text))
+    throw new UserError("That is more than one. Give each site or script by itself.");
   const isUrl = text.includes("://");
   const host = isUrl ? URL.parse(text)?.host : hostIn(text);
   // `résumé.py` is a fine host too, and as it is typed it covers both.

@@ -299,7 +299,10 @@ export class Life {
     this.past.partialCopies ||= [...facts].some((fact) => !this.known.has(fact) && onlyHere.has(dayOf(fact)));
     await this.host.restore(text);
     this.past.restoredAt = this.world.now;
-    for (const fact of facts) this.known.add(fact);
+    for (const fact of facts) {
+      this.known.add(fact);
+      this.#numbers.delete(fact);
+    }
     for (const fact of removed) this.removed.add(fact);
     this.delivered = Math.max(this.delivered, delivered);
   }

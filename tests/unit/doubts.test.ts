@@ -100,7 +100,18 @@ describe("days with nothing left do not lower the pace", () => {
     account.renew();
     account.spendElsewhere(100);
     await type();
-    // 28 days at 250 are 1,500 over, at $9 a thousand.
-    expect(Math.abs((await card()).bill.usd - 42.5)).toBeLessThan(2);
+    const { creditsPerDay } = (await card()).forecast;
+    expect(Math.abs(creditsPerDay - 250)).toBeLessThan(15);
   });
+});
+
+test("days in overage are real use, however quiet", async () => {
+  const { host, call, choose, card } = await customerOf("scout", { plan: "builder" }, Date.parse("2027-02-01T09:00Z"));
+  for (let day = 0; day < 21; day++) {
+    await call("/search", searches(day < 7 ? 850 : 20, host.now));
+    if (day === 0) await choose("builder");
+    host.now += DAY_MS;
+  }
+  // 7 days at 850 and 21 at 20 are 870 over, at $9 a thousand.
+  expect((await card()).bill).toMatchObject({ usd: expect.closeTo(36.83, 0), cheaper: null });
 });

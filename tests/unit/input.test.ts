@@ -57,6 +57,7 @@ describe("a key", () => {
     ],
     ...['"apiKey": "KEY",', "api_key: KEY", "X-API-Key:KEY", "Authorization: Bearer KEY", 'AUTH="Bearer KEY"'],
     ...['-H "Authorization: Bearer KEY"', '  -H "X-API-Key: KEY" \\', "--header 'X-API-Key: KEY' \\", "API key: KEY"],
+    ...['api_key="KEY")', "KEY.", "apiKey: 'KEY' });"],
   ])("pasted as %j", (form) => {
     for (const key of ["wsg_live_a1-B2", "sk_YWJj=="]) expect(parseKey(form.replace(/\bKEY\b/, key))).toBe(key);
   });
@@ -83,9 +84,12 @@ describe("a site", () => {
     ["bücher.example", "xn--bcher-kva.example"],
   ])("%j is %s", (typed, site) => expect(parseSite(typed)).toBe(site));
 
-  test.each(["", "x ".repeat(40), "file:///tmp/a.html"])("%j is refused", (typed) => {
-    expect(() => parseSite(typed)).toThrow(UserError);
-  });
+  test.each(["", "x ".repeat(40), "file:///tmp/a.html", "shop.test, blog.test", "a.py b.py"])(
+    "%j is refused",
+    (typed) => {
+      expect(() => parseSite(typed)).toThrow(UserError);
+    },
+  );
 });
 
 describe("a pairing link", () => {

@@ -63,6 +63,7 @@ describe("the call log", () => {
     [{ outcome: "early" }, ["500"]],
     [{ site: "shop.test" }, ["0"]],
     [{ q: " blog SEARCH " }, ["500"]],
+    [{ q: "https://shop.test/cart" }, ["0"]],
     [{ q: "429" }, ["0"]],
     [{ q: "_(7" }, ["500"]],
     [{ q: ".*" }, []],

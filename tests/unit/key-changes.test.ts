@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { creditsOf, sum } from "../../src/utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { customerOf } from "./support/customer";
-import { keyId, providerById, sentAs } from "./support/host";
+import { Host, keyId, providerById, sentAs, WEBSCRAPE } from "./support/host";
 
 const BASE = "https://app.test/serpex";
 
@@ -133,6 +133,21 @@ describe("a rotated key", () => {
     await host.edit({ provider: "scout", key }, { dailyBudget: null });
     await call(undefined, undefined, { key });
     expect(await card(key)).toMatchObject({ dailyBudget: null, stoppedUntil: null });
+  });
+
+  test("hands its budget to the key that its own site uses, though a stale tab still sends the old one", async () => {
+    const host = await Host.open();
+    const [stranger, next] = ["wsg_live_cccc", "wsg_live_dddd"].map((key) => ({ ...WEBSCRAPE, key }));
+    await host.spend(WEBSCRAPE, 1, 499);
+    await host.edit(WEBSCRAPE, { dailyBudget: 10, stopAtBudget: true });
+    await host.tidy();
+    await host.spend({ ...stranger, site: "blog.test" }, 1, 90_000);
+    await host.spend(next, 1, 498);
+    await host.call(WEBSCRAPE, { status: 401, json: {} });
+    await host.spend({ ...stranger, site: "blog.test" }, 1, 89_999);
+    await host.spend(next, 1, 497);
+    expect([(await host.report(stranger)).dailyBudget, (await host.report(next)).dailyBudget]).toEqual([null, 10]);
+    expect((await host.report(WEBSCRAPE)).replacedBy).toBe(keyId(next));
   });
 
   test("is not replaced by a key that was in use beside it", async () => {

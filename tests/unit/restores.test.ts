@@ -201,6 +201,24 @@ test("a browser that was paired later takes away no call that the relay had let 
   expect(await cardsOf(here)).toEqual([["Scout", 2, 12]]);
 });
 
+test.each([
+  [["before", "after"], undefined],
+  [["after", "before"], 1],
+])("of backups from %j a deletion, the one that has a call keeps it", async (order, leftOut) => {
+  const host = await Host.open();
+  const page = { journal: "journal", cursor: 1, calls: [finished(SCOUT, paid(SCOUT, 7), host.now)] };
+  host.now += MINUTE_MS;
+  await host.takeJournal(page);
+  const before = await host.backup();
+  await host.send({ type: "delete-account", account: keyId(SCOUT) });
+  const backups = { before, after: await host.backup() };
+  await host.send({ type: "erase" });
+  await host.takeJournal(page);
+  expect((await host.restore(backups[order[0]])).callsLeftOut).toBe(leftOut);
+  await host.restore(backups[order[1]]);
+  expect(await cardsOf(host)).toEqual([["Scout", 1, 7]]);
+});
+
 test("a site that is counted again stays so through the restore of a backup that ignored it", async () => {
   const host = await Host.open();
   await host.send({ type: "ignore-site", site: "shop.test", ignored: true });

@@ -16,15 +16,15 @@ const EVENTS = {
   async call(context: Context, fields: { call: Call }) {
     await takePageCall(context, fields);
     await countAddressCallsOnce(context);
-    handOverBudgets(context);
+    handOverBudgets(context, [fields.call]);
   },
   reading: takeReading,
   "never-sent": dropCall,
   async "journal-page"(context: Context, { page }: { page: JournalEntries }) {
     await learnProviders(context, page.providers ?? []);
-    await takeJournalPage(context, page);
+    const calls = await takeJournalPage(context, page);
     await countAddressCallsOnce(context);
-    handOverBudgets(context);
+    handOverBudgets(context, calls);
   },
   "update-host": ({ store }: Context, { changes }: { changes: Partial<Profile["host"]> }) =>
     store.changeProfile({ host: { ...store.profile.host, ...changes } }),

@@ -171,11 +171,11 @@ export async function takeForeignCalls(context: Context, calls: readonly Call[],
   }
 }
 
-/** Takes a page of a relay's journal and moves the cursor, as one change. */
-export async function takeJournalPage(context: Context, { journal, cursor, calls }: JournalEntries): Promise<void> {
+/** Takes a page of a relay's journal and moves the cursor, as one change. Gives the calls that it could read. */
+export async function takeJournalPage(context: Context, { journal, cursor, calls }: JournalEntries): Promise<Call[]> {
   const { store } = context;
   const takenUpTo = cursorOf(store.profile, journal);
-  if (cursor <= takenUpTo) return;
+  if (cursor <= takenUpTo) return [];
   const readable: Call[] = [];
   const firstNumber = cursor - calls.length + 1;
   for (const [index, entry] of calls.entries()) {
@@ -189,4 +189,5 @@ export async function takeJournalPage(context: Context, { journal, cursor, calls
   }
   await takeForeignCalls(context, readable, false);
   store.changeProfile(withCursor(store.profile, journal, cursor));
+  return readable;
 }

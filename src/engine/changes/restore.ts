@@ -3,7 +3,7 @@ import { DAY_MS, type Span, utcDayOf } from "../../utilities/time";
 import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { type Day, keptDayId } from "../records/day";
+import { type Day, dayId, keptDayId } from "../records/day";
 import { creditsDatedWith } from "../records/job-cost";
 import type { Key } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
@@ -31,6 +31,8 @@ export type Filled = FilledOfKey | "ignoredSites" | "alertsOff" | "readEveryMinu
 export interface Restored {
   added: { keys: number; calls: number; balances: number; days: number };
   filled: Filled[];
+  /** Those that a relay had told of again, and that the user had deleted or left out. */
+  callsLeftOut?: number;
 }
 
 const frozenOf = (days: readonly Day[]) => days.flatMap(({ frozen, ...day }) => (frozen ? { ...day, frozen } : []));
@@ -197,11 +199,12 @@ function restoreProfile({ store }: Context, facts: Facts): Filled[] {
 /**
  * A relay that was paired before the restore has told of calls from before this profile began. The backup has the last word
  * on those, as it would have had in the other order: it knows which were not to be counted, and which the user deleted.
+ * Gives how many went, besides those that come back as totals.
  */
-async function dropCallsLeftOut(context: Context, backup: Facts): Promise<void> {
+async function dropCallsLeftOut(context: Context, backup: Facts): Promise<number> {
   const { store } = context;
   const { createdAt = 0, journalCursors } = store.profile;
-  if (journalCursors.length === 0) return;
+  if (journalCursors.length === 0) return 0;
   // The profile of a later backup may have been paired after the relay had let go of some calls.
   const isOlderThanProfile = highest(backup.keys, ({ lastSeenAt }) => lastSeenAt) <= createdAt;
   const wasToldOf = ({ journal, journalNumber }: Call) =>
@@ -212,7 +215,12 @@ async function dropCallsLeftOut(context: Context, backup: Facts): Promise<void> 
     (call) => call.journal && !keptIds.has(call.id) && (wasToldOf(call) || wasUnwatched(backup, call)),
   );
   for (const call of leftOut) replaceObserved(context, call);
+  // What a backup has brought back, no later restore takes away.
+  const vouchedFor = earlier.filter(({ id, journalNumber }) => journalNumber !== undefined && keptIds.has(id));
+  for (const call of vouchedFor) store.put("calls", { ...call, journalNumber: undefined });
   for (const keyId of new Set(leftOut.map((call) => call.keyId))) await dropKeyIfEmpty(context, keyId);
+  const agedDays = new Set(backup.days.map(({ keyId, day }) => dayId(keyId, day)));
+  return leftOut.filter(({ keyId, startedAt }) => !agedDays.has(dayId(keyId, utcDayOf(startedAt)))).length;
 }
 
 /** Sets aside the rows of providers that are not known here, and gives the rest. */
@@ -227,7 +235,7 @@ export async function restoreFacts(context: Context, given: Facts): Promise<Rest
   const facts = withIdsOfThisProfile(context, given);
   const filled: Filled[] = facts.added ? restoreAdded(context, facts.added) : [];
   filled.push(...restoreProfile(context, facts));
-  await dropCallsLeftOut(context, facts);
+  const callsLeftOut = await dropCallsLeftOut(context, facts);
 
   const keys = sortOutUnknown(context, "keys", facts.keys);
   const reachesFurtherBack = ({ id, firstSeenAt }: Key) =>
@@ -248,5 +256,5 @@ export async function restoreFacts(context: Context, given: Facts): Promise<Rest
   await restoreHistory(context, history, idsWithNewPast, added);
   await countAddressCallsOnce(context);
   for (const row of facts.aside) store.put("aside", row);
-  return { added, filled: [...new Set(filled)] };
+  return { added, filled: [...new Set(filled)], callsLeftOut: callsLeftOut || undefined };
 }

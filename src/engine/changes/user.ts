@@ -207,7 +207,7 @@ function setTracking(context: Context, { keyId, tracking, admit }: TrackingChang
   if (tracking) store.put("tracking", { ...tracking, id: keyId });
   else store.delete("tracking", keyId);
   if (admit) handOverAddresses(context, keyId, admit.forAccount);
-  handOverBudgets(context);
+  handOverBudgets(context, [{ keyId, forAccount: admit?.forAccount }]);
 }
 
 /** On every key of the account, so that neither a merge nor its undoing repeats an alert. */

@@ -2,6 +2,7 @@ import { highest } from "../../utilities/lists";
 import { type Context, knownKeys } from "../records/context";
 import type { Key } from "../records/key";
 import { kindOf } from "../records/key-kinds";
+import { SIGN, SIGNS } from "../records/packed";
 import type { Account } from "./accounts";
 
 // When a key is rotated, nothing but the order of events links the new one to the old.
@@ -14,11 +15,17 @@ export function trackingStoppedAt({ store }: Context, { id }: Key): number | und
 
 export const isTracked = ({ store }: Context, { id }: Key) => store.peek("tracking", id)?.secret !== undefined;
 
+/** A page that still has a revoked key may go on sending it, which is no use of it. */
+function lastUseOf({ store }: Context, { id, lastCallAt, lastSeenAt }: Key): number {
+  const signs = store.inMemory("days").flatMap((day) => (day.keyId === id ? SIGNS.unpack(day.signs) : []));
+  const lastSuccessAt = highest(signs, ({ kind, at }) => (kind === SIGN.success ? at : undefined));
+  return lastSuccessAt > 0 ? lastSuccessAt : (lastCallAt ?? lastSeenAt);
+}
+
 /** A key that works, and that was first seen after the last use of these. */
 function follows(context: Context, key: Key, earlier: readonly Key[]): boolean {
-  const lastUsedAt = highest(earlier, ({ lastCallAt, lastSeenAt }) => lastCallAt ?? lastSeenAt);
   const works = (key.worked === true || isTracked(context, key)) && trackingStoppedAt(context, key) === undefined;
-  return kindOf(key.id) === "key" && works && key.firstSeenAt > lastUsedAt;
+  return kindOf(key.id) === "key" && works && earlier.every((each) => key.firstSeenAt > lastUseOf(context, each));
 }
 
 /** Its tracking was stopped, and a newer key is tracked: one on the same balance, or one that came after its last use. */
@@ -33,10 +40,19 @@ export function wasTakenOver(context: Context, key: Key, onItsBalance: readonly 
 export const isDead = (context: Context, key: Key) =>
   trackingStoppedAt(context, key) !== undefined || (key.refusedAt !== undefined && key.refusedAt === key.lastCallAt);
 
-/** For an account whose keys have all been refused: the one whose key has since come into use. */
-export function successorOf(context: Context, account: Account, accounts: readonly Account[]): Account | undefined {
+/** For an account whose keys have all been refused: those whose keys have since come into use, oldest first. */
+export function successorsOf(context: Context, account: Account, accounts: readonly Account[]): Account[] {
   const keys = account.keys.filter(({ id }) => kindOf(id) === "key");
-  if (account.kind !== "key" || !keys.every((key) => isDead(context, key))) return undefined;
-  const isSuccessor = (other: Account) => other.keys.some((key) => follows(context, key, keys));
-  return accounts.find((other) => other.provider === account.provider && other.kind === "key" && isSuccessor(other));
+  if (account.kind !== "key" || !keys.every((key) => isDead(context, key))) return [];
+  const others = accounts.filter(
+    (other) => other !== account && other.provider === account.provider && other.kind === "key",
+  );
+  return others.filter((other) => other.keys.some((key) => follows(context, key, keys)));
+}
+
+/** The one that its budget went to, or else the first. */
+export function successorOf(context: Context, account: Account, accounts: readonly Account[]): Account | undefined {
+  const successors = successorsOf(context, account, accounts);
+  const hasBudget = ({ keys }: Account) => keys.some(({ id }) => account.keys.some((key) => key.handedOverTo === id));
+  return successors.find(hasBudget) ?? successors[0];
 }

@@ -44,6 +44,14 @@ export function withLikelyElsewhere(history: SpendHistory, falls: readonly Fall[
   const likely = new Float64Array(history.quarters.length).fill(isHabit ? usualPace * QUARTER_MS : 0);
   for (const { from, to } of measured) if (to >= startAt) likely.fill(0, indexOf(from), indexOf(to) + 1);
   likely.fill(creditsPerMs * QUARTER_MS, indexOf(lastSeenAt) + 1);
+  // Outside the measured times, a fall is a part of the likely spend.
+  for (const fall of falls.filter((each) => measuredMs(each) === 0)) {
+    const first = indexOf(fall.from);
+    const end = Math.min(indexOf(fall.to) + 1, likely.length);
+    for (let index = first; index < end; index++) {
+      likely[index] = Math.max(0, (likely[index] ?? 0) - fall.credits / (end - first));
+    }
+  }
 
   const quarters = new Float64Array(likely.length);
   let measuredCredits = 0;

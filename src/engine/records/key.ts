@@ -76,8 +76,8 @@ export const KeySchema = v.object({
   refused: Flag,
   /** When the last call so refused began. */
   refusedAt: v.optional(Instant),
-  /** Its budget has gone to the key that took its place. */
-  hasHandedOver: Flag,
+  /** The key that took its place, and with that its budget. */
+  handedOverTo: v.optional(Text),
   organization: v.optional(v.object({ at: Instant, id: Text })),
   rateCap: v.optional(CapSchema),
   concurrencyCap: v.optional(CapSchema),
@@ -161,7 +161,7 @@ export function withLearned(key: Key, other: Key): Key {
     lastCallAt: Math.max(key.lastCallAt ?? 0, other.lastCallAt ?? 0) || undefined,
     worked: key.worked || other.worked || undefined,
     refused: key.refused || other.refused || undefined,
-    hasHandedOver: key.hasHandedOver || other.hasHandedOver || undefined,
+    handedOverTo: key.handedOverTo ?? other.handedOverTo,
     refusedAt: Math.max(key.refusedAt ?? 0, other.refusedAt ?? 0) || undefined,
     // A sign-in can switch organizations, and must not join them.
     organization: inTimeOrder(key.organization, other.organization)[0],

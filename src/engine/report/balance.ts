@@ -72,9 +72,14 @@ export function measuredSpans(
 ): Span[] {
   const [{ id }] = pool;
   const keys = keysOf(pool);
-  // A zero hides any overage.
-  const typed = typedBalancesOf(keys).filter(({ credits }) => credits > 0);
-  const seenAt = [...typed.map(({ at }) => at), ...falls.flatMap(({ from, to }) => [from, to])];
+  // A typed zero hides any overage, so the fall that it shows may be far too small.
+  const typed = typedBalancesOf(keys);
+  const endsAtZero = ({ to, isUndated }: Fall) =>
+    !isUndated && typed.some(({ at, credits }) => at === to && credits === 0);
+  const seenAt = [
+    ...typed.flatMap(({ at, credits }) => (credits > 0 ? at : [])),
+    ...falls.filter((fall) => !endsAtZero(fall)).flatMap(({ from, to }) => [from, to]),
+  ];
   if (!cycle.isAllowance) {
     const firstDay = store.inMemory("balances").filter((row) => row.keyId === id && row.closing?.state);
     const points = POINTS.unpack(firstDay.sort((a, b) => a.day - b.day)[0]?.points ?? []);
@@ -88,13 +93,13 @@ export function measuredSpans(
   }));
 }
 
-/** The recent times in which nothing may have been left, each from the last figure above zero. */
+/** The recent times in which calls may have been refused for want of credits, each from the last figure above zero. */
 export function emptySpans({ store, now }: Context, [{ id }]: Pool, { cycles }: Balance): Span[] {
   const rows = store.inMemory("balances").filter(({ keyId }) => keyId === id);
   const points = rows.sort((a, b) => a.day - b.day).flatMap((row) => POINTS.unpack(row.points));
   return points.flatMap(({ at, credits, kind }, index) => {
-    if (credits > 0 || kind === POINT.unknown) return [];
     const cycle = cycles.at(at);
+    if (credits > 0 || kind === POINT.unknown || cycle.pastZero === "overage") return [];
     const from = Math.max(points[index - 1]?.at ?? at, cycle.from);
     return { from, to: Math.min(points[index + 1]?.at ?? now, cycle.to - 1) };
   });

@@ -62,8 +62,10 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
     Home: -count,
     End: count,
   };
-  const tickEvery = Math.ceil(count / 7);
-  const formatTick = count > 1 && buckets.every(isHour) ? formatTime : formatDate;
+  const isByHour = count > 1 && buckets.every(isHour);
+  // A time of day is wider than a date.
+  const tickEvery = Math.ceil(count / (isByHour ? 4 : 7));
+  const formatTick = isByHour ? formatTime : formatDate;
   const unknown = buckets.map(({ from }, place) => from <= now && !hasData(place));
 
   return (

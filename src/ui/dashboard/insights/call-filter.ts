@@ -26,20 +26,25 @@ const OUTCOME_TESTS = new Map<unknown, (call: Call) => boolean>([
 
 export type CallQuery = Partial<Record<"outcome" | "site" | "noSite" | "endpoint" | "provider" | "key" | "q", string>>;
 
+/** The log has a site's host, and not its pages. */
+const withoutAddress = (word: string) => (word.includes("://") && URL.parse(word)?.host) || word;
+
+const STATUS = /^[1-5]\d\d$/;
+
 /** Every word must be in some field. Patterns spare a lower-case copy of each field of each call. */
 function searchFor(text: string): (call: Call) => boolean {
-  const words = text.split(/\s+/).filter(Boolean);
+  const words = text.split(/\s+/).filter(Boolean).map(withoutAddress);
   const patterns = words.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+  const statuses = words.map((word) => (STATUS.test(word) ? Number(word) : undefined));
+  const isInText = (pattern: RegExp, call: Call) =>
+    pattern.test(call.endpoint) ||
+    pattern.test(call.site ?? "") ||
+    pattern.test(call.provider) ||
+    pattern.test(call.requestId ?? "") ||
+    pattern.test(call.keyHint) ||
+    (call.refusal !== undefined && pattern.test(`${call.refusal.cause} ${call.refusal.message ?? ""}`));
   return (call) =>
-    patterns.every(
-      (pattern, index) =>
-        pattern.test(call.endpoint) ||
-        pattern.test(call.site ?? "") ||
-        pattern.test(call.requestId ?? "") ||
-        pattern.test(call.keyHint) ||
-        call.status === Number(words[index]) ||
-        (call.refusal !== undefined && pattern.test(`${call.refusal.cause} ${call.refusal.message ?? ""}`)),
-    );
+    patterns.every((pattern, index) => (statuses[index] ? call.status === statuses[index] : isInText(pattern, call)));
 }
 
 /** Found once in the whole log: a change of filter is then quick, and a retry is known even if its cause is filtered out. */

@@ -52,7 +52,11 @@ function describeStillToSetUp({ accounts, relay }: Report): string {
 
 async function restoreFile(file: File): Promise<string> {
   refuseOversized(file.size);
-  const { added, filled } = await send({ type: "restore-file", fileId: await leaveFile(await database(), file) });
+  const {
+    added,
+    filled,
+    callsLeftOut = 0,
+  } = await send({ type: "restore-file", fileId: await leaveFile(await database(), file) });
   const counts = Object.entries({
     key: added.keys,
     call: added.calls,
@@ -60,10 +64,11 @@ async function restoreFile(file: File): Promise<string> {
     "daily total": added.days,
   });
   const news = counts.flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : []));
-  if (news.length + filled.length === 0) return "Restored. It held nothing new.";
+  if (news.length + filled.length + callsLeftOut === 0) return "Restored. It held nothing new.";
   return [
     news.length > 0 ? `Restored ${list(news)}.` : "Restored.",
     filled.length > 0 && `It filled in what was unset here: ${list(filled.map((name) => FILLED_WORDS[name]))}.`,
+    callsLeftOut > 0 && `It took out ${plural(callsLeftOut, "call")} of the relay's that you had deleted or left out.`,
     describeStillToSetUp(await send({ type: "report" })),
   ]
     .filter(Boolean)
