@@ -72,6 +72,7 @@ function watchChildren(): void {
     return Reflect.construct(Worker, [file, changed], made);
   };
   workerThreads.Worker = new Proxy(workerThreads.Worker, { construct });
+  workerThreads.Worker.prototype.constructor = workerThreads.Worker;
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
     changeArguments(childProcess, name, ([command, ...rest]) => {
       const options: { env?: Environment } = rest.find(isOptions) ?? {};

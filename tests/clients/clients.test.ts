@@ -11,7 +11,7 @@ const inPython = [
   ...["requests", "requests on gevent", "requests on pyOpenSSL", "requests with certifi", "Session.send"],
   ...["a Session with verify=False", "a Session with a private CA", "pycurl", "pycurl with a private CA"],
 ];
-const inRuby = ["Net::HTTP", "Net::HTTP with a private CA", "Excon"];
+const inRuby = ["Net::HTTP", "Net::HTTP with a private CA", "Net::HTTP with resolv-replace", "Excon"];
 const inNode = [
   ...[
     "fetch",

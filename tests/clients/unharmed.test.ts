@@ -86,6 +86,7 @@ const STARTS = {
   ],
   "Ruby's system, bare": (child) => ["ruby", "-e", "system(*ARGV, unsetenv_others: true)", ...child],
   "Ruby's backticks": (child) => ["ruby", "-e", "print `#{ARGV[0]}`", quoted(child)],
+  "Ruby's backticks, on Kernel": (child) => ["ruby", "-e", "print Kernel.send(:`, ARGV[0])", quoted(child)],
   "Ruby's Open3": (child) => ["ruby", "-ropen3", "-e", "print Open3.capture2(*ARGV).first", ...child],
   "Node's spawn, bare": (child) => [
     NODE,
@@ -168,6 +169,31 @@ test.each([
     ruby(
       "server = TCPServer.new('127.0.0.1', 0); p Ractor.new(server.addr[1]) { |port| TCPSocket.new('127.0.0.1', port); `echo 1` }.take",
     ),
+  ],
+  [
+    "resolv-replace",
+    ruby(
+      "require 'resolv-replace'; server = TCPServer.new('127.0.0.1', 0); p TCPSocket.new('127.0.0.1', server.addr[1]).class",
+    ),
+  ],
+  [
+    "a stub that is put back",
+    ruby("require 'minitest/mock'; IO.stub(:popen, 'x') { print `echo 1` }; print IO.popen('echo 2').read"),
+  ],
+  [
+    "a wrapper round system",
+    ruby("module Kernel; alias old system; def system(*args) = p(args) && old(*args); end; system('true')"),
+  ],
+  [
+    "a stand-in for os.environ",
+    python(
+      "import subprocess, unittest.mock as m",
+      "with m.patch('os.environ', {'A': 1}): subprocess.run('echo $HOME', shell=True)",
+    ),
+  ],
+  [
+    "a worker's class",
+    [NODE, "-p", "new worker_threads.Worker('', { eval: true }).constructor === worker_threads.Worker"],
   ],
 ])("%s works as it does without run", async (_, command) => {
   const alone = await world.alone(command);
@@ -318,10 +344,25 @@ test("the job has the descriptors that the run was given, and no others", async 
   expect((await world.alone(given(world.wrapped(job)))).lines).toEqual(alone.lines);
 });
 
+test("the job has both ends of a pipe, as make gives them", async () => {
+  const job = world.wrapped(["sh", "-c", "echo token >&4; head -n 1 <&3"]);
+  const { lines } = await world.alone([
+    ...python("import os, subprocess, sys", "subprocess.run(sys.argv[1:], pass_fds=os.pipe())"),
+    ...job,
+  ]);
+  expect(lines).toEqual(["token"]);
+});
+
 test.each([9, 200])("the relay does not keep a lock that its first job held on descriptor %i", async (descriptor) => {
   const script = `(flock ${descriptor}; ${quoted(world.wrapped(["true"]))}) ${descriptor}>lock; flock --wait 5 lock echo free`;
   expect((await world.alone(["bash", "-c", script])).stdout).toBe("free\n");
   expect((await world.status()).running).toBe(true);
+});
+
+test("a summary that goes to standard output follows the log that is there", async () => {
+  const run = quoted(world.wrapped(["echo", "today"], ["--summary", "/dev/stdout"]));
+  const { stdout } = await world.alone(["sh", "-c", `echo yesterday >log; ${run} >>log; cat log`]);
+  expect(stdout).toMatch(/^yesterday\ntoday\n\{/);
 });
 
 test("the summary names the host for which a client refused the certificate, and a fall that no call explains", async () => {

@@ -120,6 +120,19 @@ test("once replies report 10 where the list says 1, at most one call goes over, 
     .toMatchObject([{ text: expect.stringContaining("passed by 5") }]);
 });
 
+test("a credit that falls due with each fifth page is no rise in the price", async () => {
+  const relay = await start("--cap tavily=100/day", { provider: "tavily" });
+  const account = world.sandbox.tavily.createAccount();
+  const extract = (pages, include_usage) =>
+    account.request("/extract", {
+      urls: Array.from({ length: pages }, (_, page) => `https://example.com/${page}`),
+      include_usage,
+    });
+  for (let call = 0; call < 5; call++) await send(relay, account, extract(1, true));
+  expect([await atOnce(relay, account, 20, () => extract(20, false)), account.books.spent]).toEqual([{ 200: 20 }, 81]);
+  expect((await world.status()).caps).toMatchObject([{ spent: 81 }]);
+});
+
 test("a browser session can be ended under a cap that is reached", async () => {
   const relay = await start("--cap firecrawl=2/day", { provider: "firecrawl" });
   const account = world.sandbox.firecrawl.createAccount();

@@ -244,7 +244,12 @@ test("a proxy variable that cannot be used stops no job, and fails only the call
 
 test("the summary says when a provider could not be reached", async () => {
   const request = world.sandbox.serpex.createAccount().request();
-  const { stderr } = await world.run(fetching(request), { upstreams: { serpex: "http://127.0.0.1:1" } });
+  const file = world.file("summary.json", "");
+  const { stderr } = await world.run(fetching(request), {
+    upstreams: { serpex: "http://127.0.0.1:1" },
+    options: ["--summary", file],
+  });
+  expect(JSON.parse(readFileSync(file, "utf8")).unreached).toEqual(["Serpex could not be reached (ECONNREFUSED)"]);
   expect(stderr).toBe(
     "quota-watch: Serpex could not be reached (ECONNREFUSED), so those calls got a 502 from the relay.\n",
   );

@@ -101,7 +101,8 @@ async function whatWasSeen(watch: Watch, dataFolder: string, { id, startedAt, jo
 
 function writeSummary(file: string, json: string): void {
   try {
-    writeFileSync(file, json);
+    // Opening a stream such as /dev/stdout anew would empty the log that it leads to.
+    writeFileSync(file, json, { flag: /^\/(dev|proc)\/(std|fd\/|self\/)/.test(file) ? "a" : "w" });
   } catch (error) {
     say(`The summary cannot be written to ${file} (${codeOf(error)}).`);
   }

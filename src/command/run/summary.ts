@@ -66,7 +66,7 @@ export function summaryLines({ totals, guarded, end }: Seen, providers: readonly
 }
 
 /** For `--summary`. `stopped` counts the calls that Quota Watch itself refused. */
-export function summaryJson(name: string, { totals, guarded }: Seen): string {
+export function summaryJson(name: string, { totals, guarded, end }: Seen): string {
   const called = new Set([...totals, ...guarded].map(({ provider }) => provider));
   const providers = [...called].map((provider) => {
     const total = totals.find((each) => each.provider === provider);
@@ -75,5 +75,6 @@ export function summaryJson(name: string, { totals, guarded }: Seen): string {
     const stopped = sum(own, ({ refused }) => refused.cap + refused.pace);
     return { provider, calls, credits, throttled, stopped, unpriced, outOfCredits };
   });
-  return `${JSON.stringify({ name, providers }, null, 2)}\n`;
+  const unreached = end?.unreached?.length ? end.unreached : undefined;
+  return `${JSON.stringify({ name, providers, unreached }, null, 2)}\n`;
 }

@@ -25,11 +25,12 @@ def hide_swaps(env):
             put(env, name, beside_proxy or own)
 
 
+environ = os.environ  # A test may put a stand-in in its place, which no child inherits.
 put_directly = {}  # By os.putenv and os.unsetenv, which os.environ does not show.
 
 
 def inherited():
-    return {name: value for name, value in {**os.environ, **put_directly}.items() if value is not None}
+    return {name: value for name, value in {**environ, **put_directly}.items() if value is not None}
 
 
 def for_child(given=None):
@@ -165,15 +166,16 @@ def patch_curl(module):
     """libcurl makes its own connections, so a handle has the run's proxy for as long as it has a watched URL."""
     from contextlib import suppress
     from urllib.parse import urlsplit
-    from weakref import WeakKeyDictionary
 
-    URL, PROXY, CAINFO, NOPROXY, SUPPRESS_CONNECT_HEADERS = 10002, 10004, 10065, 10177, 265
+    URL, PROXY, PROXYTYPE, CAINFO, NOPROXY, SUPPRESS_CONNECT_HEADERS = 10002, 10004, 101, 10065, 10177, 265
     unset = module.ffi.NULL if hasattr(module, "ffi") else None
     bare = for_child({})
-    to_run = {PROXY: bare["HTTPS_PROXY"], CAINFO: bare["CURL_CA_BUNDLE"], NOPROXY: "", SUPPRESS_CONNECT_HEADERS: 1}
-    no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
-    as_usual = {PROXY: unset, NOPROXY: no_proxy, SUPPRESS_CONNECT_HEADERS: 0}
-    own_options = WeakKeyDictionary()
+    to_run = {PROXY: bare["HTTPS_PROXY"], PROXYTYPE: 0, CAINFO: bare["CURL_CA_BUNDLE"], NOPROXY: "", SUPPRESS_CONNECT_HEADERS: 1}
+    set_option = module.Curl.setopt
+
+    def as_usual():
+        no_proxy = environ.get("no_proxy") or environ.get("NO_PROXY", "")
+        return {PROXY: unset, NOPROXY: no_proxy, SUPPRESS_CONNECT_HEADERS: 0}
 
     def is_watched(options):
         try:
@@ -182,26 +184,27 @@ def patch_curl(module):
         except (KeyError, TypeError, ValueError):
             return False
 
-    def setopt(original, handle, option, value):
-        result = original(handle, option, value)
+    def setting(original, handle, option, *value, **named):
+        result = original(handle, option, *value, **named)
         if option == URL or option in to_run:
-            own = own_options.setdefault(handle, {})
-            was_watched = is_watched(own)
-            own[option] = value
-            changes = to_run if is_watched(own) else {**as_usual, **own} if was_watched else {}
+            before = getattr(handle, "_quota_watch_options", {})
+            own = handle._quota_watch_options = {**before, option: value[0] if value else named.get("value", unset)}
+            changes = to_run if is_watched(own) else {**as_usual(), **own} if is_watched(before) else {}
             for change in changes.items():
                 with suppress(Exception):  # An old libcurl may lack the option.
-                    original(handle, *change)
+                    set_option(handle, *change)
         return result
 
     def reset(original, handle):
-        own_options.pop(handle, None)
+        handle._quota_watch_options = {}
         return original(handle)
 
     # pycurl's own class cannot be changed.
     module.Curl = type("Curl", (module.Curl,), {"__module__": module.__name__})
-    around(module.Curl, "setopt", setopt)
     around(module.Curl, "reset", reset)
+    for name in ("setopt", "setopt_string", "unsetopt"):
+        if hasattr(module.Curl, name):
+            around(module.Curl, name, setting)
 
 
 def patch_subprocess(module):

@@ -79,48 +79,58 @@ module QuotaWatchGlue
       [io, context]
     end
 
-    # Has these methods called with the arguments that `change` makes of theirs. A Ractor cannot call one made from a block.
-    def changing(names, change, visibility = :public)
-      Module.new do
-        names.each do |name|
-          module_eval("def #{name}(*args, &block); super(*QuotaWatchGlue.#{change}(args), &block); end")
-          ruby2_keywords(name) if respond_to?(:ruby2_keywords, true)
-          send(visibility, name)
-        end
+    # Has these methods called with the arguments that `change` makes of theirs. Each is replaced where it stands: a
+    # program's alias of a prepended method would call itself, and a Ractor cannot call one that is made from a block.
+    def change_arguments(owner, names, change)
+      names.each do |name|
+        redefine(owner, name, "#{original(name)}(*QuotaWatchGlue.#{change}(args), &block)")
       end
     end
 
+    def original(name)
+      "quota_watch_#{name == :` ? "backticks" : name}"
+    end
+
+    def redefine(owner, name, body)
+      is_private = owner.private_method_defined?(name)
+      is_done = owner.private_instance_methods(false).include?(original(name).to_sym)
+      return if is_done || !(is_private || owner.method_defined?(name))
+
+      owner.class_eval <<~RUBY
+        alias_method :#{original(name)}, :#{name}
+        private :#{original(name)}
+        def #{name}(*args, &block)
+          #{body}
+        end
+        ruby2_keywords :#{name} if respond_to?(:ruby2_keywords, true)
+        #{is_private ? "private" : "public"} :#{name}
+      RUBY
+    end
+
     def watch_children
-      Object.include(changing(%i[system spawn exec], :for_child, :private), Backticks)
-      Kernel.singleton_class.prepend(changing(%i[system spawn exec], :for_child))
-      Process.singleton_class.prepend(changing(%i[spawn exec], :for_child))
-      IO.singleton_class.prepend(changing(%i[popen], :for_child))
+      change_arguments(Process.singleton_class, %i[spawn exec], :for_child)
+      change_arguments(IO.singleton_class, %i[popen], :for_child)
+      [Kernel, Kernel.singleton_class].each do |owner|
+        change_arguments(owner, %i[system spawn exec], :for_child)
+        redefine(owner, :`, "IO.send(:#{original(:popen)}, *QuotaWatchGlue.for_child(args)) { |output| output.read }")
+      end
     end
 
     def redirect_connections
       require "socket"
-      TCPSocket.prepend(changing(%i[initialize], :by_name))
-      Socket.singleton_class.prepend(changing(%i[tcp], :by_name))
-      Socket.prepend(changing(%i[connect connect_nonblock], :by_address))
+      change_arguments(TCPSocket, %i[initialize], :by_name)
+      change_arguments(Socket.singleton_class, %i[tcp], :by_name)
+      change_arguments(Socket, %i[connect connect_nonblock], :by_address)
     end
 
     # These are gems, whose version is the program's to choose. So each is patched when the program loads it.
     def patch_when_loaded
-      patches = {
-        "OpenSSL::SSL::SSLSocket" => changing(%i[initialize], :with_trust),
-        "Resolv" => changing(%i[each_address], :for_look_up)
-      }
+      patches = { "OpenSSL::SSL::SSLSocket" => [%i[initialize], :with_trust], "Resolv" => [%i[each_address], :for_look_up] }
       name_of = Module.instance_method(:name)
       TracePoint.new(:end) do |point|
         patch = patches[name_of.bind(point.self).call]
-        point.self.prepend(patch) if patch
+        change_arguments(point.self, *patch) if patch
       end.enable
-    end
-  end
-
-  module Backticks
-    private def `(command)
-      IO.popen(command) { |output| output.read }
     end
   end
 

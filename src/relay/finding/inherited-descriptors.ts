@@ -11,10 +11,12 @@ function findInherited(): number[] {
     const isWritable = (link.mode & constants.S_IWUSR) !== 0;
     return { descriptor: Number(name), target: readlinkSync(`${LISTING}/${name}`), isWritable };
   });
+  // Node opens some for itself as it starts: first an event loop's, and then also pipes of which it has both ends.
+  const ofLoops = open.filter(({ target }) => target.startsWith("anon_inode:")).map(({ descriptor }) => descriptor);
   const inherited = open.filter(({ descriptor, target, isWritable }) => {
-    // Node opens some for itself as it starts: those of its event loops, and pipes of which it has both ends.
     const hasOtherEnd = open.some((other) => other.target === target && other.isWritable !== isWritable);
-    const isNodesOwn = target.startsWith("anon_inode:") || (target.startsWith("pipe:") && hasOtherEnd);
+    const isOwnPipe = target.startsWith("pipe:") && hasOtherEnd && descriptor > Math.min(...ofLoops);
+    const isNodesOwn = ofLoops.includes(descriptor) || isOwnPipe;
     return descriptor > LAST_STANDARD && !isNodesOwn;
   });
   return inherited.map(({ descriptor }) => descriptor);

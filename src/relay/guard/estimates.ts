@@ -15,6 +15,9 @@ export interface Price {
   isFirst: boolean;
 }
 
+/** Where a price is a fraction, a whole credit falls due now and then, which is no rise in the price. */
+const asMultiple = (credits: number, bound = 1) => (credits === Math.ceil(bound) ? 1 : credits / bound);
+
 /** What each endpoint's calls have lately cost: in credits where they have no bound, and else as a multiple of it. */
 export class Estimates {
   constructor(private readonly tally: Tally) {}
@@ -30,7 +33,7 @@ export class Estimates {
     if (bound === 0) return;
     const name = this.#noteName(endpoint, bound);
     const before = this.tally.note(name)?.value ?? (bound === undefined ? undefined : 1);
-    const seen = credits === undefined ? before : Math.max(credits / (bound ?? 1), (before ?? 0) * FALL);
+    const seen = credits === undefined ? before : Math.max(asMultiple(credits, bound), (before ?? 0) * FALL);
     const lately = roundCredits(Math.max(seen ?? 0, LEAST_ESTIMATE));
     if (lately !== before) this.tally.setNote(name, lately);
   }

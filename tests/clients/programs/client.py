@@ -108,7 +108,9 @@ def by_pycurl(url, cafile=None):
         if cafile:
             handles[0].setopt(pycurl.CAINFO, cafile)
     curl, head = handles[0], io.BytesIO()
-    curl.setopt(pycurl.URL, url)
+    set_url = curl.setopt_string if cafile else curl.setopt
+    set_url(pycurl.URL, url)
+    curl.unsetopt(pycurl.PROXY)
     curl.setopt(pycurl.HTTPHEADER, [": ".join(header) for header in HEADERS.items()])
     curl.setopt(pycurl.POSTFIELDS, BODY)
     curl.setopt(pycurl.HEADERFUNCTION, head.write)

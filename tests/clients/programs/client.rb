@@ -12,6 +12,10 @@ end
 CLIENTS = {
   "Net::HTTP" => ->(url) { by_net_http(url) },
   "Net::HTTP with a private CA" => ->(url) { by_net_http(url, ca_file: "#{Dir.home}/private.pem") },
+  "Net::HTTP with resolv-replace" => lambda do |url|
+    require "resolv-replace"
+    by_net_http(url)
+  end,
   "Excon" => lambda do |url|
     require "excon"
     Excon.post(url, body: BODY, headers: HEADERS).status
