@@ -1,11 +1,11 @@
 import type { Provider } from "../../providers/provider";
-import { byId, creditsOf, groupBy, highest, lowest, reused } from "../../utilities/lists";
-import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcDayOf, utcOffsetMs } from "../../utilities/time";
+import { byId, groupBy, highest, lowest, reused } from "../../utilities/lists";
+import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
 import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { periodOf, periodStart } from "../derive/plans";
 import { successorOf, trackingStoppedAt } from "../derive/succession";
-import { fallsOf, totalOf } from "../derive/totals";
+import { fallsOf } from "../derive/totals";
 import { forecastAt } from "../forecast/forecast";
 import { runawayPace } from "../forecast/runaway";
 import type { Call } from "../records/call";
@@ -20,6 +20,7 @@ import {
   measuredSpans,
   remainingOf,
   scaleOf,
+  uncountedInCycle,
   unknownSpendOf,
 } from "./balance";
 import { detailsOf } from "./details";
@@ -98,13 +99,12 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
       startsJob: isJobStart,
       now,
     });
-    const cycleDays = shared.days.filter(({ day }) => day >= utcDayOf(balance.cycle.from));
-    const spentInCycle = creditsOf(totalOf(cycleDays, shared.falls, balance.cycle.from));
+    const uncounted = uncountedInCycle(balance, shared.days, shared.falls);
     const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart);
     const listed = incidents
       .slice(0, MAX_INCIDENTS)
       .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
-    return { ...spend, spentInCycle, unknownSpend, incidents, listed };
+    return { ...spend, uncounted, unknownSpend, incidents, listed };
   });
 }
 
@@ -127,7 +127,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
   const { cycle, left } = balance;
   const seen: Seen = { account, provider, balance, days: recentDaysOf(recent, [account]), now };
   const past = pastOf(context, recent, seen, pool);
-  const { figures: spend, usualCost, spentInCycle, unknownSpend } = past;
+  const { figures: spend, usualCost, uncounted, unknownSpend } = past;
 
   const newest = newestByCause(seen, past.incidents);
   const [worst] = newest.filter(({ until }) => until > now).map(({ incident }) => incident);
@@ -162,7 +162,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
     allowanceIsPlan: left !== undefined && cycle.size !== undefined,
     resetsAt: isoOrNull(cycle.to),
     resetsToday: cycle.isRenewalDay,
-    ...(refusal ? NO_OUTLOOK : outlookOf(balance, { fit, unseen, usualCost, spentInCycle, unknownSpend }, now)),
+    ...(refusal ? NO_OUTLOOK : outlookOf(balance, { fit, unseen, usualCost, uncounted, unknownSpend }, now)),
     ...overageOf(provider, balance, { ...spend, paidYearly: details.paidYearly, unknownSpend, stillToSpend }),
     runs: runsOf(seen),
     pressure: pressureOf(seen, calls),

@@ -1,5 +1,5 @@
 import type { Provider } from "../../providers/provider";
-import { groupBy, highest, lowest } from "../../utilities/lists";
+import { creditsOf, groupBy, highest, lowest, memoized } from "../../utilities/lists";
 import { DAY_MS, quarterStart, type Span, toIso, utcDayOf } from "../../utilities/time";
 import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
@@ -7,7 +7,7 @@ import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
 import { isDisproved } from "../derive/prepaid";
 import { totalOf } from "../derive/totals";
 import type { Elsewhere } from "../forecast/elsewhere";
-import type { Left } from "../records/balance";
+import type { BalanceDay, Left } from "../records/balance";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { termsOf, typedBalancesOf } from "../records/key";
@@ -93,9 +93,12 @@ export function measuredSpans(
   }));
 }
 
+const reachesZero = memoized(({ points }: BalanceDay) => POINTS.unpack(points).some(({ credits }) => credits === 0));
+
 /** The recent times in which calls may have been refused for want of credits, each from the last figure above zero. */
 export function emptySpans({ store, now }: Context, [{ id }]: Pool, { cycles }: Balance): Span[] {
   const rows = store.inMemory("balances").filter(({ keyId }) => keyId === id);
+  if (!rows.some(reachesZero)) return [];
   const points = rows.sort((a, b) => a.day - b.day).flatMap((row) => POINTS.unpack(row.points));
   return points.flatMap(({ at, credits, kind }, index) => {
     const cycle = cycles.at(at);
@@ -103,6 +106,16 @@ export function emptySpans({ store, now }: Context, [{ id }]: Pool, { cycles }: 
     const from = Math.max(points[index - 1]?.at ?? at, cycle.from);
     return { from, to: Math.min(points[index + 1]?.at ?? now, cycle.to - 1) };
   });
+}
+
+/**
+ * What went before a cycle's first balance is not counted as spend, but the plan's size shows it. An allowance has none,
+ * since its first typed balance counts all that is gone.
+ */
+export function uncountedInCycle({ cycle, left }: Balance, days: readonly Day[], falls: readonly Fall[]): number {
+  const { size, from, to, isAllowance } = cycle;
+  if (!left || size === undefined || isAllowance || from === 0 || !Number.isFinite(to)) return 0;
+  return Math.max(0, size - left.credits - creditsOf(totalOf(days, falls, from)));
 }
 
 /** `days` are those of the balance's pool. */

@@ -12,41 +12,25 @@ interface Habits {
   /** What has likely been spent elsewhere since the balance. */
   unseen: number;
   usualCost: number | undefined;
-  /** Of this cycle, here and elsewhere. */
-  spentInCycle: number;
+  /** What the plan's size shows to have gone in this cycle, beyond the spend that was counted. */
+  uncounted: number;
   unknownSpend: AccountReport["unknownSpend"];
-}
-
-/**
- * What went before a cycle's first balance is not counted as spend, but the plan's size shows it. Gives when the credits
- * would be gone if that went on too.
- */
-function goneAtPlansPace(
-  { cycle, left }: Required<Balance>,
-  { fit, spentInCycle }: Habits,
-  now: number,
-): number | null {
-  if (cycle.size === undefined || cycle.from === 0 || !Number.isFinite(cycle.to)) return null;
-  const uncounted = cycle.size - left.credits - spentInCycle;
-  if (uncounted <= 0) return null;
-  const uncountedPerDay = uncounted / Math.max(1, (now - cycle.from) / DAY_MS);
-  return now + (left.credits / (uncountedPerDay + (fit?.creditsPerDay ?? 0))) * DAY_MS;
 }
 
 export const NO_OUTLOOK = { runsOutAt: null, forecast: null };
 
 /** How long a balance will last, within its cycle. */
 export function outlookOf(
-  balance: Balance,
-  habits: Habits,
+  { cycle, left }: Balance,
+  { fit, unseen, usualCost, uncounted, unknownSpend }: Habits,
   now: number,
 ): Pick<AccountReport, "runsOutAt" | "forecast"> {
-  const { cycle, left } = balance;
-  const { fit, unseen, usualCost, unknownSpend } = habits;
   if (!fit || !left || left.credits <= 0) return NO_OUTLOOK;
   const { at, earliestAt, latestAt, fastest, slowest, ...byHabit } = fit.runsOut(left.credits, unseen);
-  const limits = [byHabit.sureUntil, goneAtPlansPace({ ...balance, left }, habits, now)];
-  const sureUntil = lowest(limits.filter((limit) => limit !== null));
+  // The credits must also last if what was not counted goes on.
+  const uncountedPerDay = uncounted / Math.max(1, (now - cycle.from) / DAY_MS);
+  const goneAt = uncounted > 0 ? now + (left.credits / (uncountedPerDay + fit.creditsPerDay)) * DAY_MS : null;
+  const sureUntil = lowest([byHabit.sureUntil, goneAt].filter((limit) => limit !== null));
   const withinCycle = (instant: number | null) =>
     instant !== null && instant < cycle.to ? toIso(Math.max(instant, now)) : null;
   const likelyLeft = Math.max(0, left.credits - unseen);
