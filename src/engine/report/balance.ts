@@ -11,7 +11,7 @@ import type { BalanceDay, Left } from "../records/balance";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { termsOf, typedBalancesOf } from "../records/key";
-import type { Fall } from "../records/packed";
+import type { Fall, Point } from "../records/packed";
 import { POINT, POINTS } from "../records/packed";
 import type { AccountReport, Remaining } from "./report";
 
@@ -93,16 +93,24 @@ export function measuredSpans(
   }));
 }
 
-const reachesZero = memoized(({ points }: BalanceDay) => POINTS.unpack(points).some(({ credits }) => credits === 0));
+const isEmpty = ({ credits, kind }: Point) => credits === 0 && kind !== POINT.unknown;
+
+/** A day's first and last points, and those on either side of where it became empty or ceased to be. */
+const edgesOf = memoized((row: BalanceDay) =>
+  POINTS.unpack(row.points).filter((point, index, all) =>
+    [all[index - 1], all[index + 1]].some((next) => !next || isEmpty(next) !== isEmpty(point)),
+  ),
+);
 
 /** The recent times in which calls may have been refused for want of credits, each from the last figure above zero. */
 export function emptySpans({ store, now }: Context, [{ id }]: Pool, { cycles }: Balance): Span[] {
   const rows = store.inMemory("balances").filter(({ keyId }) => keyId === id);
-  if (!rows.some(reachesZero)) return [];
-  const points = rows.sort((a, b) => a.day - b.day).flatMap((row) => POINTS.unpack(row.points));
-  return points.flatMap(({ at, credits, kind }, index) => {
+  const points = rows.sort((a, b) => a.day - b.day).flatMap((row) => edgesOf(row));
+  return points.flatMap((point, index) => {
+    if (!isEmpty(point)) return [];
+    const { at } = point;
     const cycle = cycles.at(at);
-    if (credits > 0 || kind === POINT.unknown || cycle.pastZero === "overage") return [];
+    if (cycle.pastZero === "overage") return [];
     const from = Math.max(points[index - 1]?.at ?? at, cycle.from);
     return { from, to: Math.min(points[index + 1]?.at ?? now, cycle.to - 1) };
   });
