@@ -64,10 +64,10 @@ inEachBrowser("balances through their cycles", (world) => {
     await sees(page, /corrects the 2,998 just typed/);
     expect(await world.extension.accountOf(account)).toMatchObject({ spentToday: 1, typedBalances: [{}] });
 
-    await page.$$eval("label", (labels) => labels.find((label) => label.textContent.includes("just typed")).click());
-    await fill(page, "credits", "2898");
-    await sees(page, /2,898 left/);
-    expect((await world.extension.accountOf(account)).spentToday).toBe(101);
+    await press(page, "A very different figure");
+    await fill(page, "credits", "1998");
+    await sees(page, /1,998 left/);
+    expect((await world.extension.accountOf(account)).spentToday).toBe(1_001);
   });
 
   test("another plan, after a typed balance, asks whether the last was a slip", async () => {

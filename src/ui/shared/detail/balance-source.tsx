@@ -15,8 +15,8 @@ import { useQuestion } from "../use-question";
 import { TrackKeyForm } from "./track-key-form";
 
 const FIRST_TYPED = 3;
-/** Typing again so soon is likelier to put a slip right than to tell of spend. */
-const CORRECTED_WITHIN_MS = 5 * MINUTE_MS;
+/** A figure that follows so soon, and differs by so much, is likelier to put a slip right than to tell of spend. */
+const CORRECTION = { withinMs: 5 * MINUTE_MS, share: 0.2 };
 
 export function TrackedKeys({ account, prefix = "Key" }: { account: AccountReport; prefix?: string }) {
   return (
@@ -109,16 +109,19 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
   const { ask, question } = useQuestion();
   const [isCorrection, setIsCorrection] = useState(true);
   const [last] = account.typedBalances;
-  const justTyped = last && Date.now() - Date.parse(last.at) < CORRECTED_WITHIN_MS ? last : undefined;
+  const justTyped = last && Date.now() - Date.parse(last.at) < CORRECTION.withinMs ? last : undefined;
   async function setBalance(typed: string) {
     const credits = parseFigure(typed);
-    if (plan && credits > plan.credits) {
+    const isAbovePlan = plan !== undefined && credits > plan.credits;
+    if (isAbovePlan) {
       const figure = formatCredits(credits);
       const most = formatCredits(plan.credits);
       const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
       if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
     }
-    if (justTyped && isCorrection) await send({ type: "remove-balance", account: account.id, balance: justTyped.id });
+    const isFarOff = justTyped && Math.abs(credits - justTyped.credits) > justTyped.credits * CORRECTION.share;
+    if (isFarOff && isCorrection && !isAbovePlan)
+      await send({ type: "remove-balance", account: account.id, balance: justTyped.id });
     await send({ type: "set-balance", account: account.id, credits });
   }
   return (
@@ -128,7 +131,7 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       </Form>
       {justTyped && (
         <Switch on={isCorrection} set={async (on) => setIsCorrection(on)}>
-          A new figure corrects the {formatCredits(justTyped.credits)} just typed
+          A very different figure corrects the {formatCredits(justTyped.credits)} just typed
         </Switch>
       )}
       {question}
