@@ -1,6 +1,6 @@
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeLeft, describeUnknownSpend, formatAge } from "../formats/account-words";
+import { activeIncident, describeLeft, describeUnknownSpend, formatAge, hasKeyEnding } from "../formats/account-words";
 import type { CapReport } from "../formats/relay";
 import type { Provider } from "../providers/provider";
 import { keyHintOf } from "../providers/requests";
@@ -84,9 +84,7 @@ export function answerCheck(
   { provider, need, keyEnding }: Question,
 ): { status: number; words: string } {
   const now = Date.parse(report.generatedAt);
-  const all = report.accounts.filter(
-    (each) => each.provider === provider.id && (!keyEnding || each.keyHints.some((hint) => hint.endsWith(keyEnding))),
-  );
+  const all = report.accounts.filter((each) => each.provider === provider.id && hasKeyEnding(each, keyEnding));
   const accounts = inUse(all, now);
   const about = (account: AccountReport, words: string) => `${accountTitle(account)}: ${words}`;
 

@@ -34,6 +34,10 @@ export const boundOfSpent = ({ unpricedCalls, elsewhereInexact }: AccountReport)
 export const describeSpent = (account: AccountReport) =>
   `${boundOfSpent(account)}${formatCredits(creditsOf(account.spent))} ${periodName(account)}`;
 
+/** With no ending, any account has. */
+export const hasKeyEnding = ({ keyHints }: AccountReport, ending: string | undefined) =>
+  !ending || keyHints.some((hint) => hint.endsWith(ending));
+
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);
 

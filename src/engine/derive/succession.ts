@@ -22,10 +22,10 @@ function lastUseOf({ store }: Context, { id, lastCallAt, lastSeenAt }: Key): num
   return lastSuccessAt > 0 ? lastSuccessAt : (lastCallAt ?? lastSeenAt);
 }
 
-/** A key that works, and that was first seen after the last use of these. */
-function follows(context: Context, key: Key, earlier: readonly Key[]): boolean {
+/** A key that works, and that was first seen after the last use of an earlier one. */
+function follows(context: Context, key: Key, lastUsedAt: number): boolean {
   const works = (key.worked === true || isTracked(context, key)) && trackingStoppedAt(context, key) === undefined;
-  return kindOf(key.id) === "key" && works && earlier.every((each) => key.firstSeenAt > lastUseOf(context, each));
+  return kindOf(key.id) === "key" && works && key.firstSeenAt > lastUsedAt;
 }
 
 /** Its tracking was stopped, and a newer key is tracked: one on the same balance, or one that came after its last use. */
@@ -33,7 +33,8 @@ export function wasTakenOver(context: Context, key: Key, onItsBalance: readonly 
   if (trackingStoppedAt(context, key) === undefined) return false;
   const tracked = knownKeys(context).filter((other) => other.provider === key.provider && isTracked(context, other));
   const readsItsBalance = (other: Key) => onItsBalance.includes(other) && other.firstSeenAt > key.firstSeenAt;
-  return tracked.some((other) => readsItsBalance(other) || follows(context, other, [key]));
+  const lastUsedAt = lastUseOf(context, key);
+  return tracked.some((other) => readsItsBalance(other) || follows(context, other, lastUsedAt));
 }
 
 /** Its last call or reading was refused for the key itself. */
@@ -47,7 +48,8 @@ export function successorsOf(context: Context, account: Account, accounts: reado
   const others = accounts.filter(
     (other) => other !== account && other.provider === account.provider && other.kind === "key",
   );
-  return others.filter((other) => other.keys.some((key) => follows(context, key, keys)));
+  const lastUsedAt = highest(keys, (key) => lastUseOf(context, key));
+  return others.filter((other) => other.keys.some((key) => follows(context, key, lastUsedAt)));
 }
 
 /** The one that its budget went to, or else the first. */

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { AddedSchema } from "../../providers/added";
+import type { Span } from "../../utilities/time";
 import { covers } from "./callers";
 import { GuardStateSchema } from "./relay-guard";
 import { Amount, Instant, SpanSchema, Text } from "./scalars";
@@ -85,6 +86,10 @@ export const newProfile = (newId: () => string, now: number): Profile => ({
   callChanges: [],
   host: { tappedOrigins: [] },
 });
+
+/** When everything was not to be counted. One that goes on has no end. */
+export const pausesOf = ({ unwatched }: Profile): Span[] =>
+  unwatched.flatMap(({ site, from, to = Number.MAX_SAFE_INTEGER }) => (site === undefined ? { from, to } : []));
 
 /** It was made while watching was paused, or its caller ignored. */
 export function wasUnwatched(

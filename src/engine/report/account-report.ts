@@ -12,6 +12,7 @@ import type { Call } from "../records/call";
 import { type Context, RECENT_DAYS } from "../records/context";
 import type { Day } from "../records/day";
 import { typedBalancesOf } from "../records/key";
+import { pausesOf } from "../records/profile";
 import {
   type Balance,
   balanceOf,
@@ -194,12 +195,7 @@ function reportOn(context: Context, measured: ReturnType<typeof measure>, all: A
 }
 
 /** When nothing was watching: the host was not running, or was paused. */
-export const gapsOf = ({ store: { profile } }: Context): Span[] => [
-  ...profile.gaps,
-  ...profile.unwatched.flatMap(({ site, from, to = Number.MAX_SAFE_INTEGER }) =>
-    site === undefined ? { from, to } : [],
-  ),
-];
+export const gapsOf = ({ store: { profile } }: Context): Span[] => [...profile.gaps, ...pausesOf(profile)];
 
 /** The caches must be up to date. */
 export function reportOnAccounts(context: Context): Reported[] {

@@ -13,6 +13,7 @@ import type { Day } from "../records/day";
 import { termsOf, typedBalancesOf } from "../records/key";
 import type { Fall, Point } from "../records/packed";
 import { POINT, POINTS } from "../records/packed";
+import { pausesOf } from "../records/profile";
 import type { AccountReport, Remaining } from "./report";
 
 /** A balance that never held this many calls gives a gauge no scale. */
@@ -139,8 +140,6 @@ export function unknownSpendOf(
     .filter(({ day }) => day >= utcDayOf(seenAt))
     .map((day) => ({ ...day, lines: day.lines.filter(({ endpoint }) => startsJob(endpoint)) }));
   if (totalOf(jobDays, [], quarterStart(seenAt)).unpriced > 0) return "job";
-  const wasPaused = store.profile.unwatched.some(
-    ({ site, to }) => site === undefined && (to === undefined || to > seenAt),
-  );
+  const wasPaused = pausesOf(store.profile).some(({ to }) => to > seenAt);
   return wasPaused ? "pause" : null;
 }

@@ -1,6 +1,7 @@
 import { fetch } from "undici";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
+import { hasKeyEnding } from "../../formats/account-words";
 import { keyIdOf } from "../../metering/key-id";
 import { readUsage } from "../../metering/read-usage";
 import type { Provider } from "../../providers/provider";
@@ -48,7 +49,7 @@ async function type(
   credits: number,
   { key, keyEnding }: Given,
 ): Promise<Taken> {
-  const isAsked = ({ keyHints }: AccountReport) => !keyEnding || keyHints.some((hint) => hint.endsWith(keyEnding));
+  const isAsked = (account: AccountReport) => hasKeyEnding(account, keyEnding);
   const known = (await accountsOf(figures, provider)).filter(isAsked);
   if (known.length === 0 && key && (!keyEnding || key.endsWith(keyEnding))) await admit(figures, provider, key);
   const all = await accountsOf(figures, provider);
