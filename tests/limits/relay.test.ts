@@ -198,6 +198,8 @@ test.runIf(process.platform === "linux")(
       for (let calls = 0; calls < 2_000; calls++) await (await agent.request(call)).body.dump();
     });
     await Promise.all(lanes).finally(() => agent.destroy());
+    // The peak comes when the figures take the whole flood in.
+    expect(await world.status()).toMatchObject({ running: true, accounts: [{ calls: 60_000 }] });
     expect(peakMbOf(relay)).toBeLessThan(200);
     await world.ask("stop");
     const figures = { running: false, accounts: [{ calls: 60_000, spentToday: expect.any(Number) }] };

@@ -1,9 +1,10 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { sampleAccounts, sampleBackup, sampleEngine } from "../../sandbox/sample-history";
+import { withNoReply } from "../../src/engine/records/outcome";
 import { FALLS } from "../../src/engine/records/packed";
 import { findWaste } from "../../src/ui/dashboard/insights/waste";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
-import { finished, Host, paid, SCOUT, START, WEBSCRAPE } from "./support/host";
+import { finished, Host, paid, SCOUT, START, sent, WEBSCRAPE } from "./support/host";
 
 async function fortyDays() {
   const host = await Host.open();
@@ -80,6 +81,22 @@ test("a flood reads each call a few times at most, however long it goes on", asy
   }
   expect(await host.report(WEBSCRAPE)).toMatchObject({ spent: { elsewhere: 0 }, remaining: { credits: 3_000 } });
   expect(host.storage.rowsRead).toBeLessThan(2_000 * 4);
+});
+
+test("a flood in one minute keeps its totals, and tells calls lost in a row from those lost among replies", async () => {
+  const host = await Host.open();
+  const isLost = (count) => count % 100 === 0 || (count > 2_900 && count < 2_904);
+  for (let count = 1; count <= 4_000; count++) {
+    host.now += 5;
+    const at = host.now - 100;
+    const lost = withNoReply(sent(WEBSCRAPE, at), host.now, "lost");
+    await host.record(isLost(count) ? lost : finished(WEBSCRAPE, paid(WEBSCRAPE, 1), at));
+  }
+  expect(await host.report(WEBSCRAPE)).toMatchObject({
+    calls: 4_000,
+    spent: { reported: 3_957 },
+    incidents: [{ cause: "no-reply", count: 4 }],
+  });
 });
 
 describe("the sample history", () => {

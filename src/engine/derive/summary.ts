@@ -39,6 +39,7 @@ const emptyParts = () => ({ cells: [], charges: [], balances: [], signs: [], ref
 
 const MAX_RISES = 3;
 const MAX_TURNS = 5;
+const THIN_EVERY = 1_000;
 
 const ownerOf = ({ keyId, source }: Owner) => `${keyId}|${source}`;
 const byStart = (a: Observation, b: Observation) => a.startedAt - b.startedAt || byId(a, b);
@@ -54,28 +55,28 @@ function balanceOf(provider: Provider, seen: Observation): Balance {
 }
 
 /** For each call, the rate slots of those begun in the window that ends with it. */
-function slotsInWindow(calls: readonly Call[], windowMs: number) {
+function* slotsInWindow(calls: readonly Call[], windowMs: number) {
   let first = 0;
   let slots = 0;
-  return calls.map((call) => {
+  for (const call of calls) {
     slots += call.slots;
     while ((calls[first]?.startedAt ?? call.startedAt) <= call.startedAt - windowMs) {
       slots -= calls[first]?.slots ?? 0;
       first++;
     }
-    return { call, at: calls[first]?.startedAt ?? call.startedAt, value: slots };
-  });
+    yield { call, at: calls[first]?.startedAt ?? call.startedAt, value: slots };
+  }
 }
 
 /** For each call, how many were under way as it began. */
-function atOnce(calls: readonly Call[]) {
+function* atOnce(calls: readonly Call[]) {
   const ends = calls.map(({ endedAt = 0 }) => endedAt).sort((a, b) => a - b);
   let oldest = 0;
-  return calls.map((call, index) => {
+  for (const [index, call] of calls.entries()) {
     while (oldest < index && (calls[oldest]?.endedAt ?? 0) <= call.startedAt) oldest++;
     const value = index + 1 - countWhile(ends, (at) => at <= call.startedAt);
-    return { call, at: calls[oldest]?.startedAt ?? call.startedAt, value };
-  });
+    yield { call, at: calls[oldest]?.startedAt ?? call.startedAt, value };
+  }
 }
 
 function successOf({ credits, costBasis, listPrice }: Call): number {
@@ -120,16 +121,25 @@ function addCall(summary: Summary, call: Call, peak: number): void {
   if (isSuccess(status) && call.takesRun) sign(SIGN.runStarted);
 }
 
+/** Drops early what `condense` would drop anyway. In a flood, each call's cell and signs would take more memory than the calls. */
+function thin(summary: Summary): void {
+  summary.cells = joinCells(summary.cells);
+  summary.signs = signsWorthKeeping(summary.signs, summary.refusals);
+}
+
 /** One key's minute, by source. */
 function summarizeKey(provider: Provider, minute: number, observed: Observation[]): Summary[] {
   const summaries = new Map<string, Summary>();
-  function summaryOf({ keyId, source = "" }: Observation): Summary {
+  let additions = 0;
+  function summaryToAddTo({ keyId, source = "" }: Observation): Summary {
+    additions++;
+    if (additions % THIN_EVERY === 0) summaries.forEach(thin);
     return getOrMake(summaries, source, () => ({ provider: provider.id, keyId, source, ...emptyParts() }));
   }
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
   const calls = observed.filter(isCall);
   for (const { call, value } of slotsInWindow(calls, provider.rateWindowMs)) {
-    if (isOwn(call)) addCall(summaryOf(call), call, value);
+    if (isOwn(call)) addCall(summaryToAddTo(call), call, value);
   }
   const passed = calls.filter(({ status, slots }) => isSuccess(status) && slots > 0);
   const paces = [
@@ -138,11 +148,12 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
   ] as const;
   for (const [kind, pace] of paces) {
     for (const { call, at, value } of pace) {
-      if (value > 1 && isOwn(call)) summaryOf(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
+      if (value > 1 && isOwn(call))
+        summaryToAddTo(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
     }
   }
   for (const seen of observed) {
-    if (seen.balance !== undefined && isOwn(seen)) summaryOf(seen).balances.push(balanceOf(provider, seen));
+    if (seen.balance !== undefined && isOwn(seen)) summaryToAddTo(seen).balances.push(balanceOf(provider, seen));
   }
   return [...summaries.values()];
 }
@@ -158,6 +169,7 @@ export const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits 
 
 /** Those on either side of the last places where one key gives way to another, which show whether the two share one. */
 function balancesAtTurns(summaries: readonly Summary[]): Set<Balance> {
+  if (groupBy(summaries, ({ keyId }) => keyId).size < 2) return new Set();
   const seen = summaries
     .flatMap(({ keyId, balances }) => balances.map((balance) => ({ keyId, balance })))
     .sort((a, b) => inOrderSeen(a.balance, b.balance) || (a.keyId < b.keyId ? -1 : 1));
