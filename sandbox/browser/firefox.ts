@@ -81,9 +81,13 @@ export async function launchFirefox(options: DriverOptions, extensionDir: string
     openInContainer: (url, userContextId) =>
       withExtension(`openTrustedLinkIn(${JSON.stringify(url)}, "tab", ${JSON.stringify({ userContextId })})`),
     stopBackground: () =>
-      withExtension(
-        "await extension.terminateBackground({ ignoreDevToolsAttached: true, disableResetIdleForTest: true })",
-      ),
+      // Firefox calls the stop off if an event comes meanwhile, and says nothing of it.
+      withExtension(`
+        for (let tries = 0; extension.backgroundState !== "stopped"; tries++) {
+          if (tries === 200) throw new Error("The background did not stop.");
+          if (tries > 0) await new Promise((resolve) => setTimeout(resolve, 20));
+          await extension.terminateBackground({ ignoreDevToolsAttached: true, disableResetIdleForTest: true });
+        }`),
     setSiteAccess: (granted) =>
       withExtension(`
         const { ExtensionPermissions } = ChromeUtils.importESModule("resource://gre/modules/ExtensionPermissions.sys.mjs");

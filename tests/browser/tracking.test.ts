@@ -13,12 +13,19 @@ inEachBrowser("tracked keys", (world) => {
 
   /** Dates each key's last reading this much earlier, and restarts the background on that. */
   async function ageReadings(ms) {
-    await world.extension.stopBackground();
-    await withDatabase(
+    const page = await world.extension.blankPage();
+    // The table is locked before the stop, so that a background which an alarm wakes at once cannot read the old dates.
+    const ageing = withDatabase(
       world,
       `const store = (await open()).transaction("tracking", "readwrite").objectStore("tracking");
-      for (const row of await result(store.getAll())) await result(store.put({ ...row, triedAt: row.triedAt - ${ms} }));`,
+      const rows = await result(store.getAll());
+      for (window.isLocked = true; window.isLocked; ) await result(store.count());
+      for (const row of rows) await result(store.put({ ...row, triedAt: row.triedAt - ${ms} }));`,
     );
+    await expect.poll(() => page.evaluate("window.isLocked"), { interval: 10 }).toBe(true);
+    await world.extension.stopBackground();
+    await page.evaluate("window.isLocked = false");
+    await ageing;
   }
 
   async function refresh() {
