@@ -184,7 +184,10 @@ test("a reached cap is posted to the webhook once", async () => {
 test.runIf(process.platform === "linux")(
   "a flood keeps within 200 MB, and its figures are there after a stop and a change",
   async () => {
-    const { origin } = await startServer((request, response) => request.resume() && response.end('{"credits_used":1}'));
+    let left = 100_000;
+    const paidReply = () =>
+      JSON.stringify({ credits_used: 1, credits_remaining: --left, request_id: crypto.randomUUID() });
+    const { origin } = await startServer((request, response) => request.resume() && response.end(paidReply()));
     const relay = await startRelay(origin, { data: world.data });
     const agent = new Agent();
     const call = {

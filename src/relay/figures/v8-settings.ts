@@ -7,4 +7,6 @@ export function spareMemory(): void {
   setFlagsFromString("--no-wasm-dynamic-tiering");
   // The heap would otherwise grow to several times what is in use before it is collected.
   setFlagsFromString("--heap-growing-percent=30");
+  // Under a flood, the space for new objects would grow to 32 MB.
+  setFlagsFromString("--semi-space-growth-factor=1");
 }
