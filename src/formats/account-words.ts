@@ -80,6 +80,7 @@ export function describeSource({ source, asOf, atMost }: Remaining, now: number)
 const UNKNOWN_SPEND = {
   job: "A job of unknown cost may have lowered the balance",
   pause: "Calls made while watching was paused may have lowered the balance",
+  ignored: "An ignored site or script may have lowered the balance",
 };
 
 export const describeUnknownSpend = ({ unknownSpend }: AccountReport) => unknownSpend && UNKNOWN_SPEND[unknownSpend];

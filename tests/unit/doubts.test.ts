@@ -41,6 +41,19 @@ describe("a tick goes", () => {
   });
 
   test.each([
+    ["shop.test", "info", 3],
+    ["stranger.test", "ok", 0],
+  ])("while %s is ignored, only if it has used the account, and until the next balance", async (site, icon, status) => {
+    const { host, call, read, card, check } = await ticked();
+    await call();
+    await host.send({ type: "ignore-site", site, ignored: true });
+    host.now += 3 * HOUR_MS;
+    expect([iconOf(await card()), (await check(2_000)).status]).toEqual([icon, status]);
+    await read();
+    expect(iconOf(await card())).toBe("ok");
+  });
+
+  test.each([
     [2_000, "info"],
     [40, "ok"],
   ])("when %i went between a renewal and its first balance: %s", async (credits, icon) => {

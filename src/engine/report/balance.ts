@@ -1,6 +1,6 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, groupBy, highest, lowest, memoized } from "../../utilities/lists";
-import { DAY_MS, quarterStart, type Span, toIso, utcDayOf } from "../../utilities/time";
+import { DAY_MS, HOUR_MS, quarterStart, type Span, toIso, utcDayOf } from "../../utilities/time";
 import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
@@ -8,6 +8,7 @@ import { isDisproved } from "../derive/prepaid";
 import { totalOf } from "../derive/totals";
 import type { Elsewhere } from "../forecast/elsewhere";
 import type { BalanceDay, Left } from "../records/balance";
+import { covers } from "../records/callers";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { termsOf, typedBalancesOf } from "../records/key";
@@ -127,9 +128,17 @@ export function uncountedInCycle({ cycle, left }: Balance, days: readonly Day[],
   return Math.max(0, size - left.credits - creditsOf(totalOf(days, falls, from)));
 }
 
+/** A tracked key is usually read sooner, and its readings show an ignored caller's spend as spend elsewhere. */
+const IGNORED_GRACE_MS = 2 * HOUR_MS;
+
+function hasCalled(ignoredEntry: string, days: readonly Day[]): boolean {
+  const callers = new Set(days.flatMap(({ lines }) => lines.flatMap(({ site }) => site ?? [])));
+  return [...callers].some((caller) => covers(ignoredEntry, caller));
+}
+
 /** `days` are those of the balance's pool. */
 export function unknownSpendOf(
-  { store }: Context,
+  { store, now }: Context,
   { left }: Balance,
   days: readonly Day[],
   startsJob: (endpoint: string) => boolean,
@@ -140,6 +149,10 @@ export function unknownSpendOf(
     .filter(({ day }) => day >= utcDayOf(seenAt))
     .map((day) => ({ ...day, lines: day.lines.filter(({ endpoint }) => startsJob(endpoint)) }));
   if (totalOf(jobDays, [], quarterStart(seenAt)).unpriced > 0) return "job";
-  const wasPaused = pausesOf(store.profile).some(({ to }) => to > seenAt);
-  return wasPaused ? "pause" : null;
+  if (pausesOf(store.profile).some(({ to }) => to > seenAt)) return "pause";
+  const mayHaveSpent = store.profile.unwatched.some(({ site, from, to = now }) => {
+    const unseenMs = to - Math.max(from, seenAt);
+    return site !== undefined && unseenMs > IGNORED_GRACE_MS && hasCalled(site, days);
+  });
+  return mayHaveSpent ? "ignored" : null;
 }

@@ -65,8 +65,8 @@ export interface AccountReport {
   dailySpend: (number | null)[];
 
   remaining: Remaining | null;
-  /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls while watching was paused. */
-  unknownSpend: "job" | "pause" | null;
+  /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls that were not counted. */
+  unknownSpend: "job" | "pause" | "ignored" | null;
   /** What a full gauge is: the plan's credits, or else the balance after the last recharge. */
   allowance: number | null;
   allowanceIsPlan: boolean;
