@@ -21,18 +21,19 @@ import type { Trust } from "./trust";
 
 const gluePath = (name: string) => fileURLToPath(new URL(/* @vite-ignore */ `glue/${name}`, import.meta.url));
 
+/** The variables that load the glue, each with what parts its values. */
+export const LOADER_SEPARATORS = { NODE_OPTIONS: " ", PYTHONPATH: delimiter, RUBYOPT: " " };
+
 function loaders(): string[][] {
+  const row = (name: keyof typeof LOADER_SEPARATORS, value: string) => [name, value, LOADER_SEPARATORS[name]];
   const ruby = gluePath("ruby/quota_watch_glue.rb");
   // RUBYOPT has no quoting. The whole path is better where it fits, since a script may replace RUBYLIB.
   const forRuby = /\s/.test(ruby)
-    ? [
-        ["RUBYOPT", "-rquota_watch_glue", " "],
-        ["RUBYLIB", dirname(ruby), delimiter],
-      ]
-    : [["RUBYOPT", `-r${ruby}`, " "]];
+    ? [row("RUBYOPT", "-rquota_watch_glue"), ["RUBYLIB", dirname(ruby), delimiter]]
+    : [row("RUBYOPT", `-r${ruby}`)];
   return [
-    ["NODE_OPTIONS", `--require ${JSON.stringify(gluePath("node.cjs"))}`, " "],
-    ["PYTHONPATH", gluePath("python"), delimiter],
+    row("NODE_OPTIONS", `--require ${JSON.stringify(gluePath("node.cjs"))}`),
+    row("PYTHONPATH", gluePath("python")),
     ...forRuby,
   ];
 }

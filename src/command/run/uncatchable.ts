@@ -1,4 +1,5 @@
 import type { Provider } from "../../providers/provider";
+import { LOADER_SEPARATORS } from "./environment";
 import { programOf, shellTextOf } from "./job-name";
 
 /** These take neither their proxy nor their certificates from the environment. */
@@ -6,14 +7,11 @@ const OWN_SETTINGS = /^(java|javaw|mvnw?|gradlew?|kotlin|scala|sbt|groovy|clojur
 /** These start the job where the run's environment does not reach. */
 const ELSEWHERE = /^(sudo|doas|su|ssh|docker|docker-compose|podman|kubectl)$/;
 
-/** The variables that load the glue, each with what parts its values. */
-const LOADERS = { NODE_OPTIONS: " ", PYTHONPATH: ":", RUBYOPT: " " };
-
 /** A shell has no glue, so nothing puts back what it takes out of the run's variables. */
 function warningsOfShell(text: string): string[] {
   const sets = (name: string) => new RegExp(`^[^#\\n]*\\b${name}=`, "m").test(text);
   const keeps = (name: string) => new RegExp(`\\$(${name}\\b|\\{${name}(\\}|:?\\+))`).test(text);
-  const warnings = Object.entries(LOADERS)
+  const warnings = Object.entries(LOADER_SEPARATORS)
     .filter(([name]) => sets(name) && !keeps(name))
     .map(
       ([name, separator]) =>

@@ -2,12 +2,12 @@ import { fetch } from "undici";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
 import { hasKeyEnding } from "../../formats/account-words";
+import { differByADigit, justTypedOf } from "../../formats/slips";
 import { keyIdOf } from "../../metering/key-id";
 import { readUsage } from "../../metering/read-usage";
 import type { Provider } from "../../providers/provider";
 import { keyHintOf, keyVariableOf } from "../../providers/requests";
 import { UserError } from "../../utilities/errors";
-import { MINUTE_MS } from "../../utilities/time";
 import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { dispatcherFor } from "../network/connections";
@@ -31,14 +31,10 @@ async function accountsOf(figures: RelayFigures, { id }: Provider): Promise<Acco
   return accounts.filter((account) => account.provider === id && canHaveBalance(account));
 }
 
-/** A figure that is typed so shortly before one so different had a digit too many or too few. */
-const SLIP = { withinMs: 5 * MINUTE_MS, factor: 5 };
-
 /** Removes the balance just typed if this one shows it to be a slip, which would pass for spend. Gives its figure. */
 async function dropSlip(figures: RelayFigures, account: AccountReport | undefined, credits: number | undefined) {
-  const [last] = account?.typedBalances ?? [];
-  if (!account || !last || credits === undefined || Date.now() - Date.parse(last.at) > SLIP.withinMs) return undefined;
-  if (Math.max(last.credits, credits) <= SLIP.factor * Math.min(last.credits, credits)) return undefined;
+  const last = account && justTypedOf(account, Date.now());
+  if (!last || credits === undefined || !differByADigit(last.credits, credits)) return undefined;
   await figures.use((engine) => engine.apply({ type: "remove-balance", account: account.id, balance: last.id }));
   return last.credits;
 }

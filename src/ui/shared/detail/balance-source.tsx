@@ -3,7 +3,7 @@ import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import { parseFigure } from "../../../formats/parse-figure";
-import { MINUTE_MS } from "../../../utilities/time";
+import { isFarOff, justTypedOf } from "../../../formats/slips";
 import { formatCredits, formatUsd } from "../../../utilities/words";
 import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
@@ -15,8 +15,6 @@ import { useQuestion } from "../use-question";
 import { TrackKeyForm } from "./track-key-form";
 
 const FIRST_TYPED = 3;
-/** A figure that follows so soon, and differs by so much, is likelier to put a slip right than to tell of spend. */
-const CORRECTION = { withinMs: 5 * MINUTE_MS, share: 0.2 };
 
 export function TrackedKeys({ account, prefix = "Key" }: { account: AccountReport; prefix?: string }) {
   return (
@@ -108,8 +106,7 @@ function TypedBalances({ account: { id, typedBalances } }: { account: AccountRep
 function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name: string; credits: number } }) {
   const { ask, question } = useQuestion();
   const [isCorrection, setIsCorrection] = useState(true);
-  const [last] = account.typedBalances;
-  const justTyped = last && Date.now() - Date.parse(last.at) < CORRECTION.withinMs ? last : undefined;
+  const justTyped = justTypedOf(account, Date.now());
   async function setBalance(typed: string) {
     const credits = parseFigure(typed);
     const isAbovePlan = plan !== undefined && credits > plan.credits;
@@ -119,9 +116,9 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
       if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
     }
-    const isFarOff = justTyped && Math.abs(credits - justTyped.credits) > justTyped.credits * CORRECTION.share;
-    if (isFarOff && isCorrection && !isAbovePlan)
+    if (justTyped && isCorrection && !isAbovePlan && isFarOff(justTyped.credits, credits)) {
       await send({ type: "remove-balance", account: account.id, balance: justTyped.id });
+    }
     await send({ type: "set-balance", account: account.id, credits });
   }
   return (
