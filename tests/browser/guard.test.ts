@@ -27,6 +27,8 @@ inEachBrowser("stopping at the budget", (world) => {
       times(20, () => scene.account.request()),
     );
     expect(scene.account.books.spent).toBe(5);
+    // A stop or a restart before the last reply is stored would leave that call unpriced.
+    await expectAccount(world, scene.account, { spentToday: 5 });
     return scene;
   }
 
