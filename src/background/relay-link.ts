@@ -38,7 +38,7 @@ async function budgetsFor(engine: Engine, journal: string | undefined): Promise<
   const { accounts, settings } = (await engine.report()).figures;
   const today = localDayStart(Date.now());
   const { days } = await engine.history(utcDayOf(today));
-  const budgets = accounts.flatMap(({ provider, keys, dailyBudget, stopAtBudget, spentToday, resumedUntil }) => {
+  const budgets = accounts.flatMap(({ provider, keys, dailyBudget, stopAtBudget, spentToday, resumedUntil, stop }) => {
     if (!stopAtBudget || dailyBudget === null || settings.paused) return [];
     const keyIds = keys.map(({ id }) => id);
     const relayed = totalOf(
@@ -46,7 +46,7 @@ async function budgetsFor(engine: Engine, journal: string | undefined): Promise<
       [],
       today,
     );
-    const spentBesides = Math.max(0, roundCredits(spentToday - creditsOf(relayed)));
+    const spentBesides = Math.max(0, roundCredits(spentToday + (stop?.unanswered ?? 0) - creditsOf(relayed)));
     return {
       provider,
       keyIds,

@@ -44,6 +44,25 @@ inEachBrowser("stops and caps", (world) => {
     await expectAccount(world, account, { spentToday: account.books.spent, status: { kind: "stopped" } });
   });
 
+  test("a loop that gives up on each call before its reply is stopped too", async () => {
+    const { account, page } = await usedOn("https://loop.test/", { latencyMs: 400, perSecond: 1_000 });
+    await stopAt(account, 10);
+    await page.evaluate(async ({ url, ...request }) => {
+      for (let sent = 0; sent < 30; sent++) {
+        await fetch(url, { ...request, signal: AbortSignal.timeout(150) }).catch(() => {});
+      }
+    }, account.request());
+    await sleep(500);
+    expect(account.books.spent).toBeGreaterThan(1);
+    expect(account.books.spent).toBeLessThanOrEqual(12);
+    await expectAccount(world, account, { spentToday: 1, status: { kind: "stopped" } });
+    expect(await badge()).toBe("cap");
+    expect(await world.extension.notifications()).toHaveLength(1);
+    const popup = await world.extension.openPopup();
+    await sees(popup, /no room: 1 of 10 spent, and calls with no reply may have cost \d+ more/);
+    await picture(popup, "stopped-unanswered");
+  });
+
   test("a budget passed by a script with no relay is not said to be stopped", async () => {
     const account = world.sandbox.webscrape.createAccount({ balance: 500 });
     await world.extension.send({ type: "track", provider: "webscrape", key: account.key });

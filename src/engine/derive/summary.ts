@@ -15,7 +15,7 @@ import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
 import { creditsAtStart, isUnpriced } from "../records/job-cost";
 import { isCall, type Observation } from "../records/observations";
-import { isFailure, isInFlight, isSuccess, isThrottle } from "../records/outcome";
+import { isFailure, isInFlight, isSuccess, isThrottle, isUnanswered, priceBeforeReply } from "../records/outcome";
 import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { chargesOf, joinCharges } from "./charges";
@@ -117,6 +117,7 @@ function addCall(summary: Summary, call: Call, peak: number): void {
   const sign = (kind: number, value = 0) => summary.signs.push({ quarter, kind, at, value });
   if (status !== undefined) sign(SIGN.reply);
   if (isInFlight(call)) sign(SIGN.inFlight, call.slots);
+  if (isUnanswered(call)) sign(SIGN.unanswered, priceBeforeReply(call));
   if (isSuccess(status)) sign(SIGN.success, successOf(call));
   if (isSuccess(status) && call.takesRun) sign(SIGN.runStarted);
 }
@@ -148,8 +149,8 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
   ] as const;
   for (const [kind, pace] of paces) {
     for (const { call, at, value } of pace) {
-      if (value > 1 && isOwn(call))
-        summaryToAddTo(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
+      if (value <= 1 || !isOwn(call)) continue;
+      summaryToAddTo(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
     }
   }
   for (const seen of observed) {
@@ -196,6 +197,7 @@ function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[]
   return [...groupBy(signs, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
     ofKind.sort((a, b) => a.at - b.at || a.value - b.value);
     if (kind === SIGN.inFlight || kind === SIGN.runStarted) return ofKind;
+    if (kind === SIGN.unanswered) return { ...ofKind[0], value: roundCredits(sum(ofKind, ({ value }) => value)) };
     if (kind === SIGN.reply) {
       // Enough to tell whether any came between two calls that got none.
       const lostAt = [0, ...refusals.flatMap(({ cause, firstAt }) => (cause === "no-reply" ? firstAt : []))];

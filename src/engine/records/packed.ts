@@ -44,7 +44,7 @@ export const CHARGES = packing("quarter", "from", "to", "credits", "sure", "open
 /** A balance, negative in overage, taken between `from - lagMs` and `to`. It is sure to include `own`, the cost of the call that brought it. */
 export const BALANCES = packing("quarter", "from", "to", "credits", "lagMs", "own");
 
-/** Things seen that can end a block or a cap. `at` is when the first call concerned began. */
+/** Things seen that bear on a block, a cap or a stop. `at` is when the first call concerned began. */
 export const SIGNS = packing("quarter", "kind", "at", "value");
 
 export const SIGN = {
@@ -57,6 +57,8 @@ export const SIGN = {
   runStarted: 4,
   /** The value is its rate slots. */
   inFlight: 5,
+  /** Calls that ended with no reply. The value is the sum of their prices, which the provider may have billed. */
+  unanswered: 6,
 } as const;
 
 /** A free call, or a free repeat, goes through even while paid ones are refused. */

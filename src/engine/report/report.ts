@@ -122,8 +122,10 @@ export interface AccountReport {
 }
 
 export interface StopReport {
-  /** The budget, less what is spent and what the calls under way will cost. */
+  /** The budget, less what is spent, what is `unanswered`, and what the calls under way will cost. */
   room: number;
+  /** What today's calls from pages that got no reply may have cost, beyond what is known to be spent. */
+  unanswered: number;
   /** Those that are blocked when there is no room. */
   sites: string[];
   /** Those that are to go on, where a rule can tell them apart: other accounts' sites, and ignored ones. */

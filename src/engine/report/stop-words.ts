@@ -27,8 +27,12 @@ export function stopWords({ providerName, spentToday, dailyBudget, stoppedUntil 
   const spent = `${formatCredits(spentToday)} of ${formatCredits(budget)}`;
   const unstopped = describeOutOfReach(stop, providerName);
   if (stoppedUntil) {
+    const unanswered =
+      stop.unanswered > 0 ? `, and calls with no reply may have cost ${formatCredits(stop.unanswered)} more` : "";
     const reason =
-      spentToday >= budget ? `Today's budget is reached: ${spent}.` : `Today's budget has no room: ${spent} spent.`;
+      spentToday >= budget
+        ? `Today's budget is reached: ${spent}.`
+        : `Today's budget has no room: ${spent} spent${unanswered}.`;
     return {
       level: "blocked",
       headline: `Quota Watch stopped ${unstopped.length > 0 ? "some of " : ""}its calls until midnight`,

@@ -1,11 +1,12 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, roundCredits, sum } from "../../utilities/lists";
-import { DAY_MS, localDayStart, toIso } from "../../utilities/time";
+import { DAY_MS, localDayStart, toIso, utcDayOf } from "../../utilities/time";
 import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
-import { isInFlight } from "../records/outcome";
+import { isInFlight, priceBeforeReply } from "../records/outcome";
+import { SIGN, SIGNS } from "../records/packed";
 import { isIgnored } from "../records/settings";
 import { hasNotLifted } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
@@ -28,9 +29,21 @@ const SITE_IN_USE_MS = 7 * DAY_MS;
 /** A rule takes only such names. An ignored name may also be a script's. */
 const HOST_NAME = /^[a-z\d_.-]+$/;
 
-/** What a call counts for against a budget: its price while it is under way, and then its cost. */
-export const chargeOf = (call: Call) =>
-  isInFlight(call) ? (call.expectedPrice ?? (Number(call.listPrice) || 0)) : call.credits;
+/** What a call counts for against a budget: its price until a reply comes, and then its cost. */
+export const chargeOf = (call: Call) => (call.status === undefined ? priceBeforeReply(call) : call.credits);
+
+/**
+ * What today's calls from pages may have cost without a reply to say so. A provider bills a call that the page gave up on,
+ * so a loop of those must come to a stop too. A balance shows such spend as a fall, which is counted already.
+ */
+function unansweredToday({ store, now }: Context, { spentToday }: Asked, days: readonly Day[]): number {
+  const today = localDayStart(now);
+  const ownDays = days.filter(({ source, day }) => source === store.profile.source && day >= utcDayOf(today));
+  const signs = ownDays.flatMap((day) => SIGNS.unpack(day.signs));
+  const prices = sum(signs, ({ kind, at, value }) => (kind === SIGN.unanswered && at >= today ? value : 0));
+  const fallen = spentToday - creditsOf(totalOf(days, [], today));
+  return Math.max(0, roundCredits(prices - fallen));
+}
 
 export const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(hostOf(site));
 
@@ -78,11 +91,13 @@ export function stopOf(
   const ignoredHosts = settings.ignoredSites.filter((site) => HOST_NAME.test(site));
   const relay = relaysPart(context, asked);
   const underWay = sum(use.latestCalls.filter(isInFlight), chargeOf);
+  const unanswered = unansweredToday(context, asked, use.days);
   const stop: StopReport = {
-    room: roundCredits(dailyBudget - spentToday - underWay),
+    room: roundCredits(dailyBudget - spentToday - unanswered - underWay),
+    unanswered,
     sites: sites.sort(),
     otherSites: [...sitesInUse(context, use.othersDays()), ...ignoredHosts].sort(),
-    stopsScripts: relay.isRefusing || (relay.holdsBudget && spentToday >= dailyBudget),
+    stopsScripts: relay.isRefusing || (relay.holdsBudget && spentToday + unanswered >= dailyBudget),
     outOfReach: outOfReach(context, asked, use, sitesToday, relay.holdsBudget),
   };
   const stoppedSites = stop.room <= 0 ? stop.sites : [];
