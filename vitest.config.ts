@@ -4,9 +4,16 @@ const MAIN_JOBS = ["main-jobs", "capture-counting", "ui-popup", "format-1"].map(
   (name) => `tests/browser/${name}.test.ts`,
 );
 
-const SLOW_RELAY_TESTS = ["figures", "other-apis", "caps", "housekeeping", "upgrade", "team", "interleaved"].map(
-  (name) => `tests/relay/${name}.test.ts`,
-);
+const SLOW_RELAY_TESTS = [
+  "figures",
+  "other-apis",
+  "caps",
+  "housekeeping",
+  "upgrade",
+  "team",
+  "interleaved",
+  "sequences",
+].map((name) => `tests/relay/${name}.test.ts`);
 
 const IN_NODE = {
   // Far from UTC, so that a date read as local time shows.

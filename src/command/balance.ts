@@ -9,7 +9,7 @@ import { reach } from "../relay/finding/reach";
 import { proxySettingsOf } from "../relay/network/proxies";
 import { UserError } from "../utilities/errors";
 import { accountTitle, formatCredits } from "../utilities/words";
-import { type Given, readAsked, readCredits, readProvider, savedProviders } from "./arguments/options";
+import { type Given, readAsked, readCredits, readKeyEnding, readProvider, savedProviders } from "./arguments/options";
 import { usersOwn } from "./run/environment";
 
 async function keyToReadWith(provider: Provider, ending: string | undefined): Promise<string> {
@@ -34,11 +34,11 @@ async function keyToReadWith(provider: Provider, ending: string | undefined): Pr
 export async function balance({ shipped, values, words: [name = "", ...figure] }: Given): Promise<void> {
   const { options } = readAsked(values, shipped);
   const provider = readProvider(shipped, savedProviders(shipped, options.dataFolder), name, "balance takes");
-  const keyEnding = values.key && keyHintOf(values.key);
+  const keyEnding = readKeyEnding(values);
   const credits =
     figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
   const fromVariable = process.env[keyVariableOf(provider)]?.trim();
-  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : fromVariable;
+  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : fromVariable && parseKey(fromVariable);
   const { account, slip } = await reach(options.dataFolder, process.env, {
     startWith: options,
     async withRelay(relay) {

@@ -1,14 +1,27 @@
 import { canHaveBalance } from "../engine/records/key-kinds";
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeLeft, describeUnknownSpend, formatAge, hasKeyEnding } from "../formats/account-words";
+import {
+  activeIncident,
+  describeLeft,
+  describeUnknownSpend,
+  formatAge,
+  hasKeyEnding,
+  UNKNOWN_SPEND,
+} from "../formats/account-words";
 import type { CapReport } from "../formats/relay";
 import type { Provider } from "../providers/provider";
-import { keyHintOf } from "../providers/requests";
 import type { RelayReport } from "../relay/control/control";
 import { lowest } from "../utilities/lists";
 import { HOUR_MS } from "../utilities/time";
 import { accountTitle, formatCredits } from "../utilities/words";
-import { type Given, readCredits, readDataFolder, readProvider, savedProviders } from "./arguments/options";
+import {
+  type Given,
+  readCredits,
+  readDataFolder,
+  readKeyEnding,
+  readProvider,
+  savedProviders,
+} from "./arguments/options";
 import { readReport } from "./figures";
 import { capLine, statusWords } from "./lines";
 
@@ -38,8 +51,9 @@ function blockedAt(account: AccountReport): string | undefined {
 
 /** The accounts that a job may use. A key that has given way to another says nothing of the job's. */
 function inUse(all: readonly AccountReport[], now: number): AccountReport[] {
-  const isLatest = ({ lastCallAt }: AccountReport) =>
-    all.every((other) => (other.lastCallAt ?? "") <= (lastCallAt ?? ""));
+  // A new key is known first by its balance, and can make no call while `check` keeps its job back.
+  const usedAt = ({ lastCallAt, firstSeenAt }: AccountReport) => lastCallAt ?? firstSeenAt;
+  const isLatest = (account: AccountReport) => all.every((other) => usedAt(other) <= usedAt(account));
   const hasGivenWay = ({ lastCallAt }: AccountReport) =>
     lastCallAt !== null &&
     now - Date.parse(lastCallAt) > CONFIRMED_FOR_MS &&
@@ -50,8 +64,12 @@ function inUse(all: readonly AccountReport[], now: number): AccountReport[] {
 }
 
 /** What is known of the credits of an account that is not refusing calls. */
-function standingOf(account: AccountReport, now: number): { words: string; credits?: number; isSure?: boolean } {
-  const { remaining, status } = account;
+function standingOf(
+  account: AccountReport,
+  need: number,
+  now: number,
+): { words: string; credits?: number; isSure?: boolean } {
+  const { remaining, status, unanswered } = account;
   const refusedAt = blockedAt(account);
   if (refusedAt) {
     return {
@@ -64,11 +82,13 @@ function standingOf(account: AccountReport, now: number): { words: string; credi
   }
   const words =
     remaining.credits > 0 ? describeLeft(account) : "the plan's credits are used up, and calls go on as overage";
-  const doubt = describeUnknownSpend(account);
+  const mayFallShort = unanswered > 0 && remaining.credits - unanswered < need;
+  const isBeyondDoubt = account.unknownSpend === "no-reply" && !mayFallShort;
+  const doubt = describeUnknownSpend(account) ?? (mayFallShort && UNKNOWN_SPEND["no-reply"]);
   return {
     words: doubt ? `${words}. ${doubt}` : words,
     credits: remaining.credits,
-    isSure: !remaining.atMost && !doubt,
+    isSure: !remaining.atMost && (!doubt || isBeyondDoubt),
   };
 }
 
@@ -76,6 +96,13 @@ function standingOf(account: AccountReport, now: number): { words: string; credi
 function usualPriceOf({ endpoints }: Provider): number {
   const prices = endpoints.flatMap(({ price }) => (typeof price === "function" && price({})) || []);
   return prices.length > 0 ? Math.max(1, lowest(prices)) : Number.MIN_VALUE;
+}
+
+/** An ending that matches nothing may be a new key's, or a slip. */
+function noAccountWords({ accounts }: RelayReport, { id, name }: Provider, keyEnding: string | undefined): string {
+  const endings = accounts.flatMap(({ provider, keyHints }) => (provider === id ? keyHints : []));
+  if (!keyEnding || endings.length === 0) return `${name}: no call has been seen`;
+  return `${name}: no call has been seen with a key that ends in ${keyEnding}. The known keys end in: ${endings.join(", ")}`;
 }
 
 /** Whether a job may start, as an exit status and its reason. */
@@ -113,10 +140,10 @@ export function answerCheck(
   const dead = accounts.find(({ replacedBy }) => replacedBy);
   if (dead) return { status: STOP, words: about(dead, dead.status.headline) };
 
-  const standings = accounts.map((account) => ({ account, ...standingOf(account, now) }));
+  const standings = accounts.map((account) => ({ account, ...standingOf(account, need ?? 0, now) }));
   const balances =
     standings.map(({ account, words }) => about(account, words)).join("\n") ||
-    `${provider.name}: no call has been seen`;
+    noAccountWords(report, provider, keyEnding);
   if (!need) return { status: GO, words: balances };
   const short = standings.find(({ credits }) => credits !== undefined && credits < need)?.account;
   if (short) return { status: STOP, words: about(short, `${describeLeft(short)}, and ${formatCredits(need)} needed`) };
@@ -137,7 +164,7 @@ export async function check(given: Given): Promise<void> {
   const { status, words: reason } = answerCheck(report, {
     provider,
     need,
-    keyEnding: values.key && keyHintOf(values.key),
+    keyEnding: readKeyEnding(values),
   });
   process.exitCode = status;
   console.log(reason);

@@ -58,10 +58,21 @@ async function perform(args: string[], shipped: Shipped): Promise<unknown> {
   return command.perform({ shipped, values, words: [...words, ...job] });
 }
 
+/** A URL, or a long run with a digit in it, as every key is. */
+const MAY_BE_SECRET = /:\/\/|(?=[\w-]*\d)[\w-]{16,}/;
+
+/** A key or a secret URL that is typed in the wrong place must not reach a log by way of the error. */
+function withoutSecrets(message: string, args: string[]): string {
+  const words = tokensOf(args).flatMap((token) => (token.kind === "positional" ? token.value.trim() : []));
+  return words.filter((word) => MAY_BE_SECRET.test(word)).reduce((text, word) => text.replaceAll(word, "…"), message);
+}
+
 export function performCommandLine(args: string[], shipped: Shipped): Promise<unknown> {
   return perform(args, shipped).catch((error) => {
     const command = Object.keys(COMMANDS).find((name) => name === args[0]);
-    if (error instanceof Misuse) error.message += `\nSee quota-watch ${command ? `${command} ` : ""}--help.`;
+    if (error instanceof Misuse) {
+      error.message = `${withoutSecrets(error.message, args)}\nSee quota-watch ${command ? `${command} ` : ""}--help.`;
+    }
     throw error;
   });
 }

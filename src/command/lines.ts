@@ -1,5 +1,11 @@
 import type { AccountReport } from "../engine/report/report";
-import { activeIncident, describeOutlook, describeRetry, providerNameIn } from "../formats/account-words";
+import {
+  activeIncident,
+  describeOutlook,
+  describeRetry,
+  describeUnknownSpend,
+  providerNameIn,
+} from "../formats/account-words";
 import type { CapReport } from "../formats/relay";
 import type { RelayReport } from "../relay/control/control";
 import { describeCap } from "../relay/guard/words";
@@ -9,7 +15,8 @@ import { accountTitle } from "../utilities/words";
 
 export function statusWords(account: AccountReport, now: number): string {
   const retry = describeRetry(activeIncident(account)?.retryAt, now);
-  return [account.status.headline || describeOutlook(account, now), retry].filter(Boolean).join(". ");
+  const outlook = account.status.headline || describeOutlook(account, now);
+  return [outlook, retry, describeUnknownSpend(account)].filter(Boolean).join(". ");
 }
 
 export function capLine(report: RelayReport, cap: CapReport): string {

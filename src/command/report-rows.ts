@@ -7,6 +7,7 @@ import { readFile } from "../relay/data-folder/data-folder";
 import { journalIn } from "../relay/data-folder/journal";
 import { loggedRuns } from "../relay/data-folder/run-log";
 import { runTotals } from "../relay/figures/run-totals";
+import { JOBS_KEPT_MS } from "../relay/guard/tally";
 import { creditsOf, groupBy, roundCredits, sum } from "../utilities/lists";
 import { localDate, type Span, toIso } from "../utilities/time";
 
@@ -79,8 +80,8 @@ function byMachine(source: Source): Row[] {
 async function byRun({ folder, span }: Source): Promise<Row[]> {
   const logged = new Map(loggedRuns(folder, 0).map((run) => [run.id, run]));
   const journal = journalIn(folder);
-  const calls = journal.callsFrom(journal.firstFileWrittenSince(span.from));
-  const totals = await runTotals(calls, ({ runIds, startedAt }) => (startedAt < span.from ? [] : [runIds?.[0] ?? ""]));
+  const calls = journal.callsFrom(journal.firstFileWrittenSince(span.from - JOBS_KEPT_MS));
+  const totals = await runTotals(calls, ({ runIds }) => [runIds?.[0] ?? ""], span.from);
   const rows = totals.map(({ runId, provider, script, firstAt, calls, credits, unpriced, throttled, outOfCredits }) => {
     const {
       name = runId ? script : "Outside any run",

@@ -10,6 +10,7 @@ import {
 } from "../formats/account-words";
 import type { RelayReport } from "../relay/control/control";
 import { guardedLines } from "../relay/guard/guarded";
+import { localZone } from "../relay/guard/periods";
 import { accountTitle, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
 import { readReport } from "./figures";
@@ -48,9 +49,10 @@ function throttleLines(accounts: AccountReport[], now: number): string[] {
 
 /** The popup's answers. */
 export function statusTable(report: RelayReport): string {
-  const { accounts, problems, running, pacing, setAside, generatedAt } = report;
+  const { accounts, problems, running, pacing, setAside, generatedAt, zone } = report;
   const now = Date.parse(generatedAt);
-  const header = ["Account", "Left", "Source", "Today", "Spent", "Calls", "Status"];
+  const today = zone === undefined || zone === localZone() ? "Today" : `Today in ${zone}`;
+  const header = ["Account", "Left", "Source", today, "Spent", "Calls", "Status"];
   const table = tableLines([header, ...accounts.map((account) => rowOf(account, now))]);
   return [
     ...(accounts.length > 0 ? table : ["No call has been seen. Start a script with: quota-watch run -- COMMAND"]),

@@ -36,7 +36,7 @@ export const describeSpent = (account: AccountReport) =>
 
 /** With no ending, any account has. */
 export const hasKeyEnding = ({ keyHints }: AccountReport, ending: string | undefined) =>
-  !ending || keyHints.some((hint) => hint.endsWith(ending));
+  !ending || keyHints.some((hint) => hint.toLowerCase().endsWith(ending.toLowerCase()));
 
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);
@@ -77,7 +77,8 @@ export function describeSource({ source, asOf, atMost }: Remaining, now: number)
   return `${source === "typed" ? "Typed" : "Reported"} ${age}`;
 }
 
-const UNKNOWN_SPEND = {
+export const UNKNOWN_SPEND = {
+  "no-reply": "Calls that got no reply may have lowered the balance",
   job: "A job of unknown cost may have lowered the balance",
   pause: "Calls made while watching was paused may have lowered the balance",
   ignored: "An ignored site or script may have lowered the balance",

@@ -311,3 +311,36 @@ test("a wrong URL, password or certificate, and an old server, each get their ca
     "--team  at 127.0.0.1\n",
   );
 });
+
+test("a cap that is given another time zone still counts the spend of a machine that is gone", async () => {
+  const redis = await startRedis();
+  const account = world.sandbox.serpex.createAccount();
+  await oneJob(redis.url, calls(account, 25), ["--cap", "serpex=20/day"]);
+  const laptop = await machine(redis.url);
+  const raise = ["set", "--data", laptop.data, "--cap", "serpex=25/day"];
+  await runCommand(raise, { TZ: "Asia/Kathmandu" }, world.command).ended;
+  expect([await atOnce(laptop, account, 10), account.books.spent]).toEqual([{ 200: 5, 402: 5 }, 25]);
+});
+
+test("a job that one machine starts settles by another's polls, and counts once", async () => {
+  const redis = await startRedis();
+  const args = ["--provider", "firecrawl", "--upstream", `firecrawl=${world.sandbox.originOf("firecrawl")}`];
+  const [starter, poller] = await machines(redis.url, 2, { args });
+  await starter.ask("set", "--cap", "firecrawl=100/day");
+  const account = world.sandbox.firecrawl.createAccount();
+  const batch = (urls, appendToId?) => account.request("/v2/batch/scrape", { urls, appendToId });
+  const idOf = async (request) => JSON.parse((await send(starter, account, request)).text).id;
+  const crawlId = await idOf(account.request("/v2/crawl", { url: "https://example.com", limit: 80 }));
+  const batchId = await idOf(batch(["https://example.com/1", "https://example.com/2"]));
+  const poll = account.request(`/v2/crawl/${crawlId}`);
+  const append = batch(["https://example.com/3"], batchId);
+  for (const request of [poll, { ...poll, method: "DELETE" }, poll, append]) await send(poller, account, request);
+  account.finishJobs();
+  await send(poller, account, account.request(`/v2/batch/scrape/${batchId}`));
+  const settled = { caps: [{ spent: account.books.spent, held: 0 }] };
+  expect(account.books.spent).toBe(4);
+  await expect.poll(poller.status, PATIENT).toMatchObject(settled);
+  // A change of a cap has each machine check its counts against its figures.
+  await poller.ask("set", "--cap", "firecrawl=110/day");
+  for (const each of [poller, starter]) expect(await each.status()).toMatchObject(settled);
+});

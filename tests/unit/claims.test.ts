@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { withNoReply } from "../../src/engine/records/outcome";
 import { describeOutlook, iconOf } from "../../src/formats/account-words";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
@@ -159,4 +160,33 @@ test("check lets a job try again an hour after Scout's refusal, and its words ma
   await call("/search", { queries: many(4_500) });
   expect(await check()).toEqual({ status: 0, words: expect.stringMatching(/calls go on as overage$/) });
   expect(await check(10)).toEqual({ status: 1, words: expect.stringMatching(/0 left, and 10 needed/) });
+});
+
+test("check doubts a balance that calls with no reply may have taken below the need, until it is read again", async () => {
+  const { host, account, read, check, card } = await customerOf("webscrape", { balance: 1_000 });
+  async function timeOut(count) {
+    for (let sent = 0; sent < count; sent++) {
+      const call = await host.begin({ ...WEBSCRAPE, key: account.key });
+      await host.record(withNoReply(call, host.now + 10, "cancelled"));
+      account.spendElsewhere(1);
+    }
+  }
+  const statuses = async (...needs) =>
+    (await Promise.all(needs.map((need) => check(need)))).map(({ status }) => status);
+  await read();
+  await timeOut(10);
+  expect([await statuses(990, 991), (await card()).unknownSpend]).toEqual([[0, 3], null]);
+  await timeOut(50);
+  expect([await statuses(940, 941), (await card()).unknownSpend]).toEqual([[0, 3], "no-reply"]);
+  await read();
+  expect([await statuses(940, 941), (await card()).unknownSpend]).toEqual([[0, 1], null]);
+});
+
+test("check goes by a new key that is known only by its balance, once the old one is silent", async () => {
+  const { host, api, call, read, check } = await customerOf("webscrape", { balance: 5 });
+  await call();
+  host.now += 2 * DAY_MS;
+  expect((await check(500)).status).toBe(1);
+  await read(api.createAccount({ balance: 5_000 }).key);
+  expect(await check(500)).toEqual({ status: 0, words: expect.stringContaining("5,000 left") });
 });

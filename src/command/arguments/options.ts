@@ -5,6 +5,7 @@ import { parseFigure } from "../../formats/parse-figure";
 import { entryOf, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
 import { define } from "../../providers/define";
 import type { Provider } from "../../providers/provider";
+import { keyHintOf } from "../../providers/requests";
 import type { Asked, Secrets, Settings } from "../../relay/control/control";
 import { didYouMean } from "../../relay/control/did-you-mean";
 import { OptionError } from "../../relay/control/option-error";
@@ -75,6 +76,8 @@ export function readCredits(given: string, example: string): number {
     throw new Misuse(`${messageOf(error)}\nA right one is: ${example}`);
   }
 }
+
+export const readKeyEnding = ({ key }: Values) => key && keyHintOf(key.trim());
 
 const presetsOf = ({ presets }: Shipped) => presets.map((preset) => define(preset, "preset"));
 

@@ -4,6 +4,10 @@ import { runJob } from "./run";
 export function run({ shipped, values, words: command }: Given): Promise<never> {
   const asked = readAsked(values, shipped);
   if (!command[0]) throw new Misuse("run takes a command, as in: quota-watch run -- python job.py");
+  // Its value may be a key, and a command's first word is printed and kept as the run's name.
+  const variable = /^[a-z_]\w*=/i.exec(command[0]);
+  if (variable)
+    throw new Misuse(`Put ${variable[0]}… in front of quota-watch, since only a shell takes it for a variable.`);
   if (values.summary === "") throw new Misuse("--summary takes a file.");
   const maxCredits = values["max-credits"];
   return runJob(shipped, asked, {

@@ -1,4 +1,5 @@
-import { describeLeft } from "../../formats/account-words";
+import type { AccountReport } from "../../engine/report/report";
+import { describeLeft, describeUnknownSpend } from "../../formats/account-words";
 import type { Provider } from "../../providers/provider";
 import type { Guarded, RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";
@@ -24,6 +25,12 @@ function spendLine({ calls, credits, unpriced, throttled, outOfCredits }: RunTot
   return parts.join(", ");
 }
 
+function balanceLine(account: AccountReport): string {
+  const doubt = describeUnknownSpend(account);
+  const sentences = [`${describeLeft(account)}.`, doubt && `${doubt}.`, account.status.headline];
+  return `${accountTitle(account)}: ${sentences.filter(Boolean).join(" ")}`;
+}
+
 function relaysLines(
   { report, caps, unexplained, refusedFor, unreached = [] }: RunEnd,
   totals: RunTotals[],
@@ -37,13 +44,12 @@ function relaysLines(
   const falls = accounts.flatMap((account) => {
     const credits = unexplained[account.id];
     if (!credits) return [];
-    return `${accountTitle(account)}: its balance fell by ${plural(credits, "credit")} more than the calls seen cost. Something else has used it, or a client of this job was not caught.`;
+    const unpriced = account.unpricedCalls > 0 ? "an unpriced call was billed, " : "";
+    return `${accountTitle(account)}: its balance fell by ${plural(credits, "credit")} more than the calls seen cost. Something else has used it, ${unpriced}or a client of this job was not caught.`;
   });
   return [
     ...inexactCaps.map((cap) => `${nameOf(cap.provider)}: ${describeCap(cap)}.`),
-    ...accounts.map((account) =>
-      `${accountTitle(account)}: ${describeLeft(account)}. ${account.status.headline}`.trim(),
-    ),
+    ...accounts.map(balanceLine),
     ...falls,
     ...unreached.map((words) => `${words}, so those calls got a 502 from the relay.`),
     ...refusedFor.map(

@@ -197,7 +197,10 @@ function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[]
   return [...groupBy(signs, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
     ofKind.sort((a, b) => a.at - b.at || a.value - b.value);
     if (kind === SIGN.inFlight || kind === SIGN.runStarted) return ofKind;
-    if (kind === SIGN.unanswered) return { ...ofKind[0], value: roundCredits(sum(ofKind, ({ value }) => value)) };
+    if (kind === SIGN.unanswered) {
+      const value = roundCredits(sum(ofKind, (sign) => sign.value));
+      return { ...ofKind[0], at: highest(ofKind, (sign) => sign.at), value };
+    }
     if (kind === SIGN.reply) {
       // Enough to tell whether any came between two calls that got none.
       const lostAt = [0, ...refusals.flatMap(({ cause, firstAt }) => (cause === "no-reply" ? firstAt : []))];

@@ -1,8 +1,8 @@
-import { roundCredits } from "../../utilities/lists";
-import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span } from "../../utilities/time";
+import { roundCredits, sum } from "../../utilities/lists";
+import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span, utcDayOf } from "../../utilities/time";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
-import { CELLS, FALLS, type Fall } from "../records/packed";
+import { CELLS, FALLS, type Fall, SIGN, SIGNS } from "../records/packed";
 
 export const KEPT_DAYS = 400;
 
@@ -87,6 +87,12 @@ export function totalOf(days: Iterable<Day>, falls: readonly Fall[] = [], from =
   const sums = emptySums();
   sumTotals(days, falls, () => (at) => (at >= from ? sums : undefined));
   return sums;
+}
+
+/** The prices of the calls that got no reply, to the quarter hour. No total has them, though they may have been billed. */
+export function unansweredSince(days: readonly Day[], from: number): number {
+  const signs = days.flatMap(({ day, signs }) => (day >= utcDayOf(from) ? SIGNS.unpack(signs) : []));
+  return roundCredits(sum(signs, ({ kind, at, value }) => (kind === SIGN.unanswered && at >= from ? value : 0)));
 }
 
 /** False when nothing was watching for all of a stretch of time, so that finding no spend in it proves nothing. */

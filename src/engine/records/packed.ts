@@ -57,7 +57,7 @@ export const SIGN = {
   runStarted: 4,
   /** The value is its rate slots. */
   inFlight: 5,
-  /** Calls that ended with no reply. The value is the sum of their prices, which the provider may have billed. */
+  /** Calls that ended with no reply, dated by the last. The value is the sum of their prices, which may have been billed. */
   unanswered: 6,
 } as const;
 

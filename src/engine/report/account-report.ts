@@ -21,6 +21,7 @@ import {
   measuredSpans,
   remainingOf,
   scaleOf,
+  unansweredSinceBalance,
   uncountedInCycle,
   unknownSpendOf,
 } from "./balance";
@@ -102,10 +103,11 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
     });
     const uncounted = uncountedInCycle(balance, shared.days, shared.falls);
     const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart);
+    const unanswered = unansweredSinceBalance(balance, shared.days);
     const listed = incidents
       .slice(0, MAX_INCIDENTS)
       .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
-    return { ...spend, uncounted, unknownSpend, incidents, listed };
+    return { ...spend, uncounted, unknownSpend, unanswered, incidents, listed };
   });
 }
 
@@ -159,6 +161,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
     relayCaps: relayCapsOf(context, account, successor !== undefined),
     remaining,
     unknownSpend,
+    unanswered: past.unanswered,
     allowance: scaleOf(balance, past.cheapestCall),
     allowanceIsPlan: left !== undefined && cycle.size !== undefined,
     resetsAt: isoOrNull(cycle.to),

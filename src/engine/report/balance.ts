@@ -5,7 +5,7 @@ import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
 import { isDisproved } from "../derive/prepaid";
-import { totalOf } from "../derive/totals";
+import { totalOf, unansweredSince } from "../derive/totals";
 import type { Elsewhere } from "../forecast/elsewhere";
 import type { BalanceDay, Left } from "../records/balance";
 import { covers } from "../records/callers";
@@ -136,14 +136,20 @@ function hasCalled(ignoredEntry: string, days: readonly Day[]): boolean {
   return [...callers].some((caller) => covers(ignoredEntry, caller));
 }
 
+/** A stray timeout is within the room that a claim leaves. Calls with no reply cast doubt from this share of what is left. */
+const UNANSWERED_SHARE = 0.05;
+
+export const unansweredSinceBalance = ({ left }: Balance, days: readonly Day[]) =>
+  left?.seenAt === undefined ? 0 : unansweredSince(days, left.seenAt);
+
 /** `days` are those of the balance's pool. */
 export function unknownSpendOf(
   { store, now }: Context,
-  { left }: Balance,
+  balance: Balance,
   days: readonly Day[],
   startsJob: (endpoint: string) => boolean,
 ): AccountReport["unknownSpend"] {
-  const seenAt = left?.seenAt;
+  const { seenAt, credits = 0 } = balance.left ?? {};
   if (seenAt === undefined) return null;
   const jobDays = days
     .filter(({ day }) => day >= utcDayOf(seenAt))
@@ -154,5 +160,7 @@ export function unknownSpendOf(
     const unseenMs = to - Math.max(from, seenAt);
     return site !== undefined && unseenMs > IGNORED_GRACE_MS && hasCalled(site, days);
   });
-  return mayHaveSpent ? "ignored" : null;
+  if (mayHaveSpent) return "ignored";
+  // Last, since only this doubt has a known size.
+  return unansweredSinceBalance(balance, days) > Math.abs(credits) * UNANSWERED_SHARE ? "no-reply" : null;
 }

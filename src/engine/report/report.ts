@@ -65,8 +65,10 @@ export interface AccountReport {
   dailySpend: (number | null)[];
 
   remaining: Remaining | null;
-  /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls that were not counted. */
-  unknownSpend: "job" | "pause" | "ignored" | null;
+  /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls that were not priced or counted. */
+  unknownSpend: "job" | "no-reply" | "pause" | "ignored" | null;
+  /** The prices of the calls since that balance that got no reply. They are not taken off it. */
+  unanswered: number;
   /** What a full gauge is: the plan's credits, or else the balance after the last recharge. */
   allowance: number | null;
   allowanceIsPlan: boolean;

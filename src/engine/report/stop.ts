@@ -1,12 +1,11 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, roundCredits, sum } from "../../utilities/lists";
-import { DAY_MS, localDayStart, toIso, utcDayOf } from "../../utilities/time";
-import { totalOf } from "../derive/totals";
+import { DAY_MS, localDayStart, toIso } from "../../utilities/time";
+import { totalOf, unansweredSince } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import { isInFlight, priceBeforeReply } from "../records/outcome";
-import { SIGN, SIGNS } from "../records/packed";
 import { isIgnored } from "../records/settings";
 import { hasNotLifted } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
@@ -38,11 +37,9 @@ export const chargeOf = (call: Call) => (call.status === undefined ? priceBefore
  */
 function unansweredToday({ store, now }: Context, { spentToday }: Asked, days: readonly Day[]): number {
   const today = localDayStart(now);
-  const ownDays = days.filter(({ source, day }) => source === store.profile.source && day >= utcDayOf(today));
-  const signs = ownDays.flatMap((day) => SIGNS.unpack(day.signs));
-  const prices = sum(signs, ({ kind, at, value }) => (kind === SIGN.unanswered && at >= today ? value : 0));
+  const ownDays = days.filter(({ source }) => source === store.profile.source);
   const fallen = spentToday - creditsOf(totalOf(days, [], today));
-  return Math.max(0, roundCredits(prices - fallen));
+  return Math.max(0, roundCredits(unansweredSince(ownDays, today) - fallen));
 }
 
 export const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(hostOf(site));

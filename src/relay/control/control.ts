@@ -78,6 +78,8 @@ export interface Asked {
 export interface RelayReport extends Figures {
   generatedAt: string;
   running: boolean;
+  /** The time zone of its days. A running relay has that of the command that started it. */
+  zone?: string;
   caps: CapReport[];
   /** Why every call under a cap is refused, whatever room that has. */
   capFault?: string;

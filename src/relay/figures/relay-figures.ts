@@ -2,14 +2,12 @@ import { randomUUID } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { version } from "../../../package.json";
-import { totalOf } from "../../engine/derive/totals";
 import { Engine } from "../../engine/engine";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { StorageError } from "../../engine/records/storage";
 import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";
 import { codeOf, messageOf, UserError } from "../../utilities/errors";
-import { creditsOf, groupBy } from "../../utilities/lists";
 import { DAY_MS, toIso, utcDayOf, utcMonthStart } from "../../utilities/time";
 import type { JournalCall, RelayReport } from "../control/control";
 import { type Identity, identityOf } from "../data-folder/data-folder";
@@ -18,10 +16,10 @@ import { LineFile } from "../data-folder/line-file";
 import { SavedSettings } from "../data-folder/saved-settings";
 import { UnderWay } from "../data-folder/under-way";
 import { Caps } from "../guard/caps";
-import { monthOf, totalName } from "../guard/periods";
 import { Tally } from "../guard/tally";
 import { compacted } from "./compact";
 import { dropReport, FLOOD_CALLS, leaveReport } from "./last-report";
+import { isCountedWhole, type MachineSpend, spendByMachine } from "./machine-spend";
 import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
@@ -97,23 +95,27 @@ export class RelayFigures {
     });
   }
 
-  /** Gives the caps what the figures know and they do not, as when a cap's day is that of another time zone. */
-  seedCaps(): Promise<void> {
+  /** What each machine has spent by the figures, toward each total that a cap can stand on now. */
+  spentByMachine(): Promise<MachineSpend[]> {
     return this.use(async (engine) => {
       await this.#catchUp(engine);
       const now = this.now();
       const { days } = await engine.history(utcDayOf(Math.min(now - 2 * DAY_MS, utcMonthStart(now))));
-      // Another machine's spend is in that machine's own counts.
-      const own = days.filter(({ source }) => source === this.identity.journalId);
-      const byKey = groupBy(own, (day) => day.keyId);
-      const byProvider = groupBy(own, (day) => day.provider);
-      for (const [owner, ownDays] of [...byKey, ...byProvider]) {
-        const periods = [this.caps.totals.dayFor(owner, now), ...(byProvider.has(owner) ? [monthOf(now)] : [])];
-        for (const period of periods) {
-          this.tally.raise(totalName(period, owner), creditsOf(totalOf(ownDays, [], period.from)));
-        }
-      }
+      return spendByMachine(days, this.caps.totals, now);
     });
+  }
+
+  /** Gives the caps what the figures know and they do not, as when a cap's day is that of another time zone. */
+  async seedCaps(): Promise<void> {
+    const spent = await this.spentByMachine();
+    // Another machine's spend is in that machine's own counts.
+    const own = spent.filter(({ machine }) => machine === this.identity.journalId);
+    // The figures can give a machine the growth of a job that another counts, so in a team they only fill gaps.
+    const seeds = own.length === spent.length ? own : own.filter((each) => !isCountedWhole(this.tally, each));
+    this.caps.holds.carryOver();
+    for (const { total, credits } of seeds) {
+      this.tally.raise(total, credits - this.caps.holds.listedOfJobs(total));
+    }
   }
 
   /** Tasks run one at a time, and what they change is saved. */

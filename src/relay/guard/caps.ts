@@ -96,7 +96,7 @@ export class Caps {
     const now = this.now();
     this.tally.chargeOverdue();
     // A day begins on a quarter hour.
-    if (quarterOf(now) !== this.#tidiedInQuarter) this.holds.carryJobsOver();
+    if (quarterOf(now) !== this.#tidiedInQuarter) this.holds.carryOver();
     this.#tidiedInQuarter = quarterOf(now);
     return this.totals.caps(now, provider, run);
   }

@@ -28,7 +28,7 @@ export const EntrySchema = v.object({
       bound: Credits,
       estimate: v.number(),
       sightings: JobSchema.entries.sightings,
-      /** What was counted toward an earlier day's totals. */
+      /** What was counted toward an earlier day's totals, or by another machine. */
       spentBefore: v.number(),
       isCharged: v.optional(v.boolean()),
     }),

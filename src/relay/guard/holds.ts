@@ -1,9 +1,20 @@
 import type { Call } from "../../engine/records/call";
 import { jobIdsOf, sightingOf } from "../../engine/records/job-cost";
 import { isSuccess } from "../../engine/records/outcome";
+import { sum } from "../../utilities/lists";
 import type { Entry } from "./entry";
 import { Estimates, type Price } from "./estimates";
-import { carriedOver, costSoFar, entryOfJob, extended, type Job, jobOf, withSighting } from "./job-holds";
+import {
+  carriedOver,
+  costSoFar,
+  entryOfJob,
+  extended,
+  type Job,
+  jobOf,
+  listedAhead,
+  withSighting,
+  withWorkAddedElsewhere,
+} from "./job-holds";
 import type { Tally } from "./tally";
 import type { Run, Totals } from "./totals";
 
@@ -45,6 +56,12 @@ export class Holds {
     return failure;
   }
 
+  /** For a call that was let go before there was a cap. */
+  holdLate(call: Call): void {
+    const guardable = { call, run: undefined };
+    if (call.listPrice !== "free") this.hold(guardable, this.priceOf(guardable));
+  }
+
   /** For a call that was never sent. */
   release(callId: string): void {
     const entry = this.tally.entry(callId);
@@ -64,11 +81,13 @@ export class Holds {
     const followed = call.job?.role === "follow" ? this.tally.jobOf(jobIds) : undefined;
 
     if (sighting && followed) {
-      this.release(call.id);
       const current = this.#inCurrentPeriod(followed, call);
-      const job = call.listPrice === "free" ? jobOf(current) : extended(jobOf(current), price);
-      const at = call.listPrice === "free" ? current.at : entry.at;
-      this.#putJob({ ...current, at }, withSighting(job, sighting), jobIds);
+      const isFree = call.listPrice === "free";
+      // The job counts toward its starter's totals. Work that another run or key adds counts toward theirs too.
+      const besides = entry.totals.filter((total) => !current.totals.includes(total));
+      if (!isFree) this.#putCall({ ...entry, totals: besides }, call, price);
+      const job = isFree ? jobOf(current) : extended(jobOf(current), price);
+      this.#putJob({ ...current, at: isFree ? current.at : entry.at }, withSighting(job, sighting), jobIds);
     } else if (sighting && call.job?.role === "start") {
       const { bound, estimate } = price;
       this.#estimates.learn(entry.endpoint, bound, undefined);
@@ -82,9 +101,29 @@ export class Holds {
     }
   }
 
-  /** So that a new day's cap knows of the jobs that are still running. */
-  carryJobsOver(): void {
-    for (const entry of this.tally.holds().filter(({ jobIds }) => jobIds)) this.#inCurrentPeriod(entry);
+  /** For a call of another machine in the team, which may show how a job that was started here has gone on. */
+  takePoll(call: Call): void {
+    const sighting = call.job?.role === "follow" && sightingOf(call);
+    const followed = sighting && this.tally.jobOf(jobIdsOf(call));
+    if (!sighting || !followed) return;
+    const current = this.#inCurrentPeriod(followed, call);
+    const job = withSighting(withWorkAddedElsewhere(jobOf(current), sighting), sighting);
+    this.#putJob(current, job, jobIdsOf(call));
+  }
+
+  /** So that a cap knows of what is still going on, when a day begins or is given another time zone. */
+  carryOver(): void {
+    for (const entry of this.tally.holds()) {
+      const totals = this.totals.movedTo(entry.totals, entry.at);
+      if (entry.jobIds) this.#inCurrentPeriod(entry);
+      else if (totals.join() !== entry.totals.join()) this.tally.put({ ...entry, totals });
+    }
+  }
+
+  /** The listed prices that a total still holds for its jobs, and that the figures already show as spent. */
+  listedOfJobs(total: string): number {
+    const jobs = this.tally.holds().filter(({ jobIds, totals }) => jobIds && totals.includes(total));
+    return sum(jobs, (entry) => listedAhead(jobOf(entry)));
   }
 
   #putCall(entry: Entry, { status, costBasis, credits }: Call, { bound, estimate }: Price): void {

@@ -18,6 +18,10 @@ export function costSoFar({ listPrice, sightings }: Job) {
   return { credits: isTold || isFinal ? credits : 0, isReported: basis === "reported", hasEnded, isFinal };
 }
 
+/** What the engine counts for it by the price list, while here that is only held. */
+export const listedAhead = (job: Job) =>
+  jobCostOf({ startedAt: 0, listPrice: job.listPrice }, job.sightings).credits - costSoFar(job).credits;
+
 export const withSighting = (job: Job, sighting: Sighting): Job => ({
   ...job,
   sightings: sightingsWorthKeeping([...job.sightings, sighting]),
@@ -33,6 +37,13 @@ export function extended(job: Job, { bound, estimate }: Price): Job {
     estimate: plus(job.estimate, estimate),
     isCharged: undefined,
   };
+}
+
+/** The machine that adds work to another's job counts that work's price itself. */
+export function withWorkAddedElsewhere(job: Job, { addedPrice }: Sighting): Job {
+  if (!addedPrice) return job;
+  const price = { bound: addedPrice, estimate: addedPrice, isFirst: false };
+  return { ...extended(job, price), spentBefore: job.spentBefore + addedPrice };
 }
 
 /** A job holds what it may yet cost until it is seen to end. If it ends with no cost named, that is charged. */

@@ -6,7 +6,7 @@ import { fromFormat2 } from "./periods";
 
 const LONGEST_HOLD_MS = HOUR_MS;
 export const COUNTS_KEPT_MS = 40 * DAY_MS;
-const JOBS_KEPT_MS = 7 * DAY_MS;
+export const JOBS_KEPT_MS = 7 * DAY_MS;
 const MAX_JOBS = 5_000;
 
 /** Something learned, such as what an endpoint has lately cost. */
@@ -72,6 +72,7 @@ export class Tally {
   ownCountOf = (name: string) => (this.#spent.get(name)?.value ?? 0) + (this.#held.get(name) ?? 0);
   countOf = (name: string) => this.ownCountOf(name) + (this.others?.countOf(name) ?? 0);
   countNames = () => [...new Set([...this.#spent.keys(), ...this.#held.keys()])];
+  namesSpentSince = (from: number) => [...this.#spent.values()].flatMap(({ name, at }) => (at >= from ? name : []));
   entry = (id: string) => this.#entries.get(id);
   jobOf = (jobIds: readonly string[]) => jobIds.flatMap((id) => this.#entries.get(this.#jobs.get(id) ?? "") ?? [])[0];
   holds = () => [...this.#holding].flatMap((id) => this.#entries.get(id) ?? []);
@@ -92,7 +93,8 @@ export class Tally {
 
   /** For what was spent before this tally began to count that total. */
   raise(name: string, value: number): void {
-    if (value > this.ownCountOf(name)) this.#addSpent(name, value - this.ownCountOf(name), this.now());
+    const missing = value - (this.#spent.get(name)?.value ?? 0);
+    if (missing > 0) this.#addSpent(name, missing, this.now());
   }
 
   /** For a live count that no entry has a share in. */

@@ -46,17 +46,23 @@ async function type(
   { key, keyEnding }: Given,
 ): Promise<Taken> {
   const isAsked = (account: AccountReport) => hasKeyEnding(account, keyEnding);
-  const known = (await accountsOf(figures, provider)).filter(isAsked);
-  if (known.length === 0 && key && (!keyEnding || key.endsWith(keyEnding))) await admit(figures, provider, key);
-  const all = await accountsOf(figures, provider);
-  const [account, second] = all.filter(isAsked);
-  const endings = all.flatMap(({ keyHints }) => keyHints).join(", ");
-  if (all.length === 0) {
+  const known = await accountsOf(figures, provider);
+  const isKnown = (id: string) => known.some(({ keys }) => keys.some((each) => each.id === id));
+  const newKey = key && !isKnown(keyIdOf(provider.id, key)) ? key : undefined;
+  const endings = [...known.flatMap(({ keyHints }) => keyHints), ...(newKey ? [keyHintOf(newKey)] : [])];
+  if (endings.length === 0) {
     throw new UserError(
       `No key of ${provider.name} has been seen yet. Run a job first, or set ${keyVariableOf(provider)}.`,
     );
   }
-  if (!account || second) throw new UserError(`Say whose balance that is with --key and one of: ${endings}.`);
+  const unclear = new UserError(`Say whose balance that is with --key and one of: ${endings.join(", ")}.`);
+  if (newKey?.endsWith(keyEnding ?? "")) {
+    // Beside a known key, a new one may be a second account's, or only a variable that no job uses.
+    if (known.some(isAsked)) throw unclear;
+    await admit(figures, provider, newKey);
+  }
+  const [account, second] = (await accountsOf(figures, provider)).filter(isAsked);
+  if (!account || second) throw unclear;
   const slip = await dropSlip(figures, account, credits);
   await figures.use((engine) => engine.apply({ type: "set-balance", account: account.id, credits }));
   return { accountId: account.id, slip };

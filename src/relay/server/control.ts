@@ -1,5 +1,5 @@
 import { idOf } from "../../providers/added";
-import type { Asked, Control, RelayOptions } from "../control/control";
+import type { Asked, Control, RelayOptions, Settings } from "../control/control";
 import { OptionError } from "../control/option-error";
 import { usingFolder } from "../data-folder/data-folder";
 import { takeBalance } from "./balances";
@@ -16,6 +16,9 @@ function refuseOtherOptions(ours: RelayOptions, asked: RelayOptions): void {
   );
 }
 
+const cappedDays = ({ caps }: Settings) =>
+  caps.flatMap(({ provider, per, zone }) => (per === "day" ? `${provider} ${zone}` : []));
+
 export async function applyAsked(relay: Relay, { options: asked, changes, savesSecrets }: Asked): Promise<string[]> {
   const { figures, options, secrets } = relay;
   // A provider that the relay does not watch yet may bring its upstream.
@@ -24,13 +27,15 @@ export async function applyAsked(relay: Relay, { options: asked, changes, savesS
   const upstreams = { ...Object.fromEntries(Object.entries(asked.upstreams).filter(isNew)), ...options.upstreams };
   refuseOtherOptions({ ...options, upstreams }, asked);
   options.upstreams = upstreams;
-  await usingFolder(options.dataFolder, async () => {
+  const hasNewDay = await usingFolder(options.dataFolder, async () => {
     // The team's settings come first, so that these changes are made to them.
     await secrets.apply(asked, savesSecrets);
+    const daysBefore = cappedDays(figures.settings.current);
     figures.settings.apply(changes);
+    return cappedDays(figures.settings.current).some((day) => !daysBefore.includes(day));
   });
   if (changes.caps.length > 0) await figures.seedCaps();
-  await secrets.team?.shareSettings();
+  await (hasNewDay ? secrets.team?.countForOthers() : secrets.team?.shareSettings());
   const unwatchedByJobs = figures.settings.providers.filter(
     ({ id, isOff, origin }) =>
       !isOff && changes.additions.some((each) => idOf(each) === id) && relay.runs.isMissedByJob(origin),

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Call } from "../../engine/records/call";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { isThrottle } from "../../engine/records/outcome";
 import type { AccountReport } from "../../engine/report/report";
@@ -7,6 +8,7 @@ import type { RelayOptions, RelayReport, RunTag } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";
 import { type Answer, isWorthNoting } from "../guard/guarded";
+import { localZone } from "../guard/periods";
 import { describeCap, describeRefusal, isPassed, whyRefused } from "../guard/words";
 import { Alerter } from "./alerter";
 import { throttleLine } from "./console-lines";
@@ -51,6 +53,7 @@ export class Relay {
     this.#alerter = new Alerter(figures, this.secrets, (accounts) => this.#shareLimits(accounts));
     this.recorder = createRecorder(figures.identity, {
       onSend: (call) => {
+        this.#holdIfCapped(call);
         this.#guard.sent(call.id);
         underWay.add(call);
       },
@@ -68,6 +71,8 @@ export class Relay {
 
     const followSettings = () => {
       this.#guard.isPacing = settings.current.pace === true;
+      figures.caps.holds.carryOver();
+      for (const call of underWay.calls.values()) this.#holdIfCapped(call);
       this.#guard.advance();
       this.#alerter.soon();
     };
@@ -79,7 +84,13 @@ export class Relay {
     await this.recorder.settled();
     // Why a call was refused may no longer hold, and the caps say how things stand.
     const guarded = this.refusals.guarded.map(({ why: _, ...counts }) => counts);
-    return { ...(await this.figures.report()).report, running: true, guarded, capFault: this.#capFault() };
+    return {
+      ...(await this.figures.report()).report,
+      running: true,
+      zone: localZone(),
+      guarded,
+      capFault: this.#capFault(),
+    };
   }
 
   optionsForNext(): RelayOptions {
@@ -120,6 +131,12 @@ export class Relay {
     const error = this.figures.tally.failure;
     if (problem) return whyRefused({ reason: "team", problem });
     return error ? whyRefused({ reason: "unwritable", error }) : undefined;
+  }
+
+  /** A cap that is set while a call is on its way must count that call too. */
+  #holdIfCapped(call: Call): void {
+    const { caps, tally } = this.figures;
+    if (!tally.entry(call.id) && caps.applyTo(call.provider, undefined)) caps.holds.holdLate(call);
   }
 
   #record({ call, provider, run, limitedTo }: Ended): void {

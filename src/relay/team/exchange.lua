@@ -19,6 +19,14 @@ for name, value in pairs(ask.counts) do
   end
 end
 
+for _, other in ipairs(ask.ofOthers) do
+  local key = prefix .. "count:" .. other.total
+  if redis.call("HSETNX", key, other.machine, other.value) == 1 then
+    redis.call("HINCRBY", key, "sum", other.value)
+    redis.call("PEXPIRE", key, ask.keptMs)
+  end
+end
+
 local ownLive, machines = prefix .. "live:" .. machine, prefix .. "live-machines"
 if ask.isWhole then
   redis.call("DEL", ownLive)

@@ -43,6 +43,7 @@ export class SharedCalls {
   constructor(
     private readonly link: Link,
     private readonly journal: Journal,
+    private readonly onCall: (call: JournalCall) => void,
   ) {}
 
   async push(): Promise<void> {
@@ -105,6 +106,8 @@ export class SharedCalls {
     const { name, number, call } = output;
     if (call.journal === machine || number <= (state.machines[call.journal]?.upTo ?? 0)) return;
     state.machines[call.journal] = { name, upTo: number };
-    this.journal.append(shifted(call, -state.clockAheadMs));
+    const byOwnClock = shifted(call, -state.clockAheadMs);
+    this.onCall(byOwnClock);
+    this.journal.append(byOwnClock);
   }
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import * as v from "valibot";
 import { parseJson } from "../../providers/fields";
 import { messageOf } from "../../utilities/errors";
+import type { MachineSpend } from "../figures/machine-spend";
 import { isLiveCount } from "../guard/entry";
 import type { Team } from "../guard/guard";
 import type { Turn } from "../guard/pace";
@@ -18,6 +19,8 @@ const LEASE_MS = 10_000;
 /** A change that no call waits for goes with the next exchange, or after this long. */
 const TELL_AFTER_MS = 2;
 const MILLIONTHS = 1e6;
+
+const inMillionths = (credits: number) => (credits * MILLIONTHS).toFixed(0);
 
 const ReplySchema = v.array(v.number());
 const isSharedNote = (name: string) => !name.startsWith("told ");
@@ -84,6 +87,11 @@ export class SharedCounts implements Team, Others {
     }
   }
 
+  /** Gives other machines these values where they have told none. What they tell later replaces them. */
+  async fillIn(spent: MachineSpend[]): Promise<void> {
+    await this.#exchange([], undefined, true, spent);
+  }
+
   /** Renews this machine's lease, and swaps what has been learned. */
   async sync(names: string[]): Promise<void> {
     const notes = [...this.#newNotes.values()].map((note): [string, string] => [note.name, JSON.stringify(note)]);
@@ -110,11 +118,16 @@ export class SharedCounts implements Team, Others {
   }
 
   #valuesOf(names: string[]): Record<string, string> {
-    return Object.fromEntries(names.map((name) => [name, (this.tally.ownCountOf(name) * MILLIONTHS).toFixed(0)]));
+    return Object.fromEntries(names.map((name) => [name, inMillionths(this.tally.ownCountOf(name))]));
   }
 
   /** Undefined if the server has been emptied. */
-  async #exchange(names: string[], turn: Turn | undefined, isWhole: boolean): Promise<number | undefined> {
+  async #exchange(
+    names: string[],
+    turn: Turn | undefined,
+    isWhole: boolean,
+    ofOthers: MachineSpend[] = [],
+  ): Promise<number | undefined> {
     if (this.link.isRestoring && !isWhole) return undefined;
     const changed = [...this.#changed];
     this.#changed.clear();
@@ -129,6 +142,7 @@ export class SharedCounts implements Team, Others {
       leaseMs: LEASE_MS,
       isWhole,
       counts: this.#valuesOf(changed.filter((name) => !isLiveCount(name))),
+      ofOthers: ofOthers.map(({ machine, total, credits }) => ({ machine, total, value: inMillionths(credits) })),
       live: this.#valuesOf(live),
       sent: this.#sent.splice(0),
       turn,

@@ -81,7 +81,7 @@ export class Team implements Link {
     this.counts = new SharedCounts(this, figures.tally);
     this.alerts = new SharedAlerts(this, this.#push);
     this.#settings = new SharedSettings(this, figures.settings);
-    this.#calls = new SharedCalls(this, figures.journal);
+    this.#calls = new SharedCalls(this, figures.journal, (call) => figures.caps.holds.takePoll(call));
   }
 
   get problem(): string | undefined {
@@ -158,6 +158,17 @@ export class Team implements Link {
 
   /** Resolves once the others' calls so far are in the journal, or cannot be had. */
   catchUp = async () => this.shareSettings().then(this.#pull);
+
+  /** When a cap gets a new day, each machine that is up counts its spend toward that. Those that are gone cannot. */
+  async countForOthers(): Promise<void> {
+    await this.catchUp();
+    const capped = this.figures.caps.countsFor();
+    const spent = await this.figures.spentByMachine();
+    const ofOthers = spent.filter(({ machine, total }) => machine !== this.machine && capped.includes(total));
+    // If the server is away, calls under a cap are refused in any case.
+    await this.counts.fillIn(ofOthers).catch(() => {});
+    await this.shareSettings();
+  }
 
   /** For a job that is ending, on a machine that may vanish with it. */
   async handIn(): Promise<void> {
