@@ -4,7 +4,7 @@ import type { Call } from "../engine/records/call";
 import { isIgnored, type Settings } from "../engine/records/settings";
 import type { AccountReport, StopReport } from "../engine/report/report";
 import { blocksOf } from "../engine/report/sites";
-import { chargeOf, isOwnSite } from "../engine/report/stop";
+import { chargeOf, isBlockable } from "../engine/report/stop";
 import type { Provider } from "../providers/provider";
 import { roundCredits, sum } from "../utilities/lists";
 import { localDayStart } from "../utilities/time";
@@ -99,7 +99,7 @@ export class PageStops implements Spending {
       if (before && isOf(budget, before)) budget.room += chargeOf(before);
       if (!after || !isOf(budget, after)) continue;
       budget.room -= chargeOf(after);
-      if (after.site !== null && !isOwnSite(budget.provider, after.site)) budget.sites.add(after.site);
+      if (after.site !== null && isBlockable(budget.provider, after.site)) budget.sites.add(after.site);
     }
     // What a job has cost is known only to a report.
     if (!this.#budgets || after?.job) this.askForReport();

@@ -46,7 +46,7 @@ async function budgetsFor(engine: Engine, journal: string | undefined): Promise<
       [],
       today,
     );
-    const spentBesides = Math.max(0, roundCredits(spentToday + (stop?.unanswered ?? 0) - creditsOf(relayed)));
+    const spentBesides = Math.max(0, roundCredits(spentToday + (stop?.unpricedCredits ?? 0) - creditsOf(relayed)));
     return {
       provider,
       keyIds,

@@ -181,6 +181,7 @@ export class CallRecorder {
     const request = {
       ...this.#requestOf(event, headers),
       site: caller.isPrivate ? null : host,
+      hasNoOrigin: !URL.parse(this.kind.originOf(event) ?? "")?.host,
       ownSiteStore: provider.ownHosts.includes(hostname) ? caller.cookieStore : undefined,
     };
     return startCall(provider, request, salt);

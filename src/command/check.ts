@@ -69,7 +69,7 @@ function standingOf(
   need: number,
   now: number,
 ): { words: string; credits?: number; isSure?: boolean } {
-  const { remaining, status, unanswered } = account;
+  const { remaining, status, unpricedCredits } = account;
   const refusedAt = blockedAt(account);
   if (refusedAt) {
     return {
@@ -82,9 +82,9 @@ function standingOf(
   }
   const words =
     remaining.credits > 0 ? describeLeft(account) : "the plan's credits are used up, and calls go on as overage";
-  const mayFallShort = unanswered > 0 && remaining.credits - unanswered < need;
-  const isBeyondDoubt = account.unknownSpend === "no-reply" && !mayFallShort;
-  const doubt = describeUnknownSpend(account) ?? (mayFallShort && UNKNOWN_SPEND["no-reply"]);
+  const mayFallShort = unpricedCredits > 0 && remaining.credits - unpricedCredits < need;
+  const isBeyondDoubt = account.unknownSpend === "unpriced" && !mayFallShort;
+  const doubt = describeUnknownSpend(account) ?? (mayFallShort && UNKNOWN_SPEND.unpriced);
   return {
     words: doubt ? `${words}. ${doubt}` : words,
     credits: remaining.credits,

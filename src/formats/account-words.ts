@@ -78,7 +78,7 @@ export function describeSource({ source, asOf, atMost }: Remaining, now: number)
 }
 
 export const UNKNOWN_SPEND = {
-  "no-reply": "Calls that got no reply may have lowered the balance",
+  unpriced: "Unpriced calls may have lowered the balance",
   job: "A job of unknown cost may have lowered the balance",
   pause: "Calls made while watching was paused may have lowered the balance",
   ignored: "An ignored site or script may have lowered the balance",

@@ -12,7 +12,7 @@ import {
   matchEndpoint,
   pathBelowBase,
 } from "../providers/requests";
-import { asCost, asIds } from "../providers/values";
+import { asCost, asIds, MAX_AMOUNT } from "../providers/values";
 import { groupBy } from "../utilities/lists";
 import { keyIdOf, saltedHash } from "./key-id";
 
@@ -26,6 +26,7 @@ export interface Request {
   body?: Uint8Array;
   at: number;
   site: string | null;
+  hasNoOrigin?: boolean;
   /** The cookie store, for a call from one of the provider's own sites. */
   ownSiteStore?: string;
   /** It has one that was too large to keep, and so has no known price. */
@@ -103,11 +104,13 @@ export function startCall(provider: Provider, request: Request, salt: string): C
   const options = read ?? readOptions(url.searchParams, undefined) ?? {};
   const match = matchEndpoint(provider, request.method, path, options);
   if (!match && provider.onlyEndpoints) return undefined;
-  const { price, slots, job, takesRun, hasOwnRate, asksForCost } = match?.endpoint ?? {};
+  const { price, bound, slots, job, takesRun, hasOwnRate, asksForCost } = match?.endpoint ?? {};
   const key = credentialOf(provider.keyPlaces, request.headers, options);
   const standIn = standInFor(provider, request, address, key);
   // A POST whose body was not seen cannot be told from a different one.
   const comparable = request.body !== undefined || request.method === "GET";
+  const listPrice = listPriceOf(price, request.isBodyUnread ? undefined : read);
+  const limitedTo = listPrice === undefined && comparable && read ? bound?.creditsFor(read) : undefined;
 
   return {
     id: request.id,
@@ -118,6 +121,7 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     ...(address && { address }),
     ...((address || request.isRelayed) && { digest: digestOf(provider, options) }),
     site: request.site,
+    ...(request.hasNoOrigin && { hasNoOrigin: true }),
     endpoint: match?.name ?? "other",
     ...(comparable && {
       fingerprint: saltedHash(salt, `${request.method} ${request.url}`, request.body && [request.body]),
@@ -128,7 +132,8 @@ export function startCall(provider: Provider, request: Request, salt: string): C
     ...(hasOwnRate && { hasOwnRate }),
     ...(asksForCost?.(options) === false && { asksNoCost: true }),
     ...(!match && request.method === "GET" && provider.costIsAmbiguous && { ignoresCost: true }),
-    listPrice: listPriceOf(price, request.isBodyUnread ? undefined : read),
+    listPrice,
+    ...(limitedTo !== undefined && { limitedTo: Math.min(limitedTo, MAX_AMOUNT) }),
     ...(job && { job: jobOf(job, match?.pathId) }),
     startedAt: request.at,
     credits: 0,

@@ -59,8 +59,23 @@ inEachBrowser("stops and caps", (world) => {
     expect(await badge()).toBe("cap");
     expect(await world.extension.notifications()).toHaveLength(1);
     const popup = await world.extension.openPopup();
-    await sees(popup, /no room: 1 of 10 spent, and calls with no reply may have cost \d+ more/);
+    await sees(popup, /no room: 1 of 10 spent, and unpriced calls may cost \d+ more/);
     await picture(popup, "stopped-unanswered");
+  });
+
+  test("calls from a sandboxed frame are not said to be stopped", async () => {
+    const account = world.sandbox.serpex.createAccount();
+    const pages = { "/": '<iframe sandbox="allow-scripts" src="/frame"></iframe>', "/frame": "<body>" };
+    const [, frame] = (await world.openSite(world.sandbox.site("framing.test", pages))).frames();
+    await call(frame, account.request());
+    await expectAccount(world, account, { spentToday: 1 });
+    await stopAt(account, 1);
+    expect(await passes(frame, account)).toBe(true);
+    const status = {
+      headline: expect.not.stringContaining("stopped its calls"),
+      advice: expect.stringContaining("sandboxed frame or a local file cannot be stopped"),
+    };
+    await expectAccount(world, account, { spentToday: 2, status });
   });
 
   test("a budget passed by a script with no relay is not said to be stopped", async () => {

@@ -61,7 +61,7 @@ test("a run from before the span keeps what its job has cost within it", async (
   const poll = finished(
     { ...SCOUT, path: "/tasks/task-1", method: "GET" },
     says(21, "completed"),
-    START + 30 * HOUR_MS,
+    START + 20 * HOUR_MS,
   );
   const journal = [
     { ...start, runIds: ["submit"] },

@@ -66,7 +66,7 @@ export function guardedWorld({
     return { status: 200, endedAt: now(), rateLimit: provider ? undefined : rateLimit };
   }
 
-  function send(call, limitedTo, { kind, price, share, latencyMs, fate, isJob }) {
+  function send(call, { kind, price, share, latencyMs, fate, isJob }) {
     const answer = rateAnswer(call);
     const isBilled = answer.status === 200 && fate !== "fails";
     const cost = { listed: price * books.priceFactor, limited: Math.ceil(price * share), open: price }[kind];
@@ -91,7 +91,7 @@ export function guardedWorld({
     const failed = { status: answer.status === 429 ? 429 : 500, costBasis: "failed" };
     const outcome = !isBilled ? failed : isJob ? started : fate === "names no cost" ? {} : reported;
     const ended = fate === "is lost" ? call : { ...call, ...answer, ...outcome };
-    replies.push({ at: time.steady + latencyMs, guardable: { call: ended, limitedTo }, sent });
+    replies.push({ at: time.steady + latencyMs, guardable: { call: ended }, sent });
     guard.sent(call.id);
   }
 
@@ -119,17 +119,16 @@ export function guardedWorld({
       credits: 0,
       costBasis: "unpriced",
       job: isJob ? { ...JOB, role: "start" } : undefined,
+      limitedTo: kind === "limited" ? price : undefined,
     };
-    const limitedTo = kind === "limited" ? price : undefined;
     const outcome = { ...how, endpoint };
     outcome.takeBack = guard.ask({
       call,
-      limitedTo,
       run: undefined,
       provider: provider ?? (namesWindow ? { ...serpex, rateWindowMs: windowMs } : acme),
       answer(refusal, waitedMs) {
         Object.assign(outcome, { refusal, waitedMs });
-        if (!refusal) send(call, limitedTo, how);
+        if (!refusal) send(call, how);
       },
     });
     return outcome;

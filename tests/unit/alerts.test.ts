@@ -370,38 +370,3 @@ test("running out again after a top-up is told again, though no call went throug
   await host.call(SERPEX, refused);
   expect(await host.alertKinds()).toEqual(["throttle", "throttle"]);
 });
-
-describe("calls that get no reply", () => {
-  async function giveUpOn(host, request, count) {
-    for (let sent = 0; sent < count; sent++) {
-      const call = await host.begin(request);
-      host.now += 40 * SECOND_MS;
-      await host.record(withNoReply(call, host.now, "cancelled"));
-    }
-  }
-
-  test("take their price from a budget through a restart, until midnight", async () => {
-    const host = await Host.open();
-    await host.spend(SERPEX, 1);
-    await host.edit(SERPEX, { dailyBudget: 40, stopAtBudget: true });
-    await giveUpOn(host, SERPEX, 38);
-    expect(await host.report(SERPEX)).toMatchObject({ stop: { room: 1 }, stoppedUntil: null });
-    await giveUpOn(host, SERPEX, 1);
-    await host.restart();
-    const stopped = await host.report(SERPEX);
-    expect(stopped).toMatchObject({ spentToday: 1, stop: { room: 0, unanswered: 39 }, stoppedSites: ["shop.test"] });
-    expect(await host.alertKinds()).toEqual(["budget"]);
-
-    host.now = Date.parse(stopped.stoppedUntil);
-    expect(await host.report(SERPEX)).toMatchObject({ stop: { room: 40 }, stoppedUntil: null });
-  });
-
-  test("count once when the next balance shows that they were billed", async () => {
-    const host = await Host.open();
-    await host.call(WEBSCRAPE, paid(WEBSCRAPE, 1, 499));
-    await host.edit(WEBSCRAPE, { dailyBudget: 20, stopAtBudget: true });
-    await giveUpOn(host, WEBSCRAPE, 5);
-    await host.call(WEBSCRAPE, paid(WEBSCRAPE, 1, 493));
-    expect(await host.report(WEBSCRAPE)).toMatchObject({ spentToday: 7, stop: { room: 13, unanswered: 0 } });
-  });
-});

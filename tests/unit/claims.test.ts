@@ -177,7 +177,7 @@ test("check doubts a balance that calls with no reply may have taken below the n
   await timeOut(10);
   expect([await statuses(990, 991), (await card()).unknownSpend]).toEqual([[0, 3], null]);
   await timeOut(50);
-  expect([await statuses(940, 941), (await card()).unknownSpend]).toEqual([[0, 3], "no-reply"]);
+  expect([await statuses(940, 941), (await card()).unknownSpend]).toEqual([[0, 3], "unpriced"]);
   await read();
   expect([await statuses(940, 941), (await card()).unknownSpend]).toEqual([[0, 1], null]);
 });

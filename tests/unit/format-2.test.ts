@@ -61,7 +61,7 @@ describe.each(Object.keys(WAYS))("a %s of format 2", (way) => {
   test("goes on with its unfinished job, and its renewal closes the cycle", async () => {
     const host = await opened(way);
     const [id] = (await host.stored()).calls.find(({ endpoint }) => endpoint === "POST /v2/crawl").job.ids;
-    host.now += DAY_MS;
+    host.now += 0.9 * DAY_MS;
     await host.call(
       { ...FIRECRAWL, method: "GET", path: `/v2/crawl/${id}` },
       { json: { status: "completed", creditsUsed: 50 } },

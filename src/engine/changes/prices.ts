@@ -12,13 +12,14 @@ const MAX_ENDPOINTS = 30;
 
 const newsOf = (key: Key | undefined, endpoint: string) => key?.endpoints?.find((news) => news.endpoint === endpoint);
 
-/** What a new call is expected to cost, where its provider's replies have lately differed from the list. */
+/** What a new call is expected to cost, where the list has no price or replies have lately differed from it. */
 export function expectedPriceFor(store: Store, { provider, endpoint, listPrice, job }: Call): number | undefined {
-  if (typeof listPrice !== "number" || job) return undefined;
+  if (listPrice === "free" || job) return undefined;
   const [latest] = store
     .inMemory("keys")
     .flatMap((key) => (key.provider === provider && newsOf(key, endpoint)) || [])
     .sort((a, b) => b.at - a.at);
+  if (listPrice === undefined) return latest?.lastCost;
   const price = latest?.costs && expectedPriceOf(latest.costs, listPrice);
   return price === undefined || price === listPrice ? undefined : roundCredits(price);
 }
@@ -37,7 +38,9 @@ function newsFrom(call: Call, before: Call | undefined, known: EndpointNews | un
   const isComparable = listPrice !== undefined && Number.isInteger(listPrice) && listPrice > 0 && credits > 0;
   const costs = [...(known?.costs ?? []), ...(isComparable ? [{ listed: listPrice, reported: credits }] : [])];
   const latest = costs.slice(-COSTS_KEPT);
-  return { endpoint, at, costs: latest.some(({ listed, reported }) => listed !== reported) ? latest : undefined };
+  const differs = latest.some(({ listed, reported }) => listed !== reported);
+  const lastCost = listPrice === undefined && credits > 0 ? credits : known?.lastCost;
+  return { endpoint, at, costs: differs ? latest : undefined, lastCost };
 }
 
 export function noteEndpointNews(store: Store, call: Call, before: Call | undefined): void {

@@ -87,6 +87,8 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
 
   let left = plan && wholeAllowance(plan.credits, from);
   let seen = 0;
+  /** The part of the charges under way at the last typed balance that it had shown already. */
+  let shown = { credits: 0, at: 0 };
   const beganOnPlan = plan !== undefined && choices.some(({ at }) => at < from);
   const points: Point[] = beganOnPlan ? [{ at: from, credits: plan.credits, topUp: 0, kind: POINT.atMost }] : [];
   const events = [
@@ -95,11 +97,14 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
   ];
   for (const event of events.sort((a, b) => a.at - b.at)) {
     if ("charge" in event) {
-      const { credits } = event.charge;
-      seen += credits;
+      const known = event.charge.from <= shown.at ? Math.min(shown.credits, event.charge.credits) : 0;
+      const credits = event.charge.credits - known;
+      shown.credits -= known;
+      seen += event.charge.credits;
       if (left && credits > 0) left = { ...left, credits: roundCredits(left.credits - credits), basis: "estimated" };
     } else {
       const { credits, allowance, elsewhere, at } = event.balance;
+      shown = { credits: allowance === undefined ? 0 : Math.max(0, allowance - credits - seen - elsewhere), at };
       const overage = credits === 0 && allowance !== undefined ? Math.max(0, seen + elsewhere - allowance) : 0;
       const planChange = plan && allowance !== undefined ? plan.credits - allowance : 0;
       const full = highest(typed, (each) => each.credits + each.elsewhere);

@@ -10,14 +10,15 @@ import {
   roundCredits,
   sum,
 } from "../../utilities/lists";
-import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
+import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../utilities/time";
 import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
 import { creditsAtStart, isUnpriced } from "../records/job-cost";
 import { isCall, type Observation } from "../records/observations";
-import { isFailure, isInFlight, isSuccess, isThrottle, isUnanswered, priceBeforeReply } from "../records/outcome";
+import { isFailure, isInFlight, isSuccess, isThrottle } from "../records/outcome";
 import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
+import { mayYetCost } from "../records/unpriced";
 import { chargesOf, joinCharges } from "./charges";
 import { joinRefusals, refusalOf } from "./incidents";
 
@@ -117,9 +118,12 @@ function addCall(summary: Summary, call: Call, peak: number): void {
   const sign = (kind: number, value = 0) => summary.signs.push({ quarter, kind, at, value });
   if (status !== undefined) sign(SIGN.reply);
   if (isInFlight(call)) sign(SIGN.inFlight, call.slots);
-  if (isUnanswered(call)) sign(SIGN.unanswered, priceBeforeReply(call));
+  if (call.hasNoOrigin) sign(SIGN.noOrigin);
   if (isSuccess(status)) sign(SIGN.success, successOf(call));
   if (isSuccess(status) && call.takesRun) sign(SIGN.runStarted);
+  const heardAt = call.job?.sightings?.at(-1)?.to ?? call.endedAt;
+  const value = mayYetCost(call);
+  if (heardAt !== undefined && value > 0) summary.signs.push({ quarter, kind: SIGN.unpriced, at: heardAt, value });
 }
 
 /** Drops early what `condense` would drop anyway. In a flood, each call's cell and signs would take more memory than the calls. */
@@ -196,11 +200,7 @@ function balancesWorthKeeping(balances: Balance[], atTurns: Set<Balance>): Balan
 function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[] {
   return [...groupBy(signs, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
     ofKind.sort((a, b) => a.at - b.at || a.value - b.value);
-    if (kind === SIGN.inFlight || kind === SIGN.runStarted) return ofKind;
-    if (kind === SIGN.unanswered) {
-      const value = roundCredits(sum(ofKind, (sign) => sign.value));
-      return { ...ofKind[0], at: highest(ofKind, (sign) => sign.at), value };
-    }
+    if (kind === SIGN.inFlight || kind === SIGN.runStarted || kind === SIGN.unpriced) return ofKind;
     if (kind === SIGN.reply) {
       // Enough to tell whether any came between two calls that got none.
       const lostAt = [0, ...refusals.flatMap(({ cause, firstAt }) => (cause === "no-reply" ? firstAt : []))];
@@ -211,6 +211,18 @@ function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[]
     for (const sign of ofKind.reverse()) if (sign.value > (kept.at(-1)?.value ?? -1)) kept.push(sign);
     return kept;
   });
+}
+
+/** Adds up those that no balance comes between, since a balance settles all that came before it. */
+function joinUnpriced(signs: Sign[], cuts: readonly Span[]): Sign[] {
+  const instants = cuts.map(({ from }) => from).sort((a, b) => a - b);
+  const unpriced = signs.filter(({ kind }) => kind === SIGN.unpriced);
+  const joined = [...groupBy(unpriced, ({ at }) => countWhile(instants, (cut) => cut <= at)).values()].map((same) => ({
+    ...same[0],
+    at: highest(same, ({ at }) => at),
+    value: roundCredits(sum(same, ({ value }) => value)),
+  }));
+  return [...signs.filter(({ kind }) => kind !== SIGN.unpriced), ...joined];
 }
 
 function joinCells(cells: Summary["cells"]): Summary["cells"] {
@@ -238,7 +250,7 @@ export function condense(summaries: readonly Summary[], endsAt: number, cutAt: r
   const cuts = owners.flatMap(({ balances }) => balances.map((each) => ({ from: takenAfter(each), to: each.to })));
   for (const at of cutAt) cuts.push({ from: at, to: at });
   return owners.map(({ owner, all, balances }) => {
-    const signs = all("signs");
+    const signs = joinUnpriced(all("signs"), cuts);
     const refusals = joinRefusals(all("refusals"), () => signs);
     const cells = joinCells(all("cells"));
     const charges = joinCharges(all("charges"), cuts, endsAt);

@@ -2,7 +2,7 @@ import { roundCredits, sum } from "../../utilities/lists";
 import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span, utcDayOf } from "../../utilities/time";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
-import { CELLS, FALLS, type Fall, SIGN, SIGNS } from "../records/packed";
+import { CELLS, FALLS, type Fall, SIGN, SIGNS, type Sign } from "../records/packed";
 
 export const KEPT_DAYS = 400;
 
@@ -89,11 +89,15 @@ export function totalOf(days: Iterable<Day>, falls: readonly Fall[] = [], from =
   return sums;
 }
 
-/** The prices of the calls that got no reply, to the quarter hour. No total has them, though they may have been billed. */
-export function unansweredSince(days: readonly Day[], from: number): number {
-  const signs = days.flatMap(({ day, signs }) => (day >= utcDayOf(from) ? SIGNS.unpack(signs) : []));
-  return roundCredits(sum(signs, ({ kind, at, value }) => (kind === SIGN.unanswered && at >= from ? value : 0)));
+/** The signs of one kind from an instant on. A job's sign is in the day of its start, which may be the one before. */
+export function signsSince(days: readonly Day[], kind: number, from: number): Sign[] {
+  const signs = days.flatMap(({ day, signs }) => (day >= utcDayOf(from) - 1 ? SIGNS.unpack(signs) : []));
+  return signs.filter((sign) => sign.kind === kind && sign.at >= from);
 }
+
+/** What the calls that were last heard of since then may yet turn out to cost. */
+export const unpricedSince = (days: readonly Day[], from: number) =>
+  roundCredits(sum(signsSince(days, SIGN.unpriced, from), ({ value }) => value));
 
 /** False when nothing was watching for all of a stretch of time, so that finding no spend in it proves nothing. */
 export const wasWatched = ({ from, to }: Span, firstSeenAt: number, gaps: readonly Span[]) =>

@@ -19,6 +19,8 @@ const SightingSchema = v.object({
   callId: v.optional(Text),
   /** The listed price of the work that this call added to the job. */
   addedPrice: v.optional(Amount),
+  /** This call ended the job, which may have done only a part of its work. */
+  isCancel: Flag,
 });
 
 /** A limit that a reply's headers named. */
@@ -37,6 +39,8 @@ export const CallSchema = v.object({
   keyHint: Text,
   /** The calling site's host, or a script's name. Null in a private window. */
   site: v.nullable(Text),
+  /** It came from a sandboxed frame, a local file or the address bar. */
+  hasNoOrigin: Flag,
   /** The relay journal that it came from; absent for a page's call. */
   journal: v.optional(Text),
   /** Its number in that journal, or a little more if damaged lines followed it. */
@@ -55,11 +59,13 @@ export const CallSchema = v.object({
   slots: Amount,
   takesRun: Flag,
   listPrice: v.optional(v.union([Amount, v.literal("free")])),
+  /** What its request limits its cost to, where it has no listed price. */
+  limitedTo: v.optional(Amount),
   /** No figure in its reply can be taken for its cost. */
   ignoresCost: Flag,
   /** Its reply names a cost only when asked, and it did not ask. */
   asksNoCost: Flag,
-  /** What replies have lately reported for calls at its listed price, if that differs. */
+  /** What replies have lately reported for calls like it, if that is not its listed price. */
   expectedPrice: v.optional(Amount),
   /** For an endpoint that its provider's description lacks: the method, and the first word of the path. */
   unlisted: v.optional(Text),

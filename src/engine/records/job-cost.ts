@@ -35,7 +35,7 @@ export function sightingOf(call: Call): Sighting | undefined {
   const { credits, estimated, pending } = job;
   if (job.role === "start") return { from, to, credits, estimated, pending };
   const addedPrice = typeof listPrice === "number" ? listPrice : undefined;
-  return { from, to, credits, estimated, pending, callId, addedPrice };
+  return { from, to, credits, estimated, pending, callId, addedPrice, isCancel: job.ends };
 }
 
 const inOrder = (a: Sighting, b: Sighting) =>
@@ -60,14 +60,19 @@ export function sightingsWorthKeeping(sightings: readonly Sighting[]): Sighting[
   return kept.filter((each) => !each.pending || each.addedPrice !== undefined || !crossesEnd(each)).sort(inOrder);
 }
 
-/** The cost grew at some time between the reply that showed it and the last one that did not. */
+/**
+ * The cost grew at some time between the reply that showed it and the last one that did not. A look at a job that ended long
+ * ago shows nothing that was spent now, so that part stays with the start.
+ */
 function stepsTold(startedAt: number, sightings: readonly Sighting[], whole: number): JobStep[] {
   const steps: JobStep[] = [];
   let cost = 0;
   let since = startedAt;
-  for (const { from, to, credits: told = 0, callId } of sightings) {
+  for (const { from, to, credits: told = 0, callId, pending, isCancel } of sightings) {
     const credits = roundCredits(Math.min(told, whole) - cost);
-    if (credits > 0) steps.push({ from: Math.min(since, to), to, credits, callId });
+    const doneBy = pending || isCancel ? to : Math.min(to, since + LONGEST_JOB_MS);
+    if (credits > 0)
+      steps.push({ from: Math.min(since, to), to: doneBy, credits, callId: doneBy === to ? callId : undefined });
     if (credits < 0) continue;
     cost += credits;
     since = Math.max(since, from);
@@ -75,12 +80,14 @@ function stepsTold(startedAt: number, sightings: readonly Sighting[], whole: num
   return steps;
 }
 
-/** Work at a listed price is billed at some time between the call that asked for it and the job's end. */
+/** Work at a listed price is billed at some time between the call that asked for it and the job's end. What a cancel
+ * cut short has no known cost. */
 function stepsListed({ startedAt, listPrice }: JobStart, sightings: readonly Sighting[]): JobStep[] {
   const added = sightings.map(({ from, addedPrice = 0, callId }) => ({ from, credits: addedPrice, callId }));
   const asked = [{ from: startedAt, credits: Number(listPrice) || 0 }, ...added].filter(({ credits }) => credits > 0);
-  return asked.map((work) => {
+  return asked.flatMap((work) => {
     const end = sightings.find(({ pending, to }) => !pending && to >= work.from);
+    if (end?.isCancel && end.to < work.from + LONGEST_JOB_MS) return [];
     return { ...work, to: Math.min(end?.to ?? Number.POSITIVE_INFINITY, work.from + LONGEST_JOB_MS) };
   });
 }
@@ -102,8 +109,10 @@ export function jobCostOf(start: JobStart, sightings: readonly Sighting[]): JobC
     return { credits: told, basis, hasEnded, isAtLeast: !isFinal, steps: stepsTold(start.startedAt, sightings, told) };
   }
   const steps = stepsListed(start, sightings);
-  const isListed = typeof start.listPrice === "number";
   const credits = roundCredits(sum(steps, (step) => step.credits));
+  const { listPrice } = start;
+  const added = sum(sightings, ({ addedPrice = 0 }) => addedPrice);
+  const isListed = typeof listPrice === "number" && credits === roundCredits(listPrice + added);
   return { credits, basis: isListed || credits > 0 ? "price-list" : "unpriced", hasEnded, isAtLeast: !isListed, steps };
 }
 

@@ -37,6 +37,8 @@ const EndpointNewsSchema = v.object({
   at: Instant,
   /** Oldest first. They are kept only while one of them differs from the price list. */
   costs: v.optional(v.array(v.object({ listed: Amount, reported: Amount }))),
+  /** What the last paid call with no listed price cost. */
+  lastCost: v.optional(Amount),
   /** How many in a row have named none, since one did. */
   silent: v.optional(Amount),
   isUnlisted: Flag,

@@ -10,13 +10,8 @@ export const isSuccess = (status: number | undefined) => status !== undefined &&
 
 export const isInFlight = (call: Call) => call.endedAt === undefined;
 
-export const isUnanswered = (call: Call) => call.status === undefined && !isInFlight(call);
-
-/** What a call is taken to cost until a reply says. */
-export const priceBeforeReply = (call: Call) => call.expectedPrice ?? (Number(call.listPrice) || 0);
-
 /** Refused, faulty or abandoned. */
-export const isFailure = (call: Call) => isUnanswered(call) || (call.status ?? 0) >= 400;
+export const isFailure = (call: Call) => (call.status === undefined ? !isInFlight(call) : call.status >= 400);
 
 const progressOf = ({ endedAt, status, body }: Partial<Call>) =>
   [endedAt, status, body].filter((each) => each !== undefined).length;

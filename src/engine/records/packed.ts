@@ -57,8 +57,10 @@ export const SIGN = {
   runStarted: 4,
   /** The value is its rate slots. */
   inFlight: 5,
-  /** Calls that ended with no reply, dated by the last. The value is the sum of their prices, which may have been billed. */
-  unanswered: 6,
+  /** The value is what calls that have ended may yet turn out to cost. `at` is when the last of them was last heard of. */
+  unpriced: 6,
+  /** A call came from a document that has no origin, which no blocking rule can name. */
+  noOrigin: 7,
 } as const;
 
 /** A free call, or a free repeat, goes through even while paid ones are refused. */

@@ -21,9 +21,9 @@ import {
   measuredSpans,
   remainingOf,
   scaleOf,
-  unansweredSinceBalance,
   uncountedInCycle,
   unknownSpendOf,
+  unpricedSinceBalance,
 } from "./balance";
 import { detailsOf } from "./details";
 import { incidentReport, TOO_DEAR } from "./incident-words";
@@ -103,11 +103,11 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
     });
     const uncounted = uncountedInCycle(balance, shared.days, shared.falls);
     const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart);
-    const unanswered = unansweredSinceBalance(balance, shared.days);
+    const unpricedCredits = unpricedSinceBalance(balance, shared.days);
     const listed = incidents
       .slice(0, MAX_INCIDENTS)
       .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
-    return { ...spend, uncounted, unknownSpend, unanswered, incidents, listed };
+    return { ...spend, uncounted, unknownSpend, unpricedCredits, incidents, listed };
   });
 }
 
@@ -150,7 +150,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
   const isNeighbour = (other: Account) => other !== account && other.provider === provider.id;
   const othersDays = () => recentDaysOf(recent, recent.accounts.filter(isNeighbour));
-  const use = { provider, days: seen.days, latestCalls: calls, othersDays };
+  const use = { provider, days: seen.days, latestCalls: calls, othersDays, balance };
   const figures: AccountFigures = {
     ...details,
     period: periodOf(provider),
@@ -161,7 +161,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
     relayCaps: relayCapsOf(context, account, successor !== undefined),
     remaining,
     unknownSpend,
-    unanswered: past.unanswered,
+    unpricedCredits: past.unpricedCredits,
     allowance: scaleOf(balance, past.cheapestCall),
     allowanceIsPlan: left !== undefined && cycle.size !== undefined,
     resetsAt: isoOrNull(cycle.to),

@@ -5,7 +5,7 @@ import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
 import { isDisproved } from "../derive/prepaid";
-import { totalOf, unansweredSince } from "../derive/totals";
+import { totalOf, unpricedSince } from "../derive/totals";
 import type { Elsewhere } from "../forecast/elsewhere";
 import type { BalanceDay, Left } from "../records/balance";
 import { covers } from "../records/callers";
@@ -29,6 +29,8 @@ export interface Balance {
   cycle: Cycle;
   /** Absent while it is unknown. */
   left?: Left;
+  /** All that was billed before this is in the balance last seen. Absent if none was seen. */
+  includesUpTo?: number;
 }
 
 function leftIn(cycle: Cycle, followed: Left | undefined, now: number): Left | undefined {
@@ -45,7 +47,8 @@ function leftIn(cycle: Cycle, followed: Left | undefined, now: number): Left | u
 export function balanceOf({ store, now }: Context, provider: Provider, pool: Pool): Balance {
   const cycles = cyclesOf(provider, keysOf(pool));
   const cycle = cycles.at(now);
-  return { cycles, cycle, left: leftIn(cycle, store.peek("pools", pool[0].id)?.left, now) };
+  const left = leftIn(cycle, store.peek("pools", pool[0].id)?.left, now);
+  return { cycles, cycle, left, includesUpTo: left?.seenAt && left.seenAt - provider.balanceLagMs };
 }
 
 export function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
@@ -136,11 +139,11 @@ function hasCalled(ignoredEntry: string, days: readonly Day[]): boolean {
   return [...callers].some((caller) => covers(ignoredEntry, caller));
 }
 
-/** A stray timeout is within the room that a claim leaves. Calls with no reply cast doubt from this share of what is left. */
-const UNANSWERED_SHARE = 0.05;
+/** A stray timeout is within the room that a claim leaves. Unpriced calls cast doubt from this share of what is left. */
+const UNPRICED_SHARE = 0.05;
 
-export const unansweredSinceBalance = ({ left }: Balance, days: readonly Day[]) =>
-  left?.seenAt === undefined ? 0 : unansweredSince(days, left.seenAt);
+export const unpricedSinceBalance = ({ includesUpTo }: Balance, days: readonly Day[]) =>
+  includesUpTo === undefined ? 0 : unpricedSince(days, includesUpTo);
 
 /** `days` are those of the balance's pool. */
 export function unknownSpendOf(
@@ -162,5 +165,5 @@ export function unknownSpendOf(
   });
   if (mayHaveSpent) return "ignored";
   // Last, since only this doubt has a known size.
-  return unansweredSinceBalance(balance, days) > Math.abs(credits) * UNANSWERED_SHARE ? "no-reply" : null;
+  return unpricedSinceBalance(balance, days) > Math.abs(credits) * UNPRICED_SHARE ? "unpriced" : null;
 }

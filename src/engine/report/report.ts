@@ -66,9 +66,9 @@ export interface AccountReport {
 
   remaining: Remaining | null;
   /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls that were not priced or counted. */
-  unknownSpend: "job" | "no-reply" | "pause" | "ignored" | null;
-  /** The prices of the calls since that balance that got no reply. They are not taken off it. */
-  unanswered: number;
+  unknownSpend: "job" | "unpriced" | "pause" | "ignored" | null;
+  /** What the unpriced calls since that balance may cost. It is not taken off the balance. */
+  unpricedCredits: number;
   /** What a full gauge is: the plan's credits, or else the balance after the last recharge. */
   allowance: number | null;
   allowanceIsPlan: boolean;
@@ -124,10 +124,10 @@ export interface AccountReport {
 }
 
 export interface StopReport {
-  /** The budget, less what is spent, what is `unanswered`, and what the calls under way will cost. */
+  /** The budget, less what is spent, and what unpriced calls and those under way may cost. */
   room: number;
-  /** What today's calls from pages that got no reply may have cost, beyond what is known to be spent. */
-  unanswered: number;
+  /** What today's unpriced calls from pages may cost, where no later balance has shown that. */
+  unpricedCredits: number;
   /** Those that are blocked when there is no room. */
   sites: string[];
   /** Those that are to go on, where a rule can tell them apart: other accounts' sites, and ignored ones. */
@@ -135,7 +135,7 @@ export interface StopReport {
   /** A paired relay refuses its calls now. */
   stopsScripts: boolean;
   /** Where calls came from today that nothing can stop. */
-  outOfReach: ("own-site" | "no-site" | "no-relay" | "around-relay")[];
+  outOfReach: ("own-site" | "no-site" | "no-origin" | "no-relay" | "around-relay")[];
 }
 
 interface KeyReport {

@@ -15,6 +15,7 @@ function describeOutOfReach({ outOfReach }: StopReport, providerName: string): s
   const sentences = {
     "own-site": `Calls on ${providerName}'s own site cannot be stopped: close its tab to end them.`,
     "no-site": "Calls from a private window or an unknown site cannot be stopped: use an ordinary window.",
+    "no-origin": "Calls from a sandboxed frame or a local file cannot be stopped: close its tab to end them.",
     "no-relay": "Calls made outside this browser cannot be stopped: use quota-watch run, and pair the relay.",
     "around-relay": "Calls that go around the relay cannot be stopped: start scripts with quota-watch run.",
   };
@@ -27,12 +28,12 @@ export function stopWords({ providerName, spentToday, dailyBudget, stoppedUntil 
   const spent = `${formatCredits(spentToday)} of ${formatCredits(budget)}`;
   const unstopped = describeOutOfReach(stop, providerName);
   if (stoppedUntil) {
-    const unanswered =
-      stop.unanswered > 0 ? `, and calls with no reply may have cost ${formatCredits(stop.unanswered)} more` : "";
+    const unpriced =
+      stop.unpricedCredits > 0 ? `, and unpriced calls may cost ${formatCredits(stop.unpricedCredits)} more` : "";
     const reason =
       spentToday >= budget
         ? `Today's budget is reached: ${spent}.`
-        : `Today's budget has no room: ${spent} spent${unanswered}.`;
+        : `Today's budget has no room: ${spent} spent${unpriced}.`;
     return {
       level: "blocked",
       headline: `Quota Watch stopped ${unstopped.length > 0 ? "some of " : ""}its calls until midnight`,

@@ -1,12 +1,15 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, roundCredits, sum } from "../../utilities/lists";
 import { DAY_MS, localDayStart, toIso } from "../../utilities/time";
-import { totalOf, unansweredSince } from "../derive/totals";
+import { signsSince, totalOf, unpricedSince } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
-import { isInFlight, priceBeforeReply } from "../records/outcome";
+import { isInFlight } from "../records/outcome";
+import { SIGN } from "../records/packed";
 import { isIgnored } from "../records/settings";
+import { mayYetCost } from "../records/unpriced";
+import type { Balance } from "./balance";
 import { hasNotLifted } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
 import { blocksOf, hostOf, isBlocked, sitesSince } from "./sites";
@@ -19,6 +22,7 @@ interface Use {
   provider: Provider;
   days: readonly Day[];
   latestCalls: readonly Call[];
+  balance: Balance;
   /** The recent days of the provider's other accounts. */
   othersDays(): readonly Day[];
 }
@@ -28,21 +32,16 @@ const SITE_IN_USE_MS = 7 * DAY_MS;
 /** A rule takes only such names. An ignored name may also be a script's. */
 const HOST_NAME = /^[a-z\d_.-]+$/;
 
-/** What a call counts for against a budget: its price until a reply comes, and then its cost. */
-export const chargeOf = (call: Call) => (call.status === undefined ? priceBeforeReply(call) : call.credits);
+/** What a call counts for against a budget. */
+export const chargeOf = (call: Call) => call.credits + mayYetCost(call);
 
-/**
- * What today's calls from pages may have cost without a reply to say so. A provider bills a call that the page gave up on,
- * so a loop of those must come to a stop too. A balance shows such spend as a fall, which is counted already.
- */
-function unansweredToday({ store, now }: Context, { spentToday }: Asked, days: readonly Day[]): number {
-  const today = localDayStart(now);
-  const ownDays = days.filter(({ source }) => source === store.profile.source);
-  const fallen = spentToday - creditsOf(totalOf(days, [], today));
-  return Math.max(0, roundCredits(unansweredSince(ownDays, today) - fallen));
-}
+const ownDaysOf = ({ store }: Context, { days }: Use) => days.filter(({ source }) => source === store.profile.source);
 
-export const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(hostOf(site));
+const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(hostOf(site));
+
+/** A call that no site can be found for goes under the API's own host. */
+export const isBlockable = (provider: Provider, site: string) =>
+  !isOwnSite(provider, site) && site !== new URL(provider.origin).host;
 
 const sitesInUse = ({ store, now }: Context, days: readonly Day[]) =>
   sitesSince(days, store.profile.source, now - SITE_IN_USE_MS).filter((site) => site !== null);
@@ -66,6 +65,8 @@ function outOfReach(context: Context, asked: Asked, use: Use, sitesToday: (strin
   const places: StopReport["outOfReach"] = [];
   if (sitesToday.some((site) => site !== null && isOwnSite(use.provider, site))) places.push("own-site");
   if (sitesToday.includes(null)) places.push("no-site");
+  if (signsSince(ownDaysOf(context, use), SIGN.noOrigin, localDayStart(context.now)).length > 0)
+    places.push("no-origin");
   if (roundCredits(asked.spentToday - reached) > 0) places.push(hasRelay ? "around-relay" : "no-relay");
   return places;
 }
@@ -83,18 +84,20 @@ export function stopOf(
   }
 
   const sitesToday = sitesSince(use.days, source, localDayStart(now));
-  const canBeBlocked = (site: string) => !isIgnored(settings, site) && !isOwnSite(use.provider, site);
+  const canBeBlocked = (site: string) => !isIgnored(settings, site) && isBlockable(use.provider, site);
   const sites = sitesToday.filter((site) => site !== null).filter(canBeBlocked);
   const ignoredHosts = settings.ignoredSites.filter((site) => HOST_NAME.test(site));
   const relay = relaysPart(context, asked);
   const underWay = sum(use.latestCalls.filter(isInFlight), chargeOf);
-  const unanswered = unansweredToday(context, asked, use.days);
+  // A balance shows what the calls before it have cost, as a fall that is in today's spend.
+  const unsettledFrom = Math.max(localDayStart(now), use.balance.includesUpTo ?? 0);
+  const unpricedCredits = unpricedSince(ownDaysOf(context, use), unsettledFrom);
   const stop: StopReport = {
-    room: roundCredits(dailyBudget - spentToday - unanswered - underWay),
-    unanswered,
+    room: roundCredits(dailyBudget - spentToday - unpricedCredits - underWay),
+    unpricedCredits,
     sites: sites.sort(),
     otherSites: [...sitesInUse(context, use.othersDays()), ...ignoredHosts].sort(),
-    stopsScripts: relay.isRefusing || (relay.holdsBudget && spentToday + unanswered >= dailyBudget),
+    stopsScripts: relay.isRefusing || (relay.holdsBudget && spentToday + unpricedCredits >= dailyBudget),
     outOfReach: outOfReach(context, asked, use, sitesToday, relay.holdsBudget),
   };
   const stoppedSites = stop.room <= 0 ? stop.sites : [];

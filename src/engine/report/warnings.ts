@@ -115,7 +115,7 @@ export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
   const spent = dailyBudget !== null && `${formatCredits(spentToday)} of ${formatCredits(dailyBudget)}`;
   const atBudget = stop !== null && stopWords(figures, stop);
   // The calls under way may yet fail, and leave room.
-  const isSettled = stop?.stopsScripts || spentToday + (stop?.unanswered ?? 0) >= (dailyBudget ?? 0);
+  const isSettled = stop?.stopsScripts || spentToday + (stop?.unpricedCredits ?? 0) >= (dailyBudget ?? 0);
   const refusingCap = relayCaps.find(({ isRefusing }) => isRefusing);
   const over = isOverBudget(figures) && { headline: `Over today's budget: ${spent}`, advice: null };
   const trackingError = keys.find((key) => !key.tracked && key.trackingError)?.trackingError;

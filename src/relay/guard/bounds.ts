@@ -2,9 +2,8 @@ import { readOptions } from "../../metering/start-call";
 import type { Provider } from "../../providers/provider";
 import { apiBase, matchEndpoint, pathBelowBase } from "../../providers/requests";
 
-/** What a request limits its own cost to. */
+/** How a request limits its own cost. */
 export interface Limit {
-  credits: number;
   /** The option that sets it, with the greatest value whose bound fits in that room. Undefined if none does. */
   fitting(room: number): { option: string; value: number } | undefined;
 }
@@ -16,7 +15,6 @@ export function limitOf(provider: Provider, method: string, url: URL, body: Uint
   const bound = path !== undefined && options && matchEndpoint(provider, method, path, options)?.endpoint.bound;
   if (!bound) return undefined;
   const { option } = bound;
-  const credits = bound.creditsFor(options);
 
   function fitting(room: number) {
     if (!bound || !option) return undefined;
@@ -29,5 +27,5 @@ export function limitOf(provider: Provider, method: string, url: URL, body: Uint
     }
     return fits > 0 ? { option, value: fits } : undefined;
   }
-  return { credits, fitting };
+  return { fitting };
 }

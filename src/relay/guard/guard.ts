@@ -72,9 +72,9 @@ interface Line {
 const FREE_QUEUE = "";
 
 /** Each script has a turn. No poll waits behind paid calls, and no call with a bound behind an endpoint's first call. */
-function queueOf({ call, run, limitedTo }: Asking): string {
+function queueOf({ call, run }: Asking): string {
   if (call.listPrice === "free") return FREE_QUEUE;
-  return `${run?.id} ${call.site} ${(call.listPrice ?? limitedTo) === undefined ? call.endpoint : ""}`;
+  return `${run?.id} ${call.site} ${(call.listPrice ?? call.limitedTo) === undefined ? call.endpoint : ""}`;
 }
 
 /**

@@ -12,6 +12,7 @@ import {
   type Job,
   jobOf,
   listedAhead,
+  showsGrowth,
   withSighting,
   withWorkAddedElsewhere,
 } from "./job-holds";
@@ -23,8 +24,6 @@ export interface Guardable {
   /** With its listed price. */
   call: Call;
   run: Run | undefined;
-  /** What its request limits its cost to, where it has no listed price. */
-  limitedTo?: number;
 }
 
 const endpointOf = ({ provider, endpoint }: Call) => `${provider} ${endpoint}`;
@@ -42,9 +41,9 @@ export class Holds {
     this.#estimates = new Estimates(tally);
   }
 
-  priceOf({ call, limitedTo }: Guardable): Price & { endpoint: string } {
+  priceOf({ call }: Guardable): Price & { endpoint: string } {
     const endpoint = endpointOf(call);
-    return { ...this.#estimates.priceOf(endpoint, listedPriceOf(call) ?? limitedTo), endpoint };
+    return { ...this.#estimates.priceOf(endpoint, listedPriceOf(call) ?? call.limitedTo), endpoint };
   }
 
   /** Gives why the hold could not be written, and then holds nothing. */
@@ -75,7 +74,8 @@ export class Holds {
     const hold = this.tally.entry(call.id);
     const entry = hold ?? this.#entryFor(guardable, call.startedAt);
     const asked = this.priceOf(guardable);
-    const price = hold ? { ...asked, estimate: hold.spent + hold.held } : asked;
+    // A late hold may have been priced without the request's body.
+    const price = hold ? { ...asked, estimate: Math.max(hold.spent + hold.held, asked.bound ?? 0) } : asked;
     const sighting = sightingOf(call);
     const jobIds = jobIdsOf(call);
     const followed = call.job?.role === "follow" ? this.tally.jobOf(jobIds) : undefined;
@@ -152,7 +152,7 @@ export class Holds {
   /** A job's cost counts when it is seen to grow. */
   #inCurrentPeriod(entry: Entry, poll?: Call): Entry {
     const totals = this.totals.movedTo(entry.totals, this.now());
-    const isGrowing = (poll?.job?.credits ?? 0) > costSoFar(jobOf(entry)).credits;
+    const isGrowing = poll !== undefined && showsGrowth(jobOf(entry), poll);
     const mayCostMore = entry.held > 0 || isGrowing || (poll !== undefined && poll.listPrice !== "free");
     if (!mayCostMore || totals.join() === entry.totals.join()) return entry;
     const [ended, goingOn] = carriedOver(entry, totals);

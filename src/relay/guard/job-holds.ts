@@ -1,5 +1,5 @@
-import type { Sighting } from "../../engine/records/call";
-import { jobCostOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
+import type { Call, Sighting } from "../../engine/records/call";
+import { jobCostOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
 import { roundCredits } from "../../utilities/lists";
 import type { Entry } from "./entry";
 import type { Price } from "./estimates";
@@ -26,6 +26,17 @@ export const withSighting = (job: Job, sighting: Sighting): Job => ({
   ...job,
   sightings: sightingsWorthKeeping([...job.sightings, sighting]),
 });
+
+/** Whether a part of the job's cost is dated with this poll. */
+export function showsGrowth(job: Job, poll: Call): boolean {
+  const sighting = sightingOf(poll);
+  if (!sighting || (sighting.credits ?? 0) <= costSoFar(job).credits) return false;
+  const { steps } = jobCostOf(
+    { startedAt: job.sightings[0]?.from ?? sighting.from },
+    withSighting(job, sighting).sightings,
+  );
+  return steps.some(({ callId }) => callId === poll.id);
+}
 
 /** For a call that adds work to a job, and hands its hold on to it. */
 export function extended(job: Job, { bound, estimate }: Price): Job {

@@ -103,7 +103,7 @@ export class Gate {
       else send();
     };
     this.#waiting.add(moveOn);
-    const takeBack = this.guard.ask({ call, provider, run, limitedTo: limit?.credits, answer });
+    const takeBack = this.guard.ask({ call, provider, run, answer });
     const leave = () => {
       const wasWaiting = this.#waiting.delete(moveOn);
       if (wasWaiting) takeBack();

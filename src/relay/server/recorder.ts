@@ -32,8 +32,6 @@ export interface Ended {
   call: JournalCall;
   provider: Provider;
   run: RunTag | undefined;
-  /** What its request limited its cost to. */
-  limitedTo: number | undefined;
 }
 
 export interface Recording extends Observer {
@@ -79,7 +77,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
       pricing ??= requestBody().then((body) => {
         asked = startCall(provider, { ...sent, body, isBodyUnread: !body }, salt);
         if (!asked) return undefined;
-        if (asked.listPrice !== undefined || !body) return { call: asked };
+        if (asked.limitedTo === undefined || !body) return { call: asked };
         return { call: asked, limit: limitOf(provider, sent.method, new URL(url), body) };
       });
       return pricing;
@@ -89,7 +87,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
     for (const event of ["end", "close"]) request.once(event, () => priced().catch(() => {}));
 
     async function record(endedAt: number, hasClientLeft: boolean) {
-      const limitedTo = (await priced())?.limit?.credits;
+      await priced();
       if (!asked) return;
       // The guard of an outer run has refused it, so the provider never had it.
       if (head && headerValue(head.headers, REFUSED_HEADER)) return onNeverSent(sent.id);
@@ -97,7 +95,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
       const ending = hasClientLeft && endedAt - sent.at < TIMED_OUT_MS ? "cancelled" : "lost";
       let call = head ? withHead(provider, started, head) : withNoReply(started, endedAt, ending);
       if (await reply?.isWhole) call = withBody(provider, call, reader.fields());
-      onEnd({ call: { ...call, journal: journalId, runIds }, provider, run, limitedTo });
+      onEnd({ call: { ...call, journal: journalId, runIds }, provider, run });
     }
 
     return {

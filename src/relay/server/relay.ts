@@ -139,10 +139,10 @@ export class Relay {
     if (!tally.entry(call.id) && caps.applyTo(call.provider, undefined)) caps.holds.holdLate(call);
   }
 
-  #record({ call, provider, run, limitedTo }: Ended): void {
+  #record({ call, provider, run }: Ended): void {
     if (!this.#isRecording) return void this.next.record(call);
     if (call.refusal && isThrottle(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
-    this.#guard.settle({ call, run, limitedTo });
+    this.#guard.settle({ call, run });
     // Only a call with no true bound can pass a cap.
     if (call.job || call.credits > (Number(call.listPrice) || 0)) {
       for (const cap of this.figures.caps.list(provider.id, run).filter(isPassed)) {

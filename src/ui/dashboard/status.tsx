@@ -102,6 +102,9 @@ const REASONS = {
     location.protocol === "moz-extension:"
       ? "Mozilla forbids an add-on to keep anything from a private window, so those calls are not counted."
       : "Allow the extension there in the browser’s settings. No site name is kept.",
+  ...(location.protocol === "moz-extension:" && {
+    "The page was opened from a file.": "Firefox does not show its calls to an add-on. Serve it from localhost.",
+  }),
   "Watching was paused, the site or script is ignored, or site access is missing.": "See the checks above.",
   "It was never sent.": "A reply from the cache, a preflight and a blocked request are not calls.",
   "It is there, but its cost is estimated or unknown.":
