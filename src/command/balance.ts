@@ -31,14 +31,22 @@ async function keyToReadWith(provider: Provider, ending: string | undefined): Pr
   return key;
 }
 
+/** A typed balance needs no key, so a variable that holds none is no fault. */
+function keyInVariable(provider: Provider): string | undefined {
+  try {
+    return parseKey(process.env[keyVariableOf(provider)] ?? "");
+  } catch {
+    return undefined;
+  }
+}
+
 export async function balance({ shipped, values, words: [name = "", ...figure] }: Given): Promise<void> {
   const { options } = readAsked(values, shipped);
   const provider = readProvider(shipped, savedProviders(shipped, options.dataFolder), name, "balance takes");
   const keyEnding = readKeyEnding(values);
   const credits =
     figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
-  const fromVariable = process.env[keyVariableOf(provider)]?.trim();
-  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : fromVariable && parseKey(fromVariable);
+  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : keyInVariable(provider);
   const { account, slip } = await reach(options.dataFolder, process.env, {
     startWith: options,
     async withRelay(relay) {

@@ -3,7 +3,7 @@ import { withNoReply } from "../../src/engine/records/outcome";
 import { iconOf } from "../../src/formats/account-words";
 import { DAY_MS, HOUR_MS, SECOND_MS } from "../../src/utilities/time";
 import { customerOf, many } from "./support/customer";
-import { sentAs } from "./support/host";
+import { providerById, sentAs } from "./support/host";
 
 const MARCH = Date.parse("2027-03-01T00:00Z");
 const PAGE = { url: "https://example.com" };
@@ -64,6 +64,30 @@ describe("a stop", () => {
     expect(await card()).toMatchObject({ stop: { room: 9 }, stoppedUntil: null });
   });
 
+  test("counts them once when a balance that may lag shows them at once", async () => {
+    const { host, account, answer, read, card, stopAt, giveUp } = await customer("serpex");
+    await read();
+    await stopAt(10);
+    await giveUp(4);
+    const { json } = await answer(account.request(providerById("serpex").usage.path));
+    await host.reading({ provider: "serpex", key: account.key }, json, { from: host.now, to: host.now + 10 });
+    host.now += HOUR_MS;
+    expect((await card()).stop.room).toBe(10 - account.books.spent);
+  });
+
+  test("holds no more than a request's limit, and nothing for a session that has none", async () => {
+    const tavily = await customer("tavily");
+    await tavily.stopAt(1_000);
+    await tavily.call("/crawl", { ...PAGE, limit: 500, include_usage: true });
+    await tavily.call("/crawl", { ...PAGE, limit: 5 });
+    expect((await tavily.card()).stop.unpricedCredits).toBeLessThanOrEqual(3);
+
+    const { call, card, stopAt } = await customer("firecrawl");
+    await stopAt(20);
+    for (let sent = 0; sent < 25; sent++) await call("/v2/scrape/abc123/interact", {});
+    expect(await card()).toMatchObject({ calls: 26, stoppedUntil: null });
+  });
+
   test("takes calls with no listed price at their endpoint's last cost", async () => {
     const { account, call, card, stopAt, giveUp } = await customer("scout");
     await stopAt(100);
@@ -109,9 +133,13 @@ test("a cancelled batch costs what the next balance shows", async () => {
   await stopAt(600);
   const { id } = await call("/v2/batch/scrape", { urls: many(2_500) });
   await call(`/v2/batch/scrape/${id}`, undefined, { method: "DELETE" });
-  expect(await card()).toMatchObject({ spentToday: 1, unknownSpend: "job", stoppedUntil: null });
+  expect(await card()).toMatchObject({ spentToday: 1, unknownSpend: "job", stop: { unpricedCredits: 2_500 } });
   await read();
-  expect(await card()).toMatchObject({ spentToday: account.books.spent, remaining: { credits: account.balance } });
+  expect(await card()).toMatchObject({
+    stoppedUntil: null,
+    spentToday: account.books.spent,
+    remaining: { credits: account.balance },
+  });
 });
 
 describe("a look at a job that ended long ago", () => {
@@ -134,6 +162,26 @@ describe("a look at a job that ended long ago", () => {
     ]);
   });
 
+  test("counts it once, if readings showed it going on for over a day", async () => {
+    const { host, account, answer, call, poll, read, card } = await customer("firecrawl", {
+      balance: 3_000,
+      jobSteps: 40,
+    });
+    await read();
+    const path = `/v2/crawl/${(await call("/v2/crawl", { ...PAGE, limit: 400 })).id}`;
+    for (let hour = 0; hour < 40; hour++) {
+      await answer({ ...account.request(path), method: "GET" });
+      host.now += HOUR_MS;
+      await read();
+    }
+    account.finishJobs();
+    await poll(path);
+    expect([(await card()).spent, await host.topUps()]).toEqual([
+      { reported: account.books.spent, estimated: 0, elsewhere: 0 },
+      [],
+    ]);
+  });
+
   async function scoutTask(steps, terms, at) {
     const all = await customer("scout", { ...terms, jobSteps: steps }, at);
     await all.choose(terms.plan);
@@ -148,7 +196,8 @@ describe("a look at a job that ended long ago", () => {
     await type();
     host.now += laterMs;
     await look();
-    expect((await card()).remaining.credits).toBe(account.balance);
+    // The balance may as well have been typed before the job's spend, and have shown a script's.
+    expect((await card()).remaining).toMatchObject({ credits: account.balance, atMost: true });
   });
 
   test("takes nothing from the next month", async () => {

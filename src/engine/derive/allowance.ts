@@ -13,6 +13,9 @@ import { addPoint } from "./prepaid";
  * used by then, and whatever the calls seen do not explain of that was spent elsewhere.
  */
 
+/** A job's cost of less than this share of a balance is taken off it, rather than have the balance become an upper bound. */
+const SLIGHT_SHARE = 0.05;
+
 interface Month extends Cycle {
   charges: Charge[];
   /** Both oldest first. */
@@ -87,7 +90,7 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
 
   let left = plan && wholeAllowance(plan.credits, from);
   let seen = 0;
-  /** The part of the charges under way at the last typed balance that it had shown already. */
+  /** The part of the charges under way at the last typed balance that it may have shown already. */
   let shown = { credits: 0, at: 0 };
   const beganOnPlan = plan !== undefined && choices.some(({ at }) => at < from);
   const points: Point[] = beganOnPlan ? [{ at: from, credits: plan.credits, topUp: 0, kind: POINT.atMost }] : [];
@@ -101,10 +104,13 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
       const credits = event.charge.credits - known;
       shown.credits -= known;
       seen += event.charge.credits;
+      // It may as well have been spend elsewhere that the balance showed.
+      if (left && known > 0) left = { ...left, basis: "estimated", isUpperBound: true };
       if (left && credits > 0) left = { ...left, credits: roundCredits(left.credits - credits), basis: "estimated" };
     } else {
       const { credits, allowance, elsewhere, at } = event.balance;
-      shown = { credits: allowance === undefined ? 0 : Math.max(0, allowance - credits - seen - elsewhere), at };
+      const mayBeShown = allowance === undefined ? 0 : allowance - credits - seen - elsewhere;
+      shown = { credits: mayBeShown > credits * SLIGHT_SHARE ? mayBeShown : 0, at };
       const overage = credits === 0 && allowance !== undefined ? Math.max(0, seen + elsewhere - allowance) : 0;
       const planChange = plan && allowance !== undefined ? plan.credits - allowance : 0;
       const full = highest(typed, (each) => each.credits + each.elsewhere);

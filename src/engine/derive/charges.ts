@@ -1,21 +1,22 @@
 import { countWhile, groupBy, highest, lowest, roundCredits, sum } from "../../utilities/lists";
 import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../utilities/time";
 import type { Call } from "../records/call";
-import { costOfStart } from "../records/job-cost";
+import { costOfStart, type JobStep } from "../records/job-cost";
 import { isInFlight } from "../records/outcome";
 import type { Charge } from "../records/packed";
 
 /** A call with no reply by then no longer keeps a fall from being counted. */
 const REPLY_PATIENCE_MS = 2 * MINUTE_MS;
 
-export function chargesOf(call: Call): Charge[] {
+/** Where replies give balances, those show when a job did its work, so its charge stays open until the poll that named it. */
+export function chargesOf(call: Call, repliesGiveBalance: boolean): Charge[] {
   const { startedAt: from, endedAt: to = from + REPLY_PATIENCE_MS, credits, costBasis } = call;
   const open = Number(isInFlight(call) && costBasis !== "free");
-  const parts = costOfStart(call)?.steps ?? (credits > 0 || open ? [{ from, to, credits }] : []);
+  const parts: JobStep[] = costOfStart(call)?.steps ?? (credits > 0 || open ? [{ from, to, credits }] : []);
   return parts.map((part) => ({
     quarter: quarterOf(from),
     from: part.from,
-    to: part.to,
+    to: repliesGiveBalance ? part.to : (part.doneBy ?? part.to),
     credits: part.credits,
     sure: costBasis === "reported" ? part.credits : 0,
     open,

@@ -10,7 +10,7 @@ import {
   roundCredits,
   sum,
 } from "../../utilities/lists";
-import { MINUTE_MS, minuteOf, quarterOf, type Span } from "../../utilities/time";
+import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
 import type { Call } from "../records/call";
 import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
 import { creditsAtStart, isUnpriced } from "../records/job-cost";
@@ -20,7 +20,9 @@ import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { mayYetCost } from "../records/unpriced";
 import { chargesOf, joinCharges } from "./charges";
+import { repliesGiveBalance } from "./cycles";
 import { joinRefusals, refusalOf } from "./incidents";
+import { joinUnpriced, signsWorthKeeping } from "./signs";
 
 /**
  * What the figures need of a stretch of calls, in a size that does not grow with their number. It is kept apart for each
@@ -92,7 +94,7 @@ const spendOf = (credits: number, isReported = false) => ({
   estimated: isReported ? 0 : credits,
 });
 
-function addCall(summary: Summary, call: Call, peak: number): void {
+function addCall(provider: Provider, summary: Summary, call: Call, peak: number): void {
   const { endpoint, site, startedAt: at, status } = call;
   const quarter = quarterOf(at);
   summary.cells.push({
@@ -111,7 +113,7 @@ function addCall(summary: Summary, call: Call, peak: number): void {
     const spend = spendOf(growth.credits, growth.isReported);
     summary.cells.push({ endpoint: growth.endpoint, site: growth.site, quarter, ...NO_CALL, ...spend });
   }
-  summary.charges.push(...chargesOf(call));
+  summary.charges.push(...chargesOf(call, repliesGiveBalance(provider)));
   const refusal = refusalOf(call);
   if (refusal) summary.refusals.push(refusal);
 
@@ -144,7 +146,7 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
   const calls = observed.filter(isCall);
   for (const { call, value } of slotsInWindow(calls, provider.rateWindowMs)) {
-    if (isOwn(call)) addCall(summaryToAddTo(call), call, value);
+    if (isOwn(call)) addCall(provider, summaryToAddTo(call), call, value);
   }
   const passed = calls.filter(({ status, slots }) => isSuccess(status) && slots > 0);
   const paces = [
@@ -195,34 +197,6 @@ function balancesWorthKeeping(balances: Balance[], atTurns: Set<Balance>): Balan
   const kept = new Set([0, sorted.length - 1, sorted.findLastIndex(({ credits }) => credits === least)]);
   for (const index of rises.slice(0, MAX_RISES)) kept.add(index - 1).add(index);
   return sorted.filter((balance, index) => kept.has(index) || atTurns.has(balance));
-}
-
-function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[] {
-  return [...groupBy(signs, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
-    ofKind.sort((a, b) => a.at - b.at || a.value - b.value);
-    if (kind === SIGN.inFlight || kind === SIGN.runStarted || kind === SIGN.unpriced) return ofKind;
-    if (kind === SIGN.reply) {
-      // Enough to tell whether any came between two calls that got none.
-      const lostAt = [0, ...refusals.flatMap(({ cause, firstAt }) => (cause === "no-reply" ? firstAt : []))];
-      return [...new Set(lostAt.flatMap((lost) => ofKind[countWhile(ofKind, ({ at }) => at <= lost)] ?? []))];
-    }
-    // One that is both earlier and weaker than another ends nothing that the other does not.
-    const kept: Sign[] = [];
-    for (const sign of ofKind.reverse()) if (sign.value > (kept.at(-1)?.value ?? -1)) kept.push(sign);
-    return kept;
-  });
-}
-
-/** Adds up those that no balance comes between, since a balance settles all that came before it. */
-function joinUnpriced(signs: Sign[], cuts: readonly Span[]): Sign[] {
-  const instants = cuts.map(({ from }) => from).sort((a, b) => a - b);
-  const unpriced = signs.filter(({ kind }) => kind === SIGN.unpriced);
-  const joined = [...groupBy(unpriced, ({ at }) => countWhile(instants, (cut) => cut <= at)).values()].map((same) => ({
-    ...same[0],
-    at: highest(same, ({ at }) => at),
-    value: roundCredits(sum(same, ({ value }) => value)),
-  }));
-  return [...signs.filter(({ kind }) => kind !== SIGN.unpriced), ...joined];
 }
 
 function joinCells(cells: Summary["cells"]): Summary["cells"] {

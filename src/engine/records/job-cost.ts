@@ -13,6 +13,8 @@ export interface JobStep extends Span {
   credits: number;
   /** The call that showed it, if that is not the start. */
   callId?: string;
+  /** When the work is taken to have been done, if the poll that showed it came much later. */
+  doneBy?: number;
 }
 
 export interface JobCost {
@@ -70,9 +72,9 @@ function stepsTold(startedAt: number, sightings: readonly Sighting[], whole: num
   let since = startedAt;
   for (const { from, to, credits: told = 0, callId, pending, isCancel } of sightings) {
     const credits = roundCredits(Math.min(told, whole) - cost);
-    const doneBy = pending || isCancel ? to : Math.min(to, since + LONGEST_JOB_MS);
-    if (credits > 0)
-      steps.push({ from: Math.min(since, to), to: doneBy, credits, callId: doneBy === to ? callId : undefined });
+    const doneBy = since + LONGEST_JOB_MS;
+    const isLateLook = !pending && !isCancel && to > doneBy;
+    if (credits > 0) steps.push({ from: Math.min(since, to), to, credits, ...(isLateLook ? { doneBy } : { callId }) });
     if (credits < 0) continue;
     cost += credits;
     since = Math.max(since, from);

@@ -7,18 +7,22 @@ import { isSuccess } from "./outcome";
 const LEAST_PRICE = 1;
 
 function likelyPriceOf({ expectedPrice, listPrice, limitedTo }: Call): number {
-  return expectedPrice ?? (typeof listPrice === "number" ? listPrice : limitedTo) ?? LEAST_PRICE;
+  if (typeof listPrice === "number") return expectedPrice ?? listPrice;
+  if (limitedTo === undefined) return expectedPrice ?? LEAST_PRICE;
+  return Math.min(expectedPrice ?? limitedTo, limitedTo);
 }
 
 /**
- * What a call may cost beyond its `credits`: all of its price while no reply has priced it, and the rest of a job that has
- * not been seen to end. A provider also bills a call that the caller gave up on. No total counts this, but a stop does.
+ * What a call may cost beyond its `credits`: all of its price while no reply has priced it, and the rest of a job's price or
+ * limit until its whole cost is known. A provider also bills a call that the caller gave up on. No total counts this, but a stop does.
  */
 export function mayYetCost(call: Call): number {
   const job = costOfStart(call);
   if (job) {
-    const whole = likelyPriceOf(call) + sum(call.job?.sightings ?? [], ({ addedPrice = 0 }) => addedPrice);
-    return job.hasEnded ? 0 : roundCredits(Math.max(0, whole - job.credits));
+    const { listPrice, limitedTo = 0 } = call;
+    const added = sum(call.job?.sightings ?? [], ({ addedPrice = 0 }) => addedPrice);
+    const most = (typeof listPrice === "number" ? listPrice : limitedTo) + added;
+    return job.hasEnded && !job.isAtLeast ? 0 : roundCredits(Math.max(0, most - job.credits));
   }
   const hasFailed = call.status !== undefined && !isSuccess(call.status);
   return call.costBasis === "unpriced" && !hasFailed ? likelyPriceOf(call) : 0;

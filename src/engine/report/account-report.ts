@@ -1,6 +1,6 @@
 import type { Provider } from "../../providers/provider";
 import { byId, groupBy, highest, lowest, reused } from "../../utilities/lists";
-import { DAY_MS, isoOrNull, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
+import { DAY_MS, isoOrNull, localDayStart, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
 import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { periodOf, periodStart } from "../derive/plans";
@@ -23,7 +23,7 @@ import {
   scaleOf,
   uncountedInCycle,
   unknownSpendOf,
-  unpricedSinceBalance,
+  unsettledCredits,
 } from "./balance";
 import { detailsOf } from "./details";
 import { incidentReport, TOO_DEAR } from "./incident-words";
@@ -102,12 +102,16 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
       now,
     });
     const uncounted = uncountedInCycle(balance, shared.days, shared.falls);
-    const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart);
-    const unpricedCredits = unpricedSinceBalance(balance, shared.days);
+    const unsettled = (spending: Spending, from: number) =>
+      unsettledCredits(balance, provider.balanceLagMs, spending, from);
+    const unpricedCredits = balance.left?.seenAt === undefined ? 0 : unsettled(shared, 0);
+    const ofPages = own.days.filter(({ source }) => source === store.profile.source);
+    const unpricedToday = unsettled({ ...own, days: ofPages }, localDayStart(now));
+    const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart, unpricedCredits);
     const listed = incidents
       .slice(0, MAX_INCIDENTS)
       .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
-    return { ...spend, uncounted, unknownSpend, unpricedCredits, incidents, listed };
+    return { ...spend, uncounted, unknownSpend, unpricedCredits, unpricedToday, incidents, listed };
   });
 }
 
@@ -150,7 +154,7 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
   const isNeighbour = (other: Account) => other !== account && other.provider === provider.id;
   const othersDays = () => recentDaysOf(recent, recent.accounts.filter(isNeighbour));
-  const use = { provider, days: seen.days, latestCalls: calls, othersDays, balance };
+  const use = { provider, days: seen.days, latestCalls: calls, othersDays, unpricedCredits: past.unpricedToday };
   const figures: AccountFigures = {
     ...details,
     period: periodOf(provider),

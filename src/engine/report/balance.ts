@@ -1,5 +1,5 @@
 import type { Provider } from "../../providers/provider";
-import { creditsOf, groupBy, highest, lowest, memoized } from "../../utilities/lists";
+import { creditsOf, groupBy, highest, lowest, memoized, roundCredits, sum } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, quarterStart, type Span, toIso, utcDayOf } from "../../utilities/time";
 import { keysOf, type Pool } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
@@ -16,6 +16,7 @@ import type { Fall, Point } from "../records/packed";
 import { POINT, POINTS } from "../records/packed";
 import { pausesOf } from "../records/profile";
 import type { AccountReport, Remaining } from "./report";
+import type { Spending } from "./spend";
 
 /** A balance that never held this many calls gives a gauge no scale. */
 const FEWEST_CALLS_IN_GAUGE = 10;
@@ -29,8 +30,6 @@ export interface Balance {
   cycle: Cycle;
   /** Absent while it is unknown. */
   left?: Left;
-  /** All that was billed before this is in the balance last seen. Absent if none was seen. */
-  includesUpTo?: number;
 }
 
 function leftIn(cycle: Cycle, followed: Left | undefined, now: number): Left | undefined {
@@ -47,8 +46,7 @@ function leftIn(cycle: Cycle, followed: Left | undefined, now: number): Left | u
 export function balanceOf({ store, now }: Context, provider: Provider, pool: Pool): Balance {
   const cycles = cyclesOf(provider, keysOf(pool));
   const cycle = cycles.at(now);
-  const left = leftIn(cycle, store.peek("pools", pool[0].id)?.left, now);
-  return { cycles, cycle, left, includesUpTo: left?.seenAt && left.seenAt - provider.balanceLagMs };
+  return { cycles, cycle, left: leftIn(cycle, store.peek("pools", pool[0].id)?.left, now) };
 }
 
 export function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
@@ -142,17 +140,27 @@ function hasCalled(ignoredEntry: string, days: readonly Day[]): boolean {
 /** A stray timeout is within the room that a claim leaves. Unpriced calls cast doubt from this share of what is left. */
 const UNPRICED_SHARE = 0.05;
 
-export const unpricedSinceBalance = ({ includesUpTo }: Balance, days: readonly Day[]) =>
-  includesUpTo === undefined ? 0 : unpricedSince(days, includesUpTo);
+/**
+ * What the unpriced calls since `from` may cost, where no balance has shown that. One that lags may or may not have the calls
+ * just before it, so it settles only as many of those as it fell by.
+ */
+export function unsettledCredits({ left }: Balance, lagMs: number, { days, falls }: Spending, from: number): number {
+  const seenAt = left?.seenAt ?? 0;
+  const after = unpricedSince(days, Math.max(from, seenAt));
+  const justBefore = unpricedSince(days, Math.max(from, seenAt - lagMs)) - after;
+  const fallen = sum(falls, ({ to, credits }) => (to > seenAt - lagMs ? credits : 0));
+  return roundCredits(after + Math.max(0, justBefore - fallen));
+}
 
 /** `days` are those of the balance's pool. */
 export function unknownSpendOf(
   { store, now }: Context,
-  balance: Balance,
+  { left }: Balance,
   days: readonly Day[],
   startsJob: (endpoint: string) => boolean,
+  unpricedCredits: number,
 ): AccountReport["unknownSpend"] {
-  const { seenAt, credits = 0 } = balance.left ?? {};
+  const { seenAt, credits = 0 } = left ?? {};
   if (seenAt === undefined) return null;
   const jobDays = days
     .filter(({ day }) => day >= utcDayOf(seenAt))
@@ -165,5 +173,5 @@ export function unknownSpendOf(
   });
   if (mayHaveSpent) return "ignored";
   // Last, since only this doubt has a known size.
-  return unpricedSinceBalance(balance, days) > Math.abs(credits) * UNPRICED_SHARE ? "unpriced" : null;
+  return unpricedCredits > Math.abs(credits) * UNPRICED_SHARE ? "unpriced" : null;
 }

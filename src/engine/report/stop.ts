@@ -1,7 +1,7 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, roundCredits, sum } from "../../utilities/lists";
 import { DAY_MS, localDayStart, toIso } from "../../utilities/time";
-import { signsSince, totalOf, unpricedSince } from "../derive/totals";
+import { signsSince, totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
@@ -9,7 +9,6 @@ import { isInFlight } from "../records/outcome";
 import { SIGN } from "../records/packed";
 import { isIgnored } from "../records/settings";
 import { mayYetCost } from "../records/unpriced";
-import type { Balance } from "./balance";
 import { hasNotLifted } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
 import { blocksOf, hostOf, isBlocked, sitesSince } from "./sites";
@@ -22,7 +21,7 @@ interface Use {
   provider: Provider;
   days: readonly Day[];
   latestCalls: readonly Call[];
-  balance: Balance;
+  unpricedCredits: number;
   /** The recent days of the provider's other accounts. */
   othersDays(): readonly Day[];
 }
@@ -34,8 +33,6 @@ const HOST_NAME = /^[a-z\d_.-]+$/;
 
 /** What a call counts for against a budget. */
 export const chargeOf = (call: Call) => call.credits + mayYetCost(call);
-
-const ownDaysOf = ({ store }: Context, { days }: Use) => days.filter(({ source }) => source === store.profile.source);
 
 const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(hostOf(site));
 
@@ -65,8 +62,8 @@ function outOfReach(context: Context, asked: Asked, use: Use, sitesToday: (strin
   const places: StopReport["outOfReach"] = [];
   if (sitesToday.some((site) => site !== null && isOwnSite(use.provider, site))) places.push("own-site");
   if (sitesToday.includes(null)) places.push("no-site");
-  if (signsSince(ownDaysOf(context, use), SIGN.noOrigin, localDayStart(context.now)).length > 0)
-    places.push("no-origin");
+  const ownDays = use.days.filter((day) => day.source === source);
+  if (signsSince(ownDays, SIGN.noOrigin, localDayStart(context.now)).length > 0) places.push("no-origin");
   if (roundCredits(asked.spentToday - reached) > 0) places.push(hasRelay ? "around-relay" : "no-relay");
   return places;
 }
@@ -89,9 +86,7 @@ export function stopOf(
   const ignoredHosts = settings.ignoredSites.filter((site) => HOST_NAME.test(site));
   const relay = relaysPart(context, asked);
   const underWay = sum(use.latestCalls.filter(isInFlight), chargeOf);
-  // A balance shows what the calls before it have cost, as a fall that is in today's spend.
-  const unsettledFrom = Math.max(localDayStart(now), use.balance.includesUpTo ?? 0);
-  const unpricedCredits = unpricedSince(ownDaysOf(context, use), unsettledFrom);
+  const { unpricedCredits } = use;
   const stop: StopReport = {
     room: roundCredits(dailyBudget - spentToday - unpricedCredits - underWay),
     unpricedCredits,

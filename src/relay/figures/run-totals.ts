@@ -75,7 +75,8 @@ function costOf(call: Counted, runId: string, read: Read): { credits: number; is
   const { steps, isAtLeast } = jobCostOf(call, told);
   const isInSpan = ({ callId, to }: JobStep) => (callId ? to : call.startedAt) >= read.since;
   const cost = sum(steps.filter(isInSpan), (step) => step.credits);
-  const isOthers = ({ callId = "" }: Sighting) => read.calls.get(callId)?.runIds.includes(runId) === false;
+  const isOthers = ({ callId = "", from }: Sighting) =>
+    from >= read.since && !read.calls.get(callId)?.runIds.includes(runId);
   const addedByOthers = sum(told.filter(isOthers), ({ addedPrice = 0 }) => addedPrice);
   return { credits: Math.max(0, cost - addedByOthers), isAtLeast };
 }
