@@ -1,10 +1,21 @@
-import { countWhile, groupBy, highest, roundCredits, sum } from "../../utilities/lists";
-import type { Span } from "../../utilities/time";
-import type { Refusals } from "../records/day";
-import { SIGN, type Sign } from "../records/packed";
+import { countWhile, groupBy, highest, memoized, roundCredits, sum } from "../../utilities/lists";
+import { type Span, utcDayOf } from "../../utilities/time";
+import type { Day, Refusals } from "../records/day";
+import { SIGN, SIGNS, type Sign } from "../records/packed";
 
-// Thins a stretch's signs out, so that their number does not grow with that of its calls.
+export const signsIn = memoized((day: Day) => groupBy(SIGNS.unpack(day.signs), ({ kind }) => kind));
 
+/** The signs of one kind from an instant on. A job's sign is in the day of its start, which may be the one before. */
+export function signsSince(days: readonly Day[], kind: number, from: number): Sign[] {
+  const firstDay = utcDayOf(from) - 1;
+  return days.flatMap((day) => (day.day >= firstDay && signsIn(day).get(kind)) || []).filter(({ at }) => at >= from);
+}
+
+/** What the calls that were last heard of since then may yet turn out to cost. */
+export const unpricedSince = (days: readonly Day[], from: number) =>
+  roundCredits(sum(signsSince(days, SIGN.unpriced, from), ({ value }) => value));
+
+/** So that the number of a stretch's signs does not grow with that of its calls. */
 export function signsWorthKeeping(signs: Sign[], refusals: readonly Refusals[]): Sign[] {
   return [...groupBy(signs, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
     ofKind.sort((a, b) => a.at - b.at || a.value - b.value);

@@ -1,8 +1,8 @@
-import { roundCredits, sum } from "../../utilities/lists";
-import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span, utcDayOf } from "../../utilities/time";
+import { roundCredits } from "../../utilities/lists";
+import { DAY_MS, localDayStart, QUARTER_MS, quarterOf, type Span } from "../../utilities/time";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
-import { CELLS, FALLS, type Fall, SIGN, SIGNS, type Sign } from "../records/packed";
+import { CELLS, FALLS, type Fall } from "../records/packed";
 
 export const KEPT_DAYS = 400;
 
@@ -88,16 +88,6 @@ export function totalOf(days: Iterable<Day>, falls: readonly Fall[] = [], from =
   sumTotals(days, falls, () => (at) => (at >= from ? sums : undefined));
   return sums;
 }
-
-/** The signs of one kind from an instant on. A job's sign is in the day of its start, which may be the one before. */
-export function signsSince(days: readonly Day[], kind: number, from: number): Sign[] {
-  const signs = days.flatMap(({ day, signs }) => (day >= utcDayOf(from) - 1 ? SIGNS.unpack(signs) : []));
-  return signs.filter((sign) => sign.kind === kind && sign.at >= from);
-}
-
-/** What the calls that were last heard of since then may yet turn out to cost. */
-export const unpricedSince = (days: readonly Day[], from: number) =>
-  roundCredits(sum(signsSince(days, SIGN.unpriced, from), ({ value }) => value));
 
 /** False when nothing was watching for all of a stretch of time, so that finding no spend in it proves nothing. */
 export const wasWatched = ({ from, to }: Span, firstSeenAt: number, gaps: readonly Span[]) =>

@@ -1,16 +1,17 @@
 import type { Cause, Provider } from "../../providers/provider";
-import { groupBy, highest, memoized, sum } from "../../utilities/lists";
+import { groupBy, highest, sum } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../../utilities/time";
 import { CLOCK_JITTER_MS } from "../changes/clock";
 import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";
 import { planById } from "../derive/plans";
+import { signsIn } from "../derive/signs";
 import type { Call } from "../records/call";
 import { recentDaysStart } from "../records/context";
 import type { Day } from "../records/day";
 import { type Cap, type Key, type LATEST_LIMITS, planChoicesOf } from "../records/key";
 import { canHaveBalance } from "../records/key-kinds";
-import { SIGN, SIGNS, type Sign, SUCCESS } from "../records/packed";
+import { SIGN, type Sign, SUCCESS } from "../records/packed";
 import type { Balance } from "./balance";
 import { retryAtOf } from "./incident-words";
 import type { AccountReport, Pressure } from "./report";
@@ -26,8 +27,6 @@ export interface Seen {
 
 /** A call with no reply by then is taken to be lost, whatever became of its end. */
 const LONGEST_FLIGHT_MS = 5 * MINUTE_MS;
-
-const signsIn = memoized((day: Day) => groupBy(SIGNS.unpack(day.signs), ({ kind }) => kind));
 
 /** How many signs of one kind there are from an instant on, with at least this value. */
 function countSigns({ days }: Seen, kind: number, since: number, least = 0): number {

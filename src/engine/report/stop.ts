@@ -1,7 +1,8 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, roundCredits, sum } from "../../utilities/lists";
 import { DAY_MS, localDayStart, toIso } from "../../utilities/time";
-import { signsSince, totalOf } from "../derive/totals";
+import { signsSince } from "../derive/signs";
+import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
