@@ -182,16 +182,21 @@ describe("a look at a job that ended long ago", () => {
     ]);
   });
 
-  async function scoutTask(steps, terms, at) {
+  async function scoutTask(steps, terms, at, isPlanChosen = true) {
     const all = await customer("scout", { ...terms, jobSteps: steps }, at);
-    await all.choose(terms.plan);
+    if (isPlanChosen) await all.choose(terms.plan);
     const path = `/tasks/runs/${(await all.call("/task", {})).task_id}`;
     for (let step = 0; step < steps; step++) await all.answer(all.account.request(path));
     return { ...all, look: () => all.call(path) };
   }
 
-  test.each([HOUR_MS, 2 * DAY_MS])("takes nothing from a balance typed after its end, %i ms on", async (laterMs) => {
-    const { host, account, type, look, card } = await scoutTask(400, { plan: "builder" }, MARCH);
+  test.each([
+    ["an hour on", HOUR_MS, true],
+    ["two days on", 2 * DAY_MS, true],
+    ["an hour on, with no plan chosen", HOUR_MS, false],
+    ["two days on, with no plan chosen", 2 * DAY_MS, false],
+  ])("takes nothing from a balance typed after its end, %s", async (_, laterMs, isPlanChosen) => {
+    const { host, account, type, look, card } = await scoutTask(400, { plan: "builder" }, MARCH, isPlanChosen);
     host.now += HOUR_MS;
     await type();
     host.now += laterMs;

@@ -36,7 +36,7 @@ function planIdAt(choices: readonly PlanChoice[], instant: number) {
   return planId;
 }
 
-/** Each typed balance with the allowance that it was a part of, and the month's spend elsewhere up to it. */
+/** Each typed balance with the allowance that it was a part of, and the month's charges begun and spend elsewhere up to it. */
 function readTyped(provider: Provider, { typed, choices, charges, size }: Month) {
   const seenBy = (at: number) => roundCredits(sum(charges, ({ from, credits }) => (from <= at ? credits : 0)));
   const largest = highest(provider.plans ?? [], ({ credits }) => credits);
@@ -47,10 +47,12 @@ function readTyped(provider: Provider, { typed, choices, charges, size }: Month)
     // A balance above every allowance that it could be a part of is a slip, or holds credits that we know nothing of.
     const allowance = [then, size].find((credits) => credits !== undefined && credits >= balance.credits);
     const whole = choices.length === 0 && balance.credits <= largest ? fullest : allowance;
+    const begun = seenBy(balance.at);
     return {
       ...balance,
       allowance,
-      elsewhere: whole === undefined ? undefined : whole - balance.credits - seenBy(balance.at),
+      begun,
+      elsewhere: whole === undefined ? undefined : whole - balance.credits - begun,
     };
   });
   // A later balance overrules an earlier one that was too low. A zero cannot: it hides any overage.
@@ -108,8 +110,10 @@ export function followMonth(provider: Provider, month: Month): { falls: Fall[]; 
       if (left && known > 0) left = { ...left, basis: "estimated", isUpperBound: true };
       if (left && credits > 0) left = { ...left, credits: roundCredits(left.credits - credits), basis: "estimated" };
     } else {
-      const { credits, allowance, elsewhere, at } = event.balance;
-      const mayBeShown = allowance === undefined ? 0 : allowance - credits - seen - elsewhere;
+      const { credits, allowance, begun, elsewhere, at } = event.balance;
+      const underWay = begun - seen;
+      // Only a known allowance can rule out that the balance showed all of those charges.
+      const mayBeShown = allowance === undefined ? underWay : allowance - credits - seen - elsewhere;
       shown = { credits: mayBeShown > credits * SLIGHT_SHARE ? mayBeShown : 0, at };
       const overage = credits === 0 && allowance !== undefined ? Math.max(0, seen + elsewhere - allowance) : 0;
       const planChange = plan && allowance !== undefined ? plan.credits - allowance : 0;
