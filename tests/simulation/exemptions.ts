@@ -2,7 +2,8 @@
 export const EXEMPTIONS = {
   "spend before the first balance": "Nothing says what there was before it.",
   "a job at work as a balance was taken": "Nothing says how much of its cost that balance included.",
-  "a job that works for days": "The simulators' jobs work only when polled, and a real one would have ended.",
+  "a job that works for days":
+    "The simulators' jobs work only when polled. A real one is taken to have ended after two days, or after a day with no poll. unpriced.test.ts covers a late look at one that has.",
   "a call at the instant of a renewal": "Nothing says which cycle it was billed to.",
   "a renewal that no reading has named": "Only a reading says when a preset's credits renew.",
   "history past its keeping time": "Totals are kept for 400 days, so a longer life could not be judged whole.",

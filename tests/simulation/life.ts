@@ -352,8 +352,12 @@ export class Life {
     },
     poll: async ({ polls }) => {
       const job = this.jobs.at(-1);
-      if (job && !exempt("a job that works for days", this.world.now - job.start.at > 2 * DAY))
-        await this.#poll(job, polls);
+      if (!job) return;
+      const { now } = this.world;
+      const lastReply = job.polls.at(-1) ?? job.start;
+      const wasLeftAtWork = job.endings.length === 0 && now - lastReply.at > DAY - MINUTE;
+      if (exempt("a job that works for days", wasLeftAtWork || now - job.start.at > 2 * DAY)) return;
+      await this.#poll(job, polls);
     },
     /** Its work is done within the hour. With no polls, a webhook delivers it, and only readings show its cost. */
     "priced job": async ({ key, by, urls, polls }, customer) => {
