@@ -2,22 +2,20 @@ import { readOptions } from "../../metering/start-call";
 import type { Provider } from "../../providers/provider";
 import { apiBase, matchEndpoint, pathBelowBase } from "../../providers/requests";
 
-/** How a request limits its own cost. */
-export interface Limit {
-  /** The option that sets it, with the greatest value whose bound fits in that room. Undefined if none does. */
-  fitting(room: number): { option: string; value: number } | undefined;
-}
+/** The option that limits a request's cost, with the greatest value whose bound fits in that room. Undefined if none does. */
+export type FittingLimit = (room: number) => { option: string; value: number } | undefined;
 
-/** Undefined for a request whose cost has no limit that is known. */
-export function limitOf(provider: Provider, method: string, url: URL, body: Uint8Array): Limit | undefined {
-  const path = pathBelowBase(apiBase(provider), url);
-  const options = readOptions(url.searchParams, new TextDecoder().decode(body));
-  const bound = path !== undefined && options && matchEndpoint(provider, method, path, options)?.endpoint.bound;
-  if (!bound) return undefined;
-  const { option } = bound;
+/** The request is read only when this is asked, since only a refusal needs it. */
+export function fittingLimitOf(provider: Provider, method: string, address: string, body: Uint8Array): FittingLimit {
+  return (room) => {
+    const url = new URL(address);
+    const path = pathBelowBase(apiBase(provider), url);
+    const options = readOptions(url.searchParams, new TextDecoder().decode(body));
+    if (path === undefined || !options) return undefined;
+    const bound = matchEndpoint(provider, method, path, options)?.endpoint.bound;
+    if (!bound?.option) return undefined;
 
-  function fitting(room: number) {
-    if (!bound || !option) return undefined;
+    const { option } = bound;
     let fits = 0;
     let tooMuch = 2 ** 30;
     while (tooMuch - fits > 1) {
@@ -26,6 +24,5 @@ export function limitOf(provider: Provider, method: string, url: URL, body: Uint
       else tooMuch = value;
     }
     return fits > 0 ? { option, value: fits } : undefined;
-  }
-  return { fitting };
+  };
 }

@@ -2,7 +2,7 @@ import { type CapReport, REFUSED_WORDS } from "../../formats/relay";
 import { codeOf } from "../../utilities/errors";
 import { roundCredits } from "../../utilities/lists";
 import { formatCredits, formatWait, plural } from "../../utilities/words";
-import type { Limit } from "./bounds";
+import type { FittingLimit } from "./bounds";
 import { LONGEST_CAP_WAIT_MS, type Refusal } from "./guard";
 
 const NAMES = {
@@ -44,18 +44,18 @@ export function describeCap(cap: CapReport): string {
 
 function whyCapRefused(
   { cap, bound = 0, isFull }: Extract<Refusal, { reason: "cap" }>,
-  limit: Limit | undefined,
+  limit: FittingLimit | undefined,
 ): string {
   if (cap.room === 0) return describeCap(cap);
   if (!isFull) {
     return `${describeCounts(cap)}. The calls in flight did not end within ${formatWait(LONGEST_CAP_WAIT_MS)}`;
   }
-  const fitting = limit?.fitting(cap.room);
+  const fitting = limit?.(cap.room);
   const smaller = fitting ? `, but would fit with ${fitting.option}: ${fitting.value}` : "";
   return `${describeCounts(cap)}. The call may cost ${formatCredits(bound)}${smaller}. The cap lifts ${whenItLifts(cap)}`;
 }
 
-export function whyRefused(refusal: Refusal, limit?: Limit): string {
+export function whyRefused(refusal: Refusal, limit?: FittingLimit): string {
   switch (refusal.reason) {
     case "unwritable":
       return `under a cap a call is first written to disk, and that failed (${codeOf(refusal.error)})`;

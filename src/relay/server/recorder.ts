@@ -9,7 +9,7 @@ import type { Provider } from "../../providers/provider";
 import { type HeaderList, headerValue, isEventStream } from "../../providers/requests";
 import { type JournalCall, type RunTag, withOuterRuns } from "../control/control";
 import type { Identity } from "../data-folder/data-folder";
-import { type Limit, limitOf } from "../guard/bounds";
+import { type FittingLimit, fittingLimitOf } from "../guard/bounds";
 import type { Observer } from "../network/forward";
 import { toPairs } from "../network/header-lines";
 import { copyBody, copyRequest } from "./body-copy";
@@ -36,7 +36,7 @@ export interface Ended {
 
 export interface Recording extends Observer {
   /** The call with its listed price, or else with any limit that its request sets. Undefined for what is no call. */
-  priced(): Promise<{ call: Call; limit?: Limit } | undefined>;
+  priced(): Promise<{ call: Call; limit?: FittingLimit } | undefined>;
 }
 
 interface Sink {
@@ -78,7 +78,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
         asked = startCall(provider, { ...sent, body, isBodyUnread: !body }, salt);
         if (!asked) return undefined;
         if (asked.limitedTo === undefined || !body) return { call: asked };
-        return { call: asked, limit: limitOf(provider, sent.method, new URL(url), body) };
+        return { call: asked, limit: fittingLimitOf(provider, sent.method, url, body) };
       });
       return pricing;
     }
