@@ -82,8 +82,13 @@ function stepsTold(startedAt: number, sightings: readonly Sighting[], whole: num
   return steps;
 }
 
-/** Work at a listed price is billed at some time between the call that asked for it and the job's end. What a cancel
- * cut short has no known cost. */
+/** The listed price of the work that these calls added to their job. */
+export const addedPriceOf = (sightings: readonly Sighting[]) => sum(sightings, ({ addedPrice = 0 }) => addedPrice);
+
+/**
+ * Work at a listed price is billed at some time between the call that asked for it and the job's end. What a cancel cut
+ * short has no known cost.
+ */
 function stepsListed({ startedAt, listPrice }: JobStart, sightings: readonly Sighting[]): JobStep[] {
   const added = sightings.map(({ from, addedPrice = 0, callId }) => ({ from, credits: addedPrice, callId }));
   const asked = [{ from: startedAt, credits: Number(listPrice) || 0 }, ...added].filter(({ credits }) => credits > 0);
@@ -113,8 +118,7 @@ export function jobCostOf(start: JobStart, sightings: readonly Sighting[]): JobC
   const steps = stepsListed(start, sightings);
   const credits = roundCredits(sum(steps, (step) => step.credits));
   const { listPrice } = start;
-  const added = sum(sightings, ({ addedPrice = 0 }) => addedPrice);
-  const isListed = typeof listPrice === "number" && credits === roundCredits(listPrice + added);
+  const isListed = typeof listPrice === "number" && credits === roundCredits(listPrice + addedPriceOf(sightings));
   return { credits, basis: isListed || credits > 0 ? "price-list" : "unpriced", hasEnded, isAtLeast: !isListed, steps };
 }
 

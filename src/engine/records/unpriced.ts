@@ -1,6 +1,6 @@
-import { roundCredits, sum } from "../../utilities/lists";
+import { roundCredits } from "../../utilities/lists";
 import type { Call } from "./call";
-import { costOfStart } from "./job-cost";
+import { addedPriceOf, costOfStart } from "./job-cost";
 import { isSuccess } from "./outcome";
 
 /** So that a cost which is never learned cannot run past a budget uncounted. */
@@ -20,7 +20,7 @@ export function mayYetCost(call: Call): number {
   const job = costOfStart(call);
   if (job) {
     const { listPrice, limitedTo = 0 } = call;
-    const added = sum(call.job?.sightings ?? [], ({ addedPrice = 0 }) => addedPrice);
+    const added = addedPriceOf(call.job?.sightings ?? []);
     const most = (typeof listPrice === "number" ? listPrice : limitedTo) + added;
     return job.hasEnded && !job.isAtLeast ? 0 : roundCredits(Math.max(0, most - job.credits));
   }

@@ -1,5 +1,12 @@
 import type { Sighting } from "../../engine/records/call";
-import { type JobStep, jobCostOf, jobIdsOf, sightingOf, sightingsWorthKeeping } from "../../engine/records/job-cost";
+import {
+  addedPriceOf,
+  type JobStep,
+  jobCostOf,
+  jobIdsOf,
+  sightingOf,
+  sightingsWorthKeeping,
+} from "../../engine/records/job-cost";
 import { isBadKey, isThrottle } from "../../engine/records/outcome";
 import { getOrMake, groupBy, roundCredits, sum } from "../../utilities/lists";
 import type { JournalCall } from "../control/control";
@@ -77,7 +84,7 @@ function costOf(call: Counted, runId: string, read: Read): { credits: number; is
   const cost = sum(steps.filter(isInSpan), (step) => step.credits);
   const isOthers = ({ callId = "", from }: Sighting) =>
     from >= read.since && !read.calls.get(callId)?.runIds.includes(runId);
-  const addedByOthers = sum(told.filter(isOthers), ({ addedPrice = 0 }) => addedPrice);
+  const addedByOthers = addedPriceOf(told.filter(isOthers));
   return { credits: Math.max(0, cost - addedByOthers), isAtLeast };
 }
 
