@@ -2,7 +2,7 @@ import browser from "webextension-polyfill";
 import type { Status } from "../engine/report/report";
 import { severityOf } from "../engine/report/status";
 import { relayCapWords } from "../engine/report/stop-words";
-import { isShown } from "../formats/account-words";
+import { isShown, providerNameIn } from "../formats/account-words";
 import type { Report } from "../formats/report";
 import { accountTitle } from "../utilities/words";
 
@@ -19,13 +19,16 @@ const TEXTS: Partial<Record<Status["kind"] | Status["level"], string>> = {
   stopped: "cap",
 };
 
-function badgeOf({ accounts, problems, settings, siteAccess, relayGuard }: Report) {
+function badgeOf(report: Report) {
+  const { accounts, problems, settings, siteAccess, relayGuard } = report;
   if (settings.paused) return { text: "off", color: GREY, title: `${NAME}: paused` };
   const worst = accounts.find((account) => isShown(account) && severityOf(account) > 0);
-  // A cap can refuse a provider's very first call, and then there is no account to show it.
+  // A cap is on a provider, and says nothing of which account's calls it has refused.
   const cap = relayGuard.caps.find(({ isRefusing }) => isRefusing);
-  if (cap && worst?.status.level !== "blocked") {
-    return { text: "cap", color: COLOURS.blocked, title: `${NAME}: ${relayCapWords(cap).headline}` };
+  const isOnlyCapped = worst?.status.kind === "stopped" && !worst.stoppedUntil;
+  if (cap && (worst?.status.level !== "blocked" || isOnlyCapped)) {
+    const title = `${providerNameIn(report, cap.provider)}: ${relayCapWords(cap).headline}`;
+    return { text: "cap", color: COLOURS.blocked, title };
   }
   if (worst) {
     const { kind, level, headline } = worst.status;

@@ -47,9 +47,9 @@ export function fileHandlers(
       .catch(() => {});
     return queue.read(FORMATS[format].write);
   }
-  async function restore(text: string) {
+  async function restore(text: string, withSettings: boolean | undefined) {
     const backup = await readBackup(text, builtIn);
-    const restored = await queue.change((engine) => engine.restore(backup));
+    const restored = await queue.change((engine) => engine.restore(backup, withSettings));
     await onRestored();
     return restored;
   }
@@ -59,12 +59,12 @@ export function fileHandlers(
       const file = new Blob([await write(format)], { type: FORMATS[format].type });
       return { fileId: await leaveFile(await database(), file) };
     },
-    restore: async ({ text }) => restore(fitForMessage(text)),
-    async "restore-file"({ fileId }) {
+    restore: async ({ text, settings }) => restore(fitForMessage(text), settings),
+    async "restore-file"({ fileId, settings }) {
       const file = await takeFile(await database(), fileId);
       if (!file) throw new UserError("The file was lost on its way. Choose it again.");
       refuseOversized(file.size);
-      return restore(await textOf(file));
+      return restore(await textOf(file), settings);
     },
   } satisfies Partial<Handlers>;
 }

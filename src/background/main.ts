@@ -72,7 +72,7 @@ const handlers: Handlers = {
   "update-account": apply,
   merge: apply,
   "undo-merge": apply,
-  "keep-separate": apply,
+  "keep-apart": apply,
   "delete-account": apply,
   "dismiss-set-aside": apply,
   "update-settings": changeSettings,

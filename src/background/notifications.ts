@@ -10,11 +10,6 @@ export const openDashboard = (hash: string) => browser.tabs.create({ url: dashbo
 /** Firefox has no such question, so there only a refusal tells. */
 const isDenied = async () => (await chrome.notifications.getPermissionLevel?.()) === "denied";
 
-/** A click leads to its incident, or else to its account. */
-export interface Notice extends Pick<Alert, "title" | "message" | "incidentId"> {
-  accountId?: string;
-}
-
 export class Notifications {
   #wasRefused = false;
 
@@ -29,8 +24,8 @@ export class Notifications {
 
   areBlocked = async () => this.#wasRefused || isDenied();
 
-  /** Gives false if it was not shown. */
-  async alert({ title, message, accountId, incidentId }: Notice): Promise<boolean> {
+  /** A click leads to its incident, or else to its account. Gives false if it was not shown. */
+  async alert({ title, message, accountId, incidentId }: Alert): Promise<boolean> {
     const hash = incidentId
       ? routeHash("throttles", { incident: incidentId })
       : routeHash("overview", { account: accountId });

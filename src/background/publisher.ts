@@ -7,7 +7,6 @@ import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../formats/report"
 import type { Provider } from "../providers/provider";
 import { SECOND_MS, toIso } from "../utilities/time";
 import { showBadge } from "./badge";
-import { type CapAlert, capAlertsOf, noteCapsTold } from "./cap-alerts";
 import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
 import type { Notifications } from "./notifications";
 import type { PageStops } from "./page-stops";
@@ -24,7 +23,6 @@ const LONGEST_REST_MS = 2_000;
 interface Snapshot {
   figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "keyOwners" | "generatedAt">;
   alerts: Alerts;
-  capAlerts: CapAlert[];
   providers: readonly Provider[];
 }
 
@@ -33,7 +31,7 @@ async function takeSnapshot(engine: Engine): Promise<Snapshot> {
   const { host, providers } = await engine.watching();
   const { tappedOrigins, relay } = host;
   const { unseen } = figures.setAside;
-  const caps = figures.settings.paused ? [] : standingCaps(relay, Date.now());
+  const caps = standingCaps({ host, settings: figures.settings }, Date.now());
   return {
     figures: {
       ...figures,
@@ -43,7 +41,6 @@ async function takeSnapshot(engine: Engine): Promise<Snapshot> {
       problems: unseen > 0 ? [setAsideProblem(unseen)] : [],
     },
     alerts,
-    capAlerts: capAlertsOf(figures, caps, relay?.toldCaps ?? []),
     providers,
   };
 }
@@ -63,7 +60,6 @@ const unreadable = (error: unknown): Snapshot => ({
     problems: [problemOf(error)],
   },
   alerts: { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY },
-  capAlerts: [],
   providers: [],
 });
 
@@ -134,13 +130,12 @@ export class Publisher {
   async #publish(): Promise<Report> {
     const { queue, notifications } = this;
     const access = browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions });
-    const { figures, alerts, capAlerts } = await queue
+    const { figures, alerts } = await queue
       .read(async (engine) => this.#toStops(await this.#timed(() => takeSnapshot(engine))))
       .catch((error) => this.#toStops(unreadable(error)));
     // First, since each moment lets more calls through.
     await this.stops.enforce().catch((error) => figures.problems.push(problemOf(error)));
     await this.#announce(alerts);
-    await this.#announceCaps(capAlerts);
     // Before the report, so that the dashboard finds in storage what it says.
     const [siteAccess, notificationsBlocked] = await Promise.all([
       access,
@@ -181,12 +176,6 @@ export class Publisher {
     const told = [...notes];
     for (const alert of due) if (await this.notifications.alert(alert)) told.push(...alert.notes);
     if (told.length > 0) await this.queue.read((engine) => engine.apply({ type: "told", notes: told })).catch(() => {});
-  }
-
-  async #announceCaps(due: CapAlert[]): Promise<void> {
-    const told: string[] = [];
-    for (const alert of due) if (await this.notifications.alert(alert)) told.push(...alert.capNames);
-    if (told.length > 0) await this.queue.read((engine) => noteCapsTold(engine, told)).catch(() => {});
   }
 
   async #save(report: Report, text: string): Promise<void> {

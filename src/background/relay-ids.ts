@@ -1,6 +1,6 @@
 import { withProviderId } from "../engine/records/key-kinds";
 import type { Budgets, GuardState, JournalPage } from "../formats/relay";
-import { isSameBase } from "../providers/base-url";
+import { areOneApi } from "../providers/base-url";
 import type { Provider } from "../providers/provider";
 import { apiBase } from "../providers/requests";
 
@@ -12,7 +12,7 @@ export type IdsHere = ReadonlyMap<string, string>;
 export function idsHere(guard: GuardState | undefined, providers: readonly Provider[]): IdsHere {
   const ids = new Map<string, string>();
   for (const [id, base] of Object.entries(guard?.bases ?? {})) {
-    const onBase = providers.filter((provider) => isSameBase(apiBase(provider), base));
+    const onBase = providers.filter((provider) => areOneApi(apiBase(provider), base));
     const same = onBase.find(({ isOff }) => !isOff) ?? onBase.find((provider) => provider.id === id) ?? onBase[0];
     if (same && same.id !== id) ids.set(id, same.id);
   }

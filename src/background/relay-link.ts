@@ -1,16 +1,15 @@
 import browser from "webextension-polyfill";
-import { totalOf } from "../engine/derive/totals";
 import type { Engine } from "../engine/engine";
 import type { Profile } from "../engine/records/profile";
 import { parsePairingLink } from "../formats/parse-pasted";
 import type { Budgets, JournalPage } from "../formats/relay";
 import type { Report } from "../formats/report";
 import { UserError } from "../utilities/errors";
-import { creditsOf, isSame, roundCredits } from "../utilities/lists";
-import { localDate, localDayStart, utcDayOf } from "../utilities/time";
+import { isSame } from "../utilities/lists";
 import { fetchJournal, sendBudgets } from "./ask-relay";
 import type { EngineQueue } from "./engine-queue";
-import { idsHere, withIdsHere, withRelaysIds } from "./relay-ids";
+import { idsHere, withIdsHere } from "./relay-ids";
+import { budgetsToTell } from "./shared-budgets";
 import { plansToTake, plansToTell } from "./shared-plans";
 import type { Vault } from "./vault";
 
@@ -32,35 +31,6 @@ const NOTHING_SHARED: Shared = { budgets: [], plans: [], withdrawnPlans: [] };
 
 const setPairing = (engine: Engine, relay: Pairing | undefined) =>
   engine.apply({ type: "update-host", changes: { relay } });
-
-/** The budgets at which calls stop, each with what today has cost besides this relay's own calls. */
-async function budgetsFor(engine: Engine, journal: string | undefined): Promise<Budgets["budgets"]> {
-  const { accounts, settings } = (await engine.report()).figures;
-  const today = localDayStart(Date.now());
-  const { days } = await engine.history(utcDayOf(today));
-  const budgets = accounts.flatMap(({ provider, keys, dailyBudget, stopAtBudget, spentToday, resumedUntil, stop }) => {
-    if (!stopAtBudget || dailyBudget === null || settings.paused) return [];
-    const keyIds = keys.map(({ id }) => id);
-    const relayed = totalOf(
-      days.filter(({ keyId, source }) => source === journal && keyIds.includes(keyId)),
-      [],
-      today,
-    );
-    const spentBesides = Math.max(0, roundCredits(spentToday + (stop?.unpricedCredits ?? 0) - creditsOf(relayed)));
-    return {
-      provider,
-      keyIds,
-      credits: dailyBudget,
-      date: localDate(today),
-      spentBesides,
-      resumedUntil: Date.parse(resumedUntil ?? "") || 0,
-      zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-    };
-  });
-  const { host, providers } = await engine.watching();
-  const ids = idsHere(host.relay?.guard, providers);
-  return budgets.flatMap((budget) => withRelaysIds(budget, ids));
-}
 
 /** Takes in a paired relay's calls, caps and plans, and tells it the budgets and the plans chosen here. */
 export class RelayLink {
@@ -108,7 +78,7 @@ export class RelayLink {
         const { plans, withdrawnPlans } = plansToTell(accounts, relaysPlans);
         const hasStops = accounts.some(({ stopAtBudget }) => stopAtBudget);
         const current = async (): Promise<Shared> => ({
-          budgets: hasStops ? await this.queue.read((engine) => budgetsFor(engine, this.#journal)) : [],
+          budgets: hasStops ? await this.queue.read((engine) => budgetsToTell(engine, this.#journal, Date.now())) : [],
           plans,
           withdrawnPlans,
         });

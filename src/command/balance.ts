@@ -47,16 +47,16 @@ export async function balance({ shipped, values, words: [name = "", ...figure] }
   const credits =
     figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
   const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : keyInVariable(provider);
-  const { account, slip } = await reach(options.dataFolder, process.env, {
+  const { account, replaced } = await reach(options.dataFolder, process.env, {
     startWith: options,
     async withRelay(relay) {
       await relay.ask("join", { options, changes: NO_CHANGES });
       const proxySettings = proxySettingsOf(usersOwn(process.env));
       const taken = await relay.ask("balance", { provider: provider.id, credits, keyEnding, key, proxySettings });
       const { accounts } = await relay.ask("report", null);
-      return { account: accounts.find(({ id }) => id === taken.accountId), slip: taken.slip };
+      return { account: accounts.find(({ id }) => id === taken.accountId), replaced: taken.replaced };
     },
   });
-  if (slip !== undefined) console.log(`The ${formatCredits(slip)} just typed is taken for a slip, and removed.`);
+  if (replaced !== undefined) console.log(`This replaces the ${formatCredits(replaced)} that you just typed.`);
   if (account) console.log(`${accountTitle(account)}: ${describeLeft(account)}. ${account.status.headline}`.trim());
 }

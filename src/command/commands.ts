@@ -57,6 +57,22 @@ export const COMMANDS: Record<string, Command> = {
     takesWords: true,
     perform: async (given) => (await import("./balance")).balance(given),
   },
+  merge: {
+    form: "PROVIDER ENDING ENDING [options]",
+    does: "Say that two keys share one balance, and count them as one account",
+    example: "webscrape c91e 77b0",
+    options: ["data"],
+    takesWords: true,
+    perform: async (given) => (await import("./sharing")).sharing(given, { isShared: true }),
+  },
+  "keep-apart": {
+    form: "PROVIDER ENDING ENDING [options]",
+    does: "Say that two keys each have a balance of their own",
+    example: "webscrape c91e 77b0",
+    options: ["data"],
+    takesWords: true,
+    perform: async (given) => (await import("./sharing")).sharing(given, { isShared: false }),
+  },
   relay: {
     form: "[options]",
     does: "Run the relay here, for scripts that are given its address",

@@ -5,6 +5,7 @@ import {
   describeRetry,
   describeUnknownSpend,
   providerNameIn,
+  sharingQuestions,
 } from "../formats/account-words";
 import type { CapReport } from "../formats/relay";
 import type { RelayReport } from "../relay/control/control";
@@ -24,4 +25,16 @@ export function capLine(report: RelayReport, cap: CapReport): string {
   const name = account ? accountTitle(account) : providerNameIn(report, cap.provider);
   const isWatched = report.providers.some(({ id, isOff }) => id === cap.provider && !isOff);
   return `${name}: ${isWatched ? describeCap(cap) : "its cap is not in force, since it is not watched"}.`;
+}
+
+/** One question at a time, since its answer may settle others. */
+export function sharingLines({ accounts }: RelayReport): string[] {
+  const [newer, older] = sharingQuestions(accounts.filter(({ keyHints }) => keyHints.length > 0))[0] ?? [];
+  if (!newer || !older) return [];
+  const names = `${older.provider} ${older.keyHints[0]} ${newer.keyHints[0]}`;
+  return [
+    `Do ${accountTitle(older)} and ${newer.label} share one balance? Until you say, totals leave out what they spent elsewhere.`,
+    `  If they do:  quota-watch merge ${names}`,
+    `  If not:      quota-watch keep-apart ${names}`,
+  ];
 }

@@ -19,6 +19,8 @@ export interface Row {
   /** Refusals by the provider for any limit, of credits too, as the dashboard counts them. */
   throttles: number;
   unpriced: number;
+  /** Spend elsewhere that is not in `credits`, since it may be another account's spend too. */
+  maybeShared: number;
   /** These three are a run's. Null where that is not known, as for a run of another machine. */
   startedAt?: string;
   seconds?: number | null;
@@ -33,8 +35,16 @@ export interface Source {
 }
 
 const rowOf = (name: string, provider: string, sums: Sums): Row => {
-  const { calls, throttles, unpriced } = sums;
-  return { name, provider, calls, credits: creditsOf(sums), throttles, unpriced };
+  const { calls, throttles, unpriced, maybeShared } = sums;
+  return {
+    name,
+    provider,
+    calls,
+    credits: creditsOf(sums),
+    throttles,
+    unpriced,
+    maybeShared: roundCredits(maybeShared),
+  };
 };
 
 const costliestFirst = (rows: Row[]) => rows.toSorted((a, b) => b.credits - a.credits || b.calls - a.calls);
@@ -91,7 +101,8 @@ async function byRun({ folder, span }: Source): Promise<Row[]> {
     } = logged.get(runId) ?? {};
     const seconds = endedAt === undefined ? null : (endedAt - startedAt) / 1_000;
     const throttles = throttled + outOfCredits;
-    return { name, provider, calls, credits, throttles, unpriced, startedAt: toIso(startedAt), seconds, exitStatus };
+    const figures = { calls, credits, throttles, unpriced, maybeShared: 0 };
+    return { name, provider, ...figures, startedAt: toIso(startedAt), seconds, exitStatus };
   });
   return rows.toSorted((a, b) => b.startedAt.localeCompare(a.startedAt));
 }

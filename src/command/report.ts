@@ -7,6 +7,7 @@ import { HOUR_MS, localDate, localDayStart, quarterStart, toIso, utcDayOf } from
 import { capitalized, formatCredits, formatWait, plural } from "../utilities/words";
 import { type Given, Misuse, readDataFolder } from "./arguments/options";
 import { readFigures } from "./figures";
+import { sharingLines } from "./lines";
 import { creditsIn, GROUPINGS, type Row } from "./report-rows";
 import { tableLines } from "./table";
 
@@ -56,7 +57,8 @@ function runCells({ startedAt = "", seconds, exitStatus }: Row): string[] {
 /** Each provider has a table of its own, since their credits are different units. */
 function providerTable(by: By, name: string, rows: Row[]): string {
   const total = creditsIn(rows);
-  const atLeast = (some: Row[]) => (some.some(({ unpriced }) => unpriced > 0) ? "at least " : "");
+  const atLeast = (some: Row[]) =>
+    some.some(({ unpriced, maybeShared }) => unpriced + maybeShared > 0) ? "at least " : "";
   const ofRun = by === "run" ? ["Started", "Length", "Exit"] : [];
   const header = [capitalized(by), ...ofRun, "Calls", "Throttles", "Credits", "Share", ""];
   const cells = rows.map((row) => [
@@ -76,7 +78,10 @@ function providerTable(by: By, name: string, rows: Row[]): string {
 
 function csvOf(by: By, rows: Row[]): string {
   const columns = ["name", "provider", "calls", "credits", "throttles", "unpriced"] as const;
-  const all = by === "run" ? ([...columns, "startedAt", "seconds", "exitStatus"] as const) : columns;
+  const all =
+    by === "run"
+      ? ([...columns, "startedAt", "seconds", "exitStatus"] as const)
+      : ([...columns, "maybeShared"] as const);
   return toCsv(
     all,
     rows.map((row) => all.map((column) => row[column])),
@@ -96,7 +101,7 @@ export async function report(given: Given): Promise<void> {
     async (own) => ({ report: (await own.report()).report, history: await own.history(firstDay) }),
   );
   const all: Row[] = await GROUPINGS[by]({ folder: readDataFolder(values), report: figures, history, span });
-  const rows = all.filter(({ calls, credits }) => calls + credits > 0);
+  const rows = all.filter(({ calls, credits, maybeShared }) => calls + credits + maybeShared > 0);
 
   for (const { message } of figures.problems) console.error(`quota-watch: ${message}`);
   if (by === "run" && span.from < localDayStart(now, -RUNS_KEPT_DAYS)) {
@@ -108,6 +113,7 @@ export async function report(given: Given): Promise<void> {
   const tables = [...groupBy(rows, ({ provider }) => provider)].map(([provider, own]) =>
     providerTable(by, nameOf(provider), own),
   );
+  if (rows.some(({ maybeShared }) => maybeShared > 0)) tables.push(sharingLines(figures).join("\n"));
   const since = localTime(span.from);
   console.log(rows.length > 0 ? [`Since ${since}`, ...tables].join("\n\n") : `No call has been seen since ${since}.`);
 }

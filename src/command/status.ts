@@ -14,7 +14,7 @@ import { localZone } from "../relay/guard/periods";
 import { accountTitle, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
 import { readReport } from "./figures";
-import { capLine, statusWords } from "./lines";
+import { capLine, sharingLines, statusWords } from "./lines";
 import { tableLines } from "./table";
 
 const THROTTLES_SHOWN = 5;
@@ -22,7 +22,7 @@ const THROTTLES_SHOWN = 5;
 function rowOf(account: AccountReport, now: number): string[] {
   const { remaining, unpricedCalls } = account;
   return [
-    accountTitle(account) + (account.sharesBalanceWith ? " (shared balance)" : ""),
+    accountTitle(account),
     describeLeft(account),
     remaining ? describeSource(remaining, now) : "",
     formatCredits(account.spentToday),
@@ -58,6 +58,7 @@ export function statusTable(report: RelayReport): string {
     ...(accounts.length > 0 ? table : ["No call has been seen. Start a script with: quota-watch run -- COMMAND"]),
     "",
     ...throttleLines(accounts, now),
+    ...sharingLines(report),
     ...report.caps.map((cap) => capLine(report, cap)),
     ...guardedLines(report.guarded, (provider) => providerNameIn(report, provider)),
     ...report.changes.map(describeChange),

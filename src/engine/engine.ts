@@ -1,16 +1,14 @@
 import { type Added, providersOf } from "../providers/added";
 import { infoOf } from "../providers/provider";
-import { groupBy, memoized } from "../utilities/lists";
+import { memoized } from "../utilities/lists";
 import { ID_WAIT_MS } from "./changes/addresses";
 import { retrySetAside } from "./changes/aside";
 import { applyEvent, type Event } from "./changes/events";
 import { hasRoomForKey } from "./changes/intake";
 import { gatherFacts, type Restored, restoreFacts } from "./changes/restore";
 import { derive, loadRecent, tidy } from "./changes/upkeep";
-import { daysOf } from "./derive/balances";
-import { repliesGiveBalance } from "./derive/cycles";
-import { judgeSharing } from "./derive/sharing";
-import { type Context, knownKeys, recentDaysStart, type Surroundings } from "./records/context";
+import { accountsOf } from "./derive/accounts";
+import type { Context, Surroundings } from "./records/context";
 import { cursorOf } from "./records/profile";
 import { EVERY_ROW, type Range } from "./records/storage";
 import { Store } from "./records/store";
@@ -57,7 +55,7 @@ export class Engine {
         setAside: { count: setAside, unseen: Math.max(0, setAside - setAsideSeen) },
         history: { source, revision, callChanges, gaps: gapsOf(context) },
       };
-      const alerts = alertsOf(accounts, settings);
+      const alerts = alertsOf(context, accounts);
       // Only a later tidying settles the calls that wait for their request ids.
       if (this.#store.profile.unmatched) alerts.nextAt = Math.min(alerts.nextAt, context.now + ID_WAIT_MS);
       return { figures, alerts };
@@ -74,18 +72,13 @@ export class Engine {
 
   facts = (): Promise<Facts> => this.#run(gatherFacts);
 
-  restore(facts: Facts): Promise<Restored> {
+  /** Unless told, it takes the settings only where there are no accounts. */
+  restore(facts: Facts, withSettings?: boolean): Promise<Restored> {
     return this.#run(async (context) => {
-      const restored = await restoreFacts(context, facts);
+      const restored = await restoreFacts(context, facts, withSettings ?? accountsOf(context).length === 0);
       if (facts.aside.length > 0 || facts.added) await retrySetAside(context);
       await derive(context);
       if (restored.added.days + restored.added.calls + restored.added.balances === 0) return restored;
-      // Two computers' balances may have taken turns longer ago than the recent days reach.
-      for (const [provider, keys] of groupBy(knownKeys(context), (key) => key.provider)) {
-        if (keys.length < 2 || !repliesGiveBalance(context.providers.get(provider))) continue;
-        judgeSharing(context, keys, await daysOf(context, keys, 0), recentDaysStart(context.now));
-      }
-      this.#store.dropScratch();
       await tidy(context, true);
       return restored;
     });

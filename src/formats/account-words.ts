@@ -23,7 +23,9 @@ export const providerNameIn = ({ providers, presets }: Figures, id: string) =>
   [...providers, ...presets].find((each) => each.id === id)?.name ?? id;
 
 /** The words that go before a figure of credits that is not exact, wherever it is shown. Empty for one that is. */
-export function boundOf({ sums, inexact }: { sums: { unpriced: number }; inexact?: boolean }): string {
+export function boundOf(total: { sums: { unpriced: number; maybeShared?: number }; inexact?: boolean }): string {
+  const { sums, inexact } = total;
+  if (sums.maybeShared) return "at least ";
   if (inexact) return "about ";
   return sums.unpriced > 0 ? "at least " : "";
 }
@@ -35,8 +37,19 @@ export const describeSpent = (account: AccountReport) =>
   `${boundOfSpent(account)}${formatCredits(creditsOf(account.spent))} ${periodName(account)}`;
 
 /** With no ending, any account has. */
-export const hasKeyEnding = ({ keyHints }: AccountReport, ending: string | undefined) =>
+export const hasKeyEnding = ({ keyHints }: Pick<AccountReport, "keyHints">, ending: string | undefined) =>
   !ending || keyHints.some((hint) => hint.toLowerCase().endsWith(ending.toLowerCase()));
+
+/** Each pair that may share a balance, the newer account first. */
+export function sharingQuestions(accounts: readonly AccountReport[]): [AccountReport, AccountReport][] {
+  const oldestFirst = accounts.toSorted((a, b) => a.firstSeenAt.localeCompare(b.firstSeenAt));
+  return oldestFirst.flatMap((account, index) =>
+    oldestFirst
+      .slice(0, index)
+      .filter(({ id }) => account.mayShareWith.includes(id))
+      .map((older): [AccountReport, AccountReport] => [account, older]),
+  );
+}
 
 export const activeIncident = ({ incidents, status }: AccountReport) =>
   incidents.find(({ id }) => id === status.incidentId);

@@ -5,7 +5,7 @@ import type { Provider } from "../providers/provider";
 import { UserError } from "../utilities/errors";
 import { factsOfFormat1 } from "./format-1/facts";
 import { Format1Schema, format1Checksum } from "./format-1/records";
-import { FORMAT_VERSION, refuseOversized } from "./stored-format";
+import { BACKUP_VERSION, refuseOversized } from "./stored-format";
 
 const FORMAT_NAME = "quota-watch-backup";
 
@@ -25,7 +25,7 @@ export async function writeBackup(facts: Facts, now: number): Promise<string> {
   const contents = JSON.stringify(v.parse(FactsSchema, facts));
   const head = {
     format: FORMAT_NAME,
-    version: FORMAT_VERSION,
+    version: BACKUP_VERSION,
     createdAt: new Date(now),
     checksum: await checksumOf(contents),
   };
@@ -47,10 +47,10 @@ export async function readBackup(text: string, providers: readonly Provider[]): 
   if (json === undefined && text.slice(0, 200).includes(FORMAT_NAME)) throw damaged("it is cut off, or no longer JSON");
   if (!v.is(EnvelopeSchema, json)) throw new UserError("That is not a Quota Watch backup. Nothing was changed.");
   const { version, contents, checksum } = json;
-  if (typeof version === "number" && version > FORMAT_VERSION) {
+  if (typeof version === "number" && version > BACKUP_VERSION) {
     throw new UserError("That backup is from a newer Quota Watch. Update the extension, then restore it.");
   }
-  if (version !== FORMAT_VERSION && version !== 1) throw damaged("its version is unreadable");
+  if (version !== BACKUP_VERSION && version !== 2 && version !== 1) throw damaged("its version is unreadable");
 
   const facts =
     version === 1

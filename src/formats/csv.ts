@@ -1,4 +1,4 @@
-import { emptySums, fallsOf, type Sums, sumTotals } from "../engine/derive/totals";
+import { emptySums, fallsInSum, type Sums, sumTotals } from "../engine/derive/totals";
 import type { BalanceDay } from "../engine/records/balance";
 import type { Day } from "../engine/records/day";
 import type { AccountReport } from "../engine/report/report";
@@ -38,6 +38,7 @@ const TOTALS_HEADER = [
   "unpriced_calls",
   "failed_calls",
   "local_date",
+  "maybe_shared",
 ];
 
 /** One row for each quarter hour, account, endpoint and site. Spend elsewhere has neither endpoint nor site. */
@@ -48,11 +49,12 @@ export function totalsCsv(
   const daysOf = groupBy(history.days, ({ keyId }) => keyId);
   const rowsAt = new Map<number, { names: CsvCell[]; sums: Sums }[]>();
 
-  for (const { id, provider, label, keys } of accounts) {
+  for (const account of accounts) {
+    const { provider, label, keys } = account;
     const lines = new Map<string, Map<number, Sums>>();
     sumTotals(
       keys.flatMap((key) => daysOf.get(key.id) ?? []),
-      fallsOf(history.balances, id),
+      fallsInSum(history.balances, account, accounts),
       (origin) => {
         const names = [provider, label, origin?.endpoint, origin?.site];
         const lineId = JSON.stringify(names);
@@ -74,7 +76,16 @@ export function totalsCsv(
       const date = localDate(at);
       for (const { names, sums } of entries) {
         const credits = [sums.reported, sums.estimated, sums.elsewhere].map(roundCredits);
-        yield [time, ...names, sums.calls, ...credits, sums.unpriced, sums.failures, date];
+        yield [
+          time,
+          ...names,
+          sums.calls,
+          ...credits,
+          sums.unpriced,
+          sums.failures,
+          date,
+          roundCredits(sums.maybeShared),
+        ];
       }
     }
   }

@@ -23,6 +23,7 @@ export const MessageSchema = v.variant("type", [
     yearly: v.optional(v.boolean()),
     corrected: v.optional(v.boolean()),
   }),
+  /** It replaces one that was typed in the last five minutes. */
   message("set-balance", { account, credits: Figure }),
   /** `balance` is the id of one of the account's `typedBalances`. */
   message("remove-balance", { account, balance: v.string() }),
@@ -50,8 +51,8 @@ export const MessageSchema = v.variant("type", [
   }),
   message("merge", { account, into: account }),
   message("undo-merge", { keyId: v.string() }),
-  /** Declines the offer to merge. */
-  message("keep-separate", { account }),
+  /** The two do not share a balance. */
+  message("keep-apart", { account, other: account }),
   message("delete-account", { account }),
   message("update-settings", {
     paused: v.optional(v.boolean()),
@@ -66,16 +67,18 @@ export const MessageSchema = v.variant("type", [
   message("edit-provider", { definition: v.unknown() }),
   message("remove-provider", { provider: v.string() }),
   message("definition", { provider: v.string() }),
-  message("add-address", { provider: v.string(), base: v.string() }),
+  /** `account` is the one whose key the server at that address uses. */
+  message("add-address", { provider: v.string(), base: v.string(), account: v.optional(account) }),
   message("remove-address", { base: v.string() }),
   message("erase", {}),
   message("dismiss-set-aside", {}),
   message("test-notification", {}),
   message("export", { format }),
-  message("restore", { text: v.string() }),
+  /** `settings` defaults to true only where there are no accounts. */
+  message("restore", { text: v.string(), settings: v.optional(v.boolean()) }),
   /** These two pass the file as a `Blob` through the database, which has no cap on size. */
   message("export-file", { format }),
-  message("restore-file", { fileId: v.string() }),
+  message("restore-file", { fileId: v.string(), settings: v.optional(v.boolean()) }),
   message("pair", { link: v.string() }),
   message("unpair", {}),
 ]);

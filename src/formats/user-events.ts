@@ -18,7 +18,7 @@ export type EventMessage = MessageOf<
   | "update-account"
   | "merge"
   | "undo-merge"
-  | "keep-separate"
+  | "keep-apart"
   | "delete-account"
   | "update-settings"
   | "ignore-site"

@@ -63,9 +63,11 @@ export function spendByProvider(
 
 type Label = Omit<BreakdownRow, keyof Total>;
 
-function labelOf({ account, origin }: Line, dimension: Dimension): Label {
+function labelOf({ account, origin, sums }: Line, dimension: Dimension): Label {
   if (!origin) {
-    const note = dimension === "key" ? account.label : "no call seen explains it";
+    const reason =
+      sums.maybeShared > 0 ? "left out until you say which keys share a balance" : "no call seen explains it";
+    const note = dimension === "key" ? account.label : reason;
     return { id: `elsewhere ${note}`, name: "Spent elsewhere", note };
   }
   const { keyId, endpoint, site } = origin;

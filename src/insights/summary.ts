@@ -1,4 +1,5 @@
-import { emptySums, fallsOf, type Origin, type Sums, sumTotals } from "../engine/derive/totals";
+import { emptySums, fallsInSum, fallsOf, type Origin, type Sums, sumTotals } from "../engine/derive/totals";
+import type { Fall } from "../engine/records/packed";
 import type { AccountReport } from "../engine/report/report";
 import { creditsOf } from "../utilities/lists";
 import type { Span } from "../utilities/time";
@@ -35,16 +36,17 @@ export function addSums(into: Sums, sums: Sums): Sums {
   into.reported += sums.reported;
   into.estimated += sums.estimated;
   into.elsewhere += sums.elsewhere;
+  into.maybeShared += sums.maybeShared;
   into.peak = Math.max(into.peak, sums.peak);
   return into;
 }
 
-function sumAccount(history: History, account: AccountReport, range: Range, buckets: Span[]) {
+function sumAccount(history: History, account: AccountReport, falls: Fall[], range: Range, buckets: Span[]) {
   const bucketAt = bucketFinder([range.before, ...buckets]);
   // For each origin: the period before, then each bucket. One pass over the rows feeds charts and tables alike.
   const grids = new Map<string, { origin: Origin | undefined; cells: (Sums | undefined)[] }>();
   const days = daysWithin(history, account, { from: range.before.from, to: range.to });
-  sumTotals(days, fallsOf(history.balances, account.id), (origin) => {
+  sumTotals(days, falls, (origin) => {
     const id = origin ? `${origin.keyId}\n${origin.endpoint}\n${origin.site ?? "\n"}` : "";
     const grid = grids.get(id) ?? { origin, cells: Array.from({ length: buckets.length + 1 }, () => undefined) };
     grids.set(id, grid);
@@ -101,10 +103,12 @@ export function summarize(history: History, accounts: readonly AccountReport[], 
     lacksDays,
   };
   for (const account of accounts) {
-    const { series, lines } = sumAccount(history, account, range, buckets);
+    const falls = fallsInSum(history.balances, account, accounts);
+    const { series, lines } = sumAccount(history, account, falls, range, buckets);
     const known = buckets.map((bucket, index) => {
       const sums = series[index] ?? emptySums();
-      if (!sums.calls && !creditsOf(sums) && !wasAccountWatched(history, account, bucket, now)) return null;
+      const hasSpend = sums.calls + creditsOf(sums) + sums.maybeShared > 0;
+      if (!hasSpend && !wasAccountWatched(history, account, bucket, now)) return null;
       summary.series[index] = addSums(summary.series[index] ?? emptySums(), sums);
       return sums;
     });

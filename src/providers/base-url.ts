@@ -10,4 +10,7 @@ export function withScheme(typed: string): string {
 /** The one spelling of a base: no doubled slash, and none at the end. */
 export const spellBase = (url: URL) => url.href.replace(/(?<!:)\/+/g, "/").replace(/\/$/, "");
 
-export const isSameBase = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
+const isWithin = (inner: string, outer: string) => `${inner}/`.toLowerCase().startsWith(`${outer}/`.toLowerCase());
+
+/** One person gives an API's host as its base, and another adds its `/v2`. A call under the longer is under both. */
+export const areOneApi = (a: string, b: string) => isWithin(a, b) || isWithin(b, a);

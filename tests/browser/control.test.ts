@@ -9,16 +9,16 @@ const throttle = (retryAfterMs) => ({ status: 429, json: { error: "Slow down", l
 inEachBrowser("control", (world) => {
   const hasTap = async (url) => (await world.openSite(url)).evaluate('Symbol.for("quota-watch:bodies") in window');
 
-  test("two keys that continue one balance get an offer to merge, and nothing counts twice", async () => {
+  test("two keys that continue one balance are asked about, and once merged count nothing twice", async () => {
     const account = world.sandbox.webscrape.createAccount({ balance: 100 });
     const keys = [account.key, account.addKey()];
     const page = await openLocalPage(world);
     for (const key of [...keys, ...keys]) await call(page, account.request(undefined, undefined, key));
-    await expectAccount(world, { key: keys[1] }, { sharesBalanceWith: expect.any(String), spent: spent(2) });
-    await expectAccount(world, account, { spent: spent(2) });
+    await expectAccount(world, { key: keys[1] }, { mayShareWith: [expect.any(String)], spent: { reported: 2 } });
+    await expectAccount(world, account, { spent: { reported: 2, elsewhere: 1 }, remaining: { credits: 97 } });
 
-    const { id, sharesBalanceWith } = await world.extension.accountOf({ key: keys[1] });
-    await world.extension.send({ type: "merge", account: id, into: sharesBalanceWith });
+    const { id, mayShareWith } = await world.extension.accountOf({ key: keys[1] });
+    await world.extension.send({ type: "merge", account: id, into: mayShareWith[0] });
     expect(await accountsOf(world, "webscrape")).toMatchObject([
       { calls: 4, spent: spent(4), remaining: { credits: 96 } },
     ]);

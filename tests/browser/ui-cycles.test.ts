@@ -51,23 +51,22 @@ inEachBrowser("balances through their cycles", (world) => {
     await picture(popup, "stale-popup");
   });
 
-  test("typing again at once corrects a slip, unless the user says that it does not", async () => {
+  test("typing again at once replaces the figure, and trips no budget", async () => {
     const account = world.sandbox.scout.createAccount({ plan: "builder" });
     await call(await openLocalPage(world), account.request());
     const { id } = await world.extension.accountOf(account);
     await world.extension.send({ type: "set-plan", account: id, plan: "builder" });
     const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
-    await fill(page, "credits", "4998");
-    await sees(page, /corrects the 4,998 just typed/);
-    await picture(page, "retyping");
-    await fill(page, "credits", "2998");
-    await sees(page, /corrects the 2,998 just typed/);
-    expect(await world.extension.accountOf(account)).toMatchObject({ spentToday: 1, typedBalances: [{}] });
-
-    await press(page, "A very different figure");
-    await fill(page, "credits", "1998");
-    await sees(page, /1,998 left/);
-    expect((await world.extension.accountOf(account)).spentToday).toBe(1_001);
+    await world.extension.send({ type: "update-account", account: id, dailyBudget: 200, stopAtBudget: true });
+    await fill(page, "credits", "4500");
+    await sees(page, /4,500 left/);
+    await fill(page, "credits", "4050");
+    await sees(page, /4,050 left/);
+    expect(await world.extension.accountOf(account)).toMatchObject({
+      spentToday: 1,
+      typedBalances: [{}],
+      stoppedSites: [],
+    });
   });
 
   test("another plan, after a typed balance, asks whether the last was a slip", async () => {

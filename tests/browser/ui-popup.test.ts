@@ -172,20 +172,22 @@ inEachBrowser("the popup", (world) => {
     await sees(popup, /Waiting for the first call/);
   });
 
-  test("offers to merge two keys of one balance", async () => {
+  test("asks whether two keys share a balance, and joins them or keeps them apart", async () => {
     const account = world.sandbox.webscrape.createAccount({ balance: 100 });
     const keys = [account.key, account.addKey()];
     const requests = Array.from({ length: 8 }, (_, turn) => account.request("/scrape", {}, keys[turn % 2]));
     await callAtOnce(await world.openSite(), requests, 1);
     const popup = await world.extension.openPopup();
-    await sees(popup, /Shared balance/);
-    await press(popup, "webscrape.ai", ".account:has(.tag)");
-    await press(popup, "Merge", ".notice");
+    await sees(popup, /Do these two keys share one balance\?/);
+    await press(popup, "Yes, join them");
     await expect
       .poll(() => world.extension.report())
       .toMatchObject({ accounts: [{ calls: 8, remaining: { credits: 92 } }] });
+    await press(popup, "webscrape.ai", ".account");
     await press(popup, "Undo the merge");
-    await expect.poll(() => world.extension.report()).toMatchObject({ accounts: [{ calls: 4 }, { calls: 4 }] });
+    await press(popup, "No, they are separate");
+    const apart = { calls: 4, mayShareWith: [] };
+    await expect.poll(() => world.extension.report()).toMatchObject({ accounts: [apart, apart] });
   });
 
   test("asks for missing site access, and resumes from a pause", async () => {

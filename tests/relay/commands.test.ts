@@ -139,15 +139,15 @@ test("for CI, a run can be quiet, write its summary, and fail on a cap", async (
   expect((await world.run(calls(account, 2), { options })).status).toBe(0);
 });
 
-test("balance takes a figure that is far from the one just typed for its correction", async () => {
+test("a balance that is typed or read just after a typed one replaces it", async () => {
   const { key } = world.sandbox.serpex.createAccount({ balance: 5_000 });
   await world.run(["true"], { env: { HTTPS_PROXY: "http://127.0.0.1:1" } });
   const balance = async (...figure) =>
     (await world.start(["balance", "serpex", ...figure], { SERPEX_API_KEY: key }).ended).stdout;
   await balance("50000");
-  expect(await balance()).toMatch(/50,000 just typed is taken for a slip.*: 5,000 left/s);
-  await balance("500");
-  expect(await balance("5000")).toMatch(/500 just typed is taken for a slip.*: 5,000 left/s);
+  expect(await balance()).toMatch(/replaces the 50,000 that you just typed.*: 5,000 left/s);
+  await balance("4500");
+  expect(await balance("5000")).toMatch(/replaces the 4,500 that you just typed.*: 5,000 left/s);
   expect((await world.status()).accounts).toMatchObject([{ spentToday: 0 }]);
   expect((await world.ask("check", "serpex", "--key", key.slice(-2), "--need", "6000")).status).toBe(1);
 });

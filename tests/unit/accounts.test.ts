@@ -5,91 +5,19 @@ import { MINUTE_MS } from "../../src/utilities/time";
 import { Host, keyId, SCOUT, SERPEX, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };
-const THIRD = { ...WEBSCRAPE, key: "wsg_live_3333" };
 const BAD_KEY = { status: 401, json: { error: "Invalid key" } };
 
 const total = (reports, source) => reports.reduce((sum, { spent }) => sum + spent[source], 0);
 
-async function takingTurns(requests = [WEBSCRAPE, SECOND], reportsBetween = true) {
+async function takingTurns() {
   const host = await Host.open();
   let left = 100;
-  for (const request of [...requests, ...requests]) {
+  for (const request of [WEBSCRAPE, SECOND, WEBSCRAPE, SECOND]) {
     await host.spend(request, 1, --left);
-    if (reportsBetween) await host.reports();
+    await host.reports();
   }
   return host;
 }
-
-describe("keys whose replies continue one balance", () => {
-  test.each([true, false])("are offered a merge, and no call counts twice (reports between: %s)", async (between) => {
-    const host = await takingTurns(undefined, between);
-    const reports = await (await host.restart()).reports();
-    expect(reports.map(({ sharesBalanceWith }) => sharesBalanceWith)).toEqual([null, keyId(WEBSCRAPE)]);
-    expect(reports.map(({ remaining }) => remaining.credits)).toEqual([96, 96]);
-    expect([total(reports, "reported"), total(reports, "elsewhere")]).toEqual([4, 0]);
-  });
-
-  test("are found when there are three", async () => {
-    const reports = await (await takingTurns([WEBSCRAPE, SECOND, THIRD])).reports();
-    expect(reports.map(({ remaining }) => remaining.credits)).toEqual([94, 94, 94]);
-    expect([total(reports, "reported"), total(reports, "elsewhere")]).toEqual([6, 0]);
-  });
-
-  test("once merged, are one account with nothing elsewhere", async () => {
-    const host = await takingTurns();
-    await host.edit(WEBSCRAPE, { name: "Shop" });
-    await host.merge(WEBSCRAPE, SECOND);
-    await (await host.restart()).spend(WEBSCRAPE, 1, 95);
-    expect(await host.reports()).toMatchObject([
-      { name: "Shop", keyHints: ["2222", "bbbb"], calls: 5, spent: { elsewhere: 0 }, remaining: { credits: 95 } },
-    ]);
-  });
-
-  test("share one record of spend elsewhere, whichever is merged", async () => {
-    const host = await takingTurns();
-    await host.call(THIRD, {});
-    await host.spend(SECOND, 1, 80);
-    await host.spend(SECOND, 1, 70);
-    await host.merge(SECOND, THIRD);
-    const reports = await host.reports();
-    expect([total(reports, "reported") + total(reports, "estimated"), total(reports, "elsewhere")]).toEqual([7, 23]);
-  });
-
-  test("kept separate, are not offered again", async () => {
-    const host = await takingTurns();
-    await host.send({ type: "keep-separate", account: keyId(SECOND) });
-    await (await host.restart()).spend(WEBSCRAPE, 1, 95);
-    expect(await host.reports()).toMatchObject([
-      { sharesBalanceWith: null, remaining: { credits: 95 }, spent: { reported: 3, elsewhere: 2 } },
-      { sharesBalanceWith: null, remaining: { credits: 96 }, spent: { reported: 2, elsewhere: 1 } },
-    ]);
-  });
-
-  test("stay separate after one of them is merged with a third", async () => {
-    const host = await takingTurns();
-    await host.send({ type: "keep-separate", account: keyId(SECOND) });
-    await host.call(THIRD, { status: 400 });
-    await host.merge(SECOND, THIRD);
-    for (const left of [95, 94, 93, 92]) {
-      await host.spend(left % 2 ? WEBSCRAPE : SECOND, 1, left);
-      expect((await host.reports()).map(({ sharesBalanceWith }) => sharesBalanceWith)).toEqual([null, null]);
-    }
-  });
-});
-
-test("keys with balances of their own are not offered a merge", async () => {
-  const host = await Host.open();
-  for (const [request, left] of [
-    [WEBSCRAPE, 99],
-    [SECOND, 99],
-    [WEBSCRAPE, 98],
-    [SECOND, 98],
-    [WEBSCRAPE, 96],
-  ]) {
-    await host.spend(request, 1, left);
-    expect((await host.reports()).filter(({ sharesBalanceWith }) => sharesBalanceWith)).toEqual([]);
-  }
-});
 
 test("keys of one organization are one account, and the balance is not doubled", async () => {
   const host = await Host.open();
@@ -128,7 +56,7 @@ test.each([WEBSCRAPE, SECOND])("deleting $key leaves nothing of it, and the othe
     tracking: { secret: request.key, triedAt: 0, failures: 0 },
   });
   await host.send({ type: "delete-account", account: keyId(request) });
-  expect(await (await host.restart()).reports()).toMatchObject([{ calls: 2, sharesBalanceWith: null }]);
+  expect(await (await host.restart()).reports()).toMatchObject([{ calls: 2, mayShareWith: [] }]);
   expect(JSON.stringify(await host.stored())).not.toContain(keyId(request));
 });
 

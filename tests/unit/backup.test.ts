@@ -112,7 +112,7 @@ describe("restoring", () => {
   test("an old backup brings its totals, though its single calls have expired", async () => {
     const host = await Host.open(original.now + 90 * DAY_MS);
     await host.read(WEBSCRAPE, 900);
-    await host.restore(text);
+    await host.restore(text, true);
     expect((await host.stored()).calls).toEqual([]);
     const [restored, kept] = [await host.csv(), await original.csv()];
     expect(restored.split("\r\n").sort()).toEqual(kept.split("\r\n").sort());
@@ -151,7 +151,7 @@ describe("a backup", () => {
   test.each([
     ["empty", () => "", /not a Quota Watch backup/],
     ["another program's", () => '{"version":1,"accounts":[]}', /not a Quota Watch backup/],
-    ["newer", () => text.replace('"version":2', '"version":3'), /newer/],
+    ["newer", () => text.replace('"version":3', '"version":4'), /newer/],
     ["cut off", () => text.slice(0, -40), /cut off/],
     ["changed by a digit", () => text.replace('"credits":10', '"credits":19'), /checksum/],
     ["missing a table", () => text.replace('"days"', '"day"'), /days is missing/],

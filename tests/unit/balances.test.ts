@@ -179,6 +179,7 @@ describe("a typed balance", () => {
     const host = await Host.open();
     await host.spend(SCOUT, 5);
     await host.type(SCOUT, 1_250);
+    host.now += HOUR_MS;
     await host.type(SCOUT, 12);
     const { id: account, spent, typedBalances } = await host.report(SCOUT);
     expect(spent.elsewhere).toBe(1_238);

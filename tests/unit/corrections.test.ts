@@ -1,11 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { creditsOf } from "../../src/utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { finished, Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };
-
-const totalSpent = async (host) => (await host.reports()).reduce((sum, { spent }) => sum + creditsOf(spent), 0);
 
 async function onBuilder(spent, at = START) {
   const host = await Host.open(at);
@@ -38,7 +35,10 @@ describe("typed balances and plans", () => {
 
   test("a slip of one digit is no spend, and can be seen and removed", async () => {
     const host = await onBuilder(100);
-    for (const credits of [54_000, 5_400]) await host.type(SCOUT, credits);
+    for (const credits of [54_000, 5_400]) {
+      host.now += HOUR_MS;
+      await host.type(SCOUT, credits);
+    }
     const figures = { remaining: { credits: 5_400 }, spent: { reported: 100, elsewhere: 0 } };
     expect(await host.report(SCOUT)).toMatchObject({
       ...figures,
@@ -46,6 +46,19 @@ describe("typed balances and plans", () => {
     });
     await removeTyped(host, 54_000);
     expect(await host.report(SCOUT)).toMatchObject({ ...figures, typedBalances: [{ credits: 5_400 }] });
+  });
+
+  test.each([
+    [1_000, { spentToday: 1, stoppedSites: [], typedBalances: [{ credits: 4_050 }] }],
+    [5 * MINUTE_MS - 20, { spentToday: 1, stoppedSites: [], typedBalances: [{ credits: 4_050 }] }],
+    [5 * MINUTE_MS, { spentToday: 451, stoppedSites: ["shop.test"] }],
+  ])("4,050 typed %i ms after 4,500 replaces it only within five minutes", async (laterMs, expected) => {
+    const host = await onBuilder(1);
+    await host.edit(SCOUT, { dailyBudget: 200, stopAtBudget: true });
+    await host.type(SCOUT, 4_500);
+    host.now += laterMs;
+    await host.type(SCOUT, 4_050);
+    expect(await host.report(SCOUT)).toMatchObject({ remaining: { credits: 4_050 }, ...expected });
   });
 
   test("a slip does not date the spend that its correction shows, nor does that spend set a usual pace", async () => {
@@ -91,33 +104,23 @@ describe("typed balances and plans", () => {
 });
 
 describe("merges", () => {
-  async function twoBalances(apartMs) {
+  async function twoBalances(apartMs, left = 300) {
     const host = await Host.open();
     await host.spend(WEBSCRAPE, 1, 5_000);
     host.now += apartMs;
-    await host.spend(SECOND, 1, 300);
+    await host.spend(SECOND, 1, left);
     return host;
   }
 
-  test("one that the balances contradict is refused with the reason", async () => {
-    const host = await twoBalances(MINUTE_MS);
+  test.each([MINUTE_MS, DAY_MS])("one that the balances contradict is refused with the reason", async (apartMs) => {
+    const host = await twoBalances(apartMs);
     const before = await host.reports();
     await expect(host.merge(SECOND, WEBSCRAPE)).rejects.toThrow(/…2222 had 300 credits left and …bbbb had 5,000/);
     expect(await host.reports()).toEqual(before);
   });
 
-  test("one that they contradict only later counts what was really spent", async () => {
-    const host = await twoBalances(DAY_MS);
-    await host.merge(SECOND, WEBSCRAPE);
-    for (let turn = 1; turn <= 5; turn++) {
-      await host.spend(WEBSCRAPE, 1, 5_000 - turn);
-      await host.spend(SECOND, 1, 300 - turn);
-    }
-    expect(await totalSpent(host)).toBe(12);
-  });
-
   test("one can be undone whole, also after its calls have aged out", async () => {
-    const host = await twoBalances(DAY_MS);
+    const host = await twoBalances(DAY_MS, 4_900);
     await host.edit(SECOND, { name: "Side", dailyBudget: 7 });
     await host.edit(WEBSCRAPE, { name: "Main" });
     const csv = await host.csv();
@@ -127,7 +130,7 @@ describe("merges", () => {
     await (await host.restart()).send({ type: "undo-merge", keyId: keyId(SECOND) });
     expect(await host.reports()).toMatchObject([
       { name: "Main", dailyBudget: null, remaining: { credits: 5_000 } },
-      { name: "Side", dailyBudget: 7, remaining: { credits: 300 } },
+      { name: "Side", dailyBudget: 7, remaining: { credits: 4_900 } },
     ]);
     expect([(await host.stored()).calls, await host.csv()]).toEqual([[], csv]);
   });
@@ -154,7 +157,9 @@ describe("backups", () => {
       await (turn % 3 === 1 ? work.spend(SECOND, 1, --left) : home.spend(WEBSCRAPE, 1, --left));
     }
     await home.restore(await work.backup());
-    expect(await totalSpent(home)).toBe(30);
+    expect(await home.total()).toBe("at least 30");
+    await home.merge(SECOND, WEBSCRAPE);
+    expect(await home.total()).toBe("30");
   });
 
   test.each(["delete-account", "erase"])("script calls from before and after a %s all count", async (type) => {
@@ -223,7 +228,7 @@ describe("backups", () => {
     await there.edit(SCOUT, { name: "Lab", usdPer1000: 4, dailyBudget: 50, muted: true });
     await there.send({ type: "ignore-site", site: "blog.test", ignored: true });
     await there.send({ type: "update-settings", alertsOff: ["retry"] });
-    const { filled } = await here.restore(await there.backup());
+    const { filled } = await here.restore(await there.backup(), true);
     expect(filled.sort()).toEqual(["alertsOff", "ignoredSites", "muted", "name", "plan", "usdPer1000"]);
     expect(await here.figures()).toMatchObject({
       accounts: [{ name: "Lab", plan: "builder", usdPer1000: 4, dailyBudget: 9, muted: true }],

@@ -37,7 +37,7 @@ function totalsIn(csv) {
     .map((line) => line.split(","));
   const elsewhereOf = (row) => Number(row[header.indexOf("elsewhere")]);
   return {
-    seen: rows.filter((row) => elsewhereOf(row) === 0),
+    seen: rows.filter((row) => elsewhereOf(row) === 0).map((row) => row.slice(0, header.indexOf("local_date") + 1)),
     elsewhere: rows.reduce((total, row) => total + elsewhereOf(row), 0),
   };
 }

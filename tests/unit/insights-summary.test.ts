@@ -29,7 +29,7 @@ const account = (more = {}) => ({
   forecast: null,
   runsOutAt: null,
   resetsAt: null,
-  sharesBalanceWith: null,
+  mayShareWith: [],
   ...more,
 });
 

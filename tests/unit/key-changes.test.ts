@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { creditsOf, sum } from "../../src/utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
 import { customerOf } from "./support/customer";
 import { Host, keyId, providerById, sentAs, WEBSCRAPE } from "./support/host";
@@ -32,8 +31,6 @@ async function callAddress({ host, account, answer }, base = BASE) {
   );
 }
 
-const totalSpent = (reports) => sum(reports, ({ spent }) => creditsOf(spent));
-
 describe("an own address for Serpex spends 18, and the backend's key is tracked", () => {
   async function spend18(isOnAddressCard) {
     const customer = await customerOf("serpex", { lagMs: 60_000 });
@@ -53,16 +50,28 @@ describe("an own address for Serpex spends 18, and the backend's key is tracked"
     ]);
   });
 
-  test("in Settings, and the fall that the address's calls explain is not elsewhere", async () => {
+  test("in Settings, which asks whether they are one, and counts no credit twice meanwhile", async () => {
     const { host, account, read } = await spend18(false);
-    const reports = await host.reports();
-    expect([totalSpent(reports), reports.filter(({ sharesBalanceWith }) => sharesBalanceWith).length]).toEqual([18, 1]);
+    const [address, key] = await host.reports();
+    expect([address.mayShareWith, await host.total()]).toEqual([[key.id], "at least 18"]);
+    await host.send({ type: "merge", account: address.id, into: key.id });
     account.spendElsewhere(5);
     await read();
-    expect(totalSpent(await host.reports())).toBe(23);
+    expect(await host.total()).toBe("23");
   });
 
-  test("but a tracked key of another balance stays apart", async () => {
+  test("in the step that adds the address, which makes one account of them", async () => {
+    const customer = await customerOf("serpex", { lagMs: 60_000 });
+    const { host, account, read, card } = customer;
+    await track(customer, account.key);
+    await read();
+    await host.send({ type: "add-address", provider: "serpex", base: BASE, account: (await card()).id });
+    for (let count = 0; count < 18; count++) await callAddress(customer);
+    await read();
+    expect(await host.reports()).toMatchObject([{ calls: 18, mayShareWith: [], spent: { elsewhere: 0 } }]);
+  });
+
+  test("but a tracked key of another balance keeps its own figures", async () => {
     const customer = await customerOf("serpex");
     const other = customer.api.createAccount({ balance: 500 });
     await track(customer, other.key);
@@ -70,10 +79,32 @@ describe("an own address for Serpex spends 18, and the backend's key is tracked"
     for (let count = 0; count < 18; count++) await callAddress(customer);
     other.spendElsewhere(4);
     await customer.read(other.key);
-    expect(await customer.card(other.key)).toMatchObject({ spent: { elsewhere: 4 }, remaining: { credits: 496 } });
-    expect((await customer.host.reports()).map(({ sharesBalanceWith }) => sharesBalanceWith)).toEqual([null, null]);
+    const { id, mayShareWith, ...card } = await customer.card(other.key);
+    expect(card).toMatchObject({ spent: { elsewhere: 4 }, remaining: { credits: 496 } });
+    await customer.host.send({ type: "keep-apart", account: id, other: mayShareWith[0] });
+    expect(await customer.host.total()).toBe("22");
   });
 });
+
+test.each([0, 1])(
+  "of two tracked keys of one organization, revoking key %i gives a notice about that key",
+  async (index) => {
+    const customer = await customerOf("serpex");
+    const { host, account, call, read, card } = customer;
+    const keys = [account.key, account.addKey()];
+    await call();
+    for (const key of keys) {
+      await track(customer, key);
+      await read(key);
+    }
+    await revoke(customer, keys[index]);
+    const [revoked, working] = [keys[index], keys[1 - index]].map((key) => key.slice(-4));
+    const headline = `Key …${revoked} is no longer tracked`;
+    const advice = `The key was refused. The balance is still read with key …${working}.`;
+    expect((await card()).status).toMatchObject({ headline, advice });
+    expect(host.alerts.map(({ message }) => message)).toEqual([`${headline}. ${advice}`]);
+  },
+);
 
 describe("a rotated key", () => {
   test.each([

@@ -1,5 +1,4 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { creditsOf } from "../../src/utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/utilities/time";
 import { bodied, Host, headed, paid, SCOUT, SERPEX, START, sent, WEBSCRAPE } from "./support/host";
 
@@ -43,9 +42,9 @@ test("two keys and an unseen script on one balance never show more than its fall
     left -= 51;
     await host.spend(round % 2 ? WEBSCRAPE : SECOND, 1, left);
   }
-  const [reports, views] = [await host.reports(), await host.views()];
-  const total = (of) => reports.reduce((sum, report) => sum + of(report), 0) - 1;
-  expect([total(({ spent }) => creditsOf(spent)), total((report) => views.of(report).chart)]).toEqual([1_020, 1_020]);
+  expect(await host.total()).toBe("at least 21");
+  await host.merge(SECOND, WEBSCRAPE);
+  expect(await host.total()).toBe(String(1 + 1_020));
 });
 
 test("a learned cap ends when more calls pass than it allows", async () => {

@@ -31,20 +31,14 @@ test("where replies keep reporting another cost, later estimates follow them, an
   expect([(await card()).spent.estimated, await noticesOf(host)]).toEqual([62, []]);
 });
 
-test("a script's estimates follow the replies too", async () => {
-  const host = await Host.open();
-  for (const _ of [1, 2, 3]) await host.relay(WEBSCRAPE, { json: { credits_used: 4 } });
-  await host.relay(WEBSCRAPE, {});
-  expect((await host.report(WEBSCRAPE)).spent).toMatchObject({ reported: 12, estimated: 4 });
-});
-
-test("so do those of a team's other machine, whose calls keep their own source", async () => {
+test("a script's replies teach a page's estimates, and its own calls keep the price that their relay gave", async () => {
   const host = await Host.open();
   const replies = [...Array(3).fill({ json: { credits_used: 4 } }), {}];
   const calls = replies.map((reply) => ({ ...finished(WEBSCRAPE, reply), journal: "theirs" }));
   await host.takeJournal({ journal: "ours", cursor: 4, calls });
-  expect((await host.report(WEBSCRAPE)).spent).toMatchObject({ reported: 12, estimated: 4 });
-  expect((await host.stored()).calls).toMatchObject(Array(4).fill({ journal: "ours", source: "theirs" }));
+  await host.call(WEBSCRAPE, {});
+  expect((await host.report(WEBSCRAPE)).spent).toMatchObject({ reported: 12, estimated: 1 + 4 });
+  expect((await host.stored()).calls.slice(0, 4)).toMatchObject(Array(4).fill({ journal: "ours", source: "theirs" }));
 });
 
 test("one dear call, free repeats, and credits that fall due now and then change no estimate", async () => {

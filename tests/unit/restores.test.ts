@@ -41,7 +41,7 @@ describe("an API is known by its base", () => {
       here.now = there.now += 10 * DAY_MS;
       for (const host of [here, there]) await host.tidy();
     }
-    for (const _ of ["once", "again"]) await here.restore(await there.backup());
+    for (const _ of ["once", "again"]) await here.restore(await there.backup(), true);
     await there.restore(await here.backup());
 
     for (const host of [here, there]) {
@@ -51,6 +51,21 @@ describe("an API is known by its base", () => {
       expect((await host.views()).of(card).csv.ever).toMatchObject({ calls: 6, reported: 60, elsewhere: 0 });
     }
     expect(await providerOf(here, "acme")).toMatchObject({ name: "Acme Search", addresses: ["https://app.test/acme"] });
+  });
+
+  test.each([
+    [ACME.base, "https://api.acme.test"],
+    ["https://api.acme.test", ACME.base],
+  ])("as %s here and %s there it is one card", async (ours, theirs) => {
+    const here = await describing({ ...ACME, base: ours });
+    const there = await describing({ ...ACME, id: "short", name: "Acme", base: theirs });
+    for (let turn = 1; turn <= 4; turn++) {
+      here.now = there.now += MINUTE_MS;
+      const [host, base] = turn % 2 ? [here, ours] : [there, theirs];
+      await search(host, { base, cost: 4, left: 1_000 - 4 * turn });
+    }
+    for (const _ of ["once", "again"]) await here.restore(await there.backup());
+    expect(await cardsOf(here)).toEqual([["Acme Search", 4, 16]]);
   });
 
   test("two APIs with one id stay two, however often they are restored", async () => {
@@ -113,18 +128,18 @@ describe("after a backup and an erasing", () => {
 
     await host.send({ type: "erase" });
     for (const act of order) {
-      await (act === "pair" ? pair() : host.restore(backup));
+      await (act === "pair" ? pair() : host.restore(backup, true));
       await host.tidy();
     }
     return host;
   }
 
   test.each([
-    ["pair", "restore"],
-    ["restore", "pair"],
-  ])("%s and then %s gives back what was there", async (...order) => {
-    const host = await startedOver(order);
-    expect(await cardsOf(host)).toEqual([["Acme Search", 3, 14]]);
+    ["pair", "restore", ["Acme Search", 4, 114]],
+    ["restore", "pair", ["Acme Search", 3, 14]],
+  ])("%s and then %s gives back what was there, and what the relay tells again", async (first, second, acme) => {
+    const host = await startedOver([first, second]);
+    expect(await cardsOf(host)).toEqual([acme, ["Scout", 1, 1_000]]);
     expect(await providerOf(host, "acme")).toMatchObject({ isOff: false, addresses: ["http://localhost:3000/api"] });
     expect(await providerOf(host, "tavily")).toMatchObject({ isOff: false });
     const { history, settings } = await host.figures();
@@ -132,10 +147,7 @@ describe("after a backup and an erasing", () => {
     expect(settings).toMatchObject({ paused: false, ignoredSites: ["other.py"] });
   });
 
-  test.each([
-    ["pair", "restore"],
-    ["restore", "pair"],
-  ])("%s and then %s brings back no deleted account, nor an aged-out pause", async (...order) => {
+  test("restore and then pair brings back no deleted account, nor an aged-out pause", async () => {
     const host = await Host.open();
     const calls = [];
     function scriptCalls(request, credits) {
@@ -159,7 +171,7 @@ describe("after a backup and an erasing", () => {
     const backup = await host.backup();
     await host.send({ type: "erase" });
 
-    for (const act of [...order, "restore"]) await (act === "pair" ? pair() : host.restore(backup));
+    for (const act of ["restore", "pair", "restore"]) await (act === "pair" ? pair() : host.restore(backup));
     const [card, ...others] = await host.reports();
     expect(others).toEqual([]);
     expect((await host.views()).of(card).csv.ever).toMatchObject({ calls: 2, reported: 3 });
@@ -181,14 +193,26 @@ describe("after a backup and an erasing", () => {
   });
 });
 
-test("another computer's pause takes away no call that was counted here", async () => {
-  const [here, there] = [await Host.open(), await Host.open()];
+test.each([
+  ["pair", "restore"],
+  ["restore", "pair"],
+])("another computer's pause costs no call of a relay here, on %s and then %s", async (...order) => {
+  const there = await Host.open();
+  await there.spend(WEBSCRAPE, 1);
   await there.send({ type: "update-settings", paused: true });
-  here.now = there.now += MINUTE_MS;
-  await here.relay({ ...SCOUT, site: "nightly" }, paid(SCOUT, 7));
-  here.now = there.now += MINUTE_MS;
-  await here.restore(await there.backup());
-  expect(await cardsOf(here)).toEqual([["Scout", 1, 7]]);
+  const calls = Array.from({ length: 10 }, () =>
+    finished({ ...SCOUT, site: "nightly" }, paid(SCOUT, 1), there.now + MINUTE_MS),
+  );
+  there.now += HOUR_MS;
+  await there.send({ type: "update-settings", paused: false });
+  const here = await Host.open(there.now + HOUR_MS);
+  const backup = await there.backup();
+  for (const act of order)
+    await (act === "pair" ? here.takeJournal({ journal: "journal", cursor: 10, calls }) : here.restore(backup));
+  expect(await cardsOf(here)).toEqual([
+    ["Scout", 10, 10],
+    ["webscrape.ai", 1, 1],
+  ]);
 });
 
 test("a browser that was paired later takes away no call that the relay had let go of by then", async () => {
@@ -201,33 +225,53 @@ test("a browser that was paired later takes away no call that the relay had let 
   expect(await cardsOf(here)).toEqual([["Scout", 2, 12]]);
 });
 
-test.each([
-  [["before", "after"], undefined],
-  [["after", "before"], 1],
-])("of backups from %j a deletion, the one that has a call keeps it", async (order, leftOut) => {
-  const host = await Host.open();
-  const page = { journal: "journal", cursor: 1, calls: [finished(SCOUT, paid(SCOUT, 7), host.now)] };
-  host.now += MINUTE_MS;
-  await host.takeJournal(page);
-  const before = await host.backup();
-  await host.send({ type: "delete-account", account: keyId(SCOUT) });
-  const backups = { before, after: await host.backup() };
-  await host.send({ type: "erase" });
-  await host.takeJournal(page);
-  expect((await host.restore(backups[order[0]])).callsLeftOut).toBe(leftOut);
-  await host.restore(backups[order[1]]);
-  expect(await cardsOf(host)).toEqual([["Scout", 1, 7]]);
-});
+describe("a backup's settings", () => {
+  async function backupWithSettings() {
+    const there = await Host.open();
+    await there.spend(SCOUT, 1);
+    await there.edit(SCOUT, { name: "Theirs", dailyBudget: 1, stopAtBudget: true });
+    await there.send({ type: "ignore-site", site: "shop.test", ignored: true });
+    await there.send({ type: "update-settings", alertsOff: ["throttle"], readEveryMinutes: 60 });
+    await there.send({ type: "enable-provider", provider: "tavily" });
+    await there.send({ type: "add-address", provider: "serpex", base: "https://app.test/serpex" });
+    return there.backup();
+  }
+  async function setUpOf(host) {
+    const { settings, providers } = await host.figures();
+    const { name, dailyBudget } = await host.report(SCOUT);
+    const watched = providers.filter(({ isOff }) => !isOff).flatMap(({ id, addresses }) => [id, ...addresses]);
+    return { ...settings, name, dailyBudget, watched };
+  }
+  const THEIRS = {
+    name: "Theirs",
+    dailyBudget: 1,
+    ignoredSites: ["shop.test"],
+    alertsOff: ["throttle"],
+    readEveryMinutes: 60,
+    watched: ["scout", "webscrape", "serpex", "https://app.test/serpex", "tavily"],
+  };
 
-test("a site that is counted again stays so through the restore of a backup that ignored it", async () => {
-  const host = await Host.open();
-  await host.send({ type: "ignore-site", site: "shop.test", ignored: true });
-  const backup = await host.backup();
-  host.now += MINUTE_MS;
-  await host.send({ type: "ignore-site", site: "shop.test", ignored: false });
-  expect((await host.restore(backup)).filled).toEqual([]);
-  await host.relay(SCOUT, paid(SCOUT, 7));
-  expect(await cardsOf(host)).toEqual([["Scout", 1, 7]]);
+  test("come into a profile with no accounts, and do not come back once they are changed", async () => {
+    const [host, backup] = [await Host.open(), await backupWithSettings()];
+    await host.restore(backup);
+    expect(await setUpOf(host)).toMatchObject(THEIRS);
+    await host.send({ type: "ignore-site", site: "shop.test", ignored: false });
+    await host.send({ type: "update-settings", alertsOff: [] });
+    await host.edit(SCOUT, { dailyBudget: null });
+    const changed = await setUpOf(host);
+    expect([(await host.restore(backup)).filled, await setUpOf(host)]).toEqual([[], changed]);
+  });
+
+  test("come into a profile with accounts only when asked for", async () => {
+    const [host, backup] = [await Host.open(), await backupWithSettings()];
+    await host.spend(SCOUT, 2);
+    const ours = await setUpOf(host);
+    await host.restore(backup);
+    await host.relay(SCOUT, paid(SCOUT, 4));
+    expect([await setUpOf(host), await cardsOf(host)]).toEqual([ours, [["Scout", 3, 7]]]);
+    await host.restore(backup, true);
+    expect(await setUpOf(host)).toMatchObject(THEIRS);
+  });
 });
 
 test("a plan that was only taken from the relay yields to the backup's", async () => {

@@ -9,12 +9,15 @@ import {
   idOf,
   withAddition,
 } from "../../providers/added";
-import { isSameBase } from "../../providers/base-url";
+import { areOneApi } from "../../providers/base-url";
 import { apiBase } from "../../providers/requests";
 import { UserError } from "../../utilities/errors";
 import { isSame } from "../../utilities/lists";
 import type { Context } from "../records/context";
+import { newKey } from "../records/key";
+import { addressKeyId } from "../records/key-kinds";
 import { ADDED_ID } from "../records/profile";
+import { giveAddressKey } from "./addresses";
 import { retrySetAside } from "./aside";
 
 type Entry = Added["providers"][number];
@@ -82,15 +85,21 @@ export const ADDING_EVENTS = {
   /** Only an edit may take the place of a definition that is watched, or that is of another API. */
   "add-provider"(context: Context, { addition, isEdit }: { addition: Addition; isEdit?: boolean }) {
     const known = context.providers.get(idOf(addition));
-    const isReturning = known?.isOff && typeof addition !== "string" && isSameBase(apiBase(known), addition.base);
+    const isReturning = known?.isOff && typeof addition !== "string" && areOneApi(apiBase(known), addition.base);
     if (known?.kind === "defined" && !isReturning && !isEdit) refuse(`"id" is taken by ${known.name}: ${known.id}.`);
     return watch(context, addition);
   },
   "enable-provider": (context: Context, { provider }: { provider: string }) =>
     watch(context, entryOf(context.store.added, provider)?.addition ?? provider),
   "remove-provider": remove,
-  "add-address"(context: Context, { provider, base }: Address) {
-    if (!context.providers.get(provider)?.addresses?.includes(base)) refuse(addAddress(context, { provider, base }));
+  /** `account` is the one whose key the server at that address uses. */
+  "add-address"(context: Context, { provider, base, account }: Address & { account?: string }) {
+    const { store, providers, now } = context;
+    if (!providers.get(provider)?.addresses?.includes(base)) refuse(addAddress(context, { provider, base }));
+    if (account === undefined) return;
+    if (store.peek("keys", account)?.provider !== provider) refuse("That is no account of this provider.");
+    const id = addressKeyId(provider, base);
+    giveAddressKey(context, store.peek("keys", id) ?? newKey(provider, id, now), account);
   },
   "remove-address"(context: Context, { base }: { base: string }) {
     const { added } = context.store;
@@ -129,19 +138,23 @@ function restoreAddress(context: Context, address: Address): void {
   }
 }
 
+/** History needs its provider's name. That starts no watching, and is no word of the user's here. */
+const asNameOnly = ({ addition }: Entry): Entry => ({ addition, isWatched: false, isFromRelay: true });
+
 /**
  * What the user has said here stands, and what only a relay has named yields. A definition that overlaps one here comes in
  * unwatched. Gives what was new.
  */
-export function restoreAdded(context: Context, theirs: Added): ("providers" | "addresses")[] {
+export function restoreAdded(context: Context, theirs: Added, withSettings: boolean): ("providers" | "addresses")[] {
   const { shipped, store } = context;
   const before = store.added;
-  for (const entry of theirs.providers) {
+  for (const entry of withSettings ? theirs.providers : theirs.providers.map(asNameOnly)) {
     const ours = entryOf(store.added, idOf(entry.addition));
     const isUnsaid = !ours || (ours.isFromRelay && !entry.isFromRelay);
     const fits = (isWatched: boolean) => !faultOfAddition(shipped, store.added, entry.addition, isWatched);
     if (isUnsaid && fits(false)) put(context, { ...entry, isWatched: entry.isWatched && fits(true) });
   }
+  if (!withSettings) return [];
   for (const address of theirs.addresses) restoreAddress(context, address);
   return (["providers", "addresses"] as const).filter((name) => !isSame(store.added[name], before[name]));
 }

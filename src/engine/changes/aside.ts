@@ -6,6 +6,7 @@ import { newKey } from "../records/key";
 import { noteStale, replaceObserved } from "../records/observations";
 import { EVERY_ROW, type Table } from "../records/storage";
 import { SCHEMAS } from "../records/tables";
+import { upgradedKeys } from "./earlier-releases";
 import { learn, setAside, takeForeignCalls } from "./intake";
 import { restoreKey } from "./restore-key";
 
@@ -39,7 +40,7 @@ async function takeIn(context: Context, table: string, record: unknown): Promise
   } else if (table === "readings" && v.is(SCHEMAS.readings, record)) {
     replaceObserved(context, undefined, record);
   } else if (table === "keys" && v.is(SCHEMAS.keys, record)) {
-    restoreKey(context, record);
+    for (const key of upgradedKeys([record])) restoreKey(context, key, true);
   } else if (table === "days" && v.is(SCHEMAS.days, record)) {
     store.put(table, record);
     noteStale(store, record, record.day * DAY_MS);

@@ -1,4 +1,4 @@
-import { accountsOf, keysOf, poolsOf } from "../derive/accounts";
+import { accountsOf } from "../derive/accounts";
 import { carriedBy } from "../derive/balances";
 import type { Closing } from "../records/balance";
 import type { Context } from "../records/context";
@@ -13,9 +13,8 @@ const NOTHING_KNOWN: Closing = { charges: [], balances: [] };
  */
 export async function carryBalancesTo(context: Context, firstKeptDay: number): Promise<void> {
   const { store } = context;
-  for (const pool of poolsOf(accountsOf(context))) {
-    const [{ id }] = pool;
-    const carriedDay = carriedBy(keysOf(pool))?.day ?? 0;
+  for (const { id, keys } of accountsOf(context)) {
+    const carriedDay = carriedBy(keys)?.day ?? 0;
     const days = store.peek("pools", id)?.days.filter((day) => day >= carriedDay) ?? [];
     const lastAged = days.findLast((day) => day < firstKeptDay);
     if (lastAged === undefined) continue;
@@ -25,7 +24,7 @@ export async function carryBalancesTo(context: Context, firstKeptDay: number): P
     const row = agedRow ?? (nextDay === undefined ? undefined : await store.get("balances", dayId(id, nextDay)));
     const closing = row?.closing ?? NOTHING_KNOWN;
     const day = Math.max(firstKeptDay, (row?.day ?? 0) + 1);
-    for (const key of keysOf(pool)) store.put("keys", { ...key, carried: { day, closing } });
+    for (const key of keys) store.put("keys", { ...key, carried: { day, closing } });
   }
 }
 

@@ -5,6 +5,7 @@ import { ADDING_EVENTS, learnProviders } from "./adding";
 import { countAddressCallsOnce } from "./addresses";
 import { closeLastRun } from "./ageing";
 import { dropCall, type JournalEntries, takeJournalPage, takePageCall, takeReading } from "./intake";
+import { MERGING_EVENTS } from "./merging";
 import { handOverBudgets } from "./succession";
 import { derive, loadRecent, tidy } from "./upkeep";
 import { USER_EVENTS } from "./user";
@@ -12,6 +13,7 @@ import { USER_EVENTS } from "./user";
 /** What each type of event does, given its other fields. */
 const EVENTS = {
   ...USER_EVENTS,
+  ...MERGING_EVENTS,
   ...ADDING_EVENTS,
   async call(context: Context, fields: { call: Call }) {
     await takePageCall(context, fields);

@@ -8,6 +8,7 @@ import { type Key, newKey, withLearned } from "../records/key";
 import { kindOf, sharedKeyId } from "../records/key-kinds";
 import { type Observation, replaceObserved } from "../records/observations";
 import { isBadKey, isFurtherOn } from "../records/outcome";
+import { atPrice } from "../records/prices";
 import { cursorOf, wasUnwatched, withCursor } from "../records/profile";
 import { isIgnored } from "../records/settings";
 import type { Store } from "../records/store";
@@ -83,11 +84,11 @@ async function takeCall(context: Context, given: Call, before: Call | undefined,
   if (!provider) return setAside(context, "calls", given);
   const keyId = keyIdFor(store, given);
   const isNew = !wasRecorded && !before;
-  const expectedPrice = isNew ? expectedPriceFor(store, given) : (given.expectedPrice ?? before?.expectedPrice);
+  // A relay has priced its own calls.
+  const expectedPrice =
+    isNew && !given.journal ? expectedPriceFor(store, given) : (given.expectedPrice ?? before?.expectedPrice);
   const call: Call = {
-    ...given,
-    ...(expectedPrice !== undefined && { expectedPrice }),
-    ...(expectedPrice !== undefined && given.costBasis === "price-list" && { credits: expectedPrice }),
+    ...atPrice(given, expectedPrice),
     keyId,
     // Of a sign-in token nothing is kept.
     keyHint: keyId === given.signedInKeyId ? "" : given.keyHint,
@@ -179,12 +180,11 @@ export async function takeJournalPage(context: Context, { journal, cursor, calls
   const readable: Call[] = [];
   const firstNumber = cursor - calls.length + 1;
   for (const [index, entry] of calls.entries()) {
-    const journalNumber = firstNumber + index;
     // A restore may have moved the cursor since the page was asked for.
-    if (journalNumber <= takenUpTo) continue;
+    if (firstNumber + index <= takenUpTo) continue;
     const { success, output } = v.safeParse(RelayedCallSchema, entry);
     // A line that names another journal was made on another machine of a team.
-    if (success) readable.push({ ...output, journal, journalNumber, source: output.journal ?? journal });
+    if (success) readable.push({ ...output, journal, source: output.journal ?? journal });
     else setAside(context, "calls", { ...Object(entry), journal });
   }
   await takeForeignCalls(context, readable, false);

@@ -1,5 +1,5 @@
 import { definitionsIn, idOf, NOTHING_ADDED } from "../../providers/added";
-import { isSameBase } from "../../providers/base-url";
+import { areOneApi } from "../../providers/base-url";
 import type { Definition } from "../../providers/definition";
 import { freeId } from "../../providers/ids";
 import type { Context } from "../records/context";
@@ -22,7 +22,7 @@ function idsHere({ store }: Context, facts: Facts): Map<string, string> {
 
   const ids = new Map<string, string>();
   for (const definition of theirs) {
-    const onSameBase = ours.filter(({ base }) => isSameBase(base, definition.base));
+    const onSameBase = ours.filter(({ base }) => areOneApi(base, definition.base));
     const same = onSameBase.find(({ id }) => id === definition.id) ?? onSameBase[0];
     const id = same?.id ?? (isAnotherApi(definition) ? freeId(definition.id, takenIds) : definition.id);
     takenIds.push(id);
@@ -49,7 +49,6 @@ export function withIdsOfThisProfile(context: Context, facts: Facts): Facts {
       ...withProvider(key),
       id: idHere(key.id),
       links: key.links.map(withKeyId),
-      sharing: key.sharing.map(withKeyId),
     })),
     days: facts.days.map((day) => ({ ...withKeyId(withProvider(day)), id: idHere(day.id) })),
     calls: facts.calls.map(withProvider).map(withKeyId),

@@ -27,12 +27,16 @@ function joinTold(ours: Key["told"], theirs: Key["told"]): Key["told"] {
   return later.length > 0 ? { ...ours, ...Object.fromEntries(later) } : ours;
 }
 
-/** The provider's word is joined. The user's word here stands, and the other record's fills what is unset. */
-export function restoreKey({ store }: Context, theirs: Key): { filled: FilledOfKey[]; typedAdded: number } {
-  const ours: Key = store.peek("keys", theirs.id) ?? { ...theirs, ...nothingSaid() };
+/**
+ * The provider's word is joined, and so are the plans, typed balances and merges that its figures rest on. A key that is new
+ * here comes with its settings. Those of a key that is here already fill what is unset only `withSettings`.
+ */
+export function restoreKey({ store }: Context, theirs: Key, withSettings: boolean) {
+  const known = store.peek("keys", theirs.id);
+  const ours: Key = known ?? { ...theirs, ...nothingSaid() };
 
   const isUnset = (name: keyof Said) => ours.said[name] === undefined && theirs.said[name] !== undefined;
-  const unset = (Object.keys(theirs.said) as (keyof Said)[]).filter(isUnset);
+  const unset = withSettings || !known ? (Object.keys(theirs.said) as (keyof Said)[]).filter(isUnset) : [];
   const said = { ...ours.said, ...Object.fromEntries(unset.map((name) => [name, theirs.said[name]])) };
   const filled: FilledOfKey[] = unset.filter((name) => theirs.said[name]);
 
@@ -61,7 +65,6 @@ export function restoreKey({ store }: Context, theirs: Key): { filled: FilledOfK
     typed,
     plans: [...earlierPlans, ...ourPlans],
     links: laterLinks.length > 0 ? besides(laterLinks, ours.links) : ours.links,
-    sharing: besides(ours.sharing, theirs.sharing),
     told: joinTold(ours.told, theirs.told),
   });
   return { filled, typedAdded: changedTyped.filter(({ removed }) => !removed).length };

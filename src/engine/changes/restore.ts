@@ -3,26 +3,28 @@ import { DAY_MS, type Span, utcDayOf } from "../../utilities/time";
 import { totalOf } from "../derive/totals";
 import type { Call } from "../records/call";
 import type { Context } from "../records/context";
-import { type Day, dayId, keptDayId } from "../records/day";
+import { type Day, keptDayId } from "../records/day";
 import { creditsDatedWith } from "../records/job-cost";
 import type { Key } from "../records/key";
 import { isCall, noteStale, type Observation, observedBetween, replaceObserved } from "../records/observations";
 import { isFurtherOn } from "../records/outcome";
-import { cursorOf, type Profile, wasUnwatched, withCursor } from "../records/profile";
-import { defaultSettings } from "../records/settings";
+import { pausesOf, withCursor } from "../records/profile";
+import { defaultSettings, type Settings } from "../records/settings";
 import { EVERY_ROW } from "../records/storage";
 import type { Facts } from "../records/tables";
 import { restoreAdded } from "./adding";
 import { countAddressCallsOnce } from "./addresses";
 import { addFrozen, firstKeptDay, spanOf } from "./ageing";
+import { upgradedKeys } from "./earlier-releases";
 import { setAside } from "./intake";
 import { withIdsOfThisProfile } from "./restore-ids";
 import { type FilledOfKey, restoreKey } from "./restore-key";
-import { dropKeyIfEmpty, storeObserved } from "./storing";
+import { storeObserved } from "./storing";
+import { ignoreSite } from "./user";
 
 /**
  * A restore adds the facts that are not here, and never adds figures up. Each fact has the same id in every profile, so a
- * second restore, or one into the profile that wrote the backup, changes nothing.
+ * second restore, or one into the profile that wrote the backup, changes nothing. It takes settings only when asked.
  */
 
 /** What was unset here, and came from the backup. */
@@ -31,8 +33,6 @@ export type Filled = FilledOfKey | "ignoredSites" | "alertsOff" | "readEveryMinu
 export interface Restored {
   added: { keys: number; calls: number; balances: number; days: number };
   filled: Filled[];
-  /** Those that a relay had told of again, and that the user had deleted or left out. */
-  callsLeftOut?: number;
 }
 
 const frozenOf = (days: readonly Day[]) => days.flatMap(({ frozen, ...day }) => (frozen ? { ...day, frozen } : []));
@@ -157,70 +157,26 @@ const both = <Item>(ours: Item[], theirs: Item[]) => [
   ...theirs.filter((item) => !ours.some((own) => isSame(own, item))),
 ];
 
-/** A time that both know of is as it is here. One that has not ended is taken over only for a caller that is ignored. */
-function joinUnwatched({ unwatched: ours }: Profile, theirs: Facts["unwatched"]): Profile["unwatched"] {
-  const isNew = ({ site, from, to }: (typeof theirs)[number]) => {
-    const own = ours.filter((span) => span.site === site);
-    const isKnown = own.some((span) => span.from === from || (to === undefined && span.to === undefined));
-    return !isKnown && (to !== undefined || site !== undefined);
-  };
-  return [...ours, ...theirs.filter(isNew)];
+function restoreSettings(context: Context, theirs: Settings): Filled[] {
+  const { store } = context;
+  const ours = store.profile.settings;
+  const isUnset = ours.readEveryMinutes === defaultSettings().readEveryMinutes;
+  const readEveryMinutes = isUnset ? theirs.readEveryMinutes : ours.readEveryMinutes;
+  store.changeProfile({ settings: { ...ours, alertsOff: both(ours.alertsOff, theirs.alertsOff), readEveryMinutes } });
+  const newSites = theirs.ignoredSites.filter((site) => !ours.ignoredSites.includes(site));
+  for (const site of newSites) ignoreSite(context, { site, ignored: true });
+  const names = ["ignoredSites", "alertsOff", "readEveryMinutes"] as const;
+  return names.filter((name) => !isSame(store.profile.settings[name], ours[name]));
 }
 
-function restoreProfile({ store }: Context, facts: Facts): Filled[] {
-  const { settings, gaps, unwatched, createdAt = 0 } = store.profile;
-  const ignoredFrom = (site: string) =>
-    highest(facts.unwatched, (span) => (span.site === site ? span.from : undefined));
-  const isCountedAgain = (site: string | undefined) =>
-    site !== undefined &&
-    unwatched.some((own) => own.site === site && own.to !== undefined && own.to >= ignoredFrom(site));
-  const theirIgnored = facts.settings.ignoredSites.filter((site) => !isCountedAgain(site));
-  const theirUnwatched = facts.unwatched.filter(({ site, to }) => to !== undefined || !isCountedAgain(site));
-  const isUnset = settings.readEveryMinutes === defaultSettings().readEveryMinutes;
-  const joined = {
-    ignoredSites: both(settings.ignoredSites, theirIgnored),
-    alertsOff: both(settings.alertsOff, facts.settings.alertsOff),
-    readEveryMinutes: isUnset ? facts.settings.readEveryMinutes : settings.readEveryMinutes,
-  };
+/** A pause on another computer is a gap in its history, and no reason to leave out what a relay here tells of that time. */
+function restoreGaps({ store }: Context, facts: Facts): void {
+  const { gaps, createdAt = 0 } = store.profile;
+  const theirs = [...facts.gaps, ...pausesOf(facts)];
   // Where there is history already, something has been watching here since this profile began.
   const isFirstHistory = store.inMemory("keys").length === 0;
-  const earlierGaps = facts.gaps.filter(({ to }) => to <= createdAt);
-  store.changeProfile({
-    settings: { ...settings, ...joined },
-    gaps: isFirstHistory ? facts.gaps : both(gaps, earlierGaps).sort((a, b) => a.from - b.from),
-    unwatched: joinUnwatched(store.profile, theirUnwatched),
-  });
-  for (const { journal, cursor } of facts.journalCursors) {
-    store.changeProfile(withCursor(store.profile, journal, cursor));
-  }
-  return (Object.keys(joined) as (keyof typeof joined)[]).filter((name) => !isSame(joined[name], settings[name]));
-}
-
-/**
- * A relay that was paired before the restore has told of calls from before this profile began. The backup has the last word
- * on those, as it would have had in the other order: it knows which were not to be counted, and which the user deleted.
- * Gives how many went, besides those that come back as totals.
- */
-async function dropCallsLeftOut(context: Context, backup: Facts): Promise<number> {
-  const { store } = context;
-  const { createdAt = 0, journalCursors } = store.profile;
-  if (journalCursors.length === 0) return 0;
-  // The profile of a later backup may have been paired after the relay had let go of some calls.
-  const isOlderThanProfile = highest(backup.keys, ({ lastSeenAt }) => lastSeenAt) <= createdAt;
-  const wasToldOf = ({ journal, journalNumber }: Call) =>
-    isOlderThanProfile && journalNumber !== undefined && journalNumber <= cursorOf(backup, journal);
-  const keptIds = new Set(backup.calls.map(({ id }) => id));
-  const earlier = await store.between("calls", 0, createdAt);
-  const leftOut = earlier.filter(
-    (call) => call.journal && !keptIds.has(call.id) && (wasToldOf(call) || wasUnwatched(backup, call)),
-  );
-  for (const call of leftOut) replaceObserved(context, call);
-  // What a backup has brought back, no later restore takes away.
-  const vouchedFor = earlier.filter(({ id, journalNumber }) => journalNumber !== undefined && keptIds.has(id));
-  for (const call of vouchedFor) store.put("calls", { ...call, journalNumber: undefined });
-  for (const keyId of new Set(leftOut.map((call) => call.keyId))) await dropKeyIfEmpty(context, keyId);
-  const agedDays = new Set(backup.days.map(({ keyId, day }) => dayId(keyId, day)));
-  return leftOut.filter(({ keyId, startedAt }) => !agedDays.has(dayId(keyId, utcDayOf(startedAt)))).length;
+  const earlier = theirs.filter(({ to }) => to <= createdAt);
+  store.changeProfile({ gaps: (isFirstHistory ? theirs : both(gaps, earlier)).sort((a, b) => a.from - b.from) });
 }
 
 /** Sets aside the rows of providers that are not known here, and gives the rest. */
@@ -230,12 +186,16 @@ function sortOutUnknown<Row extends { provider: string }>(context: Context, tabl
   return rows.filter(({ provider }) => providers.has(provider));
 }
 
-export async function restoreFacts(context: Context, given: Facts): Promise<Restored> {
+export async function restoreFacts(context: Context, given: Facts, withSettings: boolean): Promise<Restored> {
   const { store } = context;
-  const facts = withIdsOfThisProfile(context, given);
-  const filled: Filled[] = facts.added ? restoreAdded(context, facts.added) : [];
-  filled.push(...restoreProfile(context, facts));
-  const callsLeftOut = await dropCallsLeftOut(context, facts);
+  const facts = withIdsOfThisProfile(context, { ...given, keys: upgradedKeys(given.keys) });
+  const filled: Filled[] = facts.added ? restoreAdded(context, facts.added, withSettings) : [];
+  if (withSettings) filled.push(...restoreSettings(context, facts.settings));
+  restoreGaps(context, facts);
+  // Or a relay would tell again of the calls that the backup holds only as totals.
+  for (const { journal, cursor } of facts.journalCursors) {
+    store.changeProfile(withCursor(store.profile, journal, cursor));
+  }
 
   const keys = sortOutUnknown(context, "keys", facts.keys);
   const reachesFurtherBack = ({ id, firstSeenAt }: Key) =>
@@ -243,7 +203,7 @@ export async function restoreFacts(context: Context, given: Facts): Promise<Rest
   const idsWithNewPast = new Set(keys.filter(reachesFurtherBack).map(({ id }) => id));
   const added = { keys: keys.filter(({ id }) => !store.peek("keys", id)).length, calls: 0, balances: 0, days: 0 };
   for (const key of keys) {
-    const restored = restoreKey(context, key);
+    const restored = restoreKey(context, key, withSettings);
     filled.push(...restored.filled);
     added.balances += restored.typedAdded;
   }
@@ -256,5 +216,5 @@ export async function restoreFacts(context: Context, given: Facts): Promise<Rest
   await restoreHistory(context, history, idsWithNewPast, added);
   await countAddressCallsOnce(context);
   for (const row of facts.aside) store.put("aside", row);
-  return { added, filled: [...new Set(filled)], callsLeftOut: callsLeftOut || undefined };
+  return { added, filled: [...new Set(filled)] };
 }

@@ -28,18 +28,12 @@ export async function storeObserved(context: Context, seen: Observation, before?
   noteUnmatched(context, seen);
 }
 
-/** Removes a key that has no calls left, and of which the user has said nothing. */
-export async function dropKeyIfEmpty({ store }: Context, keyId: string): Promise<void> {
+/** Removes a key that only a call never sent, or one since filed under another key, had brought into being. */
+export async function dropKeyIfUnused({ store }: Context, keyId: string): Promise<void> {
   const key = store.peek("keys", keyId);
-  if (!key || store.peek("tracking", keyId)) return;
+  if (!key || key.worked || key.refused || store.peek("tracking", keyId)) return;
   if (Object.keys(key.said).length + key.plans.length + key.typed.length + key.links.length > 0) return;
   const days = await store.read("days", { by: "id", from: `${keyId}|`, to: `${keyId}|~` });
   const observed = await observedBetween(store, key.firstSeenAt, key.lastSeenAt + 1);
   if (!days.some(({ frozen }) => frozen) && !observed.some((seen) => seen.keyId === keyId)) store.delete("keys", keyId);
-}
-
-/** Removes a key that only a call never sent, or one since filed under another key, had brought into being. */
-export async function dropKeyIfUnused(context: Context, keyId: string): Promise<void> {
-  const key = context.store.peek("keys", keyId);
-  if (!key?.worked && !key?.refused) await dropKeyIfEmpty(context, keyId);
 }

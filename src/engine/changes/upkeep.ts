@@ -8,11 +8,12 @@ import { ageOut, firstKeptDay, noteRunning } from "./ageing";
 import { retrySetAside, sortOutUnreadable } from "./aside";
 import { carryBalancesTo } from "./carrying";
 import { keepFactsInThePast } from "./clock";
+import { upgradedKeys } from "./earlier-releases";
 
 /** Enough for the last two minutes to be summed up again, each with the rate window before it. */
 const RECENT_MINUTES = 3;
 /** Raise it when the same facts come to give other caches. */
-const CACHE_FORMAT = 2;
+const CACHE_FORMAT = 3;
 
 /** Brings into memory what every task may need, and lets go of the rest. */
 export async function loadRecent(context: Context): Promise<void> {
@@ -36,6 +37,7 @@ export async function derive(context: Context): Promise<void> {
   do {
     sortOutUnreadable(context);
     if (store.profile.derivedBy !== derivedBy) {
+      for (const key of upgradedKeys(store.inMemory("keys"))) store.put("keys", key);
       await retrySetAside(context);
       await carryBalancesTo(context, firstKeptDay(store.profile));
       await discardCaches(context);

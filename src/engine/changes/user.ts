@@ -1,60 +1,34 @@
 import type { Provider } from "../../providers/provider";
 import { UserError } from "../../utilities/errors";
 import { lowest } from "../../utilities/lists";
-import { DAY_MS } from "../../utilities/time";
-import { formatCredits } from "../../utilities/words";
-import {
-  type Account,
-  accountLabel,
-  accountsOf,
-  areOfTwoOrganizations,
-  keysWithSettings,
-  poolsOf,
-} from "../derive/accounts";
+import { DAY_MS, MINUTE_MS } from "../../utilities/time";
+import { type Account, accountsOf, keysWithSettings } from "../derive/accounts";
 import { daysOf } from "../derive/balances";
 import { noteRevision } from "../derive/caches";
 import { planById } from "../derive/plans";
-import { differByBalances, suspectJump, timelineOf, typedAsBalances } from "../derive/sharing";
 import { covers } from "../records/callers";
 import type { Context } from "../records/context";
 import {
   type Key,
-  type Link,
   type Note,
   newKey,
   type PlanChoice,
   planChoicesOf,
   type Said,
   type Tracking,
+  type TypedBalance,
+  typedBalancesOf,
 } from "../records/key";
-import { canHaveBalance } from "../records/key-kinds";
 import { noteStale, observedBetween, replaceObserved } from "../records/observations";
 import type { Settings } from "../records/settings";
 import { dropCarriedFrom } from "./carrying";
 import { keepFactsInThePast } from "./clock";
+import { onAccount, requireAccount, requireOwnBalance } from "./on-account";
 import { handOverAddresses, handOverBudgets } from "./succession";
-import { derive } from "./upkeep";
 
 const MAX_IGNORED_SITES = 500;
-
-/** Any of its keys finds an account, so an id outlasts a merge. */
-function requireAccount(context: Context, id: string): Account {
-  const account = accountsOf(context).find(({ keys }) => keys.some((key) => key.id === id));
-  if (!account) throw new UserError("There is no such account. It may have been deleted.");
-  return account;
-}
-
-/** For an event that names an account, which is then the one that a report would show. */
-const onAccount =
-  <Fields>(change: (context: Context, account: Account, fields: Fields) => unknown) =>
-  async (context: Context, fields: Fields & { account: string }) => {
-    await derive(context);
-    await change(context, requireAccount(context, fields.account), fields);
-  };
-
-function requireOwnBalance(account: Account): void {
-  if (!canHaveBalance(account)) throw new UserError("This entry gathers many keys, so it has no balance of its own.");
-}
+/** A mistyped balance would pass for spend or a top-up, so any figure this soon after it takes its place. */
+const CORRECTABLE_FOR_MS = 5 * MINUTE_MS;
 
 /** A smaller plan is taken to put a slip right, and so is a return to the plan that such a choice had replaced. */
 function seemsCorrection(provider: Provider, choices: readonly PlanChoice[], planId: string | null): boolean {
@@ -83,9 +57,22 @@ function setPlan({ store, providers, now }: Context, account: Account, given: Om
   store.put("keys", { ...key, plans: [...key.plans, choice] });
 }
 
+function removeTyped({ store }: Context, { keys }: Account, { id, at }: TypedBalance): void {
+  const key = store.peek("keys", keys.find(({ typed }) => typed.some((each) => each.id === id))?.id ?? "") as Key;
+  store.put("keys", { ...key, typed: key.typed.map((each) => (each.id === id ? { ...each, removed: true } : each)) });
+  noteStale(store, { provider: key.provider, keyId: key.id }, at);
+  dropCarriedFrom(store, at);
+}
+
+function removeJustTyped(context: Context, account: Account): void {
+  const last = typedBalancesOf(account.keys).at(-1);
+  if (last && context.now - last.at < CORRECTABLE_FOR_MS) removeTyped(context, account, last);
+}
+
 async function typeBalance(context: Context, account: Account, { credits }: { credits: number }) {
   const { store, newId, now } = context;
   requireOwnBalance(account);
+  removeJustTyped(context, account);
   const at = now + (await keepFactsInThePast(context));
   const key = store.peek("keys", account.id) as Key;
   const typed = [...key.typed, { id: newId(), at, credits }];
@@ -93,13 +80,10 @@ async function typeBalance(context: Context, account: Account, { credits }: { cr
   noteStale(store, { provider: key.provider, keyId: key.id }, at);
 }
 
-function removeBalance({ store }: Context, { keys }: Account, { balance }: { balance: string }) {
-  const key = keys.find(({ typed }) => typed.some(({ id }) => id === balance));
-  const slip = key?.typed.find(({ id }) => id === balance);
-  if (!key || !slip) throw new UserError("There is no such typed balance.");
-  store.put("keys", { ...key, typed: key.typed.with(key.typed.indexOf(slip), { ...slip, removed: true }) });
-  noteStale(store, { provider: key.provider, keyId: key.id }, slip.at);
-  dropCarriedFrom(store, slip.at);
+function removeBalance(context: Context, account: Account, { balance }: { balance: string }) {
+  const slip = account.keys.flatMap(({ typed }) => typed).find(({ id }) => id === balance);
+  if (!slip) throw new UserError("There is no such typed balance.");
+  removeTyped(context, account, slip);
 }
 
 /** The first key alone decides these, so undoing a merge can leave the others theirs. */
@@ -111,59 +95,6 @@ function updateAccount({ store }: Context, { keys }: Account, { changes }: { cha
   for (const [index, key] of keys.entries()) {
     store.put("keys", { ...key, said: { ...key.said, ...(index === 0 ? changes : Object.fromEntries(forAll)) } });
   }
-}
-
-function link({ store, now }: Context, id: string, keyId: string, kind: Link["kind"]): void {
-  const key = store.peek("keys", id) as Key;
-  store.put("keys", { ...key, links: [...key.links.filter((each) => each.keyId !== keyId), { keyId, at: now, kind }] });
-}
-
-/** The ids of the other accounts on its balance. */
-const sharersOf = (context: Context, account: Account) =>
-  poolsOf(accountsOf(context))
-    .map((pool) => pool.map(({ id }) => id))
-    .flatMap((ids) => (ids.includes(account.id) ? ids.filter((id) => id !== account.id) : []));
-
-/** Why the balances say that these are two accounts, if they do. */
-async function objectionTo(context: Context, account: Account, into: Account): Promise<string | undefined> {
-  const first = accountLabel(account);
-  const second = accountLabel(into);
-  if (account.keys.some((a) => into.keys.some((b) => areOfTwoOrganizations(a, b)))) {
-    return `${first} and ${second} belong to different organizations.`;
-  }
-  if (sharersOf(context, account).includes(into.id)) return undefined;
-
-  const timeline = async ({ keys }: Account) => timelineOf(await daysOf(context, keys), typedAsBalances(keys));
-  const a = await timeline(account);
-  const b = await timeline(into);
-  if (differByBalances(a, b)) {
-    return `${first} and ${second} have different balances: each stays where it was while the other is used.`;
-  }
-  const jump = suspectJump(a, b);
-  return (
-    jump &&
-    `${first} had ${formatCredits(jump.first)} credits left and ${second} had ${formatCredits(jump.second)}, within an hour. If they do share a balance, check it with each key and try again.`
-  );
-}
-
-async function merge(context: Context, account: Account, given: { into: string }) {
-  const into = requireAccount(context, given.into);
-  if (account.id === into.id) throw new UserError("Choose two different accounts.");
-  if (account.provider !== into.provider) throw new UserError("Only accounts of one provider can be merged.");
-  for (const each of [account, into]) requireOwnBalance(each);
-  const objection = await objectionTo(context, account, into);
-  if (objection) throw new UserError(`Not merged. ${objection}`);
-  link(context, account.id, into.id, "merged");
-}
-
-function undoMerge(context: Context, { keyId }: { keyId: string }) {
-  const merges = context.store.peek("keys", keyId)?.links.filter(({ kind }) => kind === "merged") ?? [];
-  if (merges.length === 0) throw new UserError("That key is not merged with another.");
-  for (const merged of merges) link(context, keyId, merged.keyId, "undone");
-}
-
-function keepSeparate(context: Context, account: Account) {
-  for (const id of sharersOf(context, account)) link(context, account.id, id, "separate");
 }
 
 async function deleteAccount(context: Context, { keys, provider }: Account) {
@@ -182,9 +113,8 @@ async function deleteAccount(context: Context, { keys, provider }: Account) {
     store.delete("keys", id);
     store.delete("tracking", id);
   }
-  const others = <Item extends { keyId: string }>(items: Item[]) => items.filter((item) => !isOwn(item));
-  for (const key of store.inMemory("keys").filter(({ links, sharing }) => [...links, ...sharing].some(isOwn))) {
-    store.put("keys", { ...key, links: others(key.links), sharing: others(key.sharing) });
+  for (const key of store.inMemory("keys").filter(({ links }) => links.some(isOwn))) {
+    store.put("keys", { ...key, links: key.links.filter((link) => !isOwn(link)) });
   }
   noteRevision(context, 0);
 }
@@ -215,10 +145,11 @@ function noteTold(context: Context, { notes }: { notes: Note[] }) {
   const { store } = context;
   const accounts = accountsOf(context);
   for (const { accountId, topic, told } of notes) {
+    const noted = ({ [topic]: _, ...others }: Key["told"] = {}) => (told ? { ...others, [topic]: told } : others);
+    if (accountId === undefined) store.changeProfile({ told: noted(store.profile.told) });
     for (const listed of accounts.flatMap((account) => (account.id === accountId ? keysWithSettings(account) : []))) {
       const key = store.peek("keys", listed.id) ?? listed;
-      const { [topic]: _, ...others } = key.told ?? {};
-      store.put("keys", { ...key, told: told ? { ...others, [topic]: told } : others });
+      store.put("keys", { ...key, told: noted(key.told) });
     }
   }
 }
@@ -239,7 +170,7 @@ function updateSettings(context: Context, { changes }: { changes: Partial<Omit<S
   setUnwatched(context, undefined, settings.paused);
 }
 
-function ignoreSite(context: Context, { site, ignored }: { site: string; ignored: boolean }) {
+export function ignoreSite(context: Context, { site, ignored }: { site: string; ignored: boolean }) {
   const { settings, host } = context.store.profile;
   const others = settings.ignoredSites.filter((other) => other !== site);
   if (ignored && others.length >= MAX_IGNORED_SITES) {
@@ -258,10 +189,8 @@ export const USER_EVENTS = {
   "set-plan": onAccount(setPlan),
   "set-balance": onAccount(typeBalance),
   "remove-balance": onAccount(removeBalance),
+  "remove-just-typed": onAccount(removeJustTyped),
   "update-account": onAccount(updateAccount),
-  merge: onAccount(merge),
-  "undo-merge": undoMerge,
-  "keep-separate": onAccount(keepSeparate),
   "delete-account": onAccount(deleteAccount),
   "update-settings": updateSettings,
   "ignore-site": ignoreSite,

@@ -1,8 +1,7 @@
-import { byId, groupBy, lowest } from "../../utilities/lists";
+import { byId, groupBy, highest, lowest } from "../../utilities/lists";
 import { type Context, knownKeys } from "../records/context";
 import { type Key, newKey, type Said } from "../records/key";
 import { canHaveBalance, type KeyKind, kindOf, sharedKeyId } from "../records/key-kinds";
-import { areShared } from "./sharing";
 
 /** A grouping of keys. Nothing of it is stored, so merging and its undoing change only a link on a key. */
 export interface Account {
@@ -14,34 +13,30 @@ export interface Account {
   firstSeenAt: number;
 }
 
-/** The accounts that draw on one balance. Its spend elsewhere is shown with the first. */
-export type Pool = [Account, ...Account[]];
-
 export const isRejected = ({ id, refused, worked }: Key) => kindOf(id) === "key" && !!refused && !worked;
 
-export const keysOf = (accounts: readonly Account[]) => accounts.flatMap(({ keys }) => keys);
+export const areOfTwoOrganizations = (some: readonly Key[], others: readonly Key[]) =>
+  some.some((a) => others.some((b) => a.organization && b.organization && a.organization.id !== b.organization.id));
 
-export const areOfTwoOrganizations = (a: Key, b: Key) =>
-  !!a.organization && !!b.organization && a.organization.id !== b.organization.id;
-
-const areKnownToDiffer = (a: Key, b: Key) => areOfTwoOrganizations(a, b) || areShared(a, b) === false;
-
-const wasKeptSeparate = (a: Key, b: Key) => a.links.some(({ keyId, kind }) => keyId === b.id && kind === "separate");
+/** When the user last said that these keys do not share those keys' balance. Minus infinity if they have not. */
+export function keptApartAt(some: readonly Key[], others: readonly Key[]): number {
+  const linksFrom = (keys: readonly Key[], to: readonly Key[]) =>
+    keys.flatMap(({ links }) => links.filter(({ keyId }) => to.some(({ id }) => id === keyId)));
+  const links = [...linksFrom(some, others), ...linksFrom(others, some)];
+  return highest(links, ({ kind, at }) => (kind === "separate" ? at : undefined));
+}
 
 const oldestFirst = (a: { id: string; firstSeenAt: number }, b: typeof a) =>
   a.firstSeenAt - b.firstSeenAt || byId(a, b);
 
-/** Joins the group of each pair's `id` onto that of its `keyId`, unless that would join keys that must be apart. */
-function join(
-  groups: Key[][],
-  pairs: { id: string; keyId: string }[],
-  mustBeApart: (a: Key, b: Key) => boolean,
-): Key[][] {
+/** Joins the group of each merge's `id` onto that of its `keyId`, unless the provider or a later word of the user's parts them. */
+function join(groups: Key[][], merges: { id: string; keyId: string; at: number }[]): Key[][] {
   const groupOf = new Map(groups.flatMap((group) => group.map(({ id }) => [id, group])));
-  for (const { id, keyId } of pairs) {
+  for (const { id, keyId, at } of merges) {
     const group = groupOf.get(id);
     const into = groupOf.get(keyId);
-    if (!group || !into || group === into || group.some((a) => into.some((b) => mustBeApart(a, b)))) continue;
+    if (!group || !into || group === into) continue;
+    if (areOfTwoOrganizations(group, into) || keptApartAt(group, into) > at) continue;
     for (const key of group) groupOf.set(key.id, into);
     into.push(...group.splice(0));
   }
@@ -60,7 +55,7 @@ function toAccount(keys: Key[]): Account[] {
   return [{ id: first.id, provider: first.provider, kind, keys: [first, ...others], firstSeenAt }];
 }
 
-/** Keys of one organization are one account, and so are those that the user merged, unless their balances differ. */
+/** Keys of one organization are one account, and so are those that the user merged. */
 export function accountsOf(context: Context): Account[] {
   const all = knownKeys(context).sort(oldestFirst);
   const keys = all.filter((key) => !isRejected(key) && kindOf(key.id) !== "rejected");
@@ -70,7 +65,7 @@ export function accountsOf(context: Context): Account[] {
   const merges = keys
     .flatMap(({ id, links }) => links.filter(({ kind }) => kind === "merged").map((link) => ({ id, ...link })))
     .sort((a, b) => a.at - b.at);
-  const groups = join([...organizations.values()], merges, areKnownToDiffer);
+  const groups = join([...organizations.values()], merges);
 
   for (const provider of context.providers.keys()) {
     const id = sharedKeyId(provider, "rejected");
@@ -78,18 +73,6 @@ export function accountsOf(context: Context): Account[] {
     groups.push([standIn, ...all.filter((key) => key.provider === provider && isRejected(key))]);
   }
   return groups.flatMap(toAccount).sort(oldestFirst);
-}
-
-export function poolsOf(accounts: readonly Account[]): Pool[] {
-  const members = accounts.filter(canHaveBalance);
-  const shared = keysOf(members).flatMap(({ id, sharing }) =>
-    sharing.filter(({ shared }) => shared).map(({ keyId }) => ({ id, keyId })),
-  );
-  const mustBeApart = (a: Key, b: Key) => areKnownToDiffer(a, b) || wasKeptSeparate(a, b) || wasKeptSeparate(b, a);
-  const apart = members.map(({ keys }) => [...keys]);
-  const groups = join(apart, shared, mustBeApart);
-  const groupOf = new Map(groups.flatMap((group) => group.map(({ id }) => [id, group])));
-  return [...groupBy(members, ({ id }) => groupOf.get(id)).values()];
 }
 
 /** The keys that hold what is said of an account. Rejected ones have a stand-in, since each may yet work and leave. */

@@ -1,17 +1,17 @@
 import type { Provider } from "../../providers/provider";
 import { byId, concatenated, groupBy, isSame, lowest } from "../../utilities/lists";
 import { DAY_MS, QUARTER_MS, utcDayOf } from "../../utilities/time";
-import type { BalanceDay, Closing, Left } from "../records/balance";
+import type { BalanceDay, Closing, Left, Range } from "../records/balance";
 import { type Context, firstRecentDay } from "../records/context";
 import { type Day, dayId } from "../records/day";
 import { type Key, planChoicesOf, typedBalancesOf } from "../records/key";
+import { canHaveBalance } from "../records/key-kinds";
 import { BALANCES, CHARGES, FALLS, type Fall, POINTS, type Point } from "../records/packed";
-import { keysOf, type Pool } from "./accounts";
+import type { Account } from "./accounts";
 import { followMonth } from "./allowance";
 import { type Cycles, cyclesOf } from "./cycles";
 import type { ChangedDays } from "./days";
-import { followDay } from "./prepaid";
-import { typedAsBalances } from "./sharing";
+import { followDay, widened } from "./prepaid";
 
 /** A balance's facts from `firstDay` on, and where it stood as that day began. */
 interface Stretch {
@@ -26,7 +26,13 @@ interface Stretch {
 interface Followed {
   days: { day: number; falls: Fall[]; points: Point[]; closing?: Closing }[];
   left?: Left;
+  range?: Range;
 }
+
+const TYPED = { quarter: 0, lagMs: 0, own: 0, typed: true };
+
+export const typedAsBalances = (keys: readonly Key[]) =>
+  typedBalancesOf(keys).map(({ at, credits }) => ({ ...TYPED, from: at, to: at, credits }));
 
 /** These keys' recent days, or those from `firstDay` on, in an order that depends on nothing else. */
 export async function daysOf({ store, now }: Context, keys: readonly Key[], firstDay = firstRecentDay(now)) {
@@ -60,7 +66,7 @@ function followPrepaid({ provider, keys, cycles, days, firstDay, opening }: Stre
     closing = result.closing;
     followed.push({ day, ...result });
   }
-  return { days: followed, left: closing?.state?.left };
+  return { days: followed, left: closing?.state?.left, range: closing?.range };
 }
 
 function followAllowance({ provider, keys, cycles, days, firstDay, opening }: Stretch): Followed {
@@ -96,6 +102,11 @@ function followAllowance({ provider, keys, cycles, days, firstDay, opening }: St
       closing: closings.get(day),
     })),
     left: months.at(-1)?.left,
+    // A month's first typed balance tells of all that has gone since the allowance was whole.
+    range: widened(
+      undefined,
+      typedBalancesOf(keys).flatMap(({ at, credits }) => [credits, cycles.at(at).size ?? credits]),
+    ),
   };
 }
 
@@ -106,11 +117,11 @@ export const carriedBy = (keys: readonly Key[]) =>
     .sort((a, b) => a.day - b.day)
     .at(-1);
 
-function rowOf(poolId: string, { day, falls, points, closing }: Followed["days"][number]): BalanceDay {
+function rowOf(accountId: string, { day, falls, points, closing }: Followed["days"][number]): BalanceDay {
   const undated = falls.filter(({ isUndated }) => isUndated);
   return {
-    id: dayId(poolId, day),
-    keyId: poolId,
+    id: dayId(accountId, day),
+    keyId: accountId,
     day,
     falls: FALLS.pack(falls.filter(({ isUndated }) => !isUndated)),
     undatedFalls: undated.length > 0 ? FALLS.pack(undated) : undefined,
@@ -119,11 +130,11 @@ function rowOf(poolId: string, { day, falls, points, closing }: Followed["days"]
   };
 }
 
-async function updatePool(context: Context, pool: Pool, changed: ChangedDays): Promise<boolean> {
+async function updateBalance(context: Context, account: Account, changed: ChangedDays): Promise<boolean> {
   const { store, providers } = context;
-  const [{ id, provider: providerId }] = pool;
+  const { id, provider: providerId } = account;
   const provider = providers.get(providerId) as Provider;
-  const keys = keysOf(pool).sort(byId);
+  const keys = account.keys.toSorted(byId);
   const cycles = cyclesOf(provider, keys);
   const inputs = JSON.stringify([keys.map((key) => [key.id, key.typed, key.plans]), cycles.outline]);
   const known = store.peek("pools", id);
@@ -151,7 +162,7 @@ async function updatePool(context: Context, pool: Pool, changed: ChangedDays): P
     const before = row.day < changedDay ? store.peek("balances", row.id) : undefined;
     if (!before || !isSameDay(row, before)) store.put("balances", row);
   }
-  store.put("pools", { id, inputs, days: [...keptDays], left: followed.left });
+  store.put("pools", { id, inputs, days: [...keptDays], left: followed.left, range: followed.range });
   return true;
 }
 
@@ -161,17 +172,22 @@ const isSameDay = (a: BalanceDay, b: BalanceDay) =>
   a.points.every((number, at) => number === b.points[at]);
 
 /** Works each balance out again from its earliest change. Gives true if there was any. */
-export async function updateBalances(context: Context, pools: readonly Pool[], changed: ChangedDays): Promise<boolean> {
+export async function updateBalances(
+  context: Context,
+  accounts: readonly Account[],
+  changed: ChangedDays,
+): Promise<boolean> {
   const { store } = context;
-  const holderIds = new Set(pools.map(([{ id }]) => id));
-  const gone = store.inMemory("pools").filter(({ id }) => !holderIds.has(id));
+  const withBalance = accounts.filter(canHaveBalance);
+  const accountIds = new Set(withBalance.map(({ id }) => id));
+  const gone = store.inMemory("pools").filter(({ id }) => !accountIds.has(id));
   for (const { id, days } of gone) {
     for (const day of days) store.delete("balances", dayId(id, day));
     store.delete("pools", id);
   }
   let hasChanged = gone.length > 0;
-  for (const pool of pools) {
-    const wasUpdated = await updatePool(context, pool, changed);
+  for (const account of withBalance) {
+    const wasUpdated = await updateBalance(context, account, changed);
     hasChanged ||= wasUpdated;
   }
   return hasChanged;

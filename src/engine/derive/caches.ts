@@ -1,13 +1,11 @@
-import { groupBy, lowest } from "../../utilities/lists";
+import { lowest } from "../../utilities/lists";
 import { QUARTER_MS } from "../../utilities/time";
-import { type Context, firstRecentDay, knownKeys, recentDaysStart } from "../records/context";
+import type { Context } from "../records/context";
 import { noteStale } from "../records/observations";
 import { EVERY_ROW, EVERY_ROW_IN_PARTS } from "../records/storage";
-import { accountsOf, poolsOf } from "./accounts";
+import { accountsOf } from "./accounts";
 import { updateBalances } from "./balances";
-import { repliesGiveBalance } from "./cycles";
 import { updateDays } from "./days";
-import { judgeSharing } from "./sharing";
 
 const MAX_CALL_CHANGES = 30;
 
@@ -22,27 +20,11 @@ export function noteRevision({ store }: Context, from: number): void {
   store.changeProfile({ revision, callChanges: changes });
 }
 
-/** The first recent day and the links that there were, when it was last judged which keys share a balance. */
-const newJudged = () => ({ inputs: "" });
-
-/** Everything that is derived from the facts: days from calls, then pools from days and keys, then balances from both. */
+/** Everything that is derived from the facts: days from calls, and then balances from days and keys. */
 export async function updateCaches(context: Context): Promise<void> {
-  const { store, providers, now } = context;
-  const staleFrom = lowest(store.inMemory("stale"), ({ quarter }) => quarter * QUARTER_MS);
+  const staleFrom = lowest(context.store.inMemory("stale"), ({ quarter }) => quarter * QUARTER_MS);
   const changed = await updateDays(context);
-
-  const keys = knownKeys(context);
-  const judged = store.scratch(newJudged);
-  const inputs = JSON.stringify([firstRecentDay(now), keys.flatMap(({ links }) => links)]);
-  for (const [provider, ofProvider] of groupBy(keys, (key) => key.provider)) {
-    const isJudged = inputs === judged.inputs && !ofProvider.some(({ id }) => changed.has(id));
-    if (isJudged || !repliesGiveBalance(providers.get(provider))) continue;
-    const days = store.inMemory("days").filter((day) => day.provider === provider);
-    judgeSharing(context, ofProvider, days, recentDaysStart(now));
-  }
-  judged.inputs = inputs;
-
-  const hasChanged = await updateBalances(context, poolsOf(accountsOf(context)), changed);
+  const hasChanged = await updateBalances(context, accountsOf(context), changed);
   if (hasChanged || Number.isFinite(staleFrom)) noteRevision(context, staleFrom);
 }
 

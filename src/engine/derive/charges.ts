@@ -60,5 +60,3 @@ export function spendCurve(charges: readonly Charge[], weight: "credits" | "open
     endedBefore: (at: number) => ended((to) => to < at),
   };
 }
-
-export type SpendCurve = ReturnType<typeof spendCurve>;

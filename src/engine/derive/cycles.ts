@@ -87,6 +87,3 @@ function namedCycles(provider: Provider, keys: readonly Key[]): Cycles {
 /** Of the balance that these keys draw on. */
 export const cyclesOf = (provider: Provider, keys: readonly Key[]): Cycles =>
   (provider.plans ? monthlyCycles : namedCycles)(provider, keys);
-
-/** Only balances that replies give can show that two keys share one. */
-export const repliesGiveBalance = (provider: Provider | undefined) => !provider?.plans;

@@ -1,7 +1,7 @@
 import { MAX_AMOUNT } from "../../providers/values";
-import { lowest, roundCredits } from "../../utilities/lists";
+import { highest, lowest, roundCredits } from "../../utilities/lists";
 import { DAY_MS, quarterOf } from "../../utilities/time";
-import type { Closing, Left, Taken } from "../records/balance";
+import type { Closing, Left, Range, Taken } from "../records/balance";
 import { BALANCES, type Balance, CHARGES, type Charge, type Fall, POINT, type Point } from "../records/packed";
 import { spendCurve } from "./charges";
 import type { Cycle, Cycles } from "./cycles";
@@ -28,7 +28,7 @@ const isRecharge = (topUp: number, balance: number, full: number) =>
   topUp >= full * RECHARGE.shareOfFull || (topUp >= RECHARGE.credits && topUp >= balance * RECHARGE.shareOfBalance);
 
 /** Balances that lag alike are taken to keep their order. */
-export const isTakenAfter = (balance: Balance, other: Taken) =>
+const isTakenAfter = (balance: Balance, other: Taken) =>
   (balance.lagMs === other.lagMs ? balance.from : takenAfter(balance)) > other.to;
 
 /** More was spent than there was, and not as overage, so a top-up went unreported. */
@@ -114,6 +114,12 @@ export function addPoint(points: Point[], point: Point): void {
   }
 }
 
+/** Undefined while there is no figure. */
+export function widened(range: Range | undefined, figures: readonly number[]): Range | undefined {
+  const all = range ? [range.least, range.most, ...figures] : figures;
+  return all.length > 0 ? { least: lowest(all), most: highest(all) } : undefined;
+}
+
 /** One UTC day of a balance, from where the day before closed. */
 export function followDay(
   day: number,
@@ -169,8 +175,11 @@ export function followDay(
 
   const later = balances.filter(({ to }) => to >= endsAt);
   const reach = Math.min(endsAt - lagMs, lowest(later, takenAfter));
+  // A balance stood higher by the cost of the call that brought it, and calls have lowered it since the last.
+  const figures = seen.flatMap(({ credits, own }) => [credits, credits + own]);
   const closing = {
     state,
+    range: widened(opening?.range, state ? [...figures, state.left.credits] : figures),
     charges: CHARGES.pack(charges.filter(({ to }) => to >= reach)),
     balances: BALANCES.pack(later),
   };

@@ -1,184 +1,89 @@
-import { byId, countWhile, groupBy, isSame } from "../../utilities/lists";
-import { HOUR_MS } from "../../utilities/time";
+import { countWhile, highest, memoized } from "../../utilities/lists";
+import type { Span } from "../../utilities/time";
+import type { Range } from "../records/balance";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
-import { type Key, type Sharing, typedBalancesOf } from "../records/key";
-import { kindOf } from "../records/key-kinds";
-import { BALANCES, type Balance, CHARGES } from "../records/packed";
-import { type SpendCurve, spendCurve } from "./charges";
-import { isTakenAfter } from "./prepaid";
-import { inOrderSeen, takenAfter } from "./summary";
+import { canHaveBalance } from "../records/key-kinds";
+import { BALANCES, type Balance } from "../records/packed";
+import { type Account, areOfTwoOrganizations, keptApartAt } from "./accounts";
+import { typedAsBalances } from "./balances";
+import type { Cycles } from "./cycles";
 
 /**
- * Tells from their balances whether two keys draw on one. When they take turns, one balance only ever falls from turn to
- * turn, whoever else spends it; two separate ones jump down at one turn and back up at the next.
+ * Only the user knows whether two accounts draw on one balance, so they are asked unless the balances are far apart.
+ *
+ * A credit can count for both only if both were watched as it went, and both saw the balance fall through it. So two accounts
+ * count none twice, whatever the answer, if their balances have never come near each other, or if one began after the other.
  */
 
-/** It takes one exact turn or two loose ones to say that a balance is shared, and one clear jump to say that it is not. */
-const DECISIVE = 2;
-const BEYOND_DOUBT = 6;
-/** A lone jump at a turn could be a script or a top-up, but hardly one this large and this soon. */
-const SUSPECT_JUMP_SHARE = 0.1;
-const SUSPECT_WITHIN_MS = HOUR_MS;
+/** Balances that differ by less than this share of the larger may be one, since calls come between any two looks at it. */
+const NEAR_SHARE = 0.1;
 
-interface Timeline {
-  balances: Balance[];
-  spend: SpendCurve;
+/** What an account has shown of its balance. */
+export interface Shown {
+  account: Account;
+  cycles: Cycles;
+  /** The time of which its calls and balances tell. */
+  watched: Span;
+  /** Of all its history. Absent if it has never had a balance. */
+  range: Range | undefined;
+  left: number;
+  /** The recent ones, oldest first. */
+  balances(): Balance[];
 }
 
-const TYPED = { quarter: 0, lagMs: 0, own: 0, typed: true };
+const balancesIn = memoized((day: Day) => BALANCES.unpack(day.balances));
 
-export const typedAsBalances = (keys: readonly Key[]) =>
-  typedBalancesOf(keys).map(({ at, credits }) => ({ ...TYPED, from: at, to: at, credits }));
-
-export function timelineOf(days: readonly Day[], typed: Balance[] = []): Timeline {
-  const balances = days.flatMap((day) => BALANCES.unpack(day.balances)).concat(typed);
-  return {
-    balances: balances.sort(inOrderSeen),
-    spend: spendCurve(days.flatMap((day) => CHARGES.unpack(day.charges))),
-  };
-}
-
-/** The least change from one balance to another that these keys' own calls leave unexplained. */
-function change(first: Balance, second: Balance, timelines: Timeline[]): number {
-  const withSpend = (balance: Balance) => {
-    let least = balance.credits + balance.own;
-    let most = balance.credits;
-    for (const { spend } of timelines) {
-      least += spend.endedBefore(takenAfter(balance));
-      most += spend.begunBy(balance.to);
-    }
-    return { least: Math.min(least, most), most };
-  };
-  const before = withSpend(first);
-  const after = withSpend(second);
-  return after.most < before.least ? after.most - before.least : Math.max(0, after.least - before.most);
-}
-
-type Turn = { before: Balance; after: Balance; whose: Timeline };
-
-/** The places where one key's balances give way to the other's, newest first. */
-function* turnsOf(a: Timeline, b: Timeline): Generator<Turn> {
-  let [whose, other] = (a.balances.at(-1)?.to ?? 0) >= (b.balances.at(-1)?.to ?? 0) ? [a, b] : [b, a];
-  let end = other.balances.length;
-  for (let before = other.balances[end - 1]; before; before = other.balances[end - 1]) {
-    const { to } = before;
-    // In a tie, the first key's balance counts as the later.
-    const start = countWhile(whose.balances, (balance) => (whose === a ? balance.to < to : balance.to <= to));
-    const after = whose.balances[start];
-    if (!after) return;
-    yield { before, after, whose };
-    [whose, other, end] = [other, whose, start];
-  }
-}
-
-/** Positive for one balance, and negative for two: what a turn to the other key, and the turn back, show. */
-function weightOf(away: Turn, back: Turn, timelines: Timeline[]): number {
-  const jumps = [away, back].map(({ before, after }) => change(before, after, timelines));
-  const rise = Math.max(...jumps);
-  const fall = -Math.min(...jumps);
-  if (rise > 0) {
-    const jumpsThereAndBack = fall > 0 && Math.max(rise, fall) < 2 * Math.min(rise, fall);
-    return jumpsThereAndBack ? -DECISIVE : 0;
-  }
-  const fellMeanwhile = change(away.before, back.after, [back.whose]) < 0 && isTakenAfter(back.after, away.before);
-  if (!fellMeanwhile) return 0;
-  return fall === 0 ? DECISIVE : 1;
-}
-
-function judge(a: Timeline, b: Timeline): Omit<Sharing, "keyId"> | undefined {
-  let score = 0;
-  let since = 0;
-  let back: Turn | undefined;
-  for (const away of turnsOf(a, b)) {
-    const weight = back ? weightOf(away, back, [a, b]) : 0;
-    score += weight;
-    if (weight !== 0) since = away.before.from;
-    if (Math.abs(score) >= BEYOND_DOUBT) break;
-    back = away;
-  }
-  return Math.abs(score) >= DECISIVE ? { shared: score > 0, since } : undefined;
-}
-
-/**
- * An own address's replies may give no balance. It draws on a key's if that falls by what its calls cost, more often than it
- * fails to. A far greater fall fits too, but then a script may be all that spends.
- */
-function judgeAddress(address: Timeline, key: Timeline): Omit<Sharing, "keyId"> | undefined {
-  let score = 0;
-  let since = 0;
-  for (let index = key.balances.length - 1; index > 0 && Math.abs(score) < BEYOND_DOUBT; index--) {
-    const [before, after] = key.balances.slice(index - 1, index + 1) as [Balance, Balance];
-    const alone = change(before, after, [key]);
-    const together = change(before, after, [key, address]);
-    if (alone > 0 || together === alone) continue;
-    const explainsMost = together >= alone / 2;
-    if (together > 0) score -= DECISIVE;
-    else score += explainsMost ? DECISIVE : 1;
-    since = before.from;
-  }
-  return Math.abs(score) >= DECISIVE ? { shared: score > 0, since } : undefined;
-}
-
-/** The latest turn between two accounts, if it was a jump that one balance would hardly make. */
-export function suspectJump(a: Timeline, b: Timeline): { first: number; second: number } | undefined {
-  const [turn] = turnsOf(a, b);
-  if (!turn || turn.after.to - turn.before.to > SUSPECT_WITHIN_MS) return undefined;
-  const { before, after, whose } = turn;
-  if (Math.abs(change(before, after, [a, b])) <= Math.max(before.credits, after.credits) * SUSPECT_JUMP_SHARE) {
-    return undefined;
-  }
-  return whose === a
-    ? { first: after.credits, second: before.credits }
-    : { first: before.credits, second: after.credits };
-}
-
-/** True or false where the balances of two keys have shown it. */
-export const areShared = (a: Key, b: Key) =>
-  (a.sharing.find(({ keyId }) => keyId === b.id) ?? b.sharing.find(({ keyId }) => keyId === a.id))?.shared;
-
-/** Judges one provider's keys by its `days`, which begin at `from`. What earlier balances showed stands unless these differ. */
-export function judgeSharing({ store }: Context, keys: readonly Key[], days: readonly Day[], from: number): void {
-  const daysOf = groupBy(days, ({ keyId }) => keyId);
-  const seen = keys.filter(({ id }) => daysOf.get(id)?.some(({ balances }) => balances.length > 0)).sort(byId);
-  const timelines = seen.length > 1 ? seen.map((key) => ({ key, timeline: timelineOf(daysOf.get(key.id) ?? []) })) : [];
-  const mergedIds = new Set(
-    keys.flatMap(({ id, links }) => links.flatMap(({ keyId, kind }) => (kind === "merged" ? [id, keyId] : []))),
-  );
-  const fallsUnexplained = (timeline: Timeline) =>
-    timeline.balances.some(
-      (balance, index) => change(timeline.balances[index - 1] ?? balance, balance, [timeline]) < 0,
+/** `days` are the account's recent ones. */
+export function shownBy({ store }: Context, account: Account, cycles: Cycles, days: readonly Day[]): Shown {
+  let sorted: Balance[] | undefined;
+  function balances(): Balance[] {
+    sorted ??= [...days.flatMap((day) => balancesIn(day)), ...typedAsBalances(account.keys)].sort(
+      (a, b) => a.to - b.to || b.credits - a.credits,
     );
-  const suspects = new Set(timelines.filter(({ timeline }) => fallsUnexplained(timeline)).map(({ key }) => key));
-
-  const [lone] = seen.length === 1 ? seen : [];
-  function withLoneKey({ id, links }: Key): Sharing[] {
-    if (!lone || lone.id === id || kindOf(id) !== "address" || links.some(({ kind }) => kind === "merged")) return [];
-    const verdict = judgeAddress(timelineOf(daysOf.get(id) ?? []), timelineOf(daysOf.get(lone.id) ?? []));
-    // That they seem to differ is no reason against the user's own word that the key is the address's.
-    return verdict?.shared ? [{ keyId: lone.id, ...verdict }] : [];
+    return sorted;
   }
-
-  for (const key of keys) {
-    const own = timelines.find((each) => each.key === key)?.timeline;
-    const found = timelines.flatMap(({ key: other, timeline }) => {
-      // That two keys differ matters only to a merge.
-      const bearsOnMerge = mergedIds.has(key.id) || mergedIds.has(other.id);
-      if (!own || other.id <= key.id || !(bearsOnMerge || suspects.has(key) || suspects.has(other))) return [];
-      const verdict = judge(own, timeline);
-      return verdict && (verdict.shared || bearsOnMerge || areShared(key, other) !== undefined)
-        ? { keyId: other.id, ...verdict }
-        : [];
-    });
-    // An aged-out verdict stays behind a newer one, which a late call may yet take back.
-    const agedOut = key.sharing.filter(({ since }) => since < from);
-    const sharing = [
-      ...found,
-      ...withLoneKey(key),
-      ...[...groupBy(agedOut, ({ keyId }) => keyId).values()].map(([latest]) => latest),
-    ];
-    if (!isSame(sharing, key.sharing)) store.put("keys", { ...key, sharing });
-  }
+  const { range, left } = store.peek("pools", account.id) ?? {};
+  // An allowance's first typed balance tells of its whole month so far.
+  const firstCycle = cycles.at(account.firstSeenAt);
+  const from = firstCycle.isAllowance ? firstCycle.from : account.firstSeenAt;
+  const watched = { from, to: highest(account.keys, ({ lastSeenAt }) => lastSeenAt) };
+  return { account, cycles, watched, range, left: Math.max(0, left?.credits ?? 0), balances };
 }
 
-export const differByBalances = (a: Timeline, b: Timeline) => judge(a, b)?.shared === false;
+const rangeOf = (...figures: number[]): Range => ({ least: Math.min(...figures), most: Math.max(...figures) });
+
+/** 0 for ranges that are near each other. */
+function gapBetween(a: Range, b: Range): number {
+  const upper = Math.max(a.least, b.least);
+  const gap = upper - Math.min(a.most, b.most);
+  return gap > Math.abs(upper) * NEAR_SHARE ? gap : 0;
+}
+
+/** One balance would have had to leave, and come back to about where it was, around the last look that `other` had. */
+function stayedAwayFrom({ balances, cycles }: Shown, other: Shown): boolean {
+  const last = other.balances().at(-1);
+  if (!last) return false;
+  const next = countWhile(balances(), ({ to }) => to <= last.to);
+  const before = balances()[next - 1];
+  const after = balances()[next];
+  if (!before || !after || cycles.at(before.to).to <= after.to) return false;
+  const own = rangeOf(before.credits, after.credits);
+  return gapBetween(own, rangeOf(last.credits)) > own.most - own.least;
+}
+
+export function areFarApart(a: Shown, b: Shown): boolean {
+  if (!a.range || !b.range) return false;
+  const haveOverlapped = a.watched.from <= b.watched.to && b.watched.from <= a.watched.to;
+  if (!haveOverlapped) return gapBetween(rangeOf(a.left), rangeOf(b.left)) > 0;
+  return gapBetween(a.range, b.range) > 0 || stayedAwayFrom(a, b) || stayedAwayFrom(b, a);
+}
+
+/** With no balance on either side, nothing is spent elsewhere, and the answer would change no figure. */
+export function mayShare(a: Shown, b: Shown): boolean {
+  const [first, second] = [a.account, b.account];
+  if (first === second || first.provider !== second.provider || !(a.range || b.range)) return false;
+  if (!canHaveBalance(first) || !canHaveBalance(second)) return false;
+  const isAnswered = areOfTwoOrganizations(first.keys, second.keys) || keptApartAt(first.keys, second.keys) >= 0;
+  return !isAnswered && !areFarApart(a, b);
+}

@@ -28,13 +28,13 @@ function follows(context: Context, key: Key, lastUsedAt: number): boolean {
   return kindOf(key.id) === "key" && works && key.firstSeenAt > lastUsedAt;
 }
 
-/** Its tracking was stopped, and a newer key is tracked: one on the same balance, or one that came after its last use. */
-export function wasTakenOver(context: Context, key: Key, onItsBalance: readonly Key[]): boolean {
-  if (trackingStoppedAt(context, key) === undefined) return false;
+/** Its tracking was stopped, and a newer key is tracked: one of its account since then, or another since its last use. */
+export function wasTakenOver(context: Context, key: Key, ofItsAccount: readonly Key[]): boolean {
+  const stoppedAt = trackingStoppedAt(context, key);
+  if (stoppedAt === undefined) return false;
   const tracked = knownKeys(context).filter((other) => other.provider === key.provider && isTracked(context, other));
-  const readsItsBalance = (other: Key) => onItsBalance.includes(other) && other.firstSeenAt > key.firstSeenAt;
   const lastUsedAt = lastUseOf(context, key);
-  return tracked.some((other) => readsItsBalance(other) || follows(context, other, lastUsedAt));
+  return tracked.some((other) => follows(context, other, ofItsAccount.includes(other) ? stoppedAt : lastUsedAt));
 }
 
 /** Its last call or reading was refused for the key itself. */

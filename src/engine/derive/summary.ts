@@ -20,7 +20,6 @@ import type { Balance, Cell, Charge, Sign } from "../records/packed";
 import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { mayYetCost } from "../records/unpriced";
 import { chargesOf, joinCharges } from "./charges";
-import { repliesGiveBalance } from "./cycles";
 import { joinRefusals, refusalOf } from "./incidents";
 import { joinUnpriced, signsWorthKeeping } from "./signs";
 
@@ -41,7 +40,6 @@ interface Parts {
 const emptyParts = () => ({ cells: [], charges: [], balances: [], signs: [], refusals: [] });
 
 const MAX_RISES = 3;
-const MAX_TURNS = 5;
 const THIN_EVERY = 1_000;
 
 const ownerOf = ({ keyId, source }: Owner) => `${keyId}|${source}`;
@@ -113,7 +111,7 @@ function addCall(provider: Provider, summary: Summary, call: Call, peak: number)
     const spend = spendOf(growth.credits, growth.isReported);
     summary.cells.push({ endpoint: growth.endpoint, site: growth.site, quarter, ...NO_CALL, ...spend });
   }
-  summary.charges.push(...chargesOf(call, repliesGiveBalance(provider)));
+  summary.charges.push(...chargesOf(call, !provider.plans));
   const refusal = refusalOf(call);
   if (refusal) summary.refusals.push(refusal);
 
@@ -138,10 +136,10 @@ function thin(summary: Summary): void {
 function summarizeKey(provider: Provider, minute: number, observed: Observation[]): Summary[] {
   const summaries = new Map<string, Summary>();
   let additions = 0;
-  function summaryToAddTo({ keyId, source = "" }: Observation): Summary {
+  function summaryToAddTo({ keyId, source = "", journal }: Observation): Summary {
     additions++;
     if (additions % THIN_EVERY === 0) summaries.forEach(thin);
-    return getOrMake(summaries, source, () => ({ provider: provider.id, keyId, source, ...emptyParts() }));
+    return getOrMake(summaries, source, () => ({ provider: provider.id, keyId, source, journal, ...emptyParts() }));
   }
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
   const calls = observed.filter(isCall);
@@ -174,29 +172,22 @@ export function summarize(provider: Provider, minute: number, observed: Observat
 
 export const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits - a.credits || a.from - b.from;
 
-/** Those on either side of the last places where one key gives way to another, which show whether the two share one. */
-function balancesAtTurns(summaries: readonly Summary[]): Set<Balance> {
-  if (groupBy(summaries, ({ keyId }) => keyId).size < 2) return new Set();
-  const seen = summaries
-    .flatMap(({ keyId, balances }) => balances.map((balance) => ({ keyId, balance })))
-    .sort((a, b) => inOrderSeen(a.balance, b.balance) || (a.keyId < b.keyId ? -1 : 1));
-  const turns = seen.flatMap((after, index) => {
-    const before = seen[index - 1];
-    return before && before.keyId !== after.keyId ? [before.balance, after.balance] : [];
-  });
-  return new Set(turns.slice(-2 * MAX_TURNS));
-}
-
-/** Also the first, the last, the lowest, and those around the largest rises. The rest add only dates to a fall. */
-function balancesWorthKeeping(balances: Balance[], atTurns: Set<Balance>): Balance[] {
+/**
+ * The first, the last, the lowest, and those around the largest rises. Replies that overlap come in any order, so the true end
+ * is the lowest of those that overlap the last, which after a top-up is not the lowest of all. The rest add only dates to a fall.
+ */
+function balancesWorthKeeping(balances: Balance[]): Balance[] {
   const sorted = balances.sort(inOrderSeen);
   const riseAt = (index: number) =>
     (sorted[index]?.credits ?? 0) - (sorted[index - 1]?.credits ?? Number.POSITIVE_INFINITY);
   const rises = [...sorted.keys()].filter((index) => riseAt(index) > 0).sort((a, b) => riseAt(b) - riseAt(a));
-  const least = lowest(sorted, ({ credits }) => credits);
-  const kept = new Set([0, sorted.length - 1, sorted.findLastIndex(({ credits }) => credits === least)]);
+  function lowestSince(at: number): number {
+    const least = lowest(sorted, ({ credits, to }) => (to >= at ? credits : Number.POSITIVE_INFINITY));
+    return sorted.findLastIndex(({ credits }) => credits === least);
+  }
+  const kept = new Set([0, sorted.length - 1, lowestSince(0), lowestSince(sorted.at(-1)?.from ?? 0)]);
   for (const index of rises.slice(0, MAX_RISES)) kept.add(index - 1).add(index);
-  return sorted.filter((balance, index) => kept.has(index) || atTurns.has(balance));
+  return sorted.filter((_, index) => kept.has(index));
 }
 
 function joinCells(cells: Summary["cells"]): Summary["cells"] {
@@ -214,13 +205,12 @@ function joinCells(cells: Summary["cells"]): Summary["cells"] {
 
 /** One summary for each owner of a provider's stretch that `endsAt`. No charges are joined across the instants `cutAt`. */
 export function condense(summaries: readonly Summary[], endsAt: number, cutAt: readonly number[]): Summary[] {
-  const atTurns = balancesAtTurns(summaries);
   const owners = [...groupBy(summaries, ownerOf).values()].map((parts) => {
     const all = <Name extends keyof Parts>(name: Name) =>
       concatenated<unknown>(parts.map((part) => part[name])) as Parts[Name];
-    return { owner: parts[0], all, balances: balancesWorthKeeping(all("balances"), atTurns) };
+    return { owner: parts[0], all, balances: balancesWorthKeeping(all("balances")) };
   });
-  // Every key's balances cut, since any two keys may turn out to share one.
+  // Every key's balances cut, since any two keys may come to be merged.
   const cuts = owners.flatMap(({ balances }) => balances.map((each) => ({ from: takenAfter(each), to: each.to })));
   for (const at of cutAt) cuts.push({ from: at, to: at });
   return owners.map(({ owner, all, balances }) => {

@@ -8,8 +8,24 @@ export const KEPT_DAYS = 400;
 
 export type Sums = ReturnType<typeof emptySums>;
 
+/** `maybeShared` is spend elsewhere that is left out of the credits, which makes those a lower bound. */
 export function emptySums() {
-  return { calls: 0, failures: 0, throttles: 0, unpriced: 0, reported: 0, estimated: 0, elsewhere: 0, peak: 0 };
+  return {
+    calls: 0,
+    failures: 0,
+    throttles: 0,
+    unpriced: 0,
+    reported: 0,
+    estimated: 0,
+    elsewhere: 0,
+    maybeShared: 0,
+    peak: 0,
+  };
+}
+
+interface Summed {
+  id: string;
+  mayShareWith: readonly string[];
 }
 
 /** Whose spend a line is. Spend elsewhere has none. */
@@ -31,6 +47,12 @@ export const fallsOf = (days: readonly BalanceDay[], accountId: string): Fall[] 
       ...FALLS.unpack(undatedFalls).map((fall) => ({ ...fall, isUndated: true })),
       ...FALLS.unpack(falls),
     ]);
+
+/** An account's falls for a sum over these accounts. If another of them may share its balance, they may be that one's spend too. */
+export function fallsInSum(days: readonly BalanceDay[], account: Summed, all: readonly Summed[]): Fall[] {
+  const mayBeShared = all.some(({ id }) => account.mayShareWith.includes(id));
+  return fallsOf(days, account.id).map((fall) => ({ ...fall, mayBeShared }));
+}
 
 /** Where a fall is shown. What a cycle's first balance showed to be gone is kept out of the day on which that was seen. */
 const asShown = (fall: Fall): Fall =>
@@ -78,7 +100,7 @@ export function sumTotals(
   for (const fall of falls) {
     spread(asShown(fall), (quarter, credits) => {
       const sums = elsewhereAt(quarter * QUARTER_MS);
-      if (sums) sums.elsewhere += credits;
+      if (sums) sums[fall.mayBeShared ? "maybeShared" : "elsewhere"] += credits;
     });
   }
 }

@@ -22,6 +22,9 @@ const LeftSchema = v.object({
 
 const TakenSchema = v.object({ to: Instant, lagMs: Amount });
 
+/** The lowest and the highest that a balance has been. */
+const RangeSchema = v.object({ least: Signed, most: Signed });
+
 /** Where a balance stands at midnight: all that the next day needs of the past. */
 const ClosingSchema = v.object({
   state: v.optional(
@@ -39,12 +42,13 @@ const ClosingSchema = v.object({
   /** Those that reach into the next day. */
   charges: packed(CHARGES),
   balances: packed(BALANCES, -MAX_AMOUNT),
+  range: v.optional(RangeSchema),
 });
 
 /** Where a balance stood as `day` began. It is a fact, since the days that led there have aged out. */
 export const CarriedSchema = v.object({ day: Amount, closing: ClosingSchema });
 
-/** What became of one balance on one UTC day. `keyId` is the id of the first account that draws on it. */
+/** What became of an account's balance on one UTC day. `keyId` is the account's id. */
 export const BalanceDaySchema = v.object({
   id: Text,
   keyId: Text,
@@ -56,17 +60,19 @@ export const BalanceDaySchema = v.object({
   closing: v.optional(ClosingSchema),
 });
 
-/** One balance, under the id of the first account that draws on it. */
-export const PoolSchema = v.object({
+/** How far an account's balance has been followed, under the account's id. */
+export const FollowedSchema = v.object({
   id: Text,
   /** The keys, typed balances and cycles from which it was worked out. */
   inputs: v.string(),
   /** Those that have a `BalanceDay`, oldest first. */
   days: v.array(Amount),
   left: v.optional(LeftSchema),
+  range: v.optional(RangeSchema),
 });
 
 export type Left = v.InferOutput<typeof LeftSchema>;
+export type Range = v.InferOutput<typeof RangeSchema>;
 export type Taken = v.InferOutput<typeof TakenSchema>;
 export type Closing = v.InferOutput<typeof ClosingSchema>;
 export type BalanceDay = v.InferOutput<typeof BalanceDaySchema>;

@@ -43,8 +43,6 @@ export const CallSchema = v.object({
   hasNoOrigin: Flag,
   /** The relay journal that it came from; absent for a page's call. */
   journal: v.optional(Text),
-  /** Its number in that journal, or a little more if damaged lines followed it. */
-  journalNumber: v.optional(Amount),
   /** The profile or journal that first recorded it. The engine fills this in. */
   source: v.optional(Text),
   /** The method and path pattern, or `other`. */

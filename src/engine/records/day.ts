@@ -46,11 +46,13 @@ export const DaySchema = v.object({
   balances: packed(BALANCES, -MAX_AMOUNT),
   signs: packed(SIGNS),
   refusals: v.array(RefusalsSchema),
+  /** The relay that told of its calls, which is its source unless that is another machine of a team. Absent for pages' calls. */
+  journal: v.optional(Text),
 });
 
 export type Day = v.InferOutput<typeof DaySchema>;
 export type Refusals = v.InferOutput<typeof RefusalsSchema>;
-export type Owner = Pick<Day, "provider" | "keyId" | "source">;
+export type Owner = Pick<Day, "provider" | "keyId" | "source" | "journal">;
 export type DayContents = Pick<Day, "lines" | "charges" | "balances" | "signs" | "refusals">;
 
 /** Ids sort by key and then by day, so a key's days from some day on are a range of ids. */
@@ -60,9 +62,10 @@ export const dayId = (keyId: string, day: number) => `${keyId}|${String(Math.max
 export const keptDayId = ({ keyId, source = "" }: { keyId: string; source?: string }, day: number) =>
   `${dayId(keyId, day)}|${source}|kept`;
 
-export function emptyDay({ provider, keyId, source }: Owner, day: number, frozen?: Day["frozen"]): Day {
+export function emptyDay({ provider, keyId, source, journal }: Owner, day: number, frozen?: Day["frozen"]): Day {
   const id = frozen ? `${dayId(keyId, day)}|${source}|frozen` : keptDayId({ keyId, source }, day);
-  return { id, provider, keyId, source, day, frozen, lines: [], charges: [], balances: [], signs: [], refusals: [] };
+  const contents = { lines: [], charges: [], balances: [], signs: [], refusals: [] };
+  return { id, provider, keyId, source, journal, day, frozen, ...contents };
 }
 
 export const isEmpty = ({ lines, balances, refusals }: Day) => lines.length + balances.length + refusals.length === 0;

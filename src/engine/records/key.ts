@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { CarriedSchema } from "./balance";
 import { HeaderLimitSchema, RunQuotaSchema } from "./call";
+import { CostsSchema } from "./prices";
 import { Amount, Flag, Instant, Signed, Text } from "./scalars";
 import { joinTerms, type Terms, TermsSchema } from "./terms";
 
@@ -35,9 +36,8 @@ const PlanChoiceSchema = v.object({
 const EndpointNewsSchema = v.object({
   endpoint: Text,
   at: Instant,
-  /** Oldest first. They are kept only while one of them differs from the price list. */
-  costs: v.optional(v.array(v.object({ listed: Amount, reported: Amount }))),
-  /** What the last paid call with no listed price cost. */
+  costs: v.optional(CostsSchema),
+  /** Only in records of releases up to 0.3: what the last paid call with no listed price cost. */
   lastCost: v.optional(Amount),
   /** How many in a row have named none, since one did. */
   silent: v.optional(Amount),
@@ -47,14 +47,14 @@ const EndpointNewsSchema = v.object({
 /** A removed one stays, so that an older backup cannot bring it back. */
 const TypedBalanceSchema = v.object({ id: Text, at: Instant, credits: Amount, removed: Flag });
 
-/** The user's latest word on this key and another. `undone` takes a merge back, and leaves the rest to their balances. */
+/** The user's latest word on this key and another. `undone` takes a merge back, and leaves the question open. */
 const LinkSchema = v.object({ keyId: Text, at: Instant, kind: v.picklist(["merged", "undone", "separate"]) });
 
-/** What two keys' balances showed, from `since` on. The newest comes first, and stands by itself once they have aged out. */
-const SharingSchema = v.object({ keyId: Text, shared: v.boolean(), since: Instant });
+/** Whether two keys' balances seemed to be one, the newest verdict first. */
+const VerdictSchema = v.object({ keyId: Text, shared: v.boolean(), since: Instant });
 
 /** An alert that was shown: for an incident, its refusals `upTo` then; for a crossing, on which `occasion`. */
-const ToldSchema = v.object({
+export const ToldSchema = v.object({
   at: Instant,
   upTo: v.optional(Instant),
   quietMs: v.optional(Amount),
@@ -96,7 +96,8 @@ export const KeySchema = v.object({
   plans: v.array(PlanChoiceSchema),
   typed: v.array(TypedBalanceSchema),
   links: v.array(LinkSchema),
-  sharing: v.array(SharingSchema),
+  /** Only in records of releases up to 0.3. */
+  sharing: v.optional(v.array(VerdictSchema)),
   told: v.optional(v.record(v.string(), ToldSchema)),
 });
 
@@ -117,19 +118,19 @@ export type Cap = v.InferOutput<typeof CapSchema>;
 export type PlanChoice = v.InferOutput<typeof PlanChoiceSchema>;
 export type TypedBalance = v.InferOutput<typeof TypedBalanceSchema>;
 export type Link = v.InferOutput<typeof LinkSchema>;
-export type Sharing = v.InferOutput<typeof SharingSchema>;
 export type EndpointNews = v.InferOutput<typeof EndpointNewsSchema>;
 export type Told = v.InferOutput<typeof ToldSchema>;
 export type Tracking = v.InferOutput<typeof TrackingSchema>;
 
-/** A change to what an account's user has been told. Without `told`, the topic may be told of again. */
+/** A change to what the user has been told. Without `told`, the topic may be told of again. */
 export interface Note {
-  accountId: string;
+  /** Absent for a topic that is a provider's, and no one account's. */
+  accountId?: string;
   topic: string;
   told?: Told;
 }
 
-export const nothingSaid = () => ({ said: {}, plans: [], typed: [], links: [], sharing: [] });
+export const nothingSaid = () => ({ said: {}, plans: [], typed: [], links: [] });
 
 export function newKey(provider: string, id: string, at: number): Key {
   return { id, provider, hint: "", firstSeenAt: at, lastSeenAt: at, ...nothingSaid() };

@@ -77,5 +77,5 @@ export type Cell = Unpacked<typeof CELLS>;
 export type Charge = Unpacked<typeof CHARGES>;
 export type Balance = Unpacked<typeof BALANCES>;
 export type Sign = Unpacked<typeof SIGNS>;
-export type Fall = Unpacked<typeof FALLS> & { isUndated?: boolean };
+export type Fall = Unpacked<typeof FALLS> & { isUndated?: boolean; mayBeShared?: boolean };
 export type Point = Unpacked<typeof POINTS>;

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { AddedSchema } from "../../providers/added";
 import type { Span } from "../../utilities/time";
 import { covers } from "./callers";
+import { ToldSchema } from "./key";
 import { GuardStateSchema } from "./relay-guard";
 import { Amount, Instant, SpanSchema, Text } from "./scalars";
 import { ALERT_KINDS, defaultSettings } from "./settings";
@@ -39,6 +40,8 @@ export const ProfileSchema = v.object({
   jumpedAt: v.optional(Instant),
   /** The release and providers that made the caches. Empty after damage to one. */
   derivedBy: v.string(),
+  /** The alerts that were about a provider, and no one account. */
+  told: v.optional(v.record(v.string(), ToldSchema)),
   /** How many set-aside records the user has been shown. */
   setAsideSeen: Amount,
   /** Rises with each change to the history. */
@@ -55,8 +58,6 @@ export const ProfileSchema = v.object({
         code: Text,
         error: v.optional(Text),
         guard: v.fallback(v.optional(GuardStateSchema), undefined),
-        /** Its caps of which a notification has told. */
-        toldCaps: v.optional(v.array(v.string())),
       }),
     ),
   }),
@@ -88,7 +89,7 @@ export const newProfile = (newId: () => string, now: number): Profile => ({
 });
 
 /** When everything was not to be counted. One that goes on has no end. */
-export const pausesOf = ({ unwatched }: Profile): Span[] =>
+export const pausesOf = ({ unwatched }: Pick<Profile, "unwatched">): Span[] =>
   unwatched.flatMap(({ site, from, to = Number.MAX_SAFE_INTEGER }) => (site === undefined ? { from, to } : []));
 
 /** It was made while watching was paused, or its caller ignored. */

@@ -4,6 +4,7 @@ export const TIME_FIELDS = {
   keys: undefined,
   tracking: undefined,
   stale: undefined,
+  /** One row for each account's balance. The name is the stored format's. */
   pools: undefined,
   calls: "startedAt",
   readings: "startedAt",

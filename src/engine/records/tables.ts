@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { AddedSchema } from "../../providers/added";
-import { BalanceDaySchema, PoolSchema } from "./balance";
+import { BalanceDaySchema, FollowedSchema } from "./balance";
 import { CallSchema, JobSchema, ReadingSchema } from "./call";
 import { DaySchema } from "./day";
 import { KeySchema, TrackingSchema } from "./key";
@@ -23,7 +23,7 @@ export const SCHEMAS = {
   jobs: JobSchema,
   days: DaySchema,
   stale: StaleSchema,
-  pools: PoolSchema,
+  pools: FollowedSchema,
   balances: BalanceDaySchema,
   aside: AsideSchema,
 } satisfies Record<Table, unknown>;
@@ -36,7 +36,7 @@ export const FactsSchema = v.object({
   keys: v.array(KeySchema),
   days: v.array(v.required(DaySchema, ["frozen"])),
   readings: v.array(ReadingSchema),
-  calls: v.array(v.omit(CallSchema, ["fingerprint", "journalNumber", "signedInKeyId", "sentLength", "awaiting"])),
+  calls: v.array(v.omit(CallSchema, ["fingerprint", "signedInKeyId", "sentLength", "awaiting"])),
   aside: v.array(AsideSchema),
   added: v.optional(AddedSchema),
 });

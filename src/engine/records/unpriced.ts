@@ -2,11 +2,9 @@ import { roundCredits } from "../../utilities/lists";
 import type { Call } from "./call";
 import { addedPriceOf, costOfStart } from "./job-cost";
 import { isSuccess } from "./outcome";
+import { LEAST_PRICE } from "./prices";
 
-/** So that a cost which is never learned cannot run past a budget uncounted. */
-const LEAST_PRICE = 1;
-
-function likelyPriceOf({ expectedPrice, listPrice, limitedTo }: Call): number {
+function priceOfUnpriced({ expectedPrice, listPrice, limitedTo }: Call): number {
   if (typeof listPrice === "number") return expectedPrice ?? listPrice;
   if (limitedTo === undefined) return expectedPrice ?? LEAST_PRICE;
   return Math.min(expectedPrice ?? limitedTo, limitedTo);
@@ -25,5 +23,5 @@ export function mayYetCost(call: Call): number {
     return job.hasEnded && !job.isAtLeast ? 0 : roundCredits(Math.max(0, most - job.credits));
   }
   const hasFailed = call.status !== undefined && !isSuccess(call.status);
-  return call.costBasis === "unpriced" && !hasFailed ? likelyPriceOf(call) : 0;
+  return call.costBasis === "unpriced" && !hasFailed ? priceOfUnpriced(call) : 0;
 }

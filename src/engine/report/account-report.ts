@@ -1,9 +1,10 @@
 import type { Provider } from "../../providers/provider";
-import { byId, groupBy, highest, lowest, reused } from "../../utilities/lists";
+import { byId, groupBy, highest, reused } from "../../utilities/lists";
 import { DAY_MS, isoOrNull, localDayStart, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
-import { type Account, accountLabel, accountsOf, keysOf, type Pool, poolsOf } from "../derive/accounts";
+import { type Account, accountLabel, accountsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { periodOf, periodStart } from "../derive/plans";
+import { mayShare, shownBy } from "../derive/sharing";
 import { successorOf, trackingStoppedAt } from "../derive/succession";
 import { fallsOf } from "../derive/totals";
 import { forecastAt } from "../forecast/forecast";
@@ -43,7 +44,6 @@ const IDLE_AFTER_MS = 7 * DAY_MS;
 /** An account's report, with what the alerts need besides. */
 export interface Reported extends Seen, Standing {
   report: AccountReport;
-  pool: Pool;
   incidents: ReturnType<typeof newestByCause>;
   /** Its balance is likely to be falling, though nothing is seen. */
   isSpentUnseen: boolean;
@@ -57,7 +57,7 @@ interface Recent {
 }
 
 const recentDaysOf = ({ days }: Recent, accounts: Account[]) =>
-  keysOf(accounts).flatMap(({ id }) => days.get(id) ?? []);
+  accounts.flatMap(({ keys }) => keys.flatMap(({ id }) => days.get(id) ?? []));
 
 /** The refused call may have cost more than is left. Where only a refusal tells of the balance, that must be sure. */
 function isTooDear({ balance, listPrice }: Incident, { left, cycle }: Balance): boolean {
@@ -69,45 +69,33 @@ const startsJob = ({ endpoints }: Provider, name: string) =>
   endpoints.some(({ route, job }) => job?.role === "start" && route === name);
 
 /** What the recent days say. It is most of a report's work, so it stands until a row or the quarter hour changes. */
-function pastOf(context: Context, recent: Recent, { account, provider, balance, now }: Seen, pool: Pool) {
+function pastOf(context: Context, recent: Recent, { account, provider, balance, days, now }: Seen) {
   const { store } = context;
-  const [firstOfPool] = pool;
-  const spendingOf = (accounts: Account[]): Spending => ({
-    days: recentDaysOf(recent, accounts),
-    falls: accounts.includes(firstOfPool) ? fallsOf(store.inMemory("balances"), firstOfPool.id) : [],
-    firstSeenAt: lowest(accounts, ({ firstSeenAt }) => firstSeenAt),
-  });
-  const rows = [
-    provider,
-    store.peek("pools", firstOfPool.id),
-    ...account.keys,
-    ...keysOf(pool),
-    ...recentDaysOf(recent, pool),
-  ];
+  const rows = [provider, store.peek("pools", account.id), ...account.keys, ...days];
   const times = [quarterOf(now), utcOffsetMs(now), store.profile.gaps, store.profile.unwatched];
   return reused(account.keys[0], [...rows, ...times], () => {
-    const own = spendingOf([account]);
-    const shared = pool.length > 1 ? spendingOf(pool) : own;
-    const incidents = incidentsOf(own.days);
+    const falls = fallsOf(store.inMemory("balances"), account.id);
+    const spending: Spending = { days, falls, firstSeenAt: account.firstSeenAt };
+    const incidents = incidentsOf(days);
     const refusedSpans = incidents
       .filter(({ cause }) => cause === "out-of-credits")
       .map(({ firstAt, lastAt }) => ({ from: firstAt, to: lastAt }));
     const isJobStart = (endpoint: string) => startsJob(provider, endpoint);
-    const spend = spendOf(own, shared, {
+    const spend = spendOf(spending, {
       from: periodStart(provider, now),
-      measured: shared.falls.length > 0 ? measuredSpans(context, pool, balance, shared.falls) : [],
+      measured: falls.length > 0 ? measuredSpans(context, account, balance, falls) : [],
       gaps: recent.gaps,
-      empty: [...emptySpans(context, pool, balance), ...refusedSpans],
+      empty: [...emptySpans(context, account, balance), ...refusedSpans],
       startsJob: isJobStart,
       now,
     });
-    const uncounted = uncountedInCycle(balance, shared.days, shared.falls);
-    const unsettled = (spending: Spending, from: number) =>
-      unsettledCredits(balance, provider.balanceLagMs, spending, from);
-    const unpricedCredits = balance.left?.seenAt === undefined ? 0 : unsettled(shared, 0);
-    const ofPages = own.days.filter(({ source }) => source === store.profile.source);
-    const unpricedToday = unsettled({ ...own, days: ofPages }, localDayStart(now));
-    const unknownSpend = unknownSpendOf(context, balance, shared.days, isJobStart, unpricedCredits);
+    const uncounted = uncountedInCycle(balance, days, falls);
+    const unsettled = (ofDays: readonly Day[], from: number) =>
+      unsettledCredits(balance, provider.balanceLagMs, { ...spending, days: ofDays }, from);
+    const unpricedCredits = balance.left?.seenAt === undefined ? 0 : unsettled(days, 0);
+    const ofPages = days.filter(({ source }) => source === store.profile.source);
+    const unpricedToday = unsettled(ofPages, localDayStart(now));
+    const unknownSpend = unknownSpendOf(context, balance, days, isJobStart, unpricedCredits);
     const listed = incidents
       .slice(0, MAX_INCIDENTS)
       .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
@@ -124,16 +112,16 @@ function lastSignOfUse(context: Context, { account, balance: { left } }: Seen): 
   return Math.max(ofKeys, typedAt, left?.seenAt === undefined ? 0 : left.movedAt);
 }
 
-/** All that follows from the account and its pool alone. */
-function measure(context: Context, recent: Recent, account: Account, pool: Pool) {
+/** All that follows from the account alone. */
+function measure(context: Context, recent: Recent, account: Account) {
   const { now } = context;
   const provider = context.providers.get(account.provider) as Provider;
   const successor = successorOf(context, account, recent.accounts);
-  const details = detailsOf(context, account, provider, pool, successor);
-  const balance = balanceOf(context, provider, pool);
+  const details = detailsOf(context, account, provider, successor);
+  const balance = balanceOf(context, provider, account);
   const { cycle, left } = balance;
   const seen: Seen = { account, provider, balance, days: recentDaysOf(recent, [account]), now };
-  const past = pastOf(context, recent, seen, pool);
+  const past = pastOf(context, recent, seen);
   const { figures: spend, usualCost, uncounted, unknownSpend } = past;
 
   const newest = newestByCause(seen, past.incidents);
@@ -162,7 +150,8 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
     ...spend,
     ...stopOf(context, { ...details, spentToday: spend.spentToday }, use),
     blockedBy: null,
-    relayCaps: relayCapsOf(context, account, successor !== undefined),
+    mayShareWith: [],
+    relayCaps: successor ? [] : relayCapsOf(context, account, seen.days),
     remaining,
     unknownSpend,
     unpricedCredits: past.unpricedCredits,
@@ -189,14 +178,22 @@ function measure(context: Context, recent: Recent, account: Account, pool: Pool)
     successorLabel: successor && accountLabel(successor),
     balanceWarnings: balanceWarnings(figures, provider, cycle, now),
   };
-  return { ...seen, ...state, figures, pool, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };
+  const shown = shownBy(context, account, balance.cycles, seen.days);
+  return { ...seen, ...state, figures, shown, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };
 }
 
-/** The status comes last, since it can depend on another account's stop. */
-function reportOn(context: Context, measured: ReturnType<typeof measure>, all: AccountFigures[]): Reported {
-  const { figures: own, ...rest } = measured;
+type Measured = ReturnType<typeof measure>;
+
+/** Adds what depends on the provider's other accounts. The status comes last, since it can depend on another's stop. */
+function reportOn(context: Context, measured: Measured, ofProvider: readonly Measured[]): Reported {
+  const { figures: own, shown, ...rest } = measured;
   const isInUse = !rest.isIdle && own.kind !== "rejected";
-  const figures = { ...own, blockedBy: isInUse ? blockedByOf(context, own, rest.days, all) : null };
+  const all = ofProvider.map((each) => each.figures);
+  const figures = {
+    ...own,
+    blockedBy: isInUse ? blockedByOf(context, own, rest.days, all) : null,
+    mayShareWith: ofProvider.filter((other) => mayShare(shown, other.shown)).map(({ account }) => account.id),
+  };
   const standing = { ...rest, ownWarnings: ownWarnings(figures, context.now) };
   return { ...standing, report: { ...figures, status: statusOf(figures, standing) } };
 }
@@ -215,10 +212,9 @@ export function reportOnAccounts(context: Context): Reported[] {
     calls: byKey(store.inMemory("calls")),
     gaps: gapsOf(context),
   };
-  const poolOf = new Map(poolsOf(accounts).flatMap((pool) => pool.map((account) => [account, pool])));
-  const measured = accounts.map((account) => measure(context, recent, account, poolOf.get(account) ?? [account]));
-  const figures = measured.map((each) => each.figures);
+  const measured = accounts.map((account) => measure(context, recent, account));
+  const byProvider = groupBy(measured, ({ provider }) => provider);
   return measured
-    .map((each) => reportOn(context, each, figures))
+    .map((each) => reportOn(context, each, byProvider.get(each.provider) ?? []))
     .sort((a, b) => severityOf(b.report) - severityOf(a.report));
 }

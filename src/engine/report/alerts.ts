@@ -1,20 +1,24 @@
-import { highest, lowest } from "../../utilities/lists";
+import { groupBy, highest, isSame, lowest } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../utilities/time";
 import { accountTitle } from "../../utilities/words";
 import type { Incident } from "../derive/incidents";
+import type { Context } from "../records/context";
 import type { Note, Told } from "../records/key";
 import { isThrottle } from "../records/outcome";
 import type { AlertKind, Settings } from "../records/settings";
 import type { Reported } from "./account-report";
 import { describeWait, incidentReport, retryAtOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
+import { type RelayCap, standingCaps } from "./relay-caps";
 import type { AccountReport } from "./report";
 import { severityOf } from "./status";
+import { relayCapWords } from "./stop-words";
 import { isOverBudget, RUNNING_OUT_MS, type Warning } from "./warnings";
 
 export interface Alert {
   kind: AlertKind;
-  accountId: string;
+  /** Absent for one about a provider. */
+  accountId?: string;
   incidentId?: string;
   title: string;
   message: string;
@@ -154,7 +158,7 @@ function statusChangesAt(reported: Reported): number[] {
   return instants;
 }
 
-function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Settings): Alerts {
+function alertsFor(reported: Reported, settings: Settings): Alerts {
   const { report, balanceWarnings, ownWarnings, now } = reported;
   const notes = notesOfEndedTroubles(reported);
   const pending = mayAlert(reported) ? incidentAlerts(reported) : [];
@@ -178,7 +182,7 @@ function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Setti
     .filter(({ kind, from }) => isOn(kind) && from <= now)
     .map(({ from: _, ...alert }) => alert);
   // One fall is one notice, however many thresholds it crosses; and a refusal for want of credits is that notice.
-  const crossed = alertsOnBalance ? balanceWarnings.filter(isNew) : [];
+  const crossed = balanceWarnings.filter(isNew);
   const refusal = reported.incident?.cause === "out-of-credits" ? reported.incidents[0]?.incident : undefined;
   if (refusal && wasTold(reported, refusal)) {
     notes.push(...crossed.map(noteOf));
@@ -191,19 +195,38 @@ function alertsFor(reported: Reported, alertsOnBalance: boolean, settings: Setti
   return { due: due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })), notes, nextAt };
 }
 
-export const isSilenced = ({ muted, snoozedUntil }: AccountReport) => muted || snoozedUntil !== null;
+const isSilenced = ({ muted, snoozedUntil }: AccountReport) => muted || snoozedUntil !== null;
 const mayAlert = (reported: Reported) => !isSilenced(reported.report) && !reported.isIdle;
 
-/** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
-export function alertsOf(accounts: readonly Reported[], settings: Settings): Alerts {
-  const alertingIds = new Set(accounts.filter(mayAlert).map(({ report }) => report.id));
-  const ofAccounts = accounts.map((reported) => {
-    // A shared balance is told of once, by the first of its accounts that may alert.
-    const firstToAlert = reported.pool.find(({ id }) => alertingIds.has(id));
-    return alertsFor(reported, firstToAlert?.id === reported.report.id, settings);
+/** A cap is on all of a provider's keys, which may have no account yet. It is told of once for each period and size. */
+function capAlerts({ store, providers, shipped, now }: Context, accounts: readonly Reported[]): Alert[] {
+  const { profile } = store;
+  if (profile.settings.alertsOff.includes("budget")) return [];
+  const topicOf = ({ provider, per }: RelayCap) => `cap ${provider} ${per}`;
+  const toldOfCap = ({ liftsAt, credits }: RelayCap) => ({ upTo: Date.parse(liftsAt ?? ""), occasion: credits });
+  const isUntold = (cap: RelayCap) => {
+    const { upTo, occasion } = profile.told?.[topicOf(cap)] ?? {};
+    return !isSame({ upTo, occasion }, toldOfCap(cap));
+  };
+  const untold = standingCaps(profile, now).filter((cap) => cap.isRefusing && isUntold(cap));
+  return [...groupBy(untold, ({ provider }) => provider)].flatMap(([provider, caps]) => {
+    const capped = accounts.filter(({ report }) => report.provider === provider && report.relayCaps.length > 0);
+    if (capped.length > 0 && capped.every(({ report }) => isSilenced(report))) return [];
+    const { headline, advice } = relayCapWords(caps[0]);
+    return {
+      kind: "budget",
+      title: (providers.get(provider) ?? shipped.presets.find(({ id }) => id === provider))?.name ?? provider,
+      message: `${headline}. ${advice}`,
+      notes: caps.map((cap) => ({ topic: topicOf(cap), told: { at: now, ...toldOfCap(cap) } })),
+    };
   });
+}
+
+/** What is worth an interruption now. An alert that was not shown stays due for as long as its trouble stands. */
+export function alertsOf(context: Context, accounts: readonly Reported[]): Alerts {
+  const ofAccounts = accounts.map((reported) => alertsFor(reported, context.store.profile.settings));
   return {
-    due: ofAccounts.flatMap(({ due }) => due),
+    due: [...ofAccounts.flatMap(({ due }) => due), ...capAlerts(context, accounts)],
     notes: ofAccounts.flatMap(({ notes }) => notes),
     nextAt: lowest(ofAccounts, ({ nextAt }) => nextAt),
   };

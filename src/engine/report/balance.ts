@@ -1,7 +1,7 @@
 import type { Provider } from "../../providers/provider";
 import { creditsOf, groupBy, highest, lowest, memoized, roundCredits, sum } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, quarterStart, type Span, toIso, utcDayOf } from "../../utilities/time";
-import { keysOf, type Pool } from "../derive/accounts";
+import type { Account } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
 import { isDisproved } from "../derive/prepaid";
@@ -44,10 +44,10 @@ function leftIn(cycle: Cycle, followed: Left | undefined, now: number): Left | u
   return followed.credits < 0 && mayHaveRenewed ? undefined : followed;
 }
 
-export function balanceOf({ store, now }: Context, provider: Provider, pool: Pool): Balance {
-  const cycles = cyclesOf(provider, keysOf(pool));
+export function balanceOf({ store, now }: Context, provider: Provider, { id, keys }: Account): Balance {
+  const cycles = cyclesOf(provider, keys);
   const cycle = cycles.at(now);
-  return { cycles, cycle, left: leftIn(cycle, store.peek("pools", pool[0].id)?.left, now) };
+  return { cycles, cycle, left: leftIn(cycle, store.peek("pools", id)?.left, now) };
 }
 
 export function remainingOf({ credits, basis, seenAt, isUpperBound }: Left, now: number): Remaining {
@@ -70,12 +70,10 @@ export const likelyUnseen = ({ cycle, left }: Balance, { creditsPerMs }: Elsewhe
 /** The times in which spend elsewhere would have shown: in each cycle, from its first known balance to its last. */
 export function measuredSpans(
   { store }: Context,
-  pool: Pool,
+  { id, keys }: Account,
   { cycles, cycle }: Balance,
   falls: readonly Fall[],
 ): Span[] {
-  const [{ id }] = pool;
-  const keys = keysOf(pool);
   // A typed zero hides any overage, so the fall that it shows may be far too small.
   const typed = typedBalancesOf(keys);
   const endsAtZero = ({ to, isUndated }: Fall) =>
@@ -107,7 +105,7 @@ const edgesOf = memoized((row: BalanceDay) =>
 );
 
 /** The recent times in which calls may have been refused for want of credits, each from the last figure above zero. */
-export function emptySpans({ store, now }: Context, [{ id }]: Pool, { cycles }: Balance): Span[] {
+export function emptySpans({ store, now }: Context, { id }: Account, { cycles }: Balance): Span[] {
   const rows = store.inMemory("balances").filter(({ keyId }) => keyId === id);
   const points = rows.sort((a, b) => a.day - b.day).flatMap((row) => edgesOf(row));
   return points.flatMap((point, index) => {
@@ -153,7 +151,6 @@ export function unsettledCredits({ left }: Balance, lagMs: number, { days, falls
   return roundCredits(after + Math.max(0, justBefore - fallen));
 }
 
-/** `days` are those of the balance's pool. */
 export function unknownSpendOf(
   { store, now }: Context,
   { left }: Balance,

@@ -2,7 +2,7 @@ import { groupBy } from "../../utilities/lists";
 import { DAY_MS, toIso } from "../../utilities/time";
 import { type Context, knownKeys } from "../records/context";
 import type { EndpointNews } from "../records/key";
-import { expectedPriceOf, FEWEST_REPLIES } from "../records/prices";
+import { FEWEST_REPLIES, likelyPriceOf } from "../records/prices";
 import type { ProviderChange } from "./report";
 
 const SHOWN_FOR_MS = 30 * DAY_MS;
@@ -10,8 +10,8 @@ const SHOWN_FOR_MS = 30 * DAY_MS;
 function changeIn({ costs = [], silent = 0, isUnlisted }: EndpointNews) {
   if (isUnlisted) return { kind: "unlisted" } as const;
   if (silent >= FEWEST_REPLIES) return { kind: "no-cost" } as const;
-  const listed = costs.at(-1)?.listed ?? 0;
-  const reported = expectedPriceOf(costs, listed) ?? listed;
+  const listed = costs.findLast((cost) => cost.listed !== undefined)?.listed ?? 0;
+  const reported = likelyPriceOf(costs, listed) ?? listed;
   return reported === listed ? undefined : ({ kind: "price", listed, reported } as const);
 }
 

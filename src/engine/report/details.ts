@@ -1,24 +1,15 @@
 import type { Provider } from "../../providers/provider";
 import { highest, lowest } from "../../utilities/lists";
 import { isoOrNull, toIso } from "../../utilities/time";
-import {
-  type Account,
-  accountLabel,
-  firstSaid,
-  keyHintsOf,
-  keysOf,
-  keysWithSettings,
-  type Pool,
-} from "../derive/accounts";
+import { type Account, accountLabel, firstSaid, keyHintsOf, keysWithSettings } from "../derive/accounts";
 import { joinedSettings } from "../derive/joined-settings";
 import { isTracked, wasTakenOver } from "../derive/succession";
 import type { Context } from "../records/context";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
 
 /** Which account it is, and what the user has said of it. */
-export function detailsOf(context: Context, account: Account, provider: Provider, pool: Pool, successor?: Account) {
+export function detailsOf(context: Context, account: Account, provider: Provider, successor?: Account) {
   const { store, now } = context;
-  const [firstOfPool] = pool;
   const { id, kind, keys } = account;
   // An account is hidden or silent only if all its keys are.
   const said = keysWithSettings(account).map((key) => key.said);
@@ -38,7 +29,7 @@ export function detailsOf(context: Context, account: Account, provider: Provider
       hint: key.hint,
       tracked: isTracked(context, key),
       trackingError:
-        successor || wasTakenOver(context, key, keysOf(pool)) ? null : (store.peek("tracking", key.id)?.error ?? null),
+        successor || wasTakenOver(context, key, keys) ? null : (store.peek("tracking", key.id)?.error ?? null),
       mergedInto: key.links.find((link) => link.kind === "merged" && store.peek("keys", link.keyId))?.keyId ?? null,
     })),
     firstSeenAt: toIso(account.firstSeenAt),
@@ -50,7 +41,6 @@ export function detailsOf(context: Context, account: Account, provider: Provider
     typedBalances: typedBalancesOf(keys)
       .reverse()
       .map(({ id, at, credits }) => ({ id, at: toIso(at), credits })),
-    sharesBalanceWith: firstOfPool.id === id ? null : firstOfPool.id,
     snoozedUntil: ifAhead(lowest(said, ({ snoozedUntil = 0 }) => snoozedUntil)),
     keepNextKey: firstSaid(account, "keepNextKey") ?? false,
     resumedUntil: ifAhead(stopping.length > 0 ? lowest(stopping, ({ resumedUntil = 0 }) => resumedUntil) : null),

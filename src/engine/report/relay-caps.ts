@@ -1,20 +1,24 @@
 import type { Account } from "../derive/accounts";
 import type { Context } from "../records/context";
+import type { Day } from "../records/day";
+import type { Profile } from "../records/profile";
 import type { GuardState } from "../records/relay-guard";
 
 export type RelayCap = GuardState["caps"][number];
 
 export const hasNotLifted = ({ liftsAt }: RelayCap, now: number) => liftsAt !== null && Date.parse(liftsAt) > now;
 
-/** A paired relay's daily and monthly caps. Of one that does not answer, nothing is claimed. */
-export function standingCaps(relay: { error?: string; guard?: GuardState } | undefined, now: number): RelayCap[] {
-  const caps = relay && !relay.error ? (relay.guard?.caps ?? []) : [];
+/** A paired relay's daily and monthly caps. Of one that does not answer, or is not being asked, nothing is claimed. */
+export function standingCaps(
+  { host: { relay }, settings }: Pick<Profile, "host" | "settings">,
+  now: number,
+): RelayCap[] {
+  const caps = relay && !relay.error && !settings.paused ? (relay.guard?.caps ?? []) : [];
   return caps.filter((cap) => (cap.per === "day" || cap.per === "month") && hasNotLifted(cap, now));
 }
 
-/** Those that apply to an account. No script bears a sign-in, and a refused key spends nothing. */
-export function relayCapsOf({ store, now }: Context, account: Account, isReplaced: boolean): RelayCap[] {
-  const { host, settings } = store.profile;
-  if (settings.paused || isReplaced || account.kind === "signed-in" || account.kind === "rejected") return [];
-  return standingCaps(host.relay, now).filter(({ provider }) => provider === account.provider);
+/** A cap stops only scripts, so it is an account's affair only if they use it. A refused key spends nothing. */
+export function relayCapsOf({ store, now }: Context, account: Account, days: readonly Day[]): RelayCap[] {
+  if (account.kind === "rejected" || !days.some(({ journal }) => journal)) return [];
+  return standingCaps(store.profile, now).filter(({ provider }) => provider === account.provider);
 }

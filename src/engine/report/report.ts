@@ -99,8 +99,8 @@ export interface AccountReport {
   /** The newest 20 of the last 35 days, newest first. */
   incidents: IncidentReport[];
 
-  /** Another account that seems to draw on the same balance: offer to merge the two. */
-  sharesBalanceWith: string | null;
+  /** The accounts that may draw on the same balance, until the user has said. Each one's spend elsewhere may be the others' spend. */
+  mayShareWith: string[];
   hidden: boolean;
   muted: boolean;
   snoozedUntil: string | null;
@@ -118,7 +118,7 @@ export interface AccountReport {
   stoppedSites: string[];
   /** Another account whose stop also blocks these sites of this one's. */
   blockedBy: { account: string; label: string; sites: string[] } | null;
-  /** A paired relay's caps on its provider. */
+  /** A paired relay's caps on its provider, if scripts use it. */
   relayCaps: RelayCap[];
   lowBalanceCredits: number | null;
 }
@@ -143,7 +143,7 @@ interface KeyReport {
   hint: string;
   tracked: boolean;
   trackingError: string | null;
-  /** The key that the user merged it with. That is in another account if their balances have since differed. */
+  /** The key that the user merged it with. That is in another account if the provider has since named two organizations. */
   mergedInto: string | null;
 }
 

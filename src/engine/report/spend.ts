@@ -19,7 +19,7 @@ import { CELLS, type Fall } from "../records/packed";
 
 const SPARKLINE_DAYS = 14;
 
-/** An account's or a pool's recent days, and the falls that are shown with it. */
+/** An account's recent days, and the falls of its balance. */
 export interface Spending {
   days: readonly Day[];
   falls: readonly Fall[];
@@ -114,28 +114,22 @@ function dailySpend({ startAt, quarters }: SpendHistory, gaps: readonly Span[], 
   });
 }
 
-/** `shared` is all that draws on the account's balance. */
-export function spendOf(own: Spending, shared: Spending, setting: Setting) {
+export function spendOf(spending: Spending, setting: Setting) {
+  const { falls, firstSeenAt } = spending;
   const { from, measured, gaps, empty, now } = setting;
-  const { usualCost, cheapestCall, ...period } = periodSpend(own, setting);
-  const here = shared === own ? period : periodSpend(shared, setting);
+  const { usualCost, cheapestCall, ...period } = periodSpend(spending, setting);
   const isInexact =
-    here.spent.estimated + here.unpricedCalls > 0 || own.falls.some((fall) => fall.from < from && fall.to >= from);
+    period.spent.estimated + period.unpricedCalls > 0 || falls.some((fall) => fall.from < from && fall.to >= from);
 
-  const history = spendHistory(shared, now);
+  const history = spendHistory(spending, now);
   // What a cycle's first balance showed to be gone counts toward the pace, but belongs to no one day or hour.
-  const datedHistoryOf = (spending: Spending) => {
-    const falls = spending.falls.filter(({ isUndated }) => !isUndated);
-    return spending === shared && falls.length === shared.falls.length
-      ? history
-      : spendHistory({ ...spending, falls }, now);
-  };
-  const dated = datedHistoryOf(shared);
-  const daily = dailySpend(shared === own ? dated : datedHistoryOf(own), gaps, now);
+  const datedFalls = falls.filter(({ isUndated }) => !isUndated);
+  const dated = datedFalls.length === falls.length ? history : spendHistory({ ...spending, falls: datedFalls }, now);
+  const daily = dailySpend(dated, gaps, now);
 
-  const likely = withLikelyElsewhere(history, shared.falls, measured);
+  const likely = withLikelyElsewhere(history, falls, measured);
   // A typed balance sums up the month so far, which is worth more than as long a watch.
-  const minHistoryMs = history.startAt < shared.firstSeenAt ? DAY_MS : undefined;
+  const minHistoryMs = history.startAt < firstSeenAt ? DAY_MS : undefined;
   return {
     figures: {
       ...period,
@@ -147,6 +141,6 @@ export function spendOf(own: Spending, shared: Spending, setting: Setting) {
     cheapestCall,
     elsewhere: likely.elsewhere,
     habits: fitHabits({ ...likely.history, empty }, utcOffsetMs, minHistoryMs),
-    watched: historySince(dated, Math.min(now, shared.firstSeenAt)),
+    watched: historySince(dated, Math.min(now, firstSeenAt)),
   };
 }

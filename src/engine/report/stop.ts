@@ -101,17 +101,17 @@ export function stopOf(
   return { stop, stoppedSites, stoppedUntil: stopsAnything ? toIso(localDayStart(now, 1)) : null };
 }
 
-type Stopped = Pick<AccountReport, "id" | "label" | "provider" | "stop" | "stoppedSites">;
+type Stopped = Pick<AccountReport, "id" | "label" | "stop" | "stoppedSites">;
 
 /** A rule cannot tell keys or ports apart, so another account's stop can block this one's sites too. */
 export function blockedByOf(
   context: Context,
   account: Stopped,
   days: readonly Day[],
-  all: readonly Stopped[],
+  ofProvider: readonly Stopped[],
 ): AccountReport["blockedBy"] {
-  for (const { id, label, provider, stop, stoppedSites } of all) {
-    if (id === account.id || provider !== account.provider || !stop || stoppedSites.length === 0) continue;
+  for (const { id, label, stop, stoppedSites } of ofProvider) {
+    if (id === account.id || !stop || stoppedSites.length === 0) continue;
     const blocks = blocksOf(stoppedSites, stop.otherSites);
     const sites = sitesInUse(context, days).filter((site) => isBlocked(blocks, site));
     if (sites.length > 0) return { account: id, label, sites: sites.sort() };

@@ -80,11 +80,22 @@ function runawayWords({ lastHourCredits, usualHourCredits }: NonNullable<Account
   return { headline, advice: `${usual}Check for a runaway script.` };
 }
 
+function refusedKeyWords(keys: AccountFigures["keys"]): Words | false {
+  const refused = keys.find(({ tracked, trackingError }) => !tracked && trackingError);
+  if (!refused) return false;
+  const working = keys.find(({ tracked }) => tracked);
+  if (!working) {
+    return { headline: "The balance is no longer read", advice: `${refused.trackingError} Track a key that works.` };
+  }
+  const advice = `${refused.trackingError} The balance is still read with key …${working.hint}.`;
+  return { headline: `Key …${refused.hint} is no longer tracked`, advice };
+}
+
 function warning(kind: Warning["kind"], alert: AlertKind, occasion: number, words: Warning["words"], isClear = !words) {
   return { topic: kind, kind, alert, occasion, words, isClear };
 }
 
-/** Worst first. Other accounts may share the balance. */
+/** Worst first. */
 export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo, cycle: Cycle, now: number): Warning[] {
   const { remaining, allowance, overageCredits, runsOutAt, runaway, forecast } = figures;
   // The day of a renewal is the end of the old cycle until a balance says otherwise.
@@ -118,8 +129,6 @@ export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
   const isSettled = stop?.stopsScripts || spentToday + (stop?.unpricedCredits ?? 0) >= (dailyBudget ?? 0);
   const refusingCap = relayCaps.find(({ isRefusing }) => isRefusing);
   const over = isOverBudget(figures) && { headline: `Over today's budget: ${spent}`, advice: null };
-  const trackingError = keys.find((key) => !key.tracked && key.trackingError)?.trackingError;
-  const unread = { headline: "The balance is no longer read", advice: `${trackingError} Track a key that works.` };
   return [
     warning("stopped", "budget", today, atBudget, !atBudget || !isSettled),
     // These two only show. A cap is told of once for its provider, and a stop by the account whose stop it is.
@@ -127,6 +136,6 @@ export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
     { ...warning("stopped", "budget", today, !!blockedBy && blockedByWords(blockedBy), true), topic: "blocked" },
     // With the stop on, that is the one notice of the budget.
     warning("budget", "budget", today, over, !over || stopAtBudget),
-    warning("tracking-stopped", "error", 0, !!trackingError && unread),
+    warning("tracking-stopped", "error", 0, refusedKeyWords(keys)),
   ];
 }

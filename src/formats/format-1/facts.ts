@@ -23,7 +23,7 @@ function keysOf(
   startedRuns: (since: number) => number,
 ): Key[] {
   const { name, usdPer1000, dailyBudget, lowBalanceCredits, hidden, muted, snoozedUntil, keepNextKey } = account;
-  const { firstSeenAt: at, lastCallAt, organizationId, plan, runs, sharesBalanceWith, separateFrom = [] } = account;
+  const { firstSeenAt: at, lastCallAt, organizationId, plan, runs, separateFrom = [] } = account;
   return account.keys.map(({ id, hint, worked }) => {
     const key: Key = {
       ...newKey(account.provider, id, at),
@@ -47,7 +47,6 @@ function keysOf(
       said: { ...key.said, name, usdPer1000, dailyBudget, lowBalanceCredits },
       plans: plan ? [{ at: 0, plan }] : [],
       links: separateFrom.map((keyId) => ({ keyId, at, kind: "separate" })),
-      sharing: sharesBalanceWith ? [{ keyId: sharesBalanceWith, shared: true, since: 0 }] : [],
     };
   });
 }

@@ -115,14 +115,16 @@ export interface Control {
   history(firstDay: number): Promise<{ report: RelayReport; history: History }>;
   /** Applies the settings, and refuses a port or an upstream that differs. Gives what a relay after this one would need. */
   join(asked: Asked): Promise<{ options: RelayOptions; warnings: string[] }>;
-  /** With `credits`, types that balance, and else reads it with the key. `slip` is a typed balance that it replaced. */
+  /** With `credits`, types that balance, and else reads it with the key. `replaced` is one that had just been typed. */
   balance(given: {
     provider: string;
     credits?: number;
     keyEnding?: string;
     key?: string;
     proxySettings: NodeJS.ProcessEnv;
-  }): Promise<{ accountId: string; slip?: number }>;
+  }): Promise<{ accountId: string; replaced?: number }>;
+  /** The user's word on whether two keys, given by their endings, draw on one balance. Gives the words for what then holds. */
+  sharing(given: { provider: string; endings: [string, string]; isShared: boolean }): Promise<string>;
   /** Gives the run's port. */
   "start-run"(setup: RunSetup): Promise<number>;
   /** `alsoPort` is one that an earlier relay had opened for the run. */

@@ -1,10 +1,6 @@
-import { roundCredits } from "../../utilities/lists";
+import { type Costs, dearestPriceOf, withCost } from "../../engine/records/prices";
+import { isSame } from "../../utilities/lists";
 import type { Tally } from "./tally";
-
-/** So that a cost which is never reported cannot run past a cap uncounted. */
-const LEAST_ESTIMATE = 1;
-/** An estimate rises at once with a dearer call, and falls to this share of itself with each cheaper one. */
-const FALL = 0.8;
 
 export interface Price {
   /** The most that the call can cost: its listed price, or what its request limits it to. */
@@ -15,28 +11,34 @@ export interface Price {
   isFirst: boolean;
 }
 
-/** Where a price is a fraction, a whole credit falls due now and then, which is no rise in the price. */
-const asMultiple = (credits: number, bound = 1) => (credits === Math.ceil(bound) ? 1 : credits / bound);
+const noteName = (endpoint: string, bound: number | undefined) =>
+  bound === undefined ? endpoint : `${endpoint} times`;
 
-/** What each endpoint's calls have lately cost: in credits where they have no bound, and else as a multiple of it. */
+/** Keeps what each endpoint's calls have lately cost in the tally, so that it outlasts the relay and reaches the team. */
 export class Estimates {
-  constructor(private readonly tally: Tally) {}
+  constructor(
+    private readonly tally: Tally,
+    private readonly now: () => number,
+  ) {}
+
+  /** Undefined until a call has been answered. A note of a release up to 0.3 has one figure: credits, or a multiple of the bound. */
+  costsOf(endpoint: string, bound: number | undefined): Costs | undefined {
+    const note = this.tally.note(noteName(endpoint, bound));
+    return note && (note.costs ?? [{ limit: bound === undefined ? undefined : 1, reported: note.value }]);
+  }
 
   priceOf(endpoint: string, bound: number | undefined): Price {
-    const lately = this.tally.note(this.#noteName(endpoint, bound))?.value;
-    if (bound === undefined) return { bound, estimate: lately ?? LEAST_ESTIMATE, isFirst: lately === undefined };
-    return { bound, estimate: roundCredits(bound * (lately ?? 1)), isFirst: false };
+    const costs = this.costsOf(endpoint, bound);
+    return { bound, estimate: dearestPriceOf(costs ?? [], bound), isFirst: bound === undefined && !costs };
   }
 
-  /** `credits` is undefined for a success that named no cost. */
-  learn(endpoint: string, bound: number | undefined, credits: number | undefined): void {
-    if (bound === 0) return;
-    const name = this.#noteName(endpoint, bound);
-    const before = this.tally.note(name)?.value ?? (bound === undefined ? undefined : 1);
-    const seen = credits === undefined ? before : Math.max(asMultiple(credits, bound), (before ?? 0) * FALL);
-    const lately = roundCredits(Math.max(seen ?? 0, LEAST_ESTIMATE));
-    if (lately !== before) this.tally.setNote(name, lately);
+  /** `cost` is undefined for a success that named none. */
+  learn(endpoint: string, bound: number | undefined, cost: Costs[number] | undefined): void {
+    const before = this.costsOf(endpoint, bound) ?? (bound === undefined ? undefined : []);
+    const costs = cost ? withCost(before ?? [], cost) : (before ?? []);
+    if (isSame(costs, before)) return;
+    // A teammate on release 0.3 reads only the one figure.
+    const value = dearestPriceOf(costs, bound === undefined ? undefined : 1);
+    this.tally.putNote({ name: noteName(endpoint, bound), value, costs, at: this.now() });
   }
-
-  #noteName = (endpoint: string, bound: number | undefined) => (bound === undefined ? endpoint : `${endpoint} times`);
 }

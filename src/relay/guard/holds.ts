@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/records/call";
 import { jobIdsOf, sightingOf } from "../../engine/records/job-cost";
 import { isSuccess } from "../../engine/records/outcome";
+import { atPrice, costOf, expectedPriceOf } from "../../engine/records/prices";
 import { sum } from "../../utilities/lists";
 import type { Entry } from "./entry";
 import { Estimates, type Price } from "./estimates";
@@ -28,6 +29,7 @@ export interface Guardable {
 
 const endpointOf = ({ provider, endpoint }: Call) => `${provider} ${endpoint}`;
 const listedPriceOf = ({ listPrice }: Call) => (listPrice === "free" ? 0 : listPrice);
+const boundOf = (call: Call) => listedPriceOf(call) ?? call.limitedTo;
 
 /** A call holds what it may cost before it is sent, and settles to what it did cost. */
 export class Holds {
@@ -38,12 +40,18 @@ export class Holds {
     private readonly totals: Totals,
     private readonly now: () => number,
   ) {
-    this.#estimates = new Estimates(tally);
+    this.#estimates = new Estimates(tally, now);
   }
 
   priceOf({ call }: Guardable): Price & { endpoint: string } {
     const endpoint = endpointOf(call);
-    return { ...this.#estimates.priceOf(endpoint, listedPriceOf(call) ?? call.limitedTo), endpoint };
+    return { ...this.#estimates.priceOf(endpoint, boundOf(call)), endpoint };
+  }
+
+  /** For a call that has ended, before anything counts it. */
+  priced<Ended extends Call>(call: Ended): Ended {
+    const costs = this.#estimates.costsOf(endpointOf(call), boundOf(call));
+    return atPrice(call, costs && expectedPriceOf(costs, call));
   }
 
   /** Gives why the hold could not be written, and then holds nothing. */
@@ -126,9 +134,11 @@ export class Holds {
     return sum(jobs, (entry) => listedAhead(jobOf(entry)));
   }
 
-  #putCall(entry: Entry, { status, costBasis, credits }: Call, { bound, estimate }: Price): void {
+  /** A call counts for the price that it bears, as it does in every total. One that bears none is charged its hold. */
+  #putCall(entry: Entry, call: Call, { bound, estimate }: Price): void {
+    const { status, costBasis, credits } = call;
     const isKnown = costBasis === "reported" || costBasis === "failed";
-    const spent = isKnown ? credits : Math.max(credits, estimate);
+    const spent = isKnown || costBasis === "price-list" ? credits : Math.max(credits, estimate);
     const isUnpriced = !isKnown && bound === undefined;
     this.tally.put({
       id: entry.id,
@@ -139,14 +149,16 @@ export class Holds {
       held: 0,
       isUnpriced,
     });
-    if (isSuccess(status)) this.#estimates.learn(entry.endpoint, bound, isKnown ? credits : undefined);
+    if (isSuccess(status)) this.#estimates.learn(entry.endpoint, bound, isKnown ? costOf(call) : undefined);
   }
 
   #putJob(entry: Entry, job: Job, newIds: string[]): void {
     const wasFinal = entry.job !== undefined && costSoFar(entry.job).isFinal;
     this.tally.put({ ...entryOfJob(entry, job), jobIds: [...new Set([...(entry.jobIds ?? []), ...newIds])] });
     const { credits, isFinal, isReported } = costSoFar(job);
-    if (isFinal && isReported && !wasFinal) this.#estimates.learn(entry.endpoint, job.bound, credits);
+    if (isFinal && isReported && !wasFinal) {
+      this.#estimates.learn(entry.endpoint, job.bound, { limit: job.bound, reported: credits });
+    }
   }
 
   /** A job's cost counts when it is seen to grow. */

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { CostsSchema } from "../../engine/records/prices";
 import { roundCredits } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS } from "../../utilities/time";
 import { charged, type Entry, EntrySchema, heldShares, spentShares } from "./entry";
@@ -10,7 +11,12 @@ export const JOBS_KEPT_MS = 7 * DAY_MS;
 const MAX_JOBS = 5_000;
 
 /** Something learned, such as what an endpoint has lately cost. */
-export const NoteSchema = v.object({ name: v.string(), at: v.number(), value: v.number() });
+export const NoteSchema = v.object({
+  name: v.string(),
+  at: v.number(),
+  value: v.number(),
+  costs: v.optional(CostsSchema),
+});
 export type Note = v.InferOutput<typeof NoteSchema>;
 
 const TotalName = v.pipe(v.string(), v.transform(fromFormat2));
@@ -81,9 +87,11 @@ export class Tally {
 
   put = (entry: Entry) => this.#change({ entry });
 
-  setNote(name: string, value: number, at = this.now()): void {
-    this.#change({ note: { name, value, at } });
-    this.others?.onNote({ name, value, at });
+  setNote = (name: string, value: number, at = this.now()) => this.putNote({ name, value, at });
+
+  putNote(note: Note): void {
+    this.#change({ note });
+    this.others?.onNote(note);
   }
 
   /** For what another machine has learned. */

@@ -1,8 +1,8 @@
 import { fetch } from "undici";
+import type { Event } from "../../engine/changes/events";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import type { AccountReport } from "../../engine/report/report";
 import { hasKeyEnding } from "../../formats/account-words";
-import { differByADigit, justTypedOf } from "../../formats/slips";
 import { keyIdOf } from "../../metering/key-id";
 import { readUsage } from "../../metering/read-usage";
 import type { Provider } from "../../providers/provider";
@@ -31,12 +31,12 @@ async function accountsOf(figures: RelayFigures, { id }: Provider): Promise<Acco
   return accounts.filter((account) => account.provider === id && canHaveBalance(account));
 }
 
-/** Removes the balance just typed if this one shows it to be a slip, which would pass for spend. Gives its figure. */
-async function dropSlip(figures: RelayFigures, account: AccountReport | undefined, credits: number | undefined) {
-  const last = account && justTypedOf(account, Date.now());
-  if (!last || credits === undefined || !differByADigit(last.credits, credits)) return undefined;
-  await figures.use((engine) => engine.apply({ type: "remove-balance", account: account.id, balance: last.id }));
-  return last.credits;
+/** Applies the event, and gives the typed balance that it took the place of, if any. */
+async function replacedBy(figures: RelayFigures, provider: Provider, before: AccountReport, event: Event) {
+  await figures.use((engine) => engine.apply(event));
+  const after = (await accountsOf(figures, provider)).find(({ id }) => id === before.id);
+  const [last] = before.typedBalances;
+  return after?.typedBalances.some(({ id }) => id === last?.id) ? undefined : last?.credits;
 }
 
 async function type(
@@ -63,9 +63,8 @@ async function type(
   }
   const [account, second] = (await accountsOf(figures, provider)).filter(isAsked);
   if (!account || second) throw unclear;
-  const slip = await dropSlip(figures, account, credits);
-  await figures.use((engine) => engine.apply({ type: "set-balance", account: account.id, credits }));
-  return { accountId: account.id, slip };
+  const replaced = await replacedBy(figures, provider, account, { type: "set-balance", account: account.id, credits });
+  return { accountId: account.id, replaced };
 }
 
 async function read(figures: RelayFigures, provider: Provider, given: Given, upstream: string): Promise<Taken> {
@@ -78,7 +77,9 @@ async function read(figures: RelayFigures, provider: Provider, given: Given, ups
   await admit(figures, provider, key);
   await figures.use((engine) => engine.apply({ type: "reading", reply }));
   const account = (await accountsOf(figures, provider)).find(({ keys }) => keys.some(({ id }) => id === reply.keyId));
-  return { accountId: account?.id ?? reply.keyId, slip: await dropSlip(figures, account, reply.facts.balance) };
+  if (!account) return { accountId: reply.keyId };
+  const replaced = await replacedBy(figures, provider, account, { type: "remove-just-typed", account: account.id });
+  return { accountId: account.id, replaced };
 }
 
 /** For `quota-watch balance`. */

@@ -4,6 +4,7 @@ import { OptionError } from "../control/option-error";
 import { usingFolder } from "../data-folder/data-folder";
 import { takeBalance } from "./balances";
 import type { Relay } from "./relay";
+import { answerSharing } from "./sharing";
 
 /** A command may leave these out, but not ask for another value than the relay has. */
 function refuseOtherOptions(ours: RelayOptions, asked: RelayOptions): void {
@@ -59,6 +60,7 @@ export function controlOf(relay: Relay, retire: Control["retire"]): Control {
     history: async (firstDay) => ({ report: await report(), history: await figures.history(firstDay) }),
     join: async (asked) => ({ warnings: await applyAsked(relay, asked), options: relay.optionsForNext() }),
     balance: async (given) => takeBalance(figures, given, relay.options.upstreams),
+    sharing: async (given) => answerSharing(figures, given),
     async "start-run"(setup) {
       if (setup.team && setup.team !== secrets.team?.url) await secrets.apply({ team: setup.team });
       return runs.start(setup);

@@ -2,7 +2,6 @@ import { Counter, Gauge, Registry } from "prom-client";
 import { totalOf } from "../../engine/derive/totals";
 import { firstRecentDay } from "../../engine/records/context";
 import type { Day } from "../../engine/records/day";
-import type { AccountReport } from "../../engine/report/report";
 import { CAUSES } from "../../providers/provider";
 import { roundCredits } from "../../utilities/lists";
 import { localDayStart, SECOND_MS, utcMonthStart } from "../../utilities/time";
@@ -13,14 +12,6 @@ import type { RelayFigures } from "../figures/relay-figures";
 const ACCOUNT_LABEL_LENGTH = 12;
 
 const accountLabel = (keyIds: string[]) => keyIds.toSorted()[0]?.split(":")[1]?.slice(0, ACCOUNT_LABEL_LENGTH) ?? "";
-
-function labelsOf(firstOfPool: AccountReport, accounts: AccountReport[]) {
-  const sharers = accounts.filter((each) => each === firstOfPool || each.sharesBalanceWith === firstOfPool.id);
-  return {
-    provider: firstOfPool.provider,
-    account: accountLabel(sharers.flatMap(({ keys }) => keys.map(({ id }) => id))),
-  };
-}
 
 /** The engine's figures for Prometheus. Counters begin at 0 with the relay, and rise by what each day's totals have gained. */
 export async function createMetrics(figures: RelayFigures, guarded: readonly Guarded[]) {
@@ -40,6 +31,13 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
     named("balance_timestamp_seconds", "When the balance that this rests on was seen.", "account"),
   );
   const isBound = new Gauge(named("balance_is_upper_bound", "1 if unseen spend would lower the balance.", "account"));
+  const mayBeShared = new Gauge(
+    named(
+      "balance_may_be_shared",
+      "1 if another account may show the same credits, so that they must not be added up.",
+      "account",
+    ),
+  );
 
   const capLimit = new Gauge(named("cap_limit_credits", "A cap, or a paired browser's budget.", "per", "account"));
   const capSpent = new Gauge(named("cap_spent_credits", "What has counted toward it in its period.", "per", "account"));
@@ -78,7 +76,8 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
   async function scrape(): Promise<string> {
     const { accounts, caps } = (await figures.report()).report;
     const ownDays = await count();
-    for (const gauge of [unpriced, balance, seenAt, isBound, capLimit, capSpent, stopped, waited]) gauge.reset();
+    for (const gauge of [unpriced, balance, seenAt, isBound, mayBeShared, capLimit, capSpent, stopped, waited])
+      gauge.reset();
     for (const { provider, per, keyIds, credits, spent } of caps) {
       const labels = { provider, per, account: accountLabel(keyIds ?? []) };
       capLimit.set(labels, credits);
@@ -93,15 +92,16 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
       waited.inc({ provider }, (own?.waits?.totalMs ?? 0) / SECOND_MS);
     }
     for (const account of accounts) {
-      const { provider, remaining, keys, period, sharesBalanceWith } = account;
+      const { provider, remaining, keys, period, mayShareWith } = account;
       const days = ownDays.filter(({ keyId }) => keys.some(({ id }) => id === keyId));
       const periodStart = period === "month" ? utcMonthStart(Date.now()) : localDayStart(Date.now(), -29);
       unpriced.inc({ provider }, totalOf(days, [], periodStart).unpriced);
-      if (!remaining || sharesBalanceWith) continue;
-      const labels = labelsOf(account, accounts);
+      if (!remaining) continue;
+      const labels = { provider, account: accountLabel(keys.map(({ id }) => id)) };
       balance.set(labels, remaining.credits);
       seenAt.set(labels, Date.parse(remaining.asOf) / SECOND_MS);
       isBound.set(labels, Number(remaining.atMost === true));
+      mayBeShared.set(labels, Number(mayShareWith.length > 0));
     }
     return registry.metrics();
   }

@@ -139,7 +139,8 @@ export class Relay {
     if (!tally.entry(call.id) && caps.applyTo(call.provider, undefined)) caps.holds.holdLate(call);
   }
 
-  #record({ call, provider, run }: Ended): void {
+  #record({ call: ended, provider, run }: Ended): void {
+    const call = this.figures.caps.holds.priced(ended);
     if (!this.#isRecording) return void this.next.record(call);
     if (call.refusal && isThrottle(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
     this.#guard.settle({ call, run });
@@ -161,11 +162,9 @@ export class Relay {
     if (refusal?.reason === "cap") this.#alerter.tellOfCap(refusal.cap, describeRefusal(why));
   }
 
-  /** Keys that draw on one balance are taken to share the provider's limits too. */
+  /** An account's keys share the provider's limits. */
   #shareLimits(accounts: AccountReport[]): void {
-    const owners = accounts
-      .filter(canHaveBalance)
-      .flatMap(({ id, keys, sharesBalanceWith }) => keys.map((key) => [key.id, sharesBalanceWith ?? id] as const));
+    const owners = accounts.filter(canHaveBalance).flatMap(({ id, keys }) => keys.map((key) => [key.id, id] as const));
     this.#guard.accountOf = new Map(owners);
   }
 }

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { KeySchema, type Note } from "../../engine/records/key";
+import { type Note, ToldSchema } from "../../engine/records/key";
 import { Text } from "../../engine/records/scalars";
 import { parseJson } from "../../providers/fields";
 import { COUNTS_KEPT_MS } from "../guard/tally";
@@ -12,7 +12,7 @@ const COMPARE_AND_SET = `if (redis.call("HGET", KEYS[1], ARGV[1]) or "") ~= ARGV
   redis.call("HSET", KEYS[1], ARGV[1], ARGV[3])
   return redis.call("PEXPIRE", KEYS[1], ARGV[4])`;
 
-const NoteSchema = v.object({ accountId: Text, topic: Text, told: v.optional(v.unwrap(KeySchema.entries.told).value) });
+const NoteSchema = v.object({ accountId: Text, topic: Text, told: v.optional(ToldSchema) });
 
 const fieldOf = ({ accountId, topic }: Note) => `${accountId} ${topic}`;
 

@@ -7,6 +7,7 @@ import { Icon } from "../shared/icon";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
 import { Notices } from "../shared/notices";
+import { SharingQuestion } from "../shared/sharing-question";
 import { Start } from "../shared/start";
 import { RecentThrottles } from "./recent-throttles";
 
@@ -52,6 +53,7 @@ export function Popup(live: Live) {
             {shown.map((each) => (
               <AccountCard key={each.id} account={each} now={now} open={() => setOpenedId(each.id)} />
             ))}
+            <SharingQuestion accounts={shown} />
             <RecentThrottles accounts={shown} now={now} />
             {hidden[0] && (
               <a class="aside" {...linkTo("accounts", { account: hidden[0].id })}>

@@ -25,8 +25,6 @@ import { useProvider } from "./providers";
 import { Gauge, Sparkline } from "./small-charts";
 import { StopControl } from "./stops";
 
-const MOST_TAGS = 2;
-
 interface Props {
   account: AccountReport;
   now: number;
@@ -117,20 +115,17 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
   const lacksBalance = !remaining && canHaveBalance(account);
   const hasNews = account.headerLimits.length > 0 || account.resetsToday || account.replacedBy !== null;
   const silenced = account.muted ? "Muted" : Date.parse(account.snoozedUntil ?? "") > now && "Snoozed";
-  const tags = [describeTrackingTrouble(account), account.sharesBalanceWith && "Shared balance?", silenced];
+  const tags = [describeTrackingTrouble(account), silenced];
   // The list shows a cap only as the status, once it refuses calls.
   const standingCaps = open ? [] : account.relayCaps.filter(({ isRefusing }) => !isRefusing);
   const title = (
     <>
       {provider.name} <span class="label">{account.label}</span>
-      {tags
-        .filter(Boolean)
-        .slice(0, MOST_TAGS)
-        .map((tag) => (
-          <span key={tag} class="tag">
-            {tag}
-          </span>
-        ))}
+      {tags.filter(Boolean).map((tag) => (
+        <span key={tag} class="tag">
+          {tag}
+        </span>
+      ))}
     </>
   );
   return (

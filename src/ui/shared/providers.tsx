@@ -13,10 +13,10 @@ export const useWatchedProviders = () => useProviders().filter(({ isOff }) => !i
 export const useProvider = ({ provider }: { provider: string }) =>
   useProviders().find(({ id }) => id === provider) as ProviderInfo;
 
-export const ProviderChoice = ({ providers }: { providers: ProviderInfo[] }) => (
+export const ProviderChoice = ({ providers, onChoice }: { providers: ProviderInfo[]; onChoice?(id: string): void }) => (
   <label class="field narrow">
     Provider
-    <select name="provider">
+    <select name="provider" onChange={(event) => onChoice?.(event.currentTarget.value)}>
       {providers.map(({ id, name }) => (
         <option key={id} value={id}>
           {name}

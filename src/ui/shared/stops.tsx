@@ -31,3 +31,11 @@ export function describeStop(account: AccountReport): string {
   const callers = [stoppedSites.length > 0 && describeSites(stoppedSites), stop?.stopsScripts && "the relay's scripts"];
   return `${accountTitle(account)} is at its budget. Paid calls from ${callers.filter(Boolean).join(", and from ")} are stopped until midnight.`;
 }
+
+/** For the question before these accounts are deleted. Empty if none of them stops calls. */
+export function describeStopsEnding(accounts: readonly AccountReport[]): string {
+  const stopping = accounts.filter(({ stop }) => stop);
+  if (stopping.length === 0) return "";
+  const isStopped = stopping.some(({ stoppedUntil }) => stoppedUntil);
+  return ` The stop at the daily budget ends too${isStopped ? ", so the calls that it is blocking will go through" : ""}.`;
+}

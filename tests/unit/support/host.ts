@@ -1,15 +1,17 @@
+import assert from "node:assert/strict";
 import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
 import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
 import { Engine } from "../../../src/engine/engine";
 import { creditsDatedWith } from "../../../src/engine/records/job-cost";
 import { POINTS } from "../../../src/engine/records/packed";
+import { boundOf } from "../../../src/formats/account-words";
 import { readBackup, writeBackup } from "../../../src/formats/backup";
 import { totalsCsv } from "../../../src/formats/csv";
 import { eventOf } from "../../../src/formats/user-events";
-import { breakDown } from "../../../src/insights/breakdown";
+import { breakDown, spendByProvider } from "../../../src/insights/breakdown";
 import { keyIdsOf } from "../../../src/insights/history";
-import { resolveRange } from "../../../src/insights/range";
+import { historyStart, resolveRange } from "../../../src/insights/range";
 import { summarize } from "../../../src/insights/summary";
 import { withBody, withHead } from "../../../src/metering/finish-call";
 import { keyIdOf } from "../../../src/metering/key-id";
@@ -21,6 +23,7 @@ import { SHIPPED } from "../../../src/providers/shipped";
 import { filterCalls } from "../../../src/ui/dashboard/insights/call-filter";
 import { UserError } from "../../../src/utilities/errors";
 import { creditsOf } from "../../../src/utilities/lists";
+import { DAY_MS } from "../../../src/utilities/time";
 
 /** Tuesday morning in Auckland, where the unit tests run. */
 export const START = Date.parse("2027-01-11T20:00:00Z");
@@ -204,7 +207,7 @@ export class Host {
 
   backup = async () => writeBackup(await this.engine.facts(), this.now);
 
-  restore = async (text) => this.engine.restore(await readBackup(text, SHIPPED.builtIn));
+  restore = async (text, withSettings?) => this.engine.restore(await readBackup(text, SHIPPED.builtIn), withSettings);
 
   csv = async () => totalsCsv(await this.reports(), await this.engine.history());
 
@@ -230,18 +233,35 @@ export class Host {
       .map((line) => line.split(","));
     const added = (some) =>
       Object.fromEntries(
-        ["calls", "reported", "estimated", "elsewhere"].map((name) => [
+        ["calls", "reported", "estimated", "elsewhere", "maybe_shared"].map((name) => [
           name,
           sumOf(some, (row) => Number(row[header.indexOf(name)])),
         ]),
       );
+    const isRowOf = ({ provider, label }, row) => row[1] === provider && row[2] === label;
     const { calls } = await this.stored();
     return {
+      /** The sum over these accounts of one provider, for as far back as there is history. */
+      over: (some) => {
+        const range = { from: historyStart(this.now), to: this.now + DAY_MS };
+        const [{ summary, total }] = spendByProvider(
+          history,
+          some,
+          { ...range, before: { from: range.from, to: range.from } },
+          this.now,
+        );
+        return {
+          tile: `${boundOf(total)}${creditsOf(total.sums)}`,
+          credits: creditsOf(total.sums),
+          chart: sumOf(summary.series, (sums) => (sums ? creditsOf(sums) : 0)),
+          csv: creditsOf(added(rows.filter((row) => some.some((account) => isRowOf(account, row))))),
+        };
+      },
       of: (account) => {
         const range = resolveRange({ range: account.period }, this.now);
         const { series, lines } = summarize(history, [account], range, this.now);
         const credits = (all) => sumOf(all, (sums) => (sums ? creditsOf(sums) : 0));
-        const own = rows.filter((row) => row[1] === account.provider && row[2] === account.label);
+        const own = rows.filter((row) => isRowOf(account, row));
         const log = filterCalls(calls, keyIdsOf([account]), range, {});
         return {
           chart: credits(series),
@@ -253,6 +273,13 @@ export class Host {
         };
       },
     };
+  }
+
+  /** What the dashboard's tile says of all accounts together. Its chart and the CSV must agree. */
+  async total() {
+    const { tile, credits, chart, csv } = (await this.views()).over(await this.reports());
+    assert.deepEqual({ chart, csv }, { chart: credits, csv: credits });
+    return tile;
   }
 
   /** Another engine, on those of the stored rows that pass. */

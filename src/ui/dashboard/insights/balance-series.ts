@@ -38,8 +38,7 @@ function forecastEnd({ forecast, runsOutAt, resetsAt }: AccountReport, spanMs: n
 
 function pastPoints(history: History, account: AccountReport, buckets: Span[], now: number): BalancePoint[] {
   const renews = account.period === "month";
-  const holderId = account.sharesBalanceWith ?? account.id;
-  const points = history.balances.flatMap((day) => (day.keyId === holderId ? POINTS.unpack(day.points) : []));
+  const points = history.balances.flatMap((day) => (day.keyId === account.id ? POINTS.unpack(day.points) : []));
   let next = 0;
   return buckets.map((bucket) => {
     let topUp = 0;

@@ -8,6 +8,7 @@ import { quarterOf, utcMonthStart } from "../../../utilities/time";
 import { plural } from "../../../utilities/words";
 import { AccountCard } from "../../shared/account-card";
 import { formatDate } from "../../shared/dates";
+import { SharingQuestion } from "../../shared/sharing-question";
 import { SpendChart } from "../charts/spend-chart";
 import { Legend } from "../charts/time-chart";
 import { useHistory } from "../data/use-history";
@@ -40,7 +41,9 @@ export function Overview(props: ViewProps) {
   const accounts = chosenAccounts(report, query);
   const shown = accounts.slice(0, MOST_ACCOUNTS_SHOWN);
   const { history, error } = useHistory(neededFrom(range), report, now);
-  const labels = JSON.stringify(accounts.map(({ id, label, usdPer1000, plan }) => [id, label, usdPer1000, plan]));
+  const labels = JSON.stringify(
+    accounts.map(({ id, label, usdPer1000, plan, mayShareWith }) => [id, label, usdPer1000, plan, mayShareWith]),
+  );
   const spends = useMemo(
     () => history && spendByProvider(history, accounts, range, now),
     [history, labels, range.from, range.to, quarterOf(now)],
@@ -67,6 +70,7 @@ export function Overview(props: ViewProps) {
           </AccountCard>
         ))}
       </div>
+      <SharingQuestion accounts={accounts} />
       {shown.length < accounts.length && (
         <p class="hint">
           The totals include {plural(accounts.length - shown.length, "more account")}. Choose one above to see it alone.

@@ -10,7 +10,7 @@ import { scopeOf } from "../parts/route";
 
 export function describeMoney({ usd, usdPartial, sums }: Total): string {
   if (usd === null || (usdPartial && usd === 0)) return "No price";
-  return `${usdPartial || sums.unpriced > 0 ? "≥ " : ""}${formatUsd(usd)}`;
+  return `${usdPartial || sums.unpriced + sums.maybeShared > 0 ? "≥ " : ""}${formatUsd(usd)}`;
 }
 
 interface TileProps {

@@ -1,5 +1,5 @@
 import type { Report } from "../../../formats/report";
-import { isSameBase, spellBase, withScheme } from "../../../providers/base-url";
+import { areOneApi, spellBase, withScheme } from "../../../providers/base-url";
 import { freeId } from "../../../providers/ids";
 import { apiBase } from "../../../providers/requests";
 
@@ -11,7 +11,7 @@ const slugOf = (text: string) => text.match(/[a-z\d]+/g)?.join("-");
  */
 export function idFor(name: string, base: string, { providers, presets }: Pick<Report, "providers" | "presets">) {
   const url = URL.parse(withScheme(base.trim()));
-  const isOnBase = (each: (typeof providers)[number]) => url !== null && isSameBase(apiBase(each), spellBase(url));
+  const isOnBase = (each: (typeof providers)[number]) => url !== null && areOneApi(apiBase(each), spellBase(url));
   const known = providers.find((each) => each.kind === "defined" && each.isOff && isOnBase(each));
   if (known) return known.id;
 

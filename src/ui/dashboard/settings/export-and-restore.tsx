@@ -1,9 +1,11 @@
+import { useState } from "preact/hooks";
 import type { Filled } from "../../../engine/changes/restore";
 import type { Report } from "../../../formats/report";
 import { refuseOversized } from "../../../formats/stored-format";
 import { leaveFile, takeFile } from "../../../storage/files";
 import { plural } from "../../../utilities/words";
 import { ActionButton } from "../../shared/actions";
+import { Switch } from "../../shared/controls";
 import { send } from "../../shared/send";
 import { database } from "../data/use-read";
 import { download, FileButton } from "../parts/files";
@@ -50,13 +52,13 @@ function describeStillToSetUp({ accounts, relay }: Report): string {
     .join(" ");
 }
 
-async function restoreFile(file: File): Promise<string> {
+async function restoreFile(file: File, settings: boolean): Promise<string> {
   refuseOversized(file.size);
-  const {
-    added,
-    filled,
-    callsLeftOut = 0,
-  } = await send({ type: "restore-file", fileId: await leaveFile(await database(), file) });
+  const { added, filled } = await send({
+    type: "restore-file",
+    fileId: await leaveFile(await database(), file),
+    settings,
+  });
   const counts = Object.entries({
     key: added.keys,
     call: added.calls,
@@ -64,20 +66,21 @@ async function restoreFile(file: File): Promise<string> {
     "daily total": added.days,
   });
   const news = counts.flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : []));
-  if (news.length + filled.length + callsLeftOut === 0) return "Restored. It held nothing new.";
+  if (news.length + filled.length === 0) return "Restored. It held nothing new.";
   return [
     news.length > 0 ? `Restored ${list(news)}.` : "Restored.",
     filled.length > 0 && `It filled in what was unset here: ${list(filled.map((name) => FILLED_WORDS[name]))}.`,
-    callsLeftOut > 0 && `It took out ${plural(callsLeftOut, "call")} of the relay's that you had deleted or left out.`,
     describeStillToSetUp(await send({ type: "report" })),
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-export function ExportAndRestore({ onRestored }: { onRestored: () => void }) {
+export function ExportAndRestore({ hasAccounts, onRestored }: { hasAccounts: boolean; onRestored: () => void }) {
+  const [chosen, setChosen] = useState<boolean>();
+  const withSettings = chosen ?? !hasAccounts;
   async function restore(file: File) {
-    const words = await restoreFile(file);
+    const words = await restoreFile(file, withSettings);
     onRestored();
     return words;
   }
@@ -92,9 +95,12 @@ export function ExportAndRestore({ onRestored }: { onRestored: () => void }) {
         <ActionButton action={() => exportFile("backup")}>Save a backup</ActionButton>
       </div>
       <div class="row item">
-        <p>Merges a backup with what is here. Nothing is counted twice.</p>
+        <p>Adds a backup’s history to what is here. Nothing is removed, or counted twice.</p>
         <FileButton label="Restore a backup…" busyLabel="Restoring…" take={restore} />
       </div>
+      <Switch on={withSettings} set={async (on) => setChosen(on)}>
+        Also take its settings, such as ignored sites, alert switches and budgets
+      </Switch>
     </Panel>
   );
 }

@@ -6,15 +6,13 @@ import type { ProviderInfo } from "../../../providers/provider";
 import { apiBase } from "../../../providers/requests";
 import { textOf } from "../../../storage/files";
 import { ActionButton } from "../../shared/actions";
-import { Field, Form, Switch } from "../../shared/controls";
-import { ProviderChoice, useWatchedProviders } from "../../shared/providers";
+import { Switch } from "../../shared/controls";
 import { send } from "../../shared/send";
 import { useQuestion } from "../../shared/use-question";
 import { download, FileButton } from "../parts/files";
 import { Panel } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
 import { DefinitionForm } from "./definition-form";
-import { rethrowWith } from "./field-labels";
 
 const definitionOf = async (provider: string) => (await send({ type: "definition", provider })).definition;
 
@@ -135,43 +133,6 @@ export function OtherApis({ report: { providers, presets, accounts } }: ViewProp
         </div>
       )}
       <p class="hint">Removing one, or switching it off, keeps its history, and deletes its tracked keys.</p>
-    </Panel>
-  );
-}
-
-const ADDRESS_LABELS = { provider: "Provider", base: "Address" };
-
-export function OwnAddresses() {
-  const providers = useWatchedProviders();
-  return (
-    <Panel title="Your own addresses" id="addresses">
-      <p>
-        If your app’s server passes its pages’ calls on to an API, give the address that stands for that API’s base.
-      </p>
-      {providers.flatMap((provider) =>
-        provider.addresses?.map((base) => (
-          <div key={base} class="row item">
-            <p>
-              <code>{base}</code> stands for {provider.name}, <code>{apiBase(provider)}</code>
-            </p>
-            <ActionButton label={`Remove ${base}`} action={() => send({ type: "remove-address", base })}>
-              Remove
-            </ActionButton>
-          </div>
-        )),
-      )}
-      <Form
-        button="Add"
-        done="Calls under it are counted from now on."
-        submit={({ text }) =>
-          send({ type: "add-address", provider: text("provider"), base: text("base") }).catch(
-            rethrowWith(ADDRESS_LABELS),
-          )
-        }
-      >
-        <ProviderChoice providers={providers} />
-        <Field label={ADDRESS_LABELS.base} name="base" placeholder="https://app.example/api/scrape-proxy" />
-      </Form>
     </Panel>
   );
 }

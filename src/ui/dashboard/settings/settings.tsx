@@ -7,11 +7,13 @@ import { TrackedKeys } from "../../shared/detail/balance-source";
 import { TrackKeyForm } from "../../shared/detail/track-key-form";
 import { linkTo } from "../../shared/links";
 import { send } from "../../shared/send";
+import { describeStopsEnding } from "../../shared/stops";
 import { Panel } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
 import { TestNotification } from "../parts/test-notification";
 import { ExportAndRestore } from "./export-and-restore";
-import { OtherApis, OwnAddresses } from "./providers";
+import { OwnAddresses } from "./own-addresses";
+import { OtherApis } from "./providers";
 import { Scripts } from "./scripts";
 
 const ALERT_WORDS: Record<AlertKind, string> = {
@@ -128,9 +130,9 @@ export function Settings(props: ViewProps) {
         <Keys {...props} />
         <Scripts {...props} />
         <OtherApis {...props} />
-        <OwnAddresses />
+        <OwnAddresses {...props} />
         <Watching {...props} />
-        <ExportAndRestore onRestored={() => setErasedAs(undefined)} />
+        <ExportAndRestore hasAccounts={accounts.length > 0} onRestored={() => setErasedAs(undefined)} />
       </Fragment>
       <Panel title="Erase" id="erase">
         <div class="row item">
@@ -138,7 +140,7 @@ export function Settings(props: ViewProps) {
           <ConfirmButton
             label="Erase everything…"
             confirm="Erase everything"
-            question="Erase all of Quota Watch’s data?"
+            question={`Erase all of Quota Watch’s data?${describeStopsEnding(accounts)}`}
             action={erase}
           />
           <span class="outcome" role="status">

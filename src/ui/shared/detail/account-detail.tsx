@@ -1,6 +1,7 @@
 import "./forms.css";
 import type { AccountReport } from "../../../engine/report/report";
 import { AccountCard } from "../account-card";
+import { SharingQuestion } from "../sharing-question";
 import { CurrentTrouble, LimitFacts, OutlookFacts, SpendFacts } from "./account-facts";
 import { AccountAlerts, ManageAccount, MergeOffer } from "./account-settings";
 import { BalanceSource } from "./balance-source";
@@ -16,6 +17,7 @@ export function AccountDetail(props: { account: AccountReport; accounts: Account
     <div class="detail">
       <div>
         <AccountCard account={props.account} now={props.now} />
+        <SharingQuestion accounts={props.accounts} about={props.account} />
         <MergeOffer {...props} />
         <div class="card sections">
           <CurrentTrouble {...props} />

@@ -6,9 +6,10 @@ import { accountTitle } from "../../../utilities/words";
 import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
+import { describeKeptSettings } from "../merge-words";
 import { Notice } from "../notices";
 import { send } from "../send";
-import { describeKeptSettings } from "./merge-words";
+import { describeStopsEnding } from "../stops";
 
 interface Props {
   account: AccountReport;
@@ -36,7 +37,7 @@ function MergeButton({ account, into }: { account: AccountReport; into: AccountR
   );
 }
 
-/** Each key that the user merged with another. One whose balance has since differed is in an account of its own. */
+/** Each key that the user merged with another. One that has since proved to be another's is in an account of its own. */
 function Merges({ account, accounts }: Props) {
   return account.keys.map(({ id, hint, mergedInto }) => {
     const into = accounts.find(({ keys }) => keys.some((key) => key.id === mergedInto));
@@ -47,7 +48,7 @@ function Merges({ account, accounts }: Props) {
           <p>
             {into.id === account.id
               ? `${name} was merged into this account. ${keptByMerge.get(id) ?? ""}`
-              : `${name} was merged into ${into.label}, but their balances differ, so they are shown apart.`}
+              : `${name} was merged into ${into.label}, but they have separate balances, so they are shown apart.`}
           </p>
           <ActionButton label={`Undo the merge: ${name}`} action={() => send({ type: "undo-merge", keyId: id })}>
             Undo the merge
@@ -58,28 +59,17 @@ function Merges({ account, accounts }: Props) {
   });
 }
 
+/** The question whether the two share a balance says more, so this is only for a new key that is not asked about. */
 export function MergeOffer({ account, accounts }: Props) {
-  const firstOfPool = accounts.find(({ id }) => id === account.sharesBalanceWith);
   const predecessor = accounts.find(({ replacedBy }) => replacedBy === account.id);
-  if (predecessor && !firstOfPool) {
-    return (
-      <Notice icon="info">
-        <p>
-          This key took over from {predecessor.label}. If both are one account, merge them to keep its spend and plan.
-        </p>
-        <div class="row">
-          <MergeButton account={account} into={predecessor} />
-        </div>
-      </Notice>
-    );
-  }
-  if (!firstOfPool) return null;
+  if (!predecessor || account.mayShareWith.includes(predecessor.id)) return null;
   return (
     <Notice icon="info">
-      <p>This key seems to draw on the same balance as {firstOfPool.label}. Both show that one balance.</p>
+      <p>
+        This key took over from {predecessor.label}. If both are one account, merge them to keep its spend and plan.
+      </p>
       <div class="row">
-        <MergeButton account={account} into={firstOfPool} />
-        <ActionButton action={() => send({ type: "keep-separate", account: account.id })}>Keep separate</ActionButton>
+        <MergeButton account={account} into={predecessor} />
       </div>
     </Notice>
   );
@@ -184,7 +174,7 @@ export function ManageAccount(props: Props) {
         <ConfirmButton
           label="Delete account…"
           confirm="Delete"
-          question={`Delete ${accountTitle(account)}, with its history and any tracked key?`}
+          question={`Delete ${accountTitle(account)}, with its history and any tracked key?${describeStopsEnding([account])}`}
           action={() => send({ type: "delete-account", account: account.id })}
         />
       </div>

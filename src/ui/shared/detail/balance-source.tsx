@@ -3,7 +3,6 @@ import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import { parseFigure } from "../../../formats/parse-figure";
-import { isFarOff, justTypedOf } from "../../../formats/slips";
 import { formatCredits, formatUsd } from "../../../utilities/words";
 import { ActionButton } from "../actions";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
@@ -105,8 +104,6 @@ function TypedBalances({ account: { id, typedBalances } }: { account: AccountRep
 /** More than the plan holds is likelier a slip of the finger than a bonus. */
 function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name: string; credits: number } }) {
   const { ask, question } = useQuestion();
-  const [isCorrection, setIsCorrection] = useState(true);
-  const justTyped = justTypedOf(account, Date.now());
   async function setBalance(typed: string) {
     const credits = parseFigure(typed);
     const isAbovePlan = plan !== undefined && credits > plan.credits;
@@ -116,9 +113,6 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
       if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
     }
-    if (justTyped && isCorrection && !isAbovePlan && isFarOff(justTyped.credits, credits)) {
-      await send({ type: "remove-balance", account: account.id, balance: justTyped.id });
-    }
     await send({ type: "set-balance", account: account.id, credits });
   }
   return (
@@ -126,11 +120,6 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       <Form button="Set" done="Balance set." submit={({ text }) => setBalance(text("credits"))}>
         <Field label="Credits left now" name="credits" />
       </Form>
-      {justTyped && (
-        <Switch on={isCorrection} set={async (on) => setIsCorrection(on)}>
-          A very different figure corrects the {formatCredits(justTyped.credits)} just typed
-        </Switch>
-      )}
       {question}
     </>
   );

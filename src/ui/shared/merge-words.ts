@@ -1,6 +1,6 @@
-import { joinedSettings } from "../../../engine/derive/joined-settings";
-import type { AccountReport } from "../../../engine/report/report";
-import { formatCredits, formatUsd } from "../../../utilities/words";
+import { joinedSettings } from "../../engine/derive/joined-settings";
+import type { AccountReport } from "../../engine/report/report";
+import { formatCredits, formatUsd } from "../../utilities/words";
 
 /** Says what holds once they are one account, wherever their settings differ. Empty if they differ in none. */
 export function describeKeptSettings(account: AccountReport, into: AccountReport): string {

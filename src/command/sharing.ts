@@ -1,0 +1,22 @@
+import { keyHintOf } from "../providers/requests";
+import { reach } from "../relay/finding/reach";
+import { type Given, Misuse, readAsked, readProvider, savedProviders } from "./arguments/options";
+
+/** As `status` prints it, an ending has dots before it. */
+const readEnding = (typed: string) => keyHintOf(typed.trim().replace(/^[….]+/, ""));
+
+/** `merge` and `keep-apart`. */
+export async function sharing({ shipped, values, words }: Given, { isShared }: { isShared: boolean }): Promise<void> {
+  const [name = "", first = "", second = "", ...more] = words;
+  const { options } = readAsked(values, shipped);
+  const provider = readProvider(shipped, savedProviders(shipped, options.dataFolder), name, "It takes");
+  const endings: [string, string] = [readEnding(first), readEnding(second)];
+  if (endings.includes("") || more.length > 0) {
+    throw new Misuse("Give the provider, and then the last four characters of each of the two keys.");
+  }
+  const answer = await reach(options.dataFolder, process.env, {
+    startWith: options,
+    withRelay: (relay) => relay.ask("sharing", { provider: provider.id, endings, isShared }),
+  });
+  console.log(answer);
+}
