@@ -96,7 +96,7 @@ export class SimulatedAccount {
   /** Deleting a key from here revokes it. */
   readonly keys = new Set<string>();
   readonly terms: Terms;
-  readonly counts = { calls: 0, usageReads: 0, refused: 0, spent: 0, spentElsewhere: 0, runs: 0, inFlight: 0 };
+  readonly counts = { calls: 0, usageReads: 0, refused: 0, spent: 0, spentElsewhere: 0, inFlight: 0 };
   /** What each key has used since the last renewal, where the provider counts that. */
   readonly usedByKey = new Map<string, number>();
   /** For each job that works by itself, what does the rest of its work. */

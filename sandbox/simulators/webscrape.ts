@@ -26,11 +26,15 @@ function envelope(status: number, json: object): Reply {
 const refuse = (status: number, code: string, message: string, details?: object) =>
   envelope(status, { status: "error", error: { code, message, details } });
 
+const RUN_WINDOW_MS = 30 * 86_400_000;
+
 const throttle = (message: string, details: object) => refuse(429, "rate_limited", message, details);
 
 function serve(account: SimulatedAccount) {
   const { terms, counts } = account;
   const minute = new RateWindow(60_000);
+  const runsAt: number[] = [];
+  const runsUsed = () => runsAt.filter((at) => at > account.now() - RUN_WINDOW_MS).length;
   const runs = new Map<string, { run: Run; fails: boolean }>();
 
   function complete(credits: number, data: object): Reply {
@@ -48,12 +52,12 @@ function serve(account: SimulatedAccount) {
   }
 
   function startRun(recipe: string): Reply {
-    if (counts.runs >= terms.runsPerMonth) {
-      const details = { reason: "sb_runs_per_month", used: counts.runs, limit: terms.runsPerMonth, window: "30d" };
+    if (runsUsed() >= terms.runsPerMonth) {
+      const details = { reason: "sb_runs_per_month", used: runsUsed(), limit: terms.runsPerMonth, window: "30d" };
       return throttle("No SmartBrowse runs left", details);
     }
     if (!account.canPay(CREDITS_PER_PAGE)) return tooPoor(CREDITS_PER_PAGE);
-    counts.runs++;
+    runsAt.push(account.now());
     const run: Run = { id: `run_${randomUUID()}`, run_status: "running", pages_extracted: 0, credits_used: 0 };
     runs.set(run.id, { run, fails: isUnreachable(recipe) });
     return envelope(202, { status: "queued", data: { run_id: run.id, run_status: run.run_status } });
@@ -77,7 +81,7 @@ function serve(account: SimulatedAccount) {
   function usage(): Reply {
     counts.usageReads++;
     return complete(0, {
-      runs_used_30d: counts.runs,
+      runs_used_30d: runsUsed(),
       runs_per_month_cap: terms.runsPerMonth,
       pages_per_run_cap: PAGES_PER_RUN,
       cost_per_page: CREDITS_PER_PAGE,

@@ -169,8 +169,8 @@ export class RelayLink {
         return true;
       }
       const page = withIdsHere(answer, idsHere(answer.guard, (await engine.watching()).providers));
-      const next = { ...pairing, error: this.#budgetError, guard: page.guard };
-      if (next.error !== pairing.error || !isSame(next.guard, pairing.guard)) await setPairing(engine, next);
+      const next = { ...pairing, error: this.#budgetError, guard: page.guard, underWaySince: page.underWaySince };
+      if (!isSame(next, pairing)) await setPairing(engine, next);
       await engine.apply({ type: "journal-page", page });
       if (page.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry(true);
       else if (page.calls.length > 0 && (await engine.watching()).hasStops()) this.queue.checkBudgets();

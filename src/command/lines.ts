@@ -15,7 +15,7 @@ import { accountTitle } from "../utilities/words";
 // What `status` and `check` both say.
 
 export function statusWords(account: AccountReport, now: number): string {
-  const retry = describeRetry(activeIncident(account)?.retryAt, now);
+  const retry = describeRetry(activeIncident(account), now);
   const outlook = account.status.headline || describeOutlook(account, now);
   return [outlook, retry, describeUnknownSpend(account)].filter(Boolean).join(". ");
 }

@@ -16,7 +16,6 @@ export interface Row {
   provider: string;
   calls: number;
   credits: number;
-  /** Refusals by the provider for any limit, of credits too, as the dashboard counts them. */
   throttles: number;
   unpriced: number;
   /** Spend elsewhere that is not in `credits`, since it may be another account's spend too. */
@@ -92,7 +91,7 @@ async function byRun({ folder, span }: Source): Promise<Row[]> {
   const journal = journalIn(folder);
   const calls = journal.callsFrom(journal.firstFileWrittenSince(span.from - JOBS_KEPT_MS));
   const totals = await runTotals(calls, ({ runIds }) => [runIds?.[0] ?? ""], span.from);
-  const rows = totals.map(({ runId, provider, script, firstAt, calls, credits, unpriced, throttled, outOfCredits }) => {
+  const rows = totals.map(({ runId, provider, script, firstAt, calls, credits, unpriced, throttled: throttles }) => {
     const {
       name = runId ? script : "Outside any run",
       startedAt = firstAt,
@@ -100,7 +99,6 @@ async function byRun({ folder, span }: Source): Promise<Row[]> {
       exitStatus = null,
     } = logged.get(runId) ?? {};
     const seconds = endedAt === undefined ? null : (endedAt - startedAt) / 1_000;
-    const throttles = throttled + outOfCredits;
     const figures = { calls, credits, throttles, unpriced, maybeShared: 0 };
     return { name, provider, ...figures, startedAt: toIso(startedAt), seconds, exitStatus };
   });

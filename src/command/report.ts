@@ -2,7 +2,7 @@ import { KEPT_DAYS } from "../engine/derive/totals";
 import { toCsv } from "../formats/csv";
 import { historyStart, parseDate } from "../insights/range";
 import { didYouMean } from "../relay/control/did-you-mean";
-import { groupBy, sum } from "../utilities/lists";
+import { groupBy, lowest, sum } from "../utilities/lists";
 import { HOUR_MS, localDate, localDayStart, quarterStart, toIso, utcDayOf } from "../utilities/time";
 import { capitalized, formatCredits, formatWait, plural } from "../utilities/words";
 import { type Given, Misuse, readDataFolder } from "./arguments/options";
@@ -114,6 +114,7 @@ export async function report(given: Given): Promise<void> {
     providerTable(by, nameOf(provider), own),
   );
   if (rows.some(({ maybeShared }) => maybeShared > 0)) tables.push(sharingLines(figures).join("\n"));
-  const since = localTime(span.from);
-  console.log(rows.length > 0 ? [`Since ${since}`, ...tables].join("\n\n") : `No call has been seen since ${since}.`);
+  if (rows.length === 0) return console.log(`No call has been seen since ${localTime(span.from)}.`);
+  const countedSince = lowest(figures.accounts, (account) => Date.parse(account.countedSince));
+  console.log([`Since ${localTime(Math.max(span.from, countedSince))}`, ...tables].join("\n\n"));
 }

@@ -11,13 +11,15 @@ import {
 import type { RelayReport } from "../relay/control/control";
 import { guardedLines } from "../relay/guard/guarded";
 import { localZone } from "../relay/guard/periods";
-import { accountTitle, formatCredits, plural } from "../utilities/words";
+import { describeCap } from "../relay/guard/words";
+import { accountTitle, capitalized, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
 import { readReport } from "./figures";
 import { capLine, sharingLines, statusWords } from "./lines";
 import { tableLines } from "./table";
 
 const THROTTLES_SHOWN = 5;
+const SENDERS_SHOWN = 3;
 
 function rowOf(account: AccountReport, now: number): string[] {
   const { remaining, unpricedCalls } = account;
@@ -26,7 +28,7 @@ function rowOf(account: AccountReport, now: number): string[] {
     describeLeft(account),
     remaining ? describeSource(remaining, now) : "",
     formatCredits(account.spentToday),
-    describeSpent(account),
+    describeSpent(account, now),
     formatCredits(account.calls) + (unpricedCalls > 0 ? ` (${formatCredits(unpricedCalls)} unpriced)` : ""),
     statusWords(account, now),
   ];
@@ -41,10 +43,32 @@ function throttleLines(accounts: AccountReport[], now: number): string[] {
   const rows = latest.map(({ account, lastAt, count, headline }) => [
     formatAge(lastAt, now),
     accountTitle(account),
-    plural(count, "call"),
+    `${plural(count, "call")} refused`,
     headline,
   ]);
-  return rows.length > 0 ? ["Last throttles", ...tableLines(rows), ""] : [];
+  const [newest] = latest;
+  if (!newest) return [];
+  const senders = newest.senders
+    .slice(0, SENDERS_SHOWN)
+    .map(({ site, endpoint, count }) => `${site} ${endpoint} (${formatCredits(count)})`);
+  const others = newest.senders.length > SENDERS_SHOWN ? ", and others" : "";
+  const sentBy = senders.length > 0 ? [`The last one refused ${senders.join(", ")}${others}.`] : [];
+  return ["Last throttles", ...tableLines(rows), ...sentBy, newest.advice, ""];
+}
+
+/** The engine knows nothing of this relay's own guard, which may be refusing every paid call of an account. */
+function withStops(report: RelayReport): RelayReport {
+  function statusOf({ provider, keys, status }: AccountReport): AccountReport["status"] {
+    const caps = report.caps.filter(
+      (cap) => cap.provider === provider && (!cap.keyIds || keys.some(({ id }) => cap.keyIds?.includes(id))),
+    );
+    const full = caps.find(({ room }) => room === 0);
+    const why = full ? describeCap(full) : caps.length > 0 && report.capFault;
+    if (!why || status.level === "blocked") return status;
+    const headline = full ? "Stopped by a cap" : `Stopped: ${why}`;
+    return { level: "blocked", kind: "stopped", headline, advice: `${capitalized(why)}.`, incidentId: null };
+  }
+  return { ...report, accounts: report.accounts.map((account) => ({ ...account, status: statusOf(account) })) };
 }
 
 /** The popup's answers. */
@@ -71,6 +95,6 @@ export function statusTable(report: RelayReport): string {
 }
 
 export async function status(given: Given): Promise<void> {
-  const report = await readReport(given);
+  const report = withStops(await readReport(given));
   console.log(given.values.json ? JSON.stringify(report, null, 2) : statusTable(report));
 }

@@ -1,15 +1,15 @@
-import { describeWait } from "../engine/report/incident-words";
+import { describeWait, waitEndOf } from "../engine/report/incident-words";
 import type {
   AccountReport,
   Figures,
   HeaderLimitReport,
+  IncidentReport,
   ProviderChange,
   Remaining,
   Status,
 } from "../engine/report/report";
-import type { Cause } from "../providers/provider";
 import { creditsOf } from "../utilities/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../utilities/time";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../utilities/time";
 import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../utilities/words";
 
 // The words for an account's figures, which the pages and the command share.
@@ -17,7 +17,18 @@ import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural
 /** What is likely left is worth its own words below this share of the figure shown. */
 const NOTABLE_SHARE = 0.95;
 
-export const periodName = ({ period }: AccountReport) => (period === "month" ? "this month" : "in 30 days");
+/** The time that an account's totals cover, which is no more than was watched. */
+export function periodName({ period, periodStart, countedSince }: AccountReport, now: number): string {
+  if (countedSince <= periodStart) return period === "month" ? "this month" : "in 30 days";
+  const since = new Date(countedSince);
+  if (since.getTime() < localDayStart(now))
+    return `since ${since.toLocaleDateString(undefined, { day: "numeric", month: "short" })}`;
+  return `since ${since.toLocaleTimeString(undefined, { timeStyle: "short" })} today`;
+}
+
+/** With a balance, spend that no call showed is in the total too. Without one, the total is only what was seen. */
+const isAllSpendKnown = ({ remaining, unknownSpend }: AccountReport) =>
+  remaining !== null && !remaining.atMost && unknownSpend === null;
 
 export const providerNameIn = ({ providers, presets }: Figures, id: string) =>
   [...providers, ...presets].find((each) => each.id === id)?.name ?? id;
@@ -33,8 +44,10 @@ export function boundOf(total: { sums: { unpriced: number; maybeShared?: number 
 export const boundOfSpent = ({ unpricedCalls, elsewhereInexact }: AccountReport) =>
   boundOf({ sums: { unpriced: unpricedCalls }, inexact: elsewhereInexact });
 
-export const describeSpent = (account: AccountReport) =>
-  `${boundOfSpent(account)}${formatCredits(creditsOf(account.spent))} ${periodName(account)}`;
+export function describeSpent(account: AccountReport, now: number): string {
+  const credits = boundOfSpent(account) + formatCredits(creditsOf(account.spent));
+  return `${credits} ${isAllSpendKnown(account) ? "" : "seen "}${periodName(account, now)}`;
+}
 
 /** With no ending, any account has. */
 export const hasKeyEnding = ({ keyHints }: Pick<AccountReport, "keyHints">, ending: string | undefined) =>
@@ -99,10 +112,10 @@ export const UNKNOWN_SPEND = {
 
 export const describeUnknownSpend = ({ unknownSpend }: AccountReport) => unknownSpend && UNKNOWN_SPEND[unknownSpend];
 
-export function describeRetry(retryAt: string | null | undefined, now: number, cause?: Cause): string | undefined {
-  if (!retryAt) return undefined;
-  const waitMs = Date.parse(retryAt) - now;
-  return waitMs > 0 ? describeWait(cause, waitMs) : "You can retry now";
+/** The countdown of an incident that has one. */
+export function describeRetry(incident: IncidentReport | undefined, now: number): string | undefined {
+  if (!incident || Number.isNaN(waitEndOf(incident))) return undefined;
+  return describeWait(incident, now) ?? "You can retry now";
 }
 
 /** What a full gauge is, for an account that has no plan to say so. */
@@ -132,7 +145,7 @@ export function describeOutlook(account: AccountReport, now: number): string {
   if (runsOutAt) return describeRunOut(Date.parse(runsOutAt), now);
   if (!forecast) {
     if (reset) return `Resets ${reset}`;
-    return remaining ? "Too early to forecast" : "Nothing is blocking you";
+    return remaining ? "Too early to forecast" : "";
   }
   const proviso = forecast.assumesAllSeen ? ", if all spend was seen" : "";
   if (forecast.lastsUntilReset) return `Lasts until the reset${proviso || ` ${reset}`}`;

@@ -55,6 +55,8 @@ export const JournalPageSchema = v.object({
   calls: v.array(v.unknown()),
   /** The presets, by id, and the definitions that those calls need. */
   providers: v.optional(v.array(v.unknown())),
+  /** When the oldest call began that is still under way, and so on no page yet. */
+  underWaySince: v.optional(Amount),
   guard: v.fallback(v.optional(GuardStateSchema), undefined),
 });
 export type JournalPage = v.InferOutput<typeof JournalPageSchema>;

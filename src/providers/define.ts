@@ -145,6 +145,7 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
       (definition.error ?? "error")
         .split(".")
         .reduceRight<object | string>((inner, name) => ({ [name]: inner }), message) as object,
+    limitWindowMs: definition.rateSeconds && definition.rateSeconds * 1_000,
     advice: definition.advice ?? {},
     clients: [{ name: "Any client", setting: "base URL", path: `/${id}${base.slice(origin.length)}` }],
   };

@@ -156,6 +156,7 @@ export const DefinitionSchema = record({
   refusals: v.optional(list(record({ status: Status, says: v.optional(text(100)), cause: Cause }))),
   ratesByEndpoint: v.optional(record({ countAfter: v.optional(text(100)) })),
   serverErrorsAreFree: Flag,
+  rateSeconds: v.optional(between(1, 86_400)),
   advice: v.optional(v.record(Cause, text(200), "must be an object")),
 });
 

@@ -106,8 +106,6 @@ export const firecrawl: Definition = {
   ],
   ratesByEndpoint: { countAfter: "Consumed (req/min):" },
   serverErrorsAreFree: true,
-  advice: {
-    "out-of-credits": "Upgrade, or turn on pay-as-you-go. A crawl with a lower limit may still fit.",
-    rate: "Each endpoint has a limit of its own, by the minute. Wait as long as the reply asks.",
-  },
+  rateSeconds: 60,
+  advice: { "out-of-credits": "Upgrade, turn on pay-as-you-go, or give a crawl a lower limit." },
 };

@@ -156,6 +156,9 @@ export interface Provider {
   readRefusal(reply: Reply): Refusal | undefined;
   /** An error in its own shape, which its SDKs can read: for want of credits, or else of a place in its rate. */
   errorBody(message: string, isThrottle: boolean): object;
+  /** The window of the limit behind a `rate` refusal that names none. Absent if that is not known. */
+  limitWindowMs?: number;
+  /** One sentence each, in place of the usual advice. */
   advice: Partial<Record<Cause, string>>;
   /** How to point each client at the relay: `path` follows the relay's origin. */
   clients: readonly { name: string; setting: string; path: string }[];
@@ -175,10 +178,11 @@ const INFO = [
   "plans",
   "mayPassZero",
   "usage",
+  "limitWindowMs",
   "advice",
   "clients",
 ] as const;
-export type ProviderInfo = Pick<Provider, (typeof INFO)[number]>;
+export type ProviderInfo = Pick<Provider, (typeof INFO)[number]> & { hasRatesByEndpoint?: boolean };
 
 /** A request id in a body is the provider's. One in a header may be that of the user's own server in between. */
 export const hasRequestIdInBody = ({ requestIdHeader, repeatsRequestId }: Provider) =>
@@ -189,4 +193,5 @@ export const infoOf = (provider: Provider) =>
   ({
     ...Object.fromEntries(INFO.map((name) => [name, provider[name]])),
     usage: provider.isOff ? undefined : provider.usage,
+    hasRatesByEndpoint: provider.rateOfEndpointIn !== undefined,
   }) as ProviderInfo;

@@ -97,11 +97,7 @@ export const scout: Provider = {
     return undefined;
   },
   errorBody: (detail) => ({ detail }),
-  advice: {
-    "out-of-credits": "Retrying will not help. Wait for the reset, or upgrade.",
-    overloaded:
-      "Retry from 1 s, doubling to 30 s, up to 5 times. Keep 5–10 calls in flight, and space out identical queries.",
-  },
+  advice: { "out-of-credits": "Wait for the reset or upgrade, since retrying will not help." },
   clients: [
     { name: "Node SDK", setting: "baseURL", path: "/scout" },
     { name: "Python SDK", setting: "base_url", path: "/scout" },

@@ -59,8 +59,7 @@ export const scrapingbee: Definition = {
   ],
   serverErrorsAreFree: true,
   advice: {
-    "out-of-credits": "Renew the plan early, or upgrade. The key itself is fine.",
-    "server-error":
-      "The target page may have failed or blocked the call, which is free. Retry, or try a premium proxy.",
+    "out-of-credits": "The key itself is fine, so renew the plan early or upgrade.",
+    "server-error": "The target page may have blocked the call, so retry or try a premium proxy.",
   },
 };

@@ -32,8 +32,6 @@ export const serpapi: Definition = {
     { status: 403, cause: "account" },
   ],
   serverErrorsAreFree: true,
-  advice: {
-    "out-of-credits": "Renew the plan early, or upgrade. Retrying will not help.",
-    rate: "The plan limits searches by the hour. Spread them out, or upgrade.",
-  },
+  rateSeconds: 3_600,
+  advice: { "out-of-credits": "Renew the plan early or upgrade, since retrying will not help." },
 };

@@ -62,10 +62,8 @@ export const serpex: Provider = {
     return undefined;
   },
   errorBody: (error) => ({ error }),
-  advice: {
-    rate: "Retry from 1 s, doubling to 16 s. A search with page content counts as 2 or 3 calls.",
-    account: "Your plan does not include this call. Do not retry.",
-  },
+  limitWindowMs: 1_000,
+  advice: { account: "Your plan does not include this call, so retrying will not help." },
   clients: [
     { name: "TypeScript SDK", setting: "second argument", path: "/serpex" },
     { name: "Python SDK and LangChain tool", setting: "base_url", path: "/serpex" },

@@ -52,8 +52,6 @@ export const tavily: Definition = {
   error: "detail.error",
   outOfCredits: [432, 433],
   refusals: [{ status: 429, cause: "rate" }],
-  advice: {
-    "out-of-credits": "The limit of the plan, the key or pay-as-you-go is reached. Raise it. Retrying will not help.",
-    rate: "Wait as long as the reply asks. A development key allows 100 calls a minute, and a production key 1,000.",
-  },
+  rateSeconds: 60,
+  advice: { "out-of-credits": "Raise the limit of the plan, the key or pay-as-you-go, since retrying will not help." },
 };

@@ -37,8 +37,6 @@ function readRunQuota(fields: Fields): BodyFacts["runs"] {
   };
 }
 
-const BACKOFF = "Retry up to three times: after any wait given, or else after 1, 2 and 4 s.";
-
 export const webscrape: Provider = {
   id: "webscrape",
   name: "webscrape.ai",
@@ -112,13 +110,8 @@ export const webscrape: Provider = {
     status: "error",
     error: { code: isThrottle ? "rate_limited" : "insufficient_credits", message },
   }),
-  advice: {
-    rate: `Slow down to the limit, or upgrade. ${BACKOFF}`,
-    concurrency: `Keep fewer calls in flight. ${BACKOFF}`,
-    "run-quota": "SmartBrowse runs count for 30 days. Wait for older ones to age out, or upgrade.",
-    account: "Check the account: its email may need verifying, or it may be marked for deletion. Do not retry.",
-    "server-error": BACKOFF,
-  },
+  limitWindowMs: 60_000,
+  advice: { account: "Do not retry until you have checked the account for an unverified email or a pending deletion." },
   clients: [
     { name: "Node SDK", setting: "baseUrl", path: "/webscrape/v1" },
     { name: "Python SDK", setting: "base_url", path: "/webscrape/v1" },

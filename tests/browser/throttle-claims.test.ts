@@ -26,13 +26,13 @@ inEachBrowser("what is claimed of throttles", (world) => {
     await expect.poll(() => page.evaluate("window.copied")).toContain(`Key ending: ${secondKey.slice(-4)}\n`);
 
     await fill(page, "account", (await extension.accountOf(other)).id);
-    await sees(page, /0 incidents/);
+    await sees(page, /The one call seen in this period was not throttled/);
     expect(await textOf(page)).not.toMatch(/no longer kept/);
     await fill(page, "account", "");
     await press(page, "", ".incident");
     await sees(page, /Copy for support/);
     await fill(page, "range", "yesterday");
-    await sees(page, /0 incidents/);
+    await sees(page, /No call was seen in this period, so nothing is known of its throttles/);
   });
 
   test("a restore makes no early retries of other requests", async () => {
@@ -47,7 +47,17 @@ inEachBrowser("what is claimed of throttles", (world) => {
     const { text } = await extension.send({ type: "export", format: "backup" });
     await extension.send({ type: "erase" });
     await extension.send({ type: "restore", text });
-    await sees(await extension.openDashboard("#/throttles"), /Restored calls cannot be compared No early.*1 incident/);
+    const page = await extension.openDashboard("#/throttles");
+    await press(page, "", ".incident");
+    await sees(page, /1 throttle .*What to change/);
+    expect(await textOf(page)).not.toMatch(/Avoidable|came before/);
+  });
+
+  test("a user who only tracks a key is told that no call is seen, and not that none was throttled", async () => {
+    const { key } = world.sandbox.serpex.createAccount();
+    await world.extension.send({ type: "track", provider: "serpex", key });
+    const page = await world.extension.openDashboard("#/throttles");
+    await sees(page, /No call was seen in this period.*Calls from scripts are not seen here/);
   });
 
   test("the app's own errors at an own address are not the provider's, and the provider's are", async () => {
@@ -80,11 +90,12 @@ inEachBrowser("what is claimed of throttles", (world) => {
     world.sandbox.scout.script({ status: 429, headers: wait, json: { detail: "Monthly quota exceeded" } });
     await call(await openLocalPage(world), account.request());
     const popup = await world.extension.openPopup();
-    await sees(popup, /Resets in 30 days Retrying will not help/);
+    await sees(popup, /Resets in 30 days Wait for the reset or upgrade, since retrying will not help/);
     await expect.poll(() => world.extension.notifications()).toHaveLength(1);
     // Only Firefox tells a notification's words.
     const [{ message }] = await world.extension.notifications();
-    if (world.name === "firefox") expect(message).toMatch(/Resets in 30 days\. Retrying will not help/);
+    if (world.name === "firefox")
+      expect(message).toMatch(/Resets in 30 days\. Wait for the reset or upgrade, since retrying will not help/);
   });
 
   test("the link to a hidden account opens that account", async () => {

@@ -170,7 +170,7 @@ describe("refusals", () => {
       incidents: [{ count: 100, limit: 5 }],
       spent: { estimated: 0 },
     });
-    expect(host.alerts).toMatchObject([{ message: expect.stringMatching(/allows 5 a second\. Retry in 2 s/) }]);
+    expect(host.alerts).toMatchObject([{ message: expect.stringMatching(/allows 5 a second\..* Retry in 2 s/) }]);
   });
 
   test("a second burst is told 2½ minutes later, and further ones ever more rarely, until a calm", async () => {

@@ -11,8 +11,8 @@ test("a gauge is empty or full only when it is", () => {
 
 test("no age or wait is negative when the clock steps back or sleeps", () => {
   expect(formatAge(NOON, after(-3_600))).toBe("just now");
-  expect(describeRetry(NOON, after(3_600))).toBe("You can retry now");
-  expect(describeRetry(NOON, after(-0.2))).toBe("Retry in 1 s");
+  expect(describeRetry({ retryAt: NOON }, after(3_600))).toBe("You can retry now");
+  expect(describeRetry({ retryAt: NOON }, after(-0.2))).toBe("Retry in 1 s");
 });
 
 test("a balance names its source and age", () => {

@@ -6,7 +6,7 @@ import { newKey } from "../records/key";
 import { noteStale, replaceObserved } from "../records/observations";
 import { EVERY_ROW, type Table } from "../records/storage";
 import { SCHEMAS } from "../records/tables";
-import { upgradedKeys } from "./earlier-releases";
+import { upgradedDay, upgradedKeys } from "./earlier-releases";
 import { learn, setAside, takeForeignCalls } from "./intake";
 import { restoreKey } from "./restore-key";
 
@@ -42,7 +42,7 @@ async function takeIn(context: Context, table: string, record: unknown): Promise
   } else if (table === "keys" && v.is(SCHEMAS.keys, record)) {
     for (const key of upgradedKeys([record])) restoreKey(context, key, true);
   } else if (table === "days" && v.is(SCHEMAS.days, record)) {
-    store.put(table, record);
+    store.put(table, upgradedDay(record));
     noteStale(store, record, record.day * DAY_MS);
   } else {
     return false;

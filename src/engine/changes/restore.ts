@@ -15,7 +15,7 @@ import type { Facts } from "../records/tables";
 import { restoreAdded } from "./adding";
 import { countAddressCallsOnce } from "./addresses";
 import { addFrozen, firstKeptDay, spanOf } from "./ageing";
-import { upgradedKeys } from "./earlier-releases";
+import { upgradedDay, upgradedKeys } from "./earlier-releases";
 import { setAside } from "./intake";
 import { withIdsOfThisProfile } from "./restore-ids";
 import { type FilledOfKey, restoreKey } from "./restore-key";
@@ -188,7 +188,11 @@ function sortOutUnknown<Row extends { provider: string }>(context: Context, tabl
 
 export async function restoreFacts(context: Context, given: Facts, withSettings: boolean): Promise<Restored> {
   const { store } = context;
-  const facts = withIdsOfThisProfile(context, { ...given, keys: upgradedKeys(given.keys) });
+  const facts = withIdsOfThisProfile(context, {
+    ...given,
+    keys: upgradedKeys(given.keys),
+    days: given.days.map(upgradedDay),
+  });
   const filled: Filled[] = facts.added ? restoreAdded(context, facts.added, withSettings) : [];
   if (withSettings) filled.push(...restoreSettings(context, facts.settings));
   restoreGaps(context, facts);

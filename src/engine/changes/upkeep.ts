@@ -8,7 +8,7 @@ import { ageOut, firstKeptDay, noteRunning } from "./ageing";
 import { retrySetAside, sortOutUnreadable } from "./aside";
 import { carryBalancesTo } from "./carrying";
 import { keepFactsInThePast } from "./clock";
-import { upgradedKeys } from "./earlier-releases";
+import { upgradeStored } from "./earlier-releases";
 
 /** Enough for the last two minutes to be summed up again, each with the rate window before it. */
 const RECENT_MINUTES = 3;
@@ -37,7 +37,7 @@ export async function derive(context: Context): Promise<void> {
   do {
     sortOutUnreadable(context);
     if (store.profile.derivedBy !== derivedBy) {
-      for (const key of upgradedKeys(store.inMemory("keys"))) store.put("keys", key);
+      await upgradeStored(context);
       await retrySetAside(context);
       await carryBalancesTo(context, firstKeptDay(store.profile));
       await discardCaches(context);

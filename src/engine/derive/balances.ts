@@ -162,7 +162,14 @@ async function updateBalance(context: Context, account: Account, changed: Change
     const before = row.day < changedDay ? store.peek("balances", row.id) : undefined;
     if (!before || !isSameDay(row, before)) store.put("balances", row);
   }
-  store.put("pools", { id, inputs, days: [...keptDays], left: followed.left, range: followed.range });
+  store.put("pools", {
+    id,
+    inputs,
+    keyIds: keys.map((key) => key.id),
+    days: [...keptDays],
+    left: followed.left,
+    range: followed.range,
+  });
   return true;
 }
 

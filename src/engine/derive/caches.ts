@@ -5,7 +5,7 @@ import { noteStale } from "../records/observations";
 import { EVERY_ROW, EVERY_ROW_IN_PARTS } from "../records/storage";
 import { accountsOf } from "./accounts";
 import { updateBalances } from "./balances";
-import { updateDays } from "./days";
+import { noteRegrouped, updateDays } from "./days";
 
 const MAX_CALL_CHANGES = 30;
 
@@ -22,9 +22,11 @@ export function noteRevision({ store }: Context, from: number): void {
 
 /** Everything that is derived from the facts: days from calls, and then balances from days and keys. */
 export async function updateCaches(context: Context): Promise<void> {
+  const accounts = accountsOf(context);
+  noteRegrouped(context, accounts);
   const staleFrom = lowest(context.store.inMemory("stale"), ({ quarter }) => quarter * QUARTER_MS);
   const changed = await updateDays(context);
-  const hasChanged = await updateBalances(context, accountsOf(context), changed);
+  const hasChanged = await updateBalances(context, accounts, changed);
   if (hasChanged || Number.isFinite(staleFrom)) noteRevision(context, staleFrom);
 }
 

@@ -43,7 +43,9 @@ export function joinCharges(charges: Charge[], cuts: readonly Span[], endsAt: nu
   }));
 }
 
-function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "credits" | "open") {
+type Weighed = Pick<Charge, "from" | "to" | "credits" | "open">;
+
+function runningSum(charges: readonly Weighed[], end: "from" | "to", weight: "credits" | "open") {
   const sorted = charges.filter((charge) => charge[weight]).sort((a, b) => a[end] - b[end]);
   const sums = [0];
   for (const charge of sorted) sums.push((sums.at(-1) ?? 0) + charge[weight]);
@@ -52,7 +54,7 @@ function runningSum(charges: readonly Charge[], end: "from" | "to", weight: "cre
 }
 
 /** How much may have left a balance by an instant, and how much surely had. A charge in the same millisecond only may have. */
-export function spendCurve(charges: readonly Charge[], weight: "credits" | "open" = "credits") {
+export function spendCurve(charges: readonly Weighed[], weight: "credits" | "open" = "credits") {
   const begun = runningSum(charges, "from", weight);
   const ended = runningSum(charges, "to", weight);
   return {

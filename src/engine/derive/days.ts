@@ -1,11 +1,13 @@
 import type { Provider } from "../../providers/provider";
-import { groupBy, highest, lowest } from "../../utilities/lists";
+import { groupBy, highest, isSame, lowest } from "../../utilities/lists";
 import { MINUTE_MS, minuteOf, QUARTER_MS, QUARTERS_PER_DAY, quarterOf } from "../../utilities/time";
 import type { Context } from "../records/context";
 import { addTo, emptyDay, isEmpty, keepQuarters, keptDayId } from "../records/day";
 import { typedBalancesOf } from "../records/key";
-import { observedBetween } from "../records/observations";
+import { canHaveBalance } from "../records/key-kinds";
+import { noteStale, observedBetween } from "../records/observations";
 import type { Row } from "../records/tables";
+import { type Account, accountsOf } from "./accounts";
 import { condense, packSummary, type Summary, summarize } from "./summary";
 
 const MINUTES_PER_QUARTER = QUARTER_MS / MINUTE_MS;
@@ -18,7 +20,8 @@ type Stale = Row<"stale">;
 /** The summaries of the latest quarter hours' minutes, so that a flood is not read again and again. */
 const newMinutes = () => new Map<string, { quarter: number; summaries: Summary[][] }>();
 
-async function summarizeStale({ store }: Context, provider: Provider, stale: Stale[]): Promise<Summary[]> {
+async function summarizeStale(context: Context, provider: Provider, stale: Stale[]): Promise<Summary[]> {
+  const { store } = context;
   const remembered = store.scratch(newMinutes);
   const quarters = [...groupBy(stale, ({ quarter }) => quarter)].map(([quarter, rows]) => {
     const id = `${provider.id}|${quarter}`;
@@ -34,6 +37,8 @@ async function summarizeStale({ store }: Context, provider: Provider, stale: Sta
   const observed = await observedBetween(store, from - provider.rateWindowMs, to);
   const byMinute = groupBy(observed.filter(isOwn), ({ startedAt }) => minuteOf(startedAt));
   const typedAt = typedBalancesOf(store.inMemory("keys").filter(isOwn)).map(({ at }) => at);
+  const accountIds = new Map(accountsOf(context).flatMap(({ id, keys }) => keys.map((key) => [key.id, id])));
+  const accountIdOf = (keyId: string) => accountIds.get(keyId);
 
   return quarters.flatMap(({ id, quarter, minutes, summaries }) => {
     const cutAt = typedAt.filter((at) => quarterOf(at) === quarter);
@@ -41,7 +46,9 @@ async function summarizeStale({ store }: Context, provider: Provider, stale: Sta
       const own = byMinute.get(minute);
       const before = byMinute.get(minute - 1) ?? [];
       const inWindow = before.filter(({ startedAt }) => startedAt > minute * MINUTE_MS - provider.rateWindowMs);
-      summaries[minute % MINUTES_PER_QUARTER] = own ? summarize(provider, minute, [...inWindow, ...own], cutAt) : [];
+      summaries[minute % MINUTES_PER_QUARTER] = own
+        ? summarize(provider, minute, [...inWindow, ...own], { typedAt: cutAt, accountIdOf })
+        : [];
     }
     remembered.set(id, { quarter, summaries });
     const endsAt = (quarter + 1) * QUARTER_MS;
@@ -69,6 +76,25 @@ async function updateDay(context: Context, provider: Provider, day: number, stal
     keyIds.add(row.keyId);
   }
   return keyIds;
+}
+
+/** An incident's load is found over its account's keys, so it is found again when those are others. */
+export function noteRegrouped({ store }: Context, accounts: readonly Account[]): void {
+  const isRegrouped = ({ id, keys }: Account) =>
+    !isSame(store.peek("pools", id)?.keyIds, keys.map((key) => key.id).sort());
+  const keyIds = new Set(
+    accounts
+      .filter(canHaveBalance)
+      .filter(isRegrouped)
+      .flatMap(({ keys }) => keys.map(({ id }) => id)),
+  );
+  for (const day of store.inMemory("days").filter(({ keyId, frozen }) => !frozen && keyIds.has(keyId))) {
+    for (const { quarter } of day.refusals) {
+      // The last window may reach into the next quarter hour.
+      for (let minute = 0; minute <= MINUTES_PER_QUARTER; minute++)
+        noteStale(store, day, quarter * QUARTER_MS + minute * MINUTE_MS);
+    }
+  }
 }
 
 /** A stale quarter hour is summed up afresh, so it does not matter how or in what order its calls came. */

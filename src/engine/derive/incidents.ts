@@ -1,10 +1,13 @@
-import { groupBy } from "../../utilities/lists";
-import { MINUTE_MS, quarterOf } from "../../utilities/time";
+import type { Provider } from "../../providers/provider";
+import { byId, groupBy, sum } from "../../utilities/lists";
+import { DAY_MS, MINUTE_MS, quarterOf } from "../../utilities/time";
 import type { Call } from "../records/call";
-import type { Day, Refusals } from "../records/day";
-import { SIGN, SIGNS, type Sign } from "../records/packed";
+import type { Day, Refusals, Sender } from "../records/day";
+import { lineIdOf, SIGN, SIGNS, type Sign } from "../records/packed";
+import { joinLoads } from "./loads";
 
 const LONGEST_GAP_MS = MINUTE_MS;
+export const RUN_WINDOW_MS = 30 * DAY_MS;
 const MAX_REQUEST_IDS = 20;
 /** A call or two with no reply is the internet as usual. */
 const MIN_WITH_NO_REPLY = 3;
@@ -13,9 +16,11 @@ const MIN_WITH_NO_REPLY = 3;
 export interface Incident extends Refusals {
   /** The first refused key, and when. */
   id: string;
+  /** For want of runs: when each run that was seen in the quota's window began, oldest first. */
+  runsAt: number[];
 }
 
-export function refusalOf(call: Call): Refusals | undefined {
+export function refusalOf(provider: Provider, call: Call): Refusals | undefined {
   const { refusal, startedAt, endedAt = startedAt, retryAt, listPrice } = call;
   const cause = refusal?.cause ?? (call.lost ? "no-reply" : undefined);
   if (!cause) return undefined;
@@ -31,7 +36,7 @@ export function refusalOf(call: Call): Refusals | undefined {
     slots: call.slots,
     listPrice: listPrice === "free" ? 0 : listPrice,
     retryAt,
-    limit: refusal?.limit,
+    limit: refusal?.limit ?? (cause === "rate" ? provider.rateOfEndpointIn?.(refusal?.message ?? "") : undefined),
     windowMs: refusal?.windowMs,
     balance: call.balance,
     message: refusal?.message,
@@ -39,7 +44,27 @@ export function refusalOf(call: Call): Refusals | undefined {
     unread: refusal !== undefined && call.body === undefined && call.journal === undefined,
     longWait: (retryAt ?? 0) - endedAt > MINUTE_MS,
     fromScript: call.journal !== undefined,
+    senders: [{ endpoint: call.endpoint, site: call.site, count: 1 }],
   };
+}
+
+/** One for each endpoint and caller, the most first. */
+export function joinSenders(senders: readonly Sender[]): Sender[] {
+  return [...groupBy(senders, lineIdOf)]
+    .map(([id, same]) => ({ id, sender: { ...same[0], count: sum(same, ({ count }) => count) } }))
+    .sort((a, b) => b.sender.count - a.sender.count || byId(a, b))
+    .map(({ sender }) => sender);
+}
+
+/** A pace that fits the stricter of two limits fits both. */
+function limitOf(earlier: Refusals, later: Refusals): Pick<Refusals, "limit" | "windowMs" | "load"> {
+  const { limit, windowMs = earlier.windowMs, load } = later;
+  if (limit === undefined || earlier.limit === undefined || limit === earlier.limit) {
+    return { limit: limit ?? earlier.limit, windowMs, load: joinLoads(earlier.load, load) };
+  }
+  const perMs = (run: Refusals) => (run.limit ?? 0) / (run.windowMs ?? windowMs ?? 1);
+  const stricter = perMs(earlier) < perMs(later) ? earlier : later;
+  return { limit: stricter.limit, windowMs: stricter.windowMs, load: stricter.load };
 }
 
 /** The latest refusal speaks for both; the other only fills in what is missing. */
@@ -55,8 +80,8 @@ function joined<Run extends Refusals>(first: Run, next: Run): Run {
     slots: later.slots,
     listPrice: later.listPrice,
     retryAt: later.retryAt ?? ((earlier.retryAt ?? 0) >= later.lastAt ? earlier.retryAt : undefined),
-    limit: later.limit ?? earlier.limit,
-    windowMs: later.windowMs ?? earlier.windowMs,
+    ...limitOf(earlier, later),
+    senders: joinSenders([...(first.senders ?? []), ...(next.senders ?? [])]),
     balance: later.balance ?? earlier.balance,
     message: later.message ?? earlier.message,
     requestIds:
@@ -74,7 +99,7 @@ export function joinRefusals<Run extends Refusals>(refusals: readonly Run[], sig
   return [...groupBy(refusals, ({ cause }) => cause)].flatMap(([cause, ofCause]) => {
     const replies = cause === "no-reply" ? signs().filter(({ kind }) => kind === SIGN.reply) : [];
     const runs: Run[] = [];
-    for (const next of ofCause.sort((a, b) => a.firstAt - b.firstAt)) {
+    for (const next of ofCause.sort((a, b) => a.firstAt - b.firstAt || b.count - a.count)) {
       const last = runs.at(-1);
       const isBroken = last && replies.some(({ at }) => at > last.firstAt && at < next.firstAt);
       if (last && next.firstAt - last.lastAt <= LONGEST_GAP_MS && !isBroken) runs[runs.length - 1] = joined(last, next);
@@ -99,9 +124,18 @@ export function incidentsOf(days: readonly Day[]): Incident[] {
       ? { ...run, cause: explained.find((other) => areClose(run, other))?.cause ?? run.cause }
       : run,
   );
-  return joinRefusals(withCauses, () => days.flatMap(({ signs }) => SIGNS.unpack(signs)))
-    .filter(({ cause, count }) => cause !== "no-reply" || count >= MIN_WITH_NO_REPLY)
-    .map(({ keyId, ...incident }) => ({ ...incident, id: incidentIdOf(keyId, incident.firstAt, incident.cause) }))
+  const signs = () => days.flatMap((day) => SIGNS.unpack(day.signs));
+  function runsBefore({ cause, lastAt }: Refusals): number[] {
+    const runs = cause === "run-quota" ? signs().filter(({ kind }) => kind === SIGN.runStarted) : [];
+    return runs.flatMap(({ at }) => (at <= lastAt && at > lastAt - RUN_WINDOW_MS ? at : [])).sort((a, b) => a - b);
+  }
+  return joinRefusals(withCauses, signs)
+    .filter(({ cause, count }) => count >= (cause === "no-reply" ? MIN_WITH_NO_REPLY : 1))
+    .map(({ keyId, ...incident }) => ({
+      ...incident,
+      runsAt: runsBefore(incident),
+      id: incidentIdOf(keyId, incident.firstAt, incident.cause),
+    }))
     .sort((a, b) => b.lastAt - a.lastAt || (a.id < b.id ? -1 : 1));
 }
 

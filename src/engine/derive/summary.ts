@@ -12,15 +12,16 @@ import {
 } from "../../utilities/lists";
 import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
 import type { Call } from "../records/call";
-import { type DayContents, lineIdOf, type Owner, type Refusals } from "../records/day";
+import type { DayContents, Owner, Refusals } from "../records/day";
 import { creditsAtStart, isUnpriced } from "../records/job-cost";
 import { isCall, type Observation } from "../records/observations";
 import { isFailure, isInFlight, isSuccess, isThrottle } from "../records/outcome";
 import type { Balance, Cell, Charge, Sign } from "../records/packed";
-import { BALANCES, CELLS, CHARGES, SIGN, SIGNS, SUCCESS } from "../records/packed";
+import { BALANCES, CELLS, CHARGES, lineIdOf, SIGN, SIGNS, SUCCESS } from "../records/packed";
 import { mayYetCost } from "../records/unpriced";
 import { chargesOf, joinCharges } from "./charges";
 import { joinRefusals, refusalOf } from "./incidents";
+import { loadsOf, windowOf } from "./loads";
 import { joinUnpriced, signsWorthKeeping } from "./signs";
 
 /**
@@ -112,7 +113,7 @@ function addCall(provider: Provider, summary: Summary, call: Call, peak: number)
     summary.cells.push({ endpoint: growth.endpoint, site: growth.site, quarter, ...NO_CALL, ...spend });
   }
   summary.charges.push(...chargesOf(call, !provider.plans));
-  const refusal = refusalOf(call);
+  const refusal = refusalOf(provider, call);
   if (refusal) summary.refusals.push(refusal);
 
   const sign = (kind: number, value = 0) => summary.signs.push({ quarter, kind, at, value });
@@ -163,11 +164,57 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
   return [...summaries.values()];
 }
 
+/** A reading of the balance takes its place in a limit like any call, where the provider says so. */
+const asSent = ({ usage }: Provider, seen: Observation) => ({ slots: Number(usage?.takesSlot === true), ...seen });
+
+/** The limits that refused an account's calls, each with the calls that it counts. */
+function limitsHit(provider: Provider, observed: readonly Observation[]) {
+  const refused = observed.filter((seen): seen is Call => seen.refusal !== undefined);
+  const endpointOf = ({ refusal, endpoint }: Call) =>
+    refusal?.cause === "rate" && provider.rateOfEndpointIn ? endpoint : "";
+  const byLimit = groupBy(refused, (call) => `${call.refusal?.cause} ${call.refusal?.windowMs} ${endpointOf(call)}`);
+  return [...byLimit.values()].flatMap((ofLimit) => {
+    const [first] = ofLimit;
+    const windowMs = first.refusal && windowOf(provider, first.refusal);
+    // Only one rate window of earlier calls is at hand.
+    if (windowMs === undefined || windowMs > provider.rateWindowMs) return [];
+    const counted = observed.filter(({ endpoint }) => !endpointOf(first) || endpoint === first.endpoint);
+    return {
+      windowMs,
+      calls: counted.map((seen) => asSent(provider, seen)),
+      refusedIds: new Set(ofLimit.map(({ id }) => id)),
+    };
+  });
+}
+
+/** A limit is on an account, so its load is found over all its keys, and goes with the key of the call that added to it. */
+function addLoads(provider: Provider, minute: number, ofAccount: readonly Observation[], summaries: Summary[]): void {
+  const summaryOf = new Map(summaries.map((summary) => [ownerOf(summary), summary]));
+  for (const { windowMs, calls, refusedIds } of limitsHit(provider, ofAccount)) {
+    const refused = calls.filter(({ id }) => refusedIds.has(id));
+    for (const { call, refusal, load } of loadsOf(calls, refused, windowMs)) {
+      const run = minuteOf(call.startedAt) === minute && refusalOf(provider, refusal as Call);
+      if (!run) continue;
+      const onlyLoad = { quarter: quarterOf(call.startedAt), count: 0, requestIds: [], senders: [], load };
+      summaryOf.get(ownerOf({ source: "", ...call }))?.refusals.push({ ...run, ...onlyLoad });
+    }
+  }
+}
+
+/** What, besides its calls, a provider's summaries depend on. */
+export interface Known {
+  typedAt: number[];
+  accountIdOf(keyId: string): string | undefined;
+}
+
 /** One provider's minute. `observed` also has the rate window before it, whose calls count only toward the pace. */
-export function summarize(provider: Provider, minute: number, observed: Observation[], typedAt: number[]): Summary[] {
+export function summarize(provider: Provider, minute: number, observed: Observation[], known: Known): Summary[] {
   const byKey = [...groupBy(observed.sort(byStart), ({ keyId }) => keyId).values()];
   const summaries = byKey.flatMap((ofKey) => summarizeKey(provider, minute, ofKey));
-  return condense(summaries, (minute + 1) * MINUTE_MS, typedAt);
+  for (const ofAccount of groupBy(observed, ({ keyId }) => known.accountIdOf(keyId)).values()) {
+    addLoads(provider, minute, ofAccount, summaries);
+  }
+  return condense(summaries, (minute + 1) * MINUTE_MS, known.typedAt);
 }
 
 export const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits - a.credits || a.from - b.from;

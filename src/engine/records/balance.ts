@@ -65,6 +65,7 @@ export const FollowedSchema = v.object({
   id: Text,
   /** The keys, typed balances and cycles from which it was worked out. */
   inputs: v.string(),
+  keyIds: v.optional(v.array(Text)),
   /** Those that have a `BalanceDay`, oldest first. */
   days: v.array(Amount),
   left: v.optional(LeftSchema),

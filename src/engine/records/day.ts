@@ -1,10 +1,25 @@
 import * as v from "valibot";
 import { MAX_AMOUNT } from "../../providers/values";
 import { concatenated, groupBy } from "../../utilities/lists";
-import { BALANCES, CELLS, CHARGES, SIGNS } from "./packed";
+import { BALANCES, CELLS, CHARGES, lineIdOf, SIGNS } from "./packed";
 import { Amount, CauseName, Flag, Instant, packed, SpanSchema, Text } from "./scalars";
 
-/** Refusals for one cause, with no gap over a minute. The details are the latest one's. */
+/** How full a limit on rate or concurrency was, in its own unit, over all the keys of an account. */
+const LoadSchema = v.object({
+  /** The most that was sent, refused calls included. */
+  peak: Amount,
+  /** The most that the calls seen can have asked of the limit as one was refused. If that fits, others have used it too. */
+  asked: Amount,
+  /** The most that had surely been let in as one was refused, which the limit therefore allows. */
+  passed: Amount,
+  /** What the heaviest call counted for. */
+  heaviest: Amount,
+});
+
+/**
+ * Refusals for one cause, with no gap over a minute. The details are the latest one's. With a `count` of 0, it only tells
+ * of the load that later calls, or another key's, added to a window with those refusals in it.
+ */
 export const RefusalsSchema = v.object({
   quarter: Amount,
   cause: CauseName,
@@ -28,6 +43,9 @@ export const RefusalsSchema = v.object({
   /** One asked for a wait of over a minute. */
   longWait: Flag,
   fromScript: Flag,
+  /** Absent in the records of releases up to 0.3, as `load` is. */
+  senders: v.optional(v.array(v.object({ endpoint: Text, site: v.nullable(Text), count: Amount }))),
+  load: v.optional(LoadSchema),
 });
 
 /**
@@ -52,6 +70,8 @@ export const DaySchema = v.object({
 
 export type Day = v.InferOutput<typeof DaySchema>;
 export type Refusals = v.InferOutput<typeof RefusalsSchema>;
+export type Load = v.InferOutput<typeof LoadSchema>;
+export type Sender = NonNullable<Refusals["senders"]>[number];
 export type Owner = Pick<Day, "provider" | "keyId" | "source" | "journal">;
 export type DayContents = Pick<Day, "lines" | "charges" | "balances" | "signs" | "refusals">;
 
@@ -82,9 +102,6 @@ export function keepQuarters(day: Day, test: (quarter: number) => boolean): Day 
     refusals: day.refusals.filter(({ quarter }) => test(quarter)),
   };
 }
-
-export const lineIdOf = ({ endpoint, site }: { endpoint: string; site: string | null }) =>
-  `${endpoint}\n${site ?? "\n"}`;
 
 export function addTo(day: Day, added: readonly DayContents[]): Day {
   const parts = [day, ...added];

@@ -1,10 +1,14 @@
 import type { Cause } from "../../providers/provider";
 import type { Call } from "./call";
 
-const THROTTLES: readonly Cause[] = ["rate", "concurrency", "run-quota", "out-of-credits", "overloaded", "throttled"];
+const THROTTLES: readonly Cause[] = ["rate", "concurrency", "run-quota", "throttled"];
 
-/** A limit was hit, as opposed to something being broken. */
+/** A limit on rate, concurrency or runs was hit. A 429 that gives no reason is taken for one of those. */
 export const isThrottle = (cause: Cause | undefined) => cause !== undefined && THROTTLES.includes(cause);
+
+/** The provider had no room for the call, as opposed to something being broken. */
+export const isLackOfRoom = (cause: Cause | undefined) =>
+  isThrottle(cause) || cause === "out-of-credits" || cause === "overloaded";
 
 export const isSuccess = (status: number | undefined) => status !== undefined && status >= 200 && status < 300;
 

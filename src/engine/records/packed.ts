@@ -79,3 +79,7 @@ export type Balance = Unpacked<typeof BALANCES>;
 export type Sign = Unpacked<typeof SIGNS>;
 export type Fall = Unpacked<typeof FALLS> & { isUndated?: boolean; mayBeShared?: boolean };
 export type Point = Unpacked<typeof POINTS>;
+
+/** Names the cells of one endpoint and caller. */
+export const lineIdOf = ({ endpoint, site }: { endpoint: string; site: string | null }) =>
+  `${endpoint}\n${site ?? "\n"}`;

@@ -58,6 +58,8 @@ export const ProfileSchema = v.object({
         code: Text,
         error: v.optional(Text),
         guard: v.fallback(v.optional(GuardStateSchema), undefined),
+        /** When the oldest call began that it had under way, and so had not told of, at its last page. */
+        underWaySince: v.optional(Instant),
       }),
     ),
   }),

@@ -27,7 +27,8 @@ import {
   unsettledCredits,
 } from "./balance";
 import { detailsOf } from "./details";
-import { incidentReport, TOO_DEAR } from "./incident-words";
+import { incidentReport, type Setting } from "./incident-report";
+import { TOO_DEAR } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, runsOf, type Seen } from "./limits";
 import { NO_OUTLOOK, outlookOf } from "./outlook";
 import { overageOf } from "./overage";
@@ -45,6 +46,7 @@ const IDLE_AFTER_MS = 7 * DAY_MS;
 export interface Reported extends Seen, Standing {
   report: AccountReport;
   incidents: ReturnType<typeof newestByCause>;
+  setting: Setting;
   /** Its balance is likely to be falling, though nothing is seen. */
   isSpentUnseen: boolean;
 }
@@ -96,10 +98,7 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
     const ofPages = days.filter(({ source }) => source === store.profile.source);
     const unpricedToday = unsettled(ofPages, localDayStart(now));
     const unknownSpend = unknownSpendOf(context, balance, days, isJobStart, unpricedCredits);
-    const listed = incidents
-      .slice(0, MAX_INCIDENTS)
-      .map((each) => incidentReport(each, provider, balance.cycle.plan?.id));
-    return { ...spend, uncounted, unknownSpend, unpricedCredits, unpricedToday, incidents, listed };
+    return { ...spend, uncounted, unknownSpend, unpricedCredits, unpricedToday, incidents };
   });
 }
 
@@ -121,6 +120,8 @@ function measure(context: Context, recent: Recent, account: Account) {
   const balance = balanceOf(context, provider, account);
   const { cycle, left } = balance;
   const seen: Seen = { account, provider, balance, days: recentDaysOf(recent, [account]), now };
+  const untoldSince = context.store.profile.host.relay?.underWaySince;
+  const setting = { provider, planId: cycle.plan?.id, untoldSince };
   const past = pastOf(context, recent, seen);
   const { figures: spend, usualCost, uncounted, unknownSpend } = past;
 
@@ -139,6 +140,7 @@ function measure(context: Context, recent: Recent, account: Account) {
   const unseen = likelyUnseen(balance, past.elsewhere, now);
   const stillToSpend = fit && cycle.plan ? unseen + fit.spendBy(cycle.to) : undefined;
 
+  const listed = past.incidents.slice(0, MAX_INCIDENTS).map((each) => incidentReport(each, setting));
   const calls = account.keys.flatMap(({ id }) => recent.calls.get(id) ?? []);
   const isNeighbour = (other: Account) => other !== account && other.provider === provider.id;
   const othersDays = () => recentDaysOf(recent, recent.accounts.filter(isNeighbour));
@@ -165,21 +167,31 @@ function measure(context: Context, recent: Recent, account: Account) {
     pressure: pressureOf(seen, calls),
     headerLimits: headerLimitsOf(seen),
     runaway: runawayPace(past.watched, now),
-    incidents: past.listed.map((each) => (wasTooDear && each.id === worst.id ? { ...each, headline: TOO_DEAR } : each)),
+    incidents: listed.map((each) =>
+      wasTooDear && each.id === worst.id ? { ...each, title: TOO_DEAR, headline: TOO_DEAR } : each,
+    ),
   };
 
   // Scripts that were spending when the balance was last seen are taken to go on, for as long as that is remembered.
   const mayStillBeUsed = past.elsewhere.isHabit && unseen > 0 && now - (left?.seenAt ?? 0) > DAY_MS;
   const idleAfterMs = mayStillBeUsed && left ? RECENT_DAYS * DAY_MS : IDLE_AFTER_MS;
   const state: Omit<Standing, "ownWarnings"> = {
-    incident: worst && incidentReport(worst, provider, details.plan),
+    incident: worst && incidentReport(worst, setting),
     isTooDear: wasTooDear,
     isIdle: successor !== undefined || now - lastSignOfUse(context, seen) > idleAfterMs,
     successorLabel: successor && accountLabel(successor),
     balanceWarnings: balanceWarnings(figures, provider, cycle, now),
   };
   const shown = shownBy(context, account, balance.cycles, seen.days);
-  return { ...seen, ...state, figures, shown, incidents: newest, isSpentUnseen: past.elsewhere.creditsPerMs > 0 };
+  return {
+    ...seen,
+    ...state,
+    figures,
+    shown,
+    setting,
+    incidents: newest,
+    isSpentUnseen: past.elsewhere.creditsPerMs > 0,
+  };
 }
 
 type Measured = ReturnType<typeof measure>;

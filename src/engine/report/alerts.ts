@@ -4,10 +4,11 @@ import { accountTitle } from "../../utilities/words";
 import type { Incident } from "../derive/incidents";
 import type { Context } from "../records/context";
 import type { Note, Told } from "../records/key";
-import { isThrottle } from "../records/outcome";
+import { isLackOfRoom } from "../records/outcome";
 import type { AlertKind, Settings } from "../records/settings";
 import type { Reported } from "./account-report";
-import { describeWait, incidentReport, retryAtOf } from "./incident-words";
+import { incidentReport, retryAtOf } from "./incident-report";
+import { describeWait, waitEndOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
 import { type RelayCap, standingCaps } from "./relay-caps";
 import type { AccountReport } from "./report";
@@ -73,14 +74,12 @@ function nextQuietMs(told: Told | undefined, now: number): number {
 
 type Due = Omit<Alert, "accountId" | "title">;
 
-function messageOf({ report, provider, now }: Reported, incident: Incident): string {
-  const isStatus = report.status.incidentId === incident.id;
-  const { headline, advice } = isStatus ? report.status : incidentReport(incident, provider, report.plan);
-  const retryAt = retryAtOf(incident, provider, report.plan) ?? 0;
+function messageOf({ report, setting, now }: Reported, incident: Incident): string {
+  const explained = incidentReport(incident, setting);
+  const { headline, advice } = report.status.incidentId === incident.id ? report.status : explained;
   // A short wait may have run out while the body was awaited, and is still worth knowing.
-  const waitFrom = retryAt - now > MINUTE_MS ? now : Math.min(now, incident.lastAt);
-  const wait = retryAt > waitFrom ? `${describeWait(incident.cause, retryAt - waitFrom)}. ` : "";
-  return `${headline}. ${wait}${advice}`;
+  const waitFrom = waitEndOf(explained) - now > MINUTE_MS ? now : Math.min(now, incident.lastAt);
+  return [headline, describeWait(explained, waitFrom), advice].filter(Boolean).join(". ");
 }
 
 /** An alert that may not be shown before an instant. */
@@ -94,7 +93,7 @@ function refusalAlert(reported: Reported, incident: Incident): Pending {
   const bodyAwaitedUntil = incident.unread ? Math.min(firstAt, now) + BODY_WAIT_MS : 0;
   const told = { at: now, upTo: lastAt, quietMs: nextQuietMs(before, now) };
   return {
-    kind: isThrottle(cause) ? "throttle" : "error",
+    kind: isLackOfRoom(cause) ? "throttle" : "error",
     incidentId,
     message: messageOf(reported, incident),
     notes: [{ accountId: report.id, topic: cause, told }],
@@ -104,10 +103,10 @@ function refusalAlert(reported: Reported, incident: Incident): Pending {
 
 /** Only after a long wait, and only if no call has shown the way to be free. */
 function retryAlert(reported: Reported, incident: Incident): Pending | undefined {
-  const { report, provider, now } = reported;
+  const { report, setting, now } = reported;
   const { id: incidentId, cause, lastAt } = incident;
-  const retryAt = retryAtOf(incident, provider, report.plan);
-  if (!isThrottle(cause) || retryAt === undefined) return undefined;
+  const retryAt = retryAtOf(incident, setting);
+  if (!isLackOfRoom(cause) || retryAt === undefined) return undefined;
   const isLongWait = incident.longWait || retryAt - lastAt > MINUTE_MS;
   const isUntold = lastAt > (toldOf(reported, "retry")?.upTo ?? 0);
   if (!isLongWait || !isUntold || hasPassedSince(reported, cause, lastAt)) return undefined;

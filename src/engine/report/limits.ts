@@ -13,7 +13,7 @@ import { type Cap, type Key, type LATEST_LIMITS, planChoicesOf } from "../record
 import { canHaveBalance } from "../records/key-kinds";
 import { SIGN, type Sign, SUCCESS } from "../records/packed";
 import type { Balance } from "./balance";
-import { retryAtOf } from "./incident-words";
+import { clearsByOf, retryAtOf } from "./incident-report";
 import type { AccountReport, Pressure } from "./report";
 
 /** What was learned of an account's limits and blocks, each held against what has been seen since. */
@@ -142,13 +142,13 @@ function isLifted(seen: Seen, { cause, lastAt, balance = 0 }: Incident): boolean
 function standsUntil(seen: Seen, incident: Incident): number {
   const { provider, balance, now } = seen;
   const { cause, lastAt } = incident;
-  const retryAt = retryAtOf(incident, provider, balance.cycle.plan?.id);
+  const retryAt = retryAtOf(incident, { provider, planId: balance.cycle.plan?.id });
   const hasPassed = hasPassedSince(seen, cause, lastAt);
   const lastingMs = LASTING[cause];
   if (lastingMs === undefined) {
     const isDatedAhead = lastAt > now + CLOCK_JITTER_MS;
     if (isDatedAhead) return 0;
-    const waitEndsAt = hasPassed ? 0 : (retryAt ?? lastAt + PASSING_MS);
+    const waitEndsAt = hasPassed ? 0 : (retryAt ?? clearsByOf(incident, provider) ?? lastAt + PASSING_MS);
     return Math.max(lastAt + LINGER_MS, waitEndsAt);
   }
   if (hasPassed || isLifted(seen, incident)) return 0;

@@ -3,6 +3,7 @@ import type { Span } from "../../utilities/time";
 import type { Bill } from "../derive/plans";
 import type { SpendCurve } from "../forecast/curve";
 import type { RunQuota } from "../records/call";
+import type { Sender } from "../records/day";
 import type { KeyKind } from "../records/key-kinds";
 import type { Settings } from "../records/settings";
 import type { RelayCap } from "./relay-caps";
@@ -55,6 +56,8 @@ export interface AccountReport {
   /** `calls`, `unpricedCalls` and `spent` cover the time from here on. */
   periodStart: string;
   period: "month" | "30d";
+  /** Nothing is known of the time before this, which may be after `periodStart`. */
+  countedSince: string;
   calls: number;
   unpricedCalls: number;
   spent: { reported: number; estimated: number; elsewhere: number };
@@ -207,10 +210,10 @@ export interface Status {
     | "budget"
     | "runaway"
     | "near-cap";
-  /** Plain words, such as "Too many at once: your plan allows 5". Empty when all is well. */
+  /** Plain words, such as "Low on credits: 120 left". Empty when all is well. */
   headline: string;
   advice: string | null;
-  /** For `kind: "incident"`: which one. Its `retryAt` drives the countdown. */
+  /** For `kind: "incident"`: which one. Its `retryAt` or `clearsBy` drives the countdown. */
   incidentId: string | null;
 }
 
@@ -221,13 +224,28 @@ export interface IncidentReport {
   firstAt: string;
   lastAt: string;
   retryAt: string | null;
+  /** For a rate with no `retryAt`: one window after the last refusal. */
+  clearsBy: string | null;
   limit: number | null;
+  /** The most seen in the limit's own unit, refused calls included: slots in a window, or calls in flight. */
+  peak: number | null;
+  /** The calls seen would have fitted the limit, so other programs are using it too. */
+  isShared: boolean;
+  /** Calls like these are not refused when they are this far apart, or when this many go at once. */
+  fitsEveryMs: number | null;
+  fitsAtOnce: number | null;
+  /** Such as "Too fast". */
+  title: string;
+  /** Such as "You sent 83 calls in a minute. Your plan allows 60". */
   headline: string;
   advice: string;
-  /** The pace that would have fitted, such as "One call every 200 ms would have fitted." */
-  pace: string | null;
+  /** These two are the last refusal's. */
   status: number;
   endpoint: string;
+  /** Of the refused calls, the most refused first. */
+  endpoints: string[];
+  /** Each endpoint and caller with its refusals, the most first. Refusals that a release up to 0.3 has summed up have none. */
+  senders: Sender[];
   /** The provider's own words, masked. Outside text. */
   message: string | null;
   requestIds: string[];

@@ -6,6 +6,7 @@ import {
   QUARTERS_PER_DAY,
   quarterOf,
   type Span,
+  toIso,
   utcDayOf,
   utcOffsetMs,
 } from "../../utilities/time";
@@ -134,6 +135,12 @@ export function spendOf(spending: Spending, setting: Setting) {
     figures: {
       ...period,
       elsewhereInexact: period.spent.elsewhere > 0 && isInexact,
+      countedSince: toIso(
+        Math.min(
+          firstSeenAt,
+          lowest(falls, (fall) => fall.from),
+        ),
+      ),
       spentToday: daily.at(-1) ?? 0,
       dailySpend: daily,
     },

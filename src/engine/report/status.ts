@@ -1,4 +1,4 @@
-import { isThrottle } from "../records/outcome";
+import { isLackOfRoom } from "../records/outcome";
 import { TOO_DEAR } from "./incident-words";
 import { isLasting } from "./limits";
 import type { AccountReport, IncidentReport, Pressure, Status } from "./report";
@@ -31,7 +31,7 @@ function nearCap(pressure: Pressure): string | undefined {
 
 function levelOf(cause: IncidentReport["cause"]): Status["level"] {
   if (isLasting(cause) && cause !== "run-quota") return "blocked";
-  return isThrottle(cause) ? "throttled" : "warning";
+  return isLackOfRoom(cause) ? "throttled" : "warning";
 }
 
 export function statusOf(figures: AccountFigures, standing: Standing): Status {

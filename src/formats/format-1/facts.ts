@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/records/call";
 import { addTo, type DayContents, emptyDay } from "../../engine/records/day";
 import { type Key, newKey } from "../../engine/records/key";
-import { isFailure, isThrottle } from "../../engine/records/outcome";
+import { isFailure, isLackOfRoom } from "../../engine/records/outcome";
 import { BALANCES, CELLS, type Cell, CHARGES, SIGN, SIGNS, SUCCESS } from "../../engine/records/packed";
 import { defaultSettings } from "../../engine/records/settings";
 import type { Facts } from "../../engine/records/tables";
@@ -80,7 +80,7 @@ function agedOutCells(totals: Old<"totals">, kept: readonly Old<"calls">[]) {
         ...cell,
         calls: less("calls", () => 1),
         failures: less("failures", isFailure),
-        throttles: less("throttles", ({ refusal }) => isThrottle(refusal?.cause)),
+        throttles: less("throttles", ({ refusal }) => isLackOfRoom(refusal?.cause)),
         unpriced: less("unpriced", ({ costBasis }) => costBasis === "unpriced"),
         reported: less("reported", ({ costBasis, credits }) => costBasis === "reported" && credits),
         estimated: less("estimated", ({ costBasis, credits }) => costBasis !== "reported" && credits),

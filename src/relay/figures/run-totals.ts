@@ -11,7 +11,7 @@ import { isBadKey, isThrottle } from "../../engine/records/outcome";
 import { getOrMake, groupBy, roundCredits, sum } from "../../utilities/lists";
 import type { JournalCall } from "../control/control";
 
-/** What one run spent at one provider. `throttled` leaves out the refusals for want of credits. */
+/** What one run spent at one provider. */
 export interface RunTotals {
   runId: string;
   provider: string;

@@ -1,5 +1,6 @@
+import { windowOf } from "../../engine/derive/loads";
 import type { Call } from "../../engine/records/call";
-import { incidentWords } from "../../engine/report/incident-words";
+import { describeRefusal } from "../../engine/report/incident-words";
 import type { Provider } from "../../providers/provider";
 import { toIso } from "../../utilities/time";
 import { formatWait } from "../../utilities/words";
@@ -34,7 +35,7 @@ export function welcome(
 
 export function throttleLine(provider: Provider, call: Call, refusal: NonNullable<Call["refusal"]>): string {
   const at = call.endedAt ?? call.startedAt;
-  const { headline } = incidentWords(provider, { ...refusal, slots: call.slots });
+  const headline = describeRefusal(refusal, windowOf(provider, refusal));
   const wait = call.retryAt === undefined ? "" : ` Retry in ${formatWait(call.retryAt - at)}.`;
   const caller = call.keyHint ? `${call.site}, key …${call.keyHint}` : call.site;
   return `${toIso(at)} ${provider.name} ${call.status} ${call.endpoint} (${caller}): ${headline}.${wait}`;

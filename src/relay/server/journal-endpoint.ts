@@ -66,7 +66,9 @@ export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refus
     if (Number(query.get("protocol") ?? 1) !== protocol) return sendJson(response, 409, { protocol });
     function send(page: Omit<JournalPage, "journal">): void {
       const providers = additionsFor(page.calls);
-      sendJson(response, 200, { protocol, journal: identity.journalId, ...page, providers, guard: guardState() });
+      const [oldest] = figures.underWay.calls.values();
+      const state = { guard: guardState(), underWaySince: oldest?.startedAt };
+      sendJson(response, 200, { protocol, journal: identity.journalId, ...page, providers, ...state });
     }
     await recorder.settled();
     if (query.get("journal") !== identity.journalId) return send({ cursor: 0, more: journal.hasAfter(0), calls: [] });

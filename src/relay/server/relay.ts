@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../../engine/records/call";
 import { canHaveBalance } from "../../engine/records/key-kinds";
-import { isThrottle } from "../../engine/records/outcome";
+import { isLackOfRoom } from "../../engine/records/outcome";
 import type { AccountReport } from "../../engine/report/report";
 import { codeOf } from "../../utilities/errors";
 import type { RelayOptions, RelayReport, RunTag } from "../control/control";
@@ -142,7 +142,7 @@ export class Relay {
   #record({ call: ended, provider, run }: Ended): void {
     const call = this.figures.caps.holds.priced(ended);
     if (!this.#isRecording) return void this.next.record(call);
-    if (call.refusal && isThrottle(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
+    if (call.refusal && isLackOfRoom(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
     this.#guard.settle({ call, run });
     // Only a call with no true bound can pass a cap.
     if (call.job || call.credits > (Number(call.listPrice) || 0)) {

@@ -3,6 +3,7 @@ import "../shared/detail/forms.css";
 import "./dashboard.css";
 import "./charts/charts.css";
 import "./tables.css";
+import "./throttles/throttles.css";
 import { resolveRange } from "../../insights/range";
 import { renderLive } from "../shared/live-report";
 import { Dashboard } from "./dashboard";

@@ -9,9 +9,6 @@ function rowsThatFit(accounts: AccountReport[]): number {
   return 3 - accounts.filter(({ status }) => status.level !== "ok").length;
 }
 
-/** "Too fast: your plan allows 60 a minute" would be cut off in mid-word. */
-const withoutLimit = (headline: string) => headline.split(":")[0];
-
 export function RecentThrottles({ accounts, now }: { accounts: AccountReport[]; now: number }) {
   const recent = accounts
     .flatMap((account) => account.incidents.map((incident) => ({ incident, account })))
@@ -22,10 +19,10 @@ export function RecentThrottles({ accounts, now }: { accounts: AccountReport[]; 
     <section class="recent">
       <h2>Recent throttles and errors</h2>
       <ul>
-        {recent.map(({ incident: { id, headline, count, lastAt }, account }) => (
+        {recent.map(({ incident: { id, title, headline, count, lastAt }, account }) => (
           <li key={id}>
             <a {...linkTo("throttles", { incident: id })} title={`${accountTitle(account)}. ${headline}`}>
-              <b>{account.providerName}</b> <span class="what">{withoutLimit(headline)}</span>{" "}
+              <b>{account.providerName}</b> <span class="what">{title}</span>{" "}
               <span class="muted">
                 {count > 1 && `×${formatCredits(count)} · `}
                 {formatAge(lastAt, now)}

@@ -30,7 +30,7 @@ interface Props {
   now: number;
 }
 
-function Figure({ account }: Pick<Props, "account">) {
+function Figure({ account, now }: Props) {
   const { remaining, allowance, calls } = account;
   if (isOutOfCredits(account)) return <strong class="words">Out of credits</strong>;
   if (remaining) {
@@ -54,7 +54,7 @@ function Figure({ account }: Pick<Props, "account">) {
     <>
       {!countsCalls && capitalized(boundOfSpent(account))}
       <strong>{formatCredits(countsCalls ? calls : creditsOf(account.spent))}</strong>
-      {` ${countsCalls ? `call${calls === 1 ? "" : "s"}` : "spent"} ${periodName(account)}`}
+      {` ${countsCalls ? `call${calls === 1 ? "" : "s"}` : "spent"} ${periodName(account, now)}`}
     </>
   );
 }
@@ -67,11 +67,11 @@ function sourceLine({ account, now }: Props): string {
   return account.lastCallAt ? `Last call ${formatAge(account.lastCallAt, now)}` : "";
 }
 
-function spendLine(account: AccountReport): string {
+function spendLine({ account, now }: Props): string {
   const showsPeriod = account.remaining !== null || isOutOfCredits(account);
   return [
     account.kind !== "rejected" && `${formatCredits(account.spentToday)} today`,
-    showsPeriod && describeSpent(account),
+    showsPeriod && describeSpent(account, now),
     account.unpricedCalls > 0 && `${formatCredits(account.unpricedCalls)} unpriced`,
   ]
     .filter(Boolean)
@@ -84,7 +84,7 @@ function StatusLine({ account, now }: Props) {
   const isOut = isOutOfCredits(account);
   const awaitsReset =
     isOut && account.resetsAt && !account.resetsToday && (!incident || incident.retryAt === account.resetsAt);
-  const retry = awaitsReset ? describeOutlook(account, now) : describeRetry(incident?.retryAt, now, incident?.cause);
+  const retry = awaitsReset ? describeOutlook(account, now) : describeRetry(incident, now);
   // The large figure has said it already.
   const headline = isOut ? `Paid calls ${incident ? "are" : "will be"} refused` : status.headline;
   const outlook = describeOutlook(account, now);
@@ -141,7 +141,7 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
       </h2>
       <div class="figure">
         <p>
-          <Figure account={account} />
+          <Figure account={account} now={now} />
         </p>
         {account.kind !== "rejected" && <Sparkline days={account.dailySpend} />}
       </div>
@@ -149,7 +149,7 @@ export function AccountCard(props: Props & { open?: () => void; children?: Compo
         <Gauge value={isOutOfCredits(account) ? 0 : remaining.credits} full={allowance} isBound={remaining.atMost} />
       )}
       <p class="meta">
-        <span>{sourceLine({ account, now })}</span> <span>{spendLine(account)}</span>
+        <span>{sourceLine({ account, now })}</span> <span>{spendLine(props)}</span>
       </p>
       {(!lacksBalance || account.status.level !== "ok" || hasNews) && <StatusLine account={account} now={now} />}
       {standingCaps.map((cap) => (

@@ -1,8 +1,9 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { incidentIdOf } from "../../../engine/derive/incidents";
+import { windowOf } from "../../../engine/derive/loads";
 import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob } from "../../../engine/records/job-cost";
-import { incidentWords } from "../../../engine/report/incident-words";
+import { describeRefusal } from "../../../engine/report/incident-words";
 import { formatCredits, plural } from "../../../utilities/words";
 import { formatSecond } from "../../shared/dates";
 import { Facts } from "../../shared/facts";
@@ -17,7 +18,7 @@ export function CallDialog({ call, account, close }: { call: Call; account: stri
   const { refusal, balance, retryAt } = call;
   const incidentId = refusal && incidentIdOf(call.keyId, call.endedAt ?? call.startedAt, refusal.cause);
   const durationMs = durationMsOf(call);
-  const refused = refusal && incidentWords(provider, { ...refusal, slots: call.slots, balance }).headline;
+  const refused = refusal && describeRefusal({ ...refusal, balance }, windowOf(provider, refusal));
   return (
     <dialog ref={dialog} class="card" aria-label="Call" onClose={close}>
       <form method="dialog" class="panel">

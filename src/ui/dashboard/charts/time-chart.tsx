@@ -16,6 +16,8 @@ interface Props {
   /** A bucket's values in words, for the pointer and the keyboard. */
   describe: (index: number) => string[];
   marker?: (index: number) => ComponentChildren;
+  /** For buckets of less than an hour, which this then names, on the axis too. */
+  formatStart?: (at: number) => string;
   /** Draws in a box 100 high, in which each bucket is 1 wide. */
   children: (y: (value: number) => number) => ComponentChildren;
 }
@@ -37,7 +39,7 @@ function nameBucket(bucket: Span): string {
   return formatDateTime(from, to);
 }
 
-export function TimeChart({ label, buckets, now, most, hasData, describe, marker, children }: Props) {
+export function TimeChart({ label, buckets, now, most, hasData, describe, marker, formatStart, children }: Props) {
   const [pointed, setPointed] = useState<number>();
   const count = buckets.length;
   const present = Math.max(
@@ -65,7 +67,8 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
   const isByHour = count > 1 && buckets.every(isHour);
   // A time of day is wider than a date.
   const tickEvery = Math.ceil(count / (isByHour ? 4 : 7));
-  const formatTick = isByHour ? formatTime : formatDate;
+  const formatTick = formatStart ?? (isByHour ? formatTime : formatDate);
+  const name = formatStart?.(bucket.from) ?? nameBucket(bucket);
   const unknown = buckets.map(({ from }, place) => from <= now && !hasData(place));
 
   return (
@@ -83,7 +86,7 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
         aria-valuemin={0}
         aria-valuemax={count - 1}
         aria-valuenow={index}
-        aria-valuetext={`${nameBucket(bucket)}: ${values.join(", ")}`}
+        aria-valuetext={`${name}: ${values.join(", ")}`}
         onFocus={() => point(index)}
         onBlur={() => setPointed(undefined)}
         onPointerLeave={({ currentTarget }) => currentTarget.matches(":focus-visible") || setPointed(undefined)}
@@ -121,7 +124,7 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
             class="readout"
             style={index < count / 2 ? { left: percent(index + 1) } : { right: percent(count - index) }}
           >
-            <b>{nameBucket(bucket)}</b>
+            <b>{name}</b>
             {values.map((words) => (
               <p key={words}>{words}</p>
             ))}

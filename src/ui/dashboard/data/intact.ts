@@ -22,7 +22,11 @@ const areIntactRefusals = (run: Refusals) =>
   [run.firstAt, run.lastAt, run.count, run.slots].every(isAmount) &&
   [run.retryAt, run.limit].every(isAmountIfAny) &&
   isTextIfAny(run.message) &&
-  isListOf(run.requestIds, isText);
+  isListOf(run.requestIds, isText) &&
+  isListOf(
+    run.senders ?? [],
+    (sender) => isText(sender?.endpoint) && isTextIfAny(sender.site) && isAmount(sender.count),
+  );
 
 export const isIntactDay = ({ lines, refusals, signs }: Day) =>
   isListOf(lines, (line) => isText(line?.endpoint) && isTextIfAny(line.site) && isPacked(line.cells, CELLS)) &&

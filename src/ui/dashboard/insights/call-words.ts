@@ -1,7 +1,7 @@
 import type { Call } from "../../../engine/records/call";
 import { isUnfinishedJob, isUnpriced } from "../../../engine/records/job-cost";
 import { isInFlight } from "../../../engine/records/outcome";
-import type { AccountReport, IncidentReport } from "../../../engine/report/report";
+import type { AccountReport } from "../../../engine/report/report";
 import { boundOf } from "../../../formats/account-words";
 import { toCsv } from "../../../formats/csv";
 import { accountsByKeyId } from "../../../insights/history";
@@ -63,24 +63,4 @@ export function callsCsv(calls: readonly Call[], accounts: readonly AccountRepor
     call.requestId,
   ]);
   return toCsv(CSV_HEADER.split(" "), rows);
-}
-
-/** For the provider's support: times in UTC, and nothing about the calling sites. */
-export function supportText(incident: IncidentReport, account: AccountReport): string {
-  const facts = {
-    Provider: account.providerName,
-    "Key ending": account.keyHints.join(", "),
-    Problem: incident.headline,
-    Endpoint: incident.endpoint,
-    Status: incident.status,
-    "Refused calls": incident.count,
-    "First (UTC)": incident.firstAt,
-    "Last (UTC)": incident.lastAt,
-    "Retry at (UTC)": incident.retryAt,
-    Message: incident.message,
-    "Request ids": incident.requestIds.join(", ") || "none given",
-  };
-  return Object.entries(facts)
-    .flatMap(([name, value]) => (value ? `${name}: ${value}` : []))
-    .join("\n");
 }

@@ -2,25 +2,24 @@ import type { Incident } from "../../../engine/derive/incidents";
 import type { Call } from "../../../engine/records/call";
 import type { Day } from "../../../engine/records/day";
 import { isThrottle } from "../../../engine/records/outcome";
-import { incidentReport } from "../../../engine/report/incident-words";
+import { incidentReport } from "../../../engine/report/incident-report";
+import { describeWait } from "../../../engine/report/incident-words";
 import type { AccountReport, IncidentReport } from "../../../engine/report/report";
-import { describeRetry } from "../../../formats/account-words";
 import { keyIdsOf } from "../../../insights/history";
-import { MINUTE_MS } from "../../../utilities/time";
-import { accountTitle, formatCredits, formatWait, plural } from "../../../utilities/words";
+import type { ProviderInfo } from "../../../providers/provider";
+import { localDayStart } from "../../../utilities/time";
+import { accountTitle, plural } from "../../../utilities/words";
 import { ActionButton } from "../../shared/actions";
-import { formatSecond, formatTime } from "../../shared/dates";
-import { Facts } from "../../shared/facts";
+import { formatDate, formatTime } from "../../shared/dates";
 import { Icon } from "../../shared/icon";
 import { useProvider } from "../../shared/providers";
-import { CallTable } from "../calls/call-table";
 import { isIntactCall } from "../data/intact";
 import { database, useRead } from "../data/use-read";
-import { supportText } from "../insights/call-words";
-import { findWaste, type Waste } from "../insights/waste";
 import { ReadProblem } from "../parts/panel";
 import { setQuery } from "../parts/route";
-import { WasteList } from "./waste-list";
+import { type Burst, burstOf, limitWindowOf, spansToRead } from "./burst";
+import { IncidentDetail } from "./incident-detail";
+import { supportText } from "./support-text";
 
 interface Props {
   incident: Incident;
@@ -30,104 +29,84 @@ interface Props {
   now: number;
 }
 
-const describeLength = ({ firstAt, lastAt }: Incident) =>
-  lastAt > firstAt ? ` in ${formatWait(lastAt - firstAt)}` : "";
-
 /** An account can have several keys, and support must hear only of those that were refused. */
 function refusedKeyHints({ incident, account, days }: Props): string[] {
-  const isPart = ({ cause, firstAt, lastAt }: Day["refusals"][number]) =>
-    cause === incident.cause && firstAt <= incident.lastAt && lastAt >= incident.firstAt;
+  const isPart = ({ cause, count, firstAt, lastAt }: Day["refusals"][number]) =>
+    count > 0 && cause === incident.cause && firstAt <= incident.lastAt && lastAt >= incident.firstAt;
   const keyIds = new Set(days.filter(({ refusals }) => refusals.some(isPart)).map(({ keyId }) => keyId));
   return account.keys.flatMap(({ id, hint }) => (keyIds.has(id) && hint ? hint : []));
 }
 
-const IDS_SHOWN = 3;
-const describeIds = (ids: string[]) =>
-  ids.slice(0, IDS_SHOWN).join(", ") + (ids.length > IDS_SHOWN ? ` and ${ids.length - IDS_SHOWN} more` : "");
-
-/** The account's calls from a minute before the first refusal to the last one, oldest first. */
-async function readCallsAround({ incident, account }: Props): Promise<{ calls: Call[]; waste: Waste }> {
-  const times = IDBKeyRange.bound(incident.firstAt - MINUTE_MS, Math.max(incident.firstAt, incident.lastAt));
-  const stored: Call[] = await (await database()).getAllFromIndex("calls", "time", times);
+async function readBurst({ incident, account }: Props, provider: ProviderInfo): Promise<Burst> {
+  const byTime = (await database()).transaction("calls").store.index("time");
+  const spans = spansToRead(incident, limitWindowOf(provider, incident));
+  const stored: Call[] = (
+    await Promise.all(spans.map(({ from, to }) => byTime.getAll(IDBKeyRange.bound(from, to))))
+  ).flat();
   const keyIds = keyIdsOf([account]);
-  const calls = stored.filter((call) => keyIds.has(call.keyId) && isIntactCall(call));
-  return { calls, waste: findWaste(calls) };
+  return burstOf(
+    incident,
+    provider,
+    stored.filter((call) => keyIds.has(call.keyId) && isIntactCall(call)),
+  );
 }
 
-function IncidentDetail(props: Props & { words: IncidentReport }) {
-  const { incident, account, words, now } = props;
-  const { value, error } = useRead<{ calls: Call[]; waste: Waste }>(
-    async (show) => show(await readCallsAround(props)),
-    [incident.count],
+function Opened(props: Props & { explained: IncidentReport }) {
+  const { incident, account, explained } = props;
+  const provider = useProvider(account);
+  const { value: burst, error } = useRead<Burst>(
+    async (show) => show(await readBurst(props, provider)),
+    [incident.count, incident.load?.peak],
   );
-  const retryAt = Date.parse(words.retryAt ?? "");
-  const firstRefused = value?.calls.findIndex(({ refusal }) => refusal?.cause === incident.cause) ?? 0;
-  const sites = new Set(value?.calls.flatMap(({ site, refusal }) => (refusal?.cause === incident.cause && site) || []));
   async function copy() {
-    await navigator.clipboard.writeText(supportText(words, { ...account, keyHints: refusedKeyHints(props) }));
+    const requestIds = burst?.refused.flatMap(({ requestId }) => requestId ?? []) ?? [];
+    const known = { providerName: account.providerName, keyHints: refusedKeyHints(props), requestIds };
+    await navigator.clipboard.writeText(supportText(explained, known));
     return "Copied.";
   }
+  if (!burst) return <ReadProblem error={error} />;
   return (
-    <div class="incident-detail">
-      <p class="tip">
-        {words.advice} {words.pace}
-      </p>
-      {value && <WasteList waste={value.waste} />}
-      <Facts
-        of={{
-          "First refusal": formatSecond(incident.firstAt),
-          "Last refusal": incident.count > 1 && formatSecond(incident.lastAt),
-          "Retry allowed": words.retryAt
-            ? formatSecond(retryAt) + (retryAt > now ? ` (${describeRetry(words.retryAt, now, words.cause)})` : "")
-            : "The provider did not say",
-          Reply: `${words.status || "None"} on ${words.endpoint} (${words.cause})`,
-          Limit: words.limit !== null && formatCredits(words.limit),
-          "Called from": [...sites].join(", "),
-          "The provider said": words.message && <q>{words.message}</q>,
-          "Request ids": describeIds(words.requestIds),
-        }}
-      />
-      <div class="row">
+    <>
+      <div class="row copy">
         <ActionButton action={copy}>Copy for support</ActionButton>
       </div>
-      <h4>The calls that led up to it</h4>
-      <ReadProblem error={error} />
-      {value?.calls.length === 0 && <p class="muted">These calls are no longer kept. Single calls stay for 30 days.</p>}
-      {!!value?.calls.length && (
-        <CallTable
-          label="Calls that led up to it"
-          calls={value.calls}
-          accounts={[account]}
-          firstRow={Math.max(0, firstRefused - 5)}
-        />
-      )}
-    </div>
+      <IncidentDetail {...props} burst={burst} windowMs={limitWindowOf(provider, incident)} />
+    </>
   );
+}
+
+function describeWhen(at: number, now: number): string {
+  const day = localDayStart(at);
+  const names = { [localDayStart(now)]: "today", [localDayStart(now, -1)]: "yesterday" };
+  return `${names[day] ?? formatDate(at)} at ${formatTime(at)}`;
 }
 
 export function IncidentRow(props: Props & { isOpen: boolean }) {
-  const { incident, account, isOpen } = props;
-  const words = incidentReport(incident, useProvider(account), account.plan);
-  const icon = incident.cause === "out-of-credits" ? "blocked" : isThrottle(incident.cause) ? "throttled" : "warning";
+  const { incident, account, isOpen, now } = props;
+  const { id, cause, count, status, firstAt } = incident;
+  const provider = useProvider(account);
+  // The report knows more of its own incidents, such as that a relay has yet to tell of some calls.
+  const explained =
+    account.incidents.find((each) => each.id === id) ?? incidentReport(incident, { provider, planId: account.plan });
+  const icon = cause === "out-of-credits" ? "blocked" : isThrottle(cause) ? "throttled" : "warning";
+  const facts = [
+    accountTitle(account),
+    describeWhen(firstAt, now),
+    `${plural(count, "call")} ${status ? "refused" : "with no reply"}`,
+    account.status.incidentId === id && describeWait(explained, now),
+  ];
   return (
-    <li class="incident">
-      <button
-        type="button"
-        aria-expanded={isOpen}
-        onClick={() => setQuery({ incident: isOpen ? undefined : incident.id })}
-      >
-        <Icon name={icon} />
-        <span class="muted when">{formatTime(incident.firstAt)}</span>
-        <span class="what">
-          <b>{words.headline}</b> <span class="muted">{accountTitle(account)}</span>
-        </span>
-        <span class="muted">
-          {plural(incident.count, "call")}
-          {describeLength(incident)}
-        </span>
-        <Icon name="next" />
-      </button>
-      {isOpen && <IncidentDetail {...props} words={words} />}
+    <li class={`card incident ${icon}`}>
+      <h2>
+        <button type="button" aria-expanded={isOpen} onClick={() => setQuery({ incident: isOpen ? undefined : id })}>
+          <Icon name={icon} />
+          <span class="what">
+            <b>{explained.headline}.</b> <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+          </span>
+          {!isOpen && <Icon name="next" />}
+        </button>
+      </h2>
+      {isOpen && <Opened {...props} explained={explained} />}
     </li>
   );
 }

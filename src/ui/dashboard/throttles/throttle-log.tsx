@@ -1,12 +1,14 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { incidentsOf, readIncidentId } from "../../../engine/derive/incidents";
+import { type Incident, incidentsOf, RUN_WINDOW_MS, readIncidentId } from "../../../engine/derive/incidents";
+import { emptySums, sumTotals } from "../../../engine/derive/totals";
+import { isThrottle } from "../../../engine/records/outcome";
 import type { AccountReport } from "../../../engine/report/report";
-import type { Query } from "../../../formats/report";
+import type { Query, Report } from "../../../formats/report";
 import { daysWithin, type History, keyIdsOf } from "../../../insights/history";
 import { type Range, resolveRange } from "../../../insights/range";
-import { DAY_MS, localDayStart } from "../../../utilities/time";
+import { DAY_MS } from "../../../utilities/time";
 import { plural } from "../../../utilities/words";
-import { formatWeekday } from "../../shared/dates";
+import { linkTo } from "../../shared/links";
 import { Notice } from "../../shared/notices";
 import { useCalls } from "../data/use-calls";
 import { useHistory } from "../data/use-history";
@@ -44,19 +46,52 @@ function Avoidable({ report, query, range }: ViewProps & { range: Range }) {
     () => value?.isWhole && filterWaste(value.calls, keyIdsOf(chosenAccounts(report, query)), range),
     [value, query.account, range.from, range.to],
   );
+  if (!waste || Object.values(waste).every(({ length }) => length === 0)) return null;
   return (
-    <Panel
-      title="Avoidable calls"
-      aside={<p class="hint">Among the single calls kept, for up to 30 days. Restored calls cannot be compared</p>}
-    >
-      {waste ? <WasteList waste={waste} scope={scopeOf(query)} /> : <p class="muted">Looking through the calls…</p>}
+    <Panel title="Avoidable calls">
+      <WasteList waste={waste} scope={scopeOf(query)} />
     </Panel>
   );
 }
 
-function nameDay(day: number, now: number): string {
-  if (day === localDayStart(now)) return "Today";
-  return day === localDayStart(now, -1) ? "Yesterday" : formatWeekday(day);
+/** Refusals for want of credits and errors are listed too, but are no throttles. */
+function describeCount(incidents: readonly Incident[]): string {
+  const throttles = incidents.filter(({ cause }) => isThrottle(cause)).length;
+  const others = incidents.length - throttles;
+  return plural(throttles, "throttle") + (others > 0 ? ` and ${plural(others, "other problem")}` : "");
+}
+
+/** It speaks only of the calls that were seen. */
+function NoIncidents({
+  history,
+  accounts,
+  range,
+  report,
+}: {
+  history: History;
+  accounts: AccountReport[];
+  range: Range;
+  report: Report;
+}) {
+  const sums = emptySums();
+  const days = accounts.flatMap((account) => daysWithin(history, account, range));
+  sumTotals(days, [], () => (at) => (at >= range.from && at < range.to ? sums : undefined));
+  const passed =
+    sums.calls === 1
+      ? "The one call seen in this period was not"
+      : `None of the ${plural(sums.calls, "call")} seen in this period was`;
+  return (
+    <p class="card no-incidents">
+      {sums.calls > 0
+        ? `${passed} throttled.`
+        : "No call was seen in this period, so nothing is known of its throttles."}{" "}
+      {!report.relay && (
+        <>
+          Calls from scripts are not seen here. <a {...linkTo("settings", { section: "scripts" })}>Connect scripts</a>
+        </>
+      )}
+    </p>
+  );
 }
 
 /** The open incident belongs to the account and period under which it was opened, and closes when they change. */
@@ -76,8 +111,8 @@ export function ThrottleLog(props: ViewProps) {
   const query: Query = { ...props.query, incident: useOpenIncident(props.query) };
   const range = resolveRange(query, now);
   const linkedAt = readIncidentId(query.incident ?? "").at || range.from;
-  // A day earlier, for an incident that began before midnight.
-  const { history, error } = useHistory(Math.min(range.from, linkedAt) - DAY_MS, report, now);
+  // An incident may have begun the day before, and one for want of runs goes by the 30 days before that.
+  const { history, error } = useHistory(Math.min(range.from, linkedAt) - DAY_MS - RUN_WINDOW_MS, report, now);
   const accounts = chosenAccounts(report, query);
   const value = useMemo(
     () => history && findIncidents(history, accounts, range, query.incident),
@@ -85,15 +120,14 @@ export function ThrottleLog(props: ViewProps) {
   );
   const { rows = [], openId } = value ?? {};
   const own = findOwnRefusals(report, accounts, range, now);
-  const hasOwn = own.stops.length + own.refusals.length > 0;
   const [rowCount, setRowCount] = useState(PAGE_SIZE);
   const shown = rows.filter(({ incident }, place) => place < rowCount || incident.id === openId);
 
   useLayoutEffect(() => {
-    const opener = document.querySelector<HTMLElement>(".incident > [aria-expanded=true]");
+    const opener = document.querySelector<HTMLElement>(".incident h2 [aria-expanded=true]");
     if (!opener || opener === document.activeElement) return;
     opener.focus({ preventScroll: true });
-    opener.parentElement?.scrollIntoView({ block: "nearest" });
+    opener.closest(".incident")?.scrollIntoView({ block: "nearest" });
   }, [query.incident, openId !== undefined]);
 
   return (
@@ -105,32 +139,26 @@ export function ThrottleLog(props: ViewProps) {
           <p>That incident is no longer kept.</p>
         </Notice>
       )}
+      {rows.length > 0 && (
+        <section class="incidents" aria-label="Throttles and other problems">
+          <p class="count">{describeCount(rows.map(({ incident }) => incident))}</p>
+          <ul>
+            {shown.map((row) => (
+              <IncidentRow key={row.incident.id} {...row} isOpen={row.incident.id === openId} now={now} />
+            ))}
+          </ul>
+          {rows.length > rowCount && (
+            <button type="button" onClick={() => setRowCount(rowCount + PAGE_SIZE)}>
+              Show older
+            </button>
+          )}
+        </section>
+      )}
+      {history && rows.length === 0 && (
+        <NoIncidents history={history} accounts={accounts} range={range} report={report} />
+      )}
       <OwnRefusals report={report} {...own} />
       {value && <Avoidable {...props} range={range} />}
-      {value && (
-        <Panel title={plural(rows.length, "incident")}>
-          {rows.length === 0 && (
-            <p class="muted">No call was throttled or refused{hasOwn && " by a provider"} in this period.</p>
-          )}
-          {[...Map.groupBy(shown, ({ incident }) => localDayStart(incident.firstAt))].map(([day, ofDay]) => (
-            <div key={day} class="day">
-              <h3>{nameDay(day, now)}</h3>
-              <ul>
-                {ofDay.map((row) => (
-                  <IncidentRow key={row.incident.id} {...row} isOpen={row.incident.id === openId} now={now} />
-                ))}
-              </ul>
-            </div>
-          ))}
-          {rows.length > rowCount && (
-            <div class="row">
-              <button type="button" onClick={() => setRowCount(rowCount + PAGE_SIZE)}>
-                Show older
-              </button>
-            </div>
-          )}
-        </Panel>
-      )}
     </>
   );
 }

@@ -34,9 +34,7 @@ function describeWaste({ early, futile, repeat }: Waste, saved: string) {
 /** With a `scope`, each finding links to its calls. */
 export function WasteList({ waste, scope }: { waste: Waste; scope?: Query }) {
   const findings = describeWaste(waste, describeCredits(waste.repeat, useProviders()));
-  if (findings.length === 0) {
-    return scope ? <p class="muted">No early retries, futile retries or paid repeats.</p> : null;
-  }
+  if (findings.length === 0) return null;
   return (
     <ul class="checks">
       {findings.map(({ kind, what, why }) => (

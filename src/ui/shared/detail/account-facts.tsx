@@ -35,9 +35,7 @@ export function CurrentTrouble({ account }: Props) {
   return (
     <section>
       <h3>What to do</h3>
-      <p>
-        {account.status.advice} {incident?.pace}
-      </p>
+      <p>{account.status.advice}</p>
       {incident && (
         <p>
           <a {...linkTo("throttles", { incident: incident.id })}>
@@ -56,7 +54,7 @@ export function SpendFacts({ account }: Props) {
     plural(credits, "credit") + (usdPer1000 === null ? "" : ` (${usdOf(credits, usdPer1000)})`);
   return (
     <section>
-      <h3>Spent {periodName(account)}</h3>
+      <h3>Spent {periodName(account, Date.now())}</h3>
       <Facts
         of={{
           Total: boundOfSpent(account) + withMoney(creditsOf(spent)),
