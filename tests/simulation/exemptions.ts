@@ -8,27 +8,20 @@ export const EXEMPTIONS = {
   "a renewal that no reading has named": "Only a reading says when a preset's credits renew.",
   "history past its keeping time": "Totals are kept for 400 days, so a longer life could not be judged whole.",
   "a move to a plan with no overage": "No provider moves a customer to a plan that cannot bill what was spent already.",
-  "keys of two customers on one card": "A wrong merge, or balances that cross, leave no one set of books to go by.",
   "a routine that was cut short": "Once calls are refused, what was spent no longer shows the usual use.",
   "a refusal on Scout": "It is Scout's only word on the balance, and replaces the figure.",
   "spend beside a top-up":
     "Between two balances only the difference shows. Balances are kept by the quarter hour, which widens that a little.",
   "a balance taken while calls were under way": "It may or may not include them, until a quiet one follows.",
   "the date of a fall": "It is spread over the time between two balances, so part of it may lie outside a period.",
-  "keys that have not taken turns":
-    "Only balances that continue one another within 35 days show that two keys share one. Until then each key's card is true by itself, and calls the other's spend elsewhere.",
-  "balances that cross": "Two balances that pass through the same figures can look like one.",
-  "a wrong merge": "It is the user's word, and stands until the keys' balances have taken turns and differed.",
+  "a wrong merge": "It is the user's word, and leaves no one set of books to judge that card's balance by.",
   "a typed slip": "It is the user's word, and stands until it is removed or a later balance overrules it.",
   "a typed zero": "The provider's site shows 0 however deep the overage is.",
   "a plan that was not told": "The API never names the plan, and a deletion loses its changes.",
   "a clock that was wrong":
     "Its calls are dated only to within its error, and cannot be put in order with a backup from before or from another computer.",
-  "an alert about deleted history": "What was told is deleted with its account, so a restore may bring it again.",
-  "a pause that was erased":
-    "Erasing forgets what was not to be counted, and a relay that is paired again tells it all. A restore drops those calls only if its backup knows of the pause, and they have not aged out.",
-  "a deleted call that has aged out":
-    "If a relay tells of it again after an erasing, only the single call shows that a backup had left it out.",
+  "an alert about a deleted key":
+    "What was told is deleted with its key, so a restore may bring that key's incidents again.",
   "a job in a flood":
     "Once the call that started it has aged out by number, its cost stays at the last one seen, as unpriced.",
   "the call log in a flood": "It keeps only the newest calls. The totals keep them all.",

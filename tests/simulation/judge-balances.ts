@@ -30,17 +30,17 @@ const isJobAtWork = ({ shown, mayLackGrowthSince }, from, to) =>
 const shownSince = ({ shown }, balance) =>
   sum(shown.filter(({ call, to }) => call !== balance && to > (balance.to ?? balance.at)));
 
-function judgeElsewhere(life, pool, evidence, elsewhereEver) {
+function judgeElsewhere(life, account, evidence, elsewhereEver) {
   const { balances, unseen, inexact, facts, customers } = evidence;
   const [{ topUps }] = customers;
-  const elsewhere = sum(pool, ({ spent }) => spent.elsewhere);
-  const opening = balances.findLast(({ to }) => to < Date.parse(pool[0].periodStart) - DAY);
+  const { elsewhere } = account.spent;
+  const opening = balances.findLast(({ to }) => to < Date.parse(account.periodStart) - DAY);
   // The fall that a balance shows may have been held back by the overlapping calls of many before it.
   const isFirm =
     opening && isQuiet(opening, evidence) && !isJobAtWork(evidence, opening.at - opening.lagMs, opening.to);
   const since = exempt("the date of a fall", isFirm) ? opening.at - QUARTER : 0;
   const inPeriod = (spends) => sum(spends.filter(({ at }) => at >= since));
-  const doubt = pool.some(({ elsewhereInexact }) => elsewhereInexact) ? inPeriod(inexact) : 0;
+  const doubt = account.elsewhereInexact ? inPeriod(inexact) : 0;
   between(0, elsewhere, inPeriod(unseen) + doubt, "spend elsewhere");
 
   const firm = balances.filter(
@@ -97,20 +97,18 @@ function judgePrepaidLeft(life, { remaining }, evidence) {
   if (remaining) coverage.prepaid.exact++;
 }
 
-export function judgePrepaid(life, pool, evidence, elsewhereEver) {
+export function judgePrepaid(life, account, evidence, elsewhereEver) {
   const { balances } = evidence;
   const { dateErrorMs } = life.past;
   const isNearRenewal = ({ at, renewsAt, renewedAt }) =>
     [renewsAt, renewedAt].some((edge) => Math.abs(edge - at) < dateErrorMs);
   if (exempt("a clock that was wrong", balances.some(isNearRenewal))) return;
-  for (const account of pool) {
-    if (balances.length > 0) judgePrepaidLeft(life, account, evidence);
-    else assert.equal(account.remaining, null, "a balance from nowhere");
-  }
+  if (balances.length > 0) judgePrepaidLeft(life, account, evidence);
+  else assert.equal(account.remaining, null, "a balance from nowhere");
   if (soundFrom(life) > 0) return;
 
-  judgeElsewhere(life, pool, evidence, elsewhereEver);
-  for (const account of pool.filter(({ remaining }) => remaining)) {
+  judgeElsewhere(life, account, evidence, elsewhereEver);
+  if (account.remaining) {
     const { source, credits, asOf } = account.remaining;
     const isSource = ({ balance, to }) => balance === credits && Math.abs(to - Date.parse(asOf)) <= dateErrorMs;
     assert(source !== "reported" || balances.some(isSource), `no balance of ${credits} was seen at ${asOf}`);
@@ -126,7 +124,7 @@ function judgeBill({ bill, overageUsd, plan }, overage) {
   between(usd + owed - 0.005, bill.usd, bill.projected ? Infinity : usd + owed + 0.005, "the bill");
 }
 
-export function judgeAllowance(life, [account], evidence) {
+export function judgeAllowance(life, account, evidence) {
   const { balances, unseen, inexact, customers, calls, isExact, shown } = evidence;
   const [customer] = customers;
   const { remaining, spent, plan, overageUsd, allowance } = account;

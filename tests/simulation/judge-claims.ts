@@ -35,17 +35,12 @@ function mostSpentSince(life, { shown, balances, unseen, inexact }, from) {
   return sum(shown.filter(({ at }) => at >= since)) + sum(unseen) + sum(inexact);
 }
 
-function judgeToday(life, pool, evidence) {
+function judgeToday(life, { spentToday }, evidence) {
   const midnight = new Date(life.world.now).setHours(0, 0, 0, 0);
   const isSure = ({ at, call }) => at >= midnight + life.past.dateErrorMs && !(call.starts && evidence.hasJobInFlood);
   // Where a job's later polls are lost, its listed price stands.
   const most = evidence.hasJobInFlood ? Infinity : mostSpentSince(life, evidence, midnight);
-  between(
-    sum(evidence.shown.filter(isSure)),
-    sum(pool, ({ spentToday }) => spentToday),
-    most,
-    "today's spend",
-  );
+  between(sum(evidence.shown.filter(isSure)), spentToday, most, "today's spend");
 }
 
 function judgeRenewal(life, { resetsAt, runsOutAt, remaining, provider }, { customers: [customer] }) {
@@ -77,22 +72,20 @@ function judgeWarnings(life, account, evidence) {
 }
 
 /** No tick stands, and nothing "should last", where the books run out on the use that the account has just shown. */
-function judgeRoutine(life, pool, { customers: [customer], spends }) {
+function judgeRoutine(life, account, { customers: [customer], spends }) {
   const { routine, world } = life;
-  if (!routine || !keysOf(pool).includes(routine.key)) return;
+  if (!routine || !keysOf([account]).includes(routine.key)) return;
   const { from, days, credits } = routine;
   if (exempt("a routine that was cut short", sum(spends.filter(({ at }) => at > from)) < days * credits)) return;
   const renewsAt = nextRenewal(customer, world.now);
   const monthEnd = new Date(new Date(world.now).getFullYear(), new Date(world.now).getMonth() + 1).getTime();
   const lastsUntil = world.now + (customer.account.balance / credits + 1) * DAY;
-  for (const account of pool) {
-    const isPlanWrong = account.provider === "scout" && account.plan !== customer.account.terms.plan;
-    if (exempt("a plan that was not told", isPlanWrong)) continue;
-    const what = `with ${customer.account.balance} left, at ${credits} a day`;
-    if (iconOf(account) === "ok") assert(lastsUntil >= Math.min(renewsAt, world.now + 365 * DAY), `a tick ${what}`);
-    if (/^Should last[^,]*$/.test(monthOutlook(account, world.now) ?? ""))
-      assert(lastsUntil >= (account.resetsAt ? renewsAt : monthEnd), `"should last" ${what}`);
-  }
+  const isPlanWrong = account.provider === "scout" && account.plan !== customer.account.terms.plan;
+  if (exempt("a plan that was not told", isPlanWrong)) return;
+  const what = `with ${customer.account.balance} left, at ${credits} a day`;
+  if (iconOf(account) === "ok") assert(lastsUntil >= Math.min(renewsAt, world.now + 365 * DAY), `a tick ${what}`);
+  if (/^Should last[^,]*$/.test(monthOutlook(account, world.now) ?? ""))
+    assert(lastsUntil >= (account.resetsAt ? renewsAt : monthEnd), `"should last" ${what}`);
 }
 
 /** `check` stops a job only for a refusal or an empty balance of the last hour. */
@@ -108,11 +101,6 @@ export function judgeCheck(life, figures, provider) {
 }
 
 /** Each claim of a card is true by the books, and none that the books call for is missing. */
-export function judgeClaims(life, pool, evidence) {
-  judgeToday(life, pool, evidence);
-  judgeRoutine(life, pool, evidence);
-  for (const account of pool) {
-    judgeRenewal(life, account, evidence);
-    judgeWarnings(life, account, evidence);
-  }
+export function judgeClaims(life, account, evidence) {
+  for (const judge of [judgeToday, judgeRoutine, judgeRenewal, judgeWarnings]) judge(life, account, evidence);
 }

@@ -4,7 +4,7 @@ import { exempt } from "./exemptions";
 import { judgeAlerts } from "./judge-alerts";
 import { coverage, judgeAllowance, judgePrepaid } from "./judge-balances";
 import { judgeCheck, judgeClaims } from "./judge-claims";
-import { KEYS } from "./steps";
+import { judgeSharing } from "./judge-sharing";
 
 function judgeCalls(life, account) {
   const { calls, shown, isExact, hasJobInFlood } = evidenceOn(life, keysOf([account]));
@@ -37,57 +37,16 @@ function judgeBlocking(life, account) {
   if (!isRefusedSince && !isEmptySince) assert.notEqual(account.status.level, "blocked", "blocked after a paid call");
   const last = calls.toSorted((a, b) => a.to - b.to).at(-1);
   const wasJustRefused = [402, 432].includes(last?.status) && last.balance === 0 && life.world.now - last.to < 1_000;
-  if (wasJustRefused && balances.at(-1) === last && !account.sharesBalanceWith && !(paidAt > last.at - 1_000)) {
+  if (wasJustRefused && balances.at(-1) === last && !(paidAt > last.at - 1_000)) {
     assert.equal(account.status.level, "blocked", "a refusal with nothing left");
-  }
-}
-
-/** The balances of the last 30 days, in runs of one key. */
-function turnsOf(life, keys) {
-  const recent = evidenceOn(life, keys).balances.filter(({ at }) => life.world.now - at < 30 * DAY);
-  return recent.filter((each, index) => each.key !== recent[index - 1]?.key);
-}
-
-function judgeGrouping(life, pools) {
-  const poolOf = (key) => pools.find((pool) => keysOf(pool).includes(key));
-  const [first, second, stranger] = KEYS.webscrape;
-  const { balances, unseen, inexact, customers, costOf } = evidenceOn(life, [first, second]);
-  const isRecent = ({ at }) => life.world.now - at < 37 * DAY;
-  const mayMislead = customers[0].topUps.some(isRecent) && [...unseen, ...inexact].some(isRecent);
-  const turns = turnsOf(life, [first, second]).slice(-4);
-  const isPlain =
-    turns.length === 4 &&
-    turns.every((each) => costOf(each) > 0) &&
-    !customers[0].topUps.some(({ at }) => at > turns[0].at);
-  if (!exempt("keys that have not taken turns", !isPlain || mayMislead || life.past.wrongMerges.has("webscrape"))) {
-    const figures = (list) => list.map(({ balance }) => balance);
-    const [ours, theirs] = [figures(balances), figures(evidenceOn(life, [stranger]).balances)];
-    if (!exempt("balances that cross", Math.min(...ours) <= Math.max(...theirs) + 50)) {
-      assert.equal(poolOf(first), poolOf(second), "keys that took turns on one balance are counted apart");
-    }
-  }
-
-  for (const [provider, [ours, alsoOurs, theirs]] of Object.entries(KEYS)) {
-    for (const key of [ours, alsoOurs].filter((each) => poolOf(each) && poolOf(each) === poolOf(theirs))) {
-      const [high, low] = [[ours, alsoOurs], [theirs]].map((keys) =>
-        evidenceOn(life, keys).balances.map(({ balance }) => balance),
-      );
-      if (provider !== "scout" && exempt("balances that cross", Math.min(...high) <= 2 * Math.max(...low) + 50))
-        continue;
-      const areFlat = life.world.customers.every((each) => each.provider !== provider || each.topUps.length === 0);
-      const haveDiffered = provider !== "scout" && areFlat && turnsOf(life, [key, theirs]).length >= 4;
-      assert(
-        exempt("a wrong merge", life.past.wrongMerges.has(provider) && !haveDiffered),
-        `${key} and ${theirs} count as one`,
-      );
-    }
   }
 }
 
 function judgeViews(life, account, views) {
   const total = totalOf(account.spent);
   const { chart, breakdowns, csv, log } = views.of(account);
-  for (const [view, credits] of Object.entries({ chart, ...breakdowns, csv: totalOf(csv.period) })) {
+  const inCsv = totalOf(csv.period) + csv.period.maybe_shared;
+  for (const [view, credits] of Object.entries({ chart, ...breakdowns, csv: inCsv })) {
     between(total, credits, total, `the ${view}'s total beside the card's`);
   }
   assert.equal(csv.period.calls, account.calls, "the CSV's calls beside the card's");
@@ -126,8 +85,6 @@ export async function judge(life, seed) {
     judgeBlocking(life, account);
     judgeViews(life, account, views);
   }
-  const holders = accounts.filter(({ sharesBalanceWith }) => !sharesBalanceWith);
-  const pools = holders.map((holder) => [holder, ...accounts.filter((each) => each.sharesBalanceWith === holder.id)]);
   for (const { provider, remaining } of accounts) {
     if (remaining) coverage[provider === "scout" ? "scout" : "prepaid"].figures++;
   }
@@ -135,19 +92,21 @@ export async function judge(life, seed) {
   const isInOrder = !exempt("a clock that was wrong", life.past.mixedClocks) && !mayLackCalls;
   if (isInOrder) {
     for (const provider of figures.providers) judgeCheck(life, figures, provider);
-    judgeGrouping(life, pools);
+    judgeSharing(life, accounts, views);
   }
-  for (const pool of pools) {
-    const evidence = evidenceOn(life, keysOf(pool));
-    if (exempt("keys of two customers on one card", evidence.customers.length > 1)) continue;
-    if (isInOrder) judgeClaims(life, pool, evidence);
-    const elsewhereEver = sum(pool, (account) => views.of(account).csv.ever.elsewhere);
-    if (pool[0].provider === "scout") judgeAllowance(life, pool, evidence);
-    else judgePrepaid(life, pool, evidence, elsewhereEver);
+  for (const account of accounts) {
+    const evidence = evidenceOn(life, keysOf([account]));
+    const isOfTwo = evidence.customers.length > 1;
+    assert(!isOfTwo || life.past.wrongMerges.has(account.provider), "two customers' keys are on one card");
+    if (exempt("a wrong merge", isOfTwo)) continue;
+    if (isInOrder) judgeClaims(life, account, evidence);
+    const { ever } = views.of(account).csv;
+    if (account.provider === "scout") judgeAllowance(life, account, evidence);
+    else judgePrepaid(life, account, evidence, ever.elsewhere + ever.maybe_shared);
   }
 
   life.guard.judge();
-  judgeAlerts(life, pools);
+  judgeAlerts(life, accounts);
   const told = host.alerts.length;
   assert.deepEqual([await host.reports(), host.alerts.length], [all, told], "a second report");
   assert.deepEqual(await host.rebuiltReports(), all, "a rebuild from the stored facts");

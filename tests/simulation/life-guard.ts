@@ -42,6 +42,11 @@ export class LifeGuard {
     this.#guard.isPacing = this.#isPacing = isPacing;
   }
 
+  /** As a paired browser sends them. */
+  takeBudgets(budgets) {
+    this.#settings.budgets = { browser: budgets };
+  }
+
   /** Asks for all at once, and has `send` send those that are let go together, until each has its answer. */
   async pass(asked, send, wait) {
     const ready = [];
@@ -49,6 +54,7 @@ export class LifeGuard {
     for (const each of asked) {
       const answer = (refusal) => {
         waiting--;
+        each.fact.refusal = refusal;
         if (refusal) this.#judgeRefusal(each.call, refusal);
         else ready.push(each);
       };
@@ -86,6 +92,8 @@ export class LifeGuard {
   /** A cap that refused too much would keep its bound, and be of no use. */
   #judgeRefusal({ listPrice }, { reason, cap, bound: price = 1, isFull }) {
     assert(reason === "cap" && listPrice !== "free", `a call at ${listPrice} was refused for ${reason}`);
+    // The step that sets a budget judges it, since that also counts what pages spend.
+    if (cap.per === "budget") return;
     const sent = this.#sentUnder(cap);
     if (sent.some(({ fact }) => fact.isLost || fact.starts?.endings.length === 0)) return;
     const billed = sum(sent, this.#costOf) + this.#billedToEarlierJobs(cap);

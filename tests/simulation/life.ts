@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
+import { budgetsToTell } from "../../src/background/shared-budgets";
 import { ID_WAIT_MS } from "../../src/engine/changes/addresses";
 import { withNoReply } from "../../src/engine/records/outcome";
 import { bodied, Host, headed, keyId, providerById, sentAs } from "../unit/support/host";
+import { keysOf, sum } from "./evidence";
 import { exempt } from "./exemptions";
 import { LifeGuard } from "./life-guard";
 import { balanceIn, batchOf, COSTING, hasEnded, JOBS, LAG_MS, PAID, USAGE } from "./routes";
@@ -47,19 +49,17 @@ export class Life {
     partialCopies: false,
     wereFewKept: false,
     erasedAt: 0,
-    /** From when on the profile that was erased last had known what was not to be counted. */
-    pausesKnownFrom: 0,
+    /** By key id: how many alerts there had been when it was last deleted. */
+    alertsBeforeDeletion: new Map(),
     restoredAt: 0,
     /** When a plan was last chosen, or accounts with plans were joined or parted. */
     planToldAt: 0,
   };
   /** By key: how many alerts there had been when it was last fine, and the keys that it has been shown with. */
   fineAfter = new Map();
-  everPooled = new Map();
+  everJoined = new Map();
   #count = 0;
   #everDelivered = 0;
-  /** The journal's number for each call that the main computer has from the relay, and not from a backup. */
-  #numbers = new Map();
 
   static async begin() {
     const life = new Life();
@@ -74,7 +74,7 @@ export class Life {
     const key = step.key && this.#current(step.key);
     await this.#steps[step.kind]({ ...step, key }, key && this.world.customerOf(key));
     if (
-      ["plan", "wrong plan", "merge", "undo merge"].includes(step.kind) &&
+      ["plan", "wrong plan", "merge", "answer", "undo merge"].includes(step.kind) &&
       this.world.customerOf(key).provider === "scout"
     )
       this.past.planToldAt = this.world.now;
@@ -105,11 +105,10 @@ export class Life {
     this.other.now = this.world.now;
   }
 
-  /** Asks for the requests together. A call that the guard refused gets no `to`. */
-  async #exchange(key, by, routes, { job = undefined, isLost = false } = {}) {
+  #ask(key, by, routes, { job = undefined, isLost = false } = {}) {
     const customer = this.world.customerOf(key);
     const isRead = by !== "worker" && !isLost;
-    const asked = routes.map(([path, body]) => {
+    return routes.map(([path, body]) => {
       const request = customer.account.request(path, body, key);
       const call = sentAs(request, 0, by === "script" ? "nightly" : "shop.test");
       return {
@@ -118,6 +117,11 @@ export class Life {
         fact: { kind: "call", id: call.id, key, customer, by, job, isLost, isRead, listPrice: call.listPrice },
       };
     });
+  }
+
+  /** Asks for the requests together. A call that the guard refused gets no `to`. */
+  async #exchange(key, by, routes, how?) {
+    const asked = this.#ask(key, by, routes, how);
     const send = (open) => this.#send(open, open[0].fact);
     await (by === "script" ? this.guard.pass(asked, send, (ms) => this.#wait(ms)) : send(asked));
     return asked.map(({ fact }) => fact);
@@ -214,6 +218,10 @@ export class Life {
     const account = await this.accountOf(key);
     if (!account) return;
     const balance = Math.round(customer.account.balance * slipBy);
+    const [last] = account.typedBalances;
+    const isReplaced = (fact) => fact.id === last?.id && this.host.now - Date.parse(last.at) < 5 * MINUTE;
+    for (const fact of [...this.known].filter((each) => each.kind === "typed" && isReplaced(each)))
+      this.removed.add(fact);
     await this.host.send({ type: "set-balance", account: account.id, credits: balance });
     const { id } = (await this.accountOf(key)).typedBalances[0];
     const owner = customer.keys.find((each) => keyId({ provider: customer.provider, key: each }) === account.id);
@@ -237,30 +245,14 @@ export class Life {
     this.#wait(5);
   }
 
-  /** With `isRestoreNext`, the relay also tells of the calls that only the backup knows were not to be counted. */
-  async #deliver({ twice = false, newestFirst = false, isRestoreNext = false } = {}) {
-    const isKeptSingly = ({ at }) => !this.past.wereFewKept && this.world.now - at < 29 * DAY;
-    const willBeDropped = (fact) => isRestoreNext && fact.at > this.past.pausesKnownFrom && isKeptSingly(fact);
-    const isLeftOut = ({ fact }) =>
-      exempt("a pause that was erased", fact.isUnwatched && fact.at < this.past.erasedAt && !willBeDropped(fact));
+  /** Erasing forgets what was not to be counted, so a relay that is paired again tells it all. */
+  async #deliver({ twice = false, newestFirst = false } = {}) {
     if (newestFirst) this.journal.push(...this.journal.splice(this.#everDelivered).reverse());
-    // A page ends before each entry that is left out, so that the others keep their numbers.
-    const pages = [{ cursor: this.delivered, calls: [] }];
-    for (const entry of this.journal.slice(this.delivered)) {
-      const page = pages.at(-1);
-      if (isLeftOut(entry)) {
-        pages.push({ cursor: page.cursor + 1, calls: [] });
-        continue;
-      }
-      page.cursor++;
-      page.calls.push(entry.call);
-      if (entry.fact.isUnwatched || this.known.has(entry.fact)) continue;
-      this.known.add(entry.fact);
-      this.#numbers.set(entry.fact, page.cursor);
-    }
-    const providers = [ACME_DEFINITION, "firecrawl"];
-    for (const page of twice ? [...pages, ...pages] : pages)
-      await this.host.takeJournal({ journal: "journal", ...page, providers });
+    const entries = this.journal.slice(this.delivered);
+    for (const { fact } of entries) if (!fact.isUnwatched || fact.at < this.past.erasedAt) this.known.add(fact);
+    const page = { cursor: this.journal.length, calls: entries.map(({ call }) => call) };
+    for (const each of twice ? [page, page] : [page])
+      await this.host.takeJournal({ journal: "journal", ...each, providers: [ACME_DEFINITION, "firecrawl"] });
     this.#everDelivered = this.journal.length;
     this.delivered = this.journal.length;
   }
@@ -269,42 +261,49 @@ export class Life {
     for (const fact of [...this.known].filter(isLost)) {
       this.known.delete(fact);
       this.removed.delete(fact);
-      this.#numbers.delete(fact);
       this.past.losses.add(fact.customer);
+      const id = keyId({ provider: fact.customer.provider, key: fact.key });
+      this.past.alertsBeforeDeletion.set(id, this.host.alerts.length);
     }
   }
 
   async #erase() {
     await this.host.send({ type: "erase" });
-    [this.delivered, this.past.pausesKnownFrom, this.past.erasedAt] = [0, this.past.erasedAt, this.world.now];
+    [this.delivered, this.past.erasedAt] = [0, this.world.now];
     this.#forget(() => true);
   }
 
-  /** A backup from before the erasing takes away again what its profile had been told by the relay, and had deleted. */
-  async #forgetDeleted({ facts, delivered, savedAt }) {
-    const deleted = new Set();
-    for (const [fact, number] of savedAt <= this.past.erasedAt ? this.#numbers : []) {
-      if (number > delivered || facts.has(fact)) continue;
-      if (!exempt("a deleted call that has aged out", !(await this.host.engine.call(fact.id)))) deleted.add(fact);
-    }
-    this.#forget((fact) => deleted.has(fact));
-  }
-
-  async #restore({ text, facts, removed, delivered, savedAt }) {
-    await this.#forgetDeleted({ facts, delivered, savedAt });
+  async #restore({ text, facts, removed, delivered }, withSettings?) {
     this.past.mixedClocks ||= this.past.dateErrorMs > 0;
     const dayOf = ({ key, by, at }) => `${key} ${by === "worker" ? "page" : by} ${Math.floor(at / DAY)}`;
     const isAged = ({ at }) => this.past.wereFewKept || this.world.now - at > 29 * DAY;
     const onlyHere = new Set([...this.known].filter((fact) => !facts.has(fact) && isAged(fact)).map(dayOf));
     this.past.partialCopies ||= [...facts].some((fact) => !this.known.has(fact) && onlyHere.has(dayOf(fact)));
-    await this.host.restore(text);
+    await this.host.restore(text, withSettings);
     this.past.restoredAt = this.world.now;
-    for (const fact of facts) {
-      this.known.add(fact);
-      this.#numbers.delete(fact);
-    }
+    for (const fact of facts) this.known.add(fact);
     for (const fact of removed) this.removed.add(fact);
     this.delivered = Math.max(this.delivered, delivered);
+  }
+
+  async #merge(account, into) {
+    const { error } = await this.host.attempt({ type: "merge", account: account.id, into: into.id });
+    const customers = new Set(keysOf([account, into]).map(this.world.customerOf));
+    if (!error && customers.size > 1) this.past.wrongMerges.add(account.provider);
+    return error;
+  }
+
+  /** A page begins calls with no wait for their replies, for as long as its site is not blocked. Gives how many it began. */
+  async #loopInPage(key, most) {
+    const customer = this.world.customerOf(key);
+    const open = [];
+    while (open.length < most && !(await this.accountOf(key)).stoppedSites.includes("shop.test")) {
+      const [asked] = this.#ask(key, "page", this.#paidRoutes(customer.provider, 1, 0));
+      await this.host.record(Object.assign(asked.call, { startedAt: this.host.now }));
+      open.push(asked);
+    }
+    if (open.length > 0) await this.#send(open, open[0].fact);
+    return open.map(({ fact }) => fact);
   }
 
   /** Typed balances that the main computer knows to have been removed. */
@@ -450,9 +449,54 @@ export class Life {
       const intoKey = this.#current(KEYS[customer.provider][other]);
       const [account, into] = [await this.accountOf(key), await this.accountOf(intoKey)];
       if (!account || !into || account.id === into.id) return;
-      const { error } = await this.host.attempt({ type: "merge", account: account.id, into: into.id });
-      const hints = [...account.keyHints, ...into.keyHints].join();
-      if (!error && /a\d/.test(hints) && /b\d/.test(hints)) this.past.wrongMerges.add(customer.provider);
+      await this.#merge(account, into);
+    },
+    /** The user answers the account's question truly. */
+    answer: async ({ key }, customer) => {
+      const account = await this.accountOf(key);
+      const other = (await this.host.reports()).find(({ id }) => id === account?.mayShareWith[0]);
+      if (other?.kind !== "key") return;
+      if (keysOf([other]).some((each) => customer.keys.includes(each)))
+        assert.equal(await this.#merge(account, other), undefined);
+      else await this.host.send({ type: "keep-apart", account: account.id, other: other.id });
+      assert(!(await this.accountOf(key)).mayShareWith.includes(other.id), "an answered question is asked again");
+    },
+    /** A script that nothing watches takes turns between two customers' keys, as key rotation does. */
+    "drain evenly": async ({ credits, count }, { provider }) => {
+      const keys = [KEYS[provider][0], KEYS[provider][3]].map(this.#current);
+      for (let turn = 0; turn < 2 * count; turn++) {
+        this.world.spendUnseen(this.world.customerOf(keys[turn % 2]), credits);
+        this.#wait(MINUTE);
+        await this.#paidCalls(keys[turn % 2], "page", 1);
+      }
+    },
+    /** A page loops under a budget with this much room. Then scripts do, that day or with the browser closed the next. */
+    budget: async ({ key, credits, ofPages, isNextDay }, customer) => {
+      this.#waitFor("midnight", customer, MINUTE);
+      await this.#paidCalls(key, "page", 1);
+      await this.#deliver();
+      const { id, spentToday } = await this.accountOf(key);
+      const dailyBudget = spentToday + credits;
+      await this.host.send({ type: "update-account", account: id, dailyBudget, stopAtBudget: true });
+      const listed = (facts) => sum(facts, ({ listPrice }) => listPrice);
+      const begun = await this.#loopInPage(key, ofPages);
+      assert(listed(begun.slice(1)) < credits, `a page began calls for ${listed(begun)} with room for ${credits}`);
+
+      const card = await this.accountOf(key);
+      this.guard.takeBudgets(await budgetsToTell(this.host.engine, "journal", this.host.now));
+      const dayBefore = this.world.now;
+      if (isNextDay) this.#waitFor("midnight", customer, MINUTE);
+      const room = Math.max(0, dailyBudget - (this.world.now > dayBefore ? 0 : card.spentToday));
+      const ofScripts = await this.#paidCalls(key, "script", 8);
+      const billed = sum(customer.spends.filter(({ fact }) => ofScripts.includes(fact)));
+      assert(billed <= room, `scripts were billed ${billed} with room for ${room}`);
+      const refused = ofScripts.find(({ refusal }) => refusal?.cap.per === "budget");
+      // The hold of a job from before midnight is charged to the new day.
+      const mayHoldJob = this.journal.some(({ fact }) => fact.starts && this.world.now - fact.at < 3 * DAY);
+      if (refused && !mayHoldJob)
+        assert(billed + refused.listPrice > room, `a script was refused with ${billed} of ${room} billed`);
+      this.guard.takeBudgets([]);
+      await this.host.send({ type: "update-account", account: id, dailyBudget: null, stopAtBudget: false });
     },
     "undo merge": async ({ key }) => {
       const account = await this.accountOf(key);
@@ -502,7 +546,6 @@ export class Life {
         text: await this.host.backup(),
         facts: new Set(known),
         removed: new Set(removed),
-        savedAt: this.world.now,
         delivered,
       });
     },
@@ -531,11 +574,11 @@ export class Life {
       };
       const before = await setUp();
       await this.#steps.backup();
-      for (const [place, act] of order.entries()) {
+      for (const act of order) {
         this.#wait(MINUTE);
         if (act === "erase") await this.#erase();
-        if (act === "pair") await this.#deliver({ isRestoreNext: place === 1 && order[0] === "erase" });
-        if (act === "restore") await this.#restore(this.backups.at(-1));
+        if (act === "pair") await this.#deliver();
+        if (act === "restore") await this.#restore(this.backups.at(-1), true);
         await this.host.tidy();
       }
       if (order.indexOf("restore") < order.indexOf("erase")) await addProviders(this.host);

@@ -3,7 +3,7 @@ import { judge } from "./judge";
 import { live, stepsOf } from "./play-lives";
 
 const HOUR = 3_600_000;
-const [SCOUT, FIRECRAWL] = ["sk_life_sa1", "fc-life_fa1"];
+const [SCOUT, WEBSCRAPE, FIRECRAWL] = ["sk_life_sa1", "wsg_live_wa1", "fc-life_fa1"];
 const BY_SCRIPT = { kind: "calls", key: SCOUT, by: "script", count: 4, size: 0 };
 
 /** Seeded lives meet these too, but the first few need not. */
@@ -27,6 +27,19 @@ test.each(
       { kind: "guard", key: FIRECRAWL, per: "month", credits: 9, isPacing: false },
       { kind: "job", key: FIRECRAWL, by: "script", polls: 2, across: "month's end" },
       { ...BY_SCRIPT, key: FIRECRAWL },
+    ],
+    "a page's calls in flight at a budget, and scripts after it": [
+      { kind: "budget", key: SCOUT, credits: 3, ofPages: 10, isNextDay: false },
+      { kind: "budget", key: SCOUT, credits: 6, ofPages: 2, isNextDay: false },
+    ],
+    "scripts on the day after a page has spent a budget": [
+      { kind: "budget", key: SCOUT, credits: 4, ofPages: 10, isNextDay: true },
+    ],
+    "two alike balances that are drained evenly, until one runs low": [
+      { kind: "drain evenly", key: WEBSCRAPE, credits: 40, count: 3 },
+      { kind: "drain", key: WEBSCRAPE, leaving: 4 },
+      { kind: "calls", key: WEBSCRAPE, by: "page", count: 1, size: 0 },
+      { kind: "answer", key: WEBSCRAPE },
     ],
     "a monthly cap on either side of the local month's end": [
       { kind: "guard", key: SCOUT, per: "month", credits: 5, isPacing: false },

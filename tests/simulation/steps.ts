@@ -2,13 +2,16 @@ import fc from "fast-check";
 
 const [SECOND, MINUTE, HOUR, DAY] = [1_000, 60_000, 3_600_000, 86_400_000];
 
-/** Each provider has two customers. The first has two keys on its balance, and the second has one. */
+/**
+ * Each provider has three customers. The first has two keys on its balance. The second has far less, and the third begins
+ * with just as much as the first.
+ */
 export const KEYS = {
-  scout: ["sk_life_sa1", "sk_life_sa2", "sk_life_sb3"],
-  webscrape: ["wsg_live_wa1", "wsg_live_wa2", "wsg_live_wb3"],
-  serpex: ["sk_life_xa1", "sk_life_xa2", "sk_life_xb3"],
-  acme: ["life_key_ca1", "life_key_ca2", "life_key_cb3"],
-  firecrawl: ["fc-life_fa1", "fc-life_fa2", "fc-life_fb3"],
+  scout: ["sk_life_sa1", "sk_life_sa2", "sk_life_sb3", "sk_life_sd0"],
+  webscrape: ["wsg_live_wa1", "wsg_live_wa2", "wsg_live_wb3", "wsg_live_wd0"],
+  serpex: ["sk_life_xa1", "sk_life_xa2", "sk_life_xb3", "sk_life_xd0"],
+  acme: ["life_key_ca1", "life_key_ca2", "life_key_cb3", "life_key_cd0"],
+  firecrawl: ["fc-life_fa1", "fc-life_fa2", "fc-life_fb3", "fc-life_fd0"],
 };
 
 /** The key that takes a key's place when it is rotated. */
@@ -68,7 +71,10 @@ function stepsFor(main) {
     [6, step("balance", { key, slipBy: oneOf(1, 1, 1, 10, 0.1) })],
     [1, step("remove slips")],
     [2, step("plan", { key, plan: oneOf("free", "builder", "scale") })],
-    [2, step("merge", { key, other: fc.nat(2) })],
+    [1, step("merge", { key, other: fc.nat(3) })],
+    [3, step("answer", { key })],
+    [1, step("drain evenly", { key, credits: upTo(60), count: upTo(3) })],
+    [2, step("budget", { key, credits: upTo(12), ofPages: fc.nat(14), isNextDay: fc.boolean() })],
     [1, step("undo merge", { key })],
     [3, step("guard", { key, per: oneOf("day", "month"), credits: cap, isPacing: fc.boolean() })],
     [1, step("kill relay")],

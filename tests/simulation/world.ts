@@ -26,10 +26,10 @@ export class World {
   customers = [];
 
   constructor(public now: number) {
-    for (const [provider, [first, second, third]] of Object.entries(KEYS)) {
+    for (const [provider, [first, second, small, alike]] of Object.entries(KEYS)) {
       const api = new SimulatedApi(provider, () => this.now);
-      for (const [index, keys] of [[first, second], [third]].entries()) {
-        const account = api.createAccount({ key: keys[0], ...TERMS, ...OPENING[provider][index] });
+      for (const [index, keys] of [[first, second], [small], [alike]].entries()) {
+        const account = api.createAccount({ key: keys[0], ...TERMS, ...OPENING[provider][index % 2] });
         for (const key of keys.flatMap((each) => [each, rotated(each)])) account.addKey(key);
         /** `spends` are `{ at, credits, fact }`, with no fact for spend that nothing watched. */
         this.customers.push({
