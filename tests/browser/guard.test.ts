@@ -1,4 +1,6 @@
 import { afterEach, expect, test } from "vitest";
+import { atOnce, send } from "../relay/calls";
+import { startRedis } from "../relay/redis";
 import { cleanUp, startRelay } from "../relay/relay-process";
 import { APIS, call, callInTurn, inEachBrowser, screenshot } from "./support";
 import { expectAccount, times } from "./support/capture";
@@ -74,6 +76,40 @@ inEachBrowser("stopping at the budget", (world) => {
     expect(await isLetThrough(page)).toBe(false);
     await update(id, { stopAtBudget: false });
     await expect.poll(() => isLetThrough(page)).toBe(true);
+  });
+
+  test("a teammate's spend counts once toward a paired budget", async () => {
+    const { url } = await startRedis();
+    const [ours, theirs] = [
+      await startRelay(world.sandbox.origins, { args: ["--team", url] }),
+      await startRelay(world.sandbox.origins, { args: ["--team", url] }),
+    ];
+    const account = world.sandbox.serpex.createAccount();
+    await world.extension.send({ type: "pair", link: ours.link });
+    await send(ours, account, account.request());
+    await expectAccount(world, account, { spentToday: 1 });
+    await update((await world.extension.accountOf(account)).id, { dailyBudget: 50, stopAtBudget: true });
+    expect(await atOnce(theirs, account, 29)).toEqual({ 200: 29 });
+    await expectAccount(world, account, { spentToday: 30 });
+    await world.extension.send({ type: "refresh" });
+    expect([await atOnce(ours, account, 25), account.books.spent]).toEqual([{ 200: 20, 402: 5 }, 50]);
+  });
+
+  test("the badge and the notification of a relay's cap name the provider, and no account", async () => {
+    const { account: ofPage } = await budgeted();
+    const relay = await startRelay(world.sandbox.origins, { args: ["--cap", "serpex=1/day"] });
+    const ofScript = world.sandbox.serpex.createAccount();
+    await world.extension.forgetNotifications();
+    await world.extension.send({ type: "pair", link: relay.link });
+    await atOnce(relay, ofScript, 2);
+    await expectAccount(world, ofScript, { status: { kind: "stopped" } });
+    await expectAccount(world, ofPage, { status: { kind: "ok" } });
+    await expect
+      .poll(() => world.extension.badge())
+      .toMatchObject({ text: "cap", title: expect.stringMatching(/^Serpex: /) });
+    await expect
+      .poll(() => world.extension.notifications())
+      .toMatchObject([{ id: expect.stringMatching(/#\/overview$/) }]);
   });
 
   test("pages and a paired relay share the budget, which the relay keeps through a restart", async () => {

@@ -12,9 +12,9 @@ inEachBrowser("after a backup and an erasing", (world) => {
   afterEach(cleanUp);
 
   test.each([
-    ["pair", "restore"],
-    ["restore", "pair"],
-  ])("%s and then %s watches a described API again, and counts no call of a pause", async (...order) => {
+    ["pair", "restore", { calls: 3, spent: { reported: 6, elsewhere: 0 } }],
+    ["restore", "pair", { calls: 2, spent: { reported: 4, elsewhere: 2 } }],
+  ])("%s and then %s watches a described API again, and counts each credit once", async (first, second, figures) => {
     const { extension, sandbox } = world;
     const file = join(temporaryFolder(), "acme.json");
     writeFileSync(file, JSON.stringify(ACME_DEFINITION));
@@ -38,11 +38,11 @@ inEachBrowser("after a backup and an erasing", (world) => {
     const { text } = await extension.send({ type: "export", format: "backup" });
 
     await extension.send({ type: "erase" });
-    for (const act of order) await (act === "pair" ? pair() : extension.send({ type: "restore", text }));
+    for (const act of [first, second])
+      await (act === "pair" ? pair() : extension.send({ type: "restore", text, settings: true }));
     await call(await openLocalPage(world), account.request());
     await expectAccount(world, account, {
-      calls: 2,
-      spent: { reported: 4, elsewhere: 2 },
+      ...figures,
       remaining: { credits: account.balance },
     });
     expect((await extension.report()).providers.at(-1)).toMatchObject({ isOff: false, addresses: [ADDRESS] });

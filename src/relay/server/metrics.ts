@@ -2,8 +2,9 @@ import { Counter, Gauge, Registry } from "prom-client";
 import { totalOf } from "../../engine/derive/totals";
 import { firstRecentDay } from "../../engine/records/context";
 import type { Day } from "../../engine/records/day";
+import type { AccountReport } from "../../engine/report/report";
 import { CAUSES } from "../../providers/provider";
-import { roundCredits } from "../../utilities/lists";
+import { byId, roundCredits } from "../../utilities/lists";
 import { localDayStart, SECOND_MS, utcMonthStart } from "../../utilities/time";
 import type { Guarded } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
@@ -12,6 +13,13 @@ import type { RelayFigures } from "../figures/relay-figures";
 const ACCOUNT_LABEL_LENGTH = 12;
 
 const accountLabel = (keyIds: string[]) => keyIds.toSorted()[0]?.split(":")[1]?.slice(0, ACCOUNT_LABEL_LENGTH) ?? "";
+
+/** Only that one is given, so that a sum counts no credit twice, and an alert on a low balance misses none. */
+function isLowestOfSharers(account: AccountReport, accounts: readonly AccountReport[]): boolean {
+  const sharers = accounts.filter(({ id, remaining }) => remaining && account.mayShareWith.includes(id));
+  const leftIn = ({ remaining }: AccountReport) => remaining?.credits ?? 0;
+  return sharers.every((other) => (leftIn(account) - leftIn(other) || byId(account, other)) < 0);
+}
 
 /** The engine's figures for Prometheus. Counters begin at 0 with the relay, and rise by what each day's totals have gained. */
 export async function createMetrics(figures: RelayFigures, guarded: readonly Guarded[]) {
@@ -32,11 +40,7 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
   );
   const isBound = new Gauge(named("balance_is_upper_bound", "1 if unseen spend would lower the balance.", "account"));
   const mayBeShared = new Gauge(
-    named(
-      "balance_may_be_shared",
-      "1 if another account may show the same credits, so that they must not be added up.",
-      "account",
-    ),
+    named("balance_may_be_shared", "1 if it stands for other accounts too, which may share its balance.", "account"),
   );
 
   const capLimit = new Gauge(named("cap_limit_credits", "A cap, or a paired browser's budget.", "per", "account"));
@@ -96,7 +100,7 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
       const days = ownDays.filter(({ keyId }) => keys.some(({ id }) => id === keyId));
       const periodStart = period === "month" ? utcMonthStart(Date.now()) : localDayStart(Date.now(), -29);
       unpriced.inc({ provider }, totalOf(days, [], periodStart).unpriced);
-      if (!remaining) continue;
+      if (!remaining || !isLowestOfSharers(account, accounts)) continue;
       const labels = { provider, account: accountLabel(keys.map(({ id }) => id)) };
       balance.set(labels, remaining.credits);
       seenAt.set(labels, Date.parse(remaining.asOf) / SECOND_MS);
