@@ -18,17 +18,17 @@ test.each([true, false])(
   "replies of 3021, 3022, 3020, 3018 and 3019 after a top-up leave 3,018 (reports between: %s)",
   async (between) => {
     const before = [
-      [0, 30, 26],
-      [5, 35, 25],
-      [10, 40, 24],
-      [31, 60, 23],
+      [0, 59, 25],
+      [0, 71, 26],
+      [0, 99, 24],
+      [60, 139, 23],
     ];
     const after = [
-      [41, 70, 3_021],
-      [36, 75, 3_022],
-      [61, 90, 3_020],
-      [76, 100, 3_018],
-      [71, 105, 3_019],
+      [72, 165, 3_021],
+      [100, 186, 3_022],
+      [140, 226, 3_020],
+      [187, 255, 3_018],
+      [166, 285, 3_019],
     ];
     const { remaining, spent } = await afterReplies([...before, ...after], between);
     expect([remaining.credits, spent.elsewhere]).toEqual([3_018, 0]);
