@@ -15,10 +15,10 @@ const UNLISTED = {
 };
 const JOB_PATH = "(?:crawl|batch/scrape|extract|agent|deep-research|llmstxt)";
 const FREE_ROUTES = [
-  /^GET \/(team\/.+|concurrency-check|crawl\/active|parse\/formats|browser|agent|agent\/threads\/.+)$/,
+  /^GET \/(team\/.+|concurrency-check|crawl\/active|parse\/formats|browser|interact|agent|agent\/threads\/.+)$/,
   new RegExp(`^(GET|DELETE) /${JOB_PATH}/[^/]+/.+$`),
   /^POST (\/search\/[^/]+)?\/feedback$/,
-  /^POST \/browser\/[^/]+\/execute$/,
+  /^POST \/(browser|interact)\/[^/]+\/execute$/,
   /^\w+ \/monitor(\/[^/]+(\/checks.*)?)?$/,
 ];
 
@@ -37,8 +37,10 @@ function serve(account: SimulatedAccount) {
   const page = (creditsUsed: number) => ({ markdown: contentFor(account), metadata: { statusCode: 200, creditsUsed } });
 
   function pageCostOf(options: unknown): number {
-    const formats = [Object(options).formats ?? []].flat().map((format) => Object(format).type ?? format);
-    return (formats.includes("json") ? 5 : 1) * terms.priceFactor;
+    const { formats = [], lockdown, url } = Object(options);
+    const isJson = [formats].flat().some((format) => (Object(format).type ?? format) === "json");
+    const isAtX = /^https:\/\/(x|twitter)\.com\//.test(url);
+    return (1 + (isJson ? 4 : 0) + (lockdown ? 4 : 0) + (isAtX ? 29 : 0)) * terms.priceFactor;
   }
 
   function sell(credits: number, json: object): Reply {
@@ -96,7 +98,7 @@ function serve(account: SimulatedAccount) {
     const [, scrapeId] = /^POST \/scrape\/([^/]+)\/interact$/.exec(route) ?? [];
     if (scrapeId) return openSession(scrapeId, { stdout: "" });
     const id = randomUUID();
-    return route === "POST /browser" ? openSession(id, { id }) : refuse(404, "Not found");
+    return /^POST \/(browser|interact)$/.test(route) ? openSession(id, { id }) : refuse(404, "Not found");
   }
 
   async function paid(route: string, options: ApiCall["options"]): Promise<Reply> {
@@ -118,7 +120,7 @@ function serve(account: SimulatedAccount) {
     if (FREE_ROUTES.some((free) => free.test(route))) return succeed({ data: { formats: [] } });
     const [, method, jobId] = new RegExp(`^(GET|DELETE) /${JOB_PATH}/([^/]+)$`).exec(route) ?? [];
     if (jobId) return jobs.follow(jobId, method === "DELETE") ?? refuse(404, "Job not found");
-    const [, sessionId] = /^DELETE \/(?:browser|scrape)\/([^/]+)/.exec(route) ?? [];
+    const [, sessionId] = /^DELETE \/(?:browser|interact|scrape)\/([^/]+)/.exec(route) ?? [];
     return sessionId ? closeSession(sessionId) : paid(route, call.options);
   };
 }

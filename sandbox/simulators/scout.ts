@@ -22,7 +22,9 @@ const refuse = (status: number, detail: unknown): Reply => ({ status, json: { de
 
 function priceOf({ route, options }: ApiCall, rows: number): number | undefined {
   if (route === "POST /search") return listOf(options.queries).length;
-  if (route === "POST /extract" || route === "GET /extract") return 2 * listOf(options.urls).length;
+  if (route === "POST /extract" || route === "GET /extract") {
+    return (options.objective ? 3 : 2) * listOf(options.urls).length;
+  }
   if (route === "POST /chat/completions") return options.web_search === false || options.tools === false ? 1 : 2;
   if (route === "POST /findall" || route === "POST /lists") return 2 * rows;
   return UNLISTED_ROUTE.test(route) ? UNLISTED_CREDITS : undefined;

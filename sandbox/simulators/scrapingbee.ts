@@ -17,10 +17,12 @@ const AUTO_PRICES = [1, 5, 10, 25, 75];
 
 const refuse = (status: number, message: string): Reply => ({ status, json: { message } });
 
-function priceOf({ render_js = true, premium_proxy, stealth_proxy, mode, max_cost = 75 }: ApiCall["options"]): number {
+function priceOf(options: ApiCall["options"]): number {
+  const { render_js = true, premium_proxy, stealth_proxy, custom_google, mode, max_cost = 75 } = options;
   // Every target here needs the dearest way that is allowed.
   if (mode === "auto") return AUTO_PRICES.findLast((price) => price <= Number(max_cost)) ?? 1;
   if (isTrue(stealth_proxy)) return 75;
+  if (isTrue(custom_google)) return 15;
   if (isTrue(premium_proxy)) return isTrue(render_js) ? 25 : 10;
   return isTrue(render_js) ? 5 : 1;
 }

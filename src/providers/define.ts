@@ -2,10 +2,12 @@ import { roundCredits, sum } from "../utilities/lists";
 import type { Definition } from "./definition";
 import { bodyPathsOf, figuresInBody, figuresInHeaders, type Sources } from "./figures";
 import type { Endpoint, Options, Provider, Refusal, Reply } from "./provider";
-import { asAmount, asId, asIds, asText, isOff, optionText } from "./values";
+import { isUnder } from "./requests";
+import { asAmount, asId, asIds, asText, entryCount, isOff, optionText } from "./values";
 
 type Listed = NonNullable<Definition["endpoints"]>[number];
 type Pricing = Pick<Listed, "price" | "per" | "extras">;
+type Extra = NonNullable<Listed["extras"]>[number];
 
 const USUAL_ERROR_PATHS = ["error", "error.message", "message", "detail"];
 
@@ -25,11 +27,29 @@ function optionAt(options: Options, name: string): unknown {
 const holds = (when: Listed["when"], options: Options) =>
   Object.entries(when ?? {}).every(([name, wanted]) => meets(optionAt(options, name), wanted));
 
+function isAtHost(url: unknown, hosts: readonly string[]): boolean {
+  const [, host = ""] = /^\s*(?:https?:\/\/)?([\w.-]*)/.exec(optionText(url).toLowerCase()) ?? [];
+  return hosts.some((each) => `.${host}`.endsWith(`.${each}`));
+}
+
+/** How much of a request an extra applies to: all or none of it, or that share of its URLs. */
+function shareOf({ when, at }: Extra, options: Options): number {
+  if (!at) return Number(holds(when, options));
+  const urls = [optionAt(options, at.option)].flat();
+  return urls.filter((url) => isAtHost(url, at.hosts)).length / (urls.length || 1);
+}
+
+function stepsOf(per: Pricing["per"], options: Options): number {
+  if (!per) return 1;
+  const counted = optionAt(options, per.option);
+  const count = Array.isArray(counted) ? counted.length : (asAmount(counted) ?? per.default ?? 1);
+  const times = (per.times && entryCount(optionAt(options, per.times))) || 1;
+  return Math.ceil((count * times) / (per.every ?? 1));
+}
+
 function priceOf({ price = 0, per, extras = [] }: Pricing, options: Options): number {
-  const counted = per && optionAt(options, per.option);
-  const count = Array.isArray(counted) ? counted.length : (asAmount(counted) ?? per?.default ?? 1);
-  const each = extras.reduce((total, extra) => total + (holds(extra.when, options) ? extra.price : 0), price);
-  return roundCredits(each * Math.ceil(count / (per?.every ?? 1)));
+  const each = extras.reduce((total, extra) => total + extra.price * shareOf(extra, options), price);
+  return roundCredits(each * stepsOf(per, options));
 }
 
 function boundOf(parts: Pricing[]): Endpoint["bound"] {
@@ -69,6 +89,14 @@ function endpointOf(listed: Listed): Endpoint {
   };
 }
 
+/** An API's docs write a route with the end of its base, as in `/v2/search`. Such a route is taken in both senses. */
+function readingsOf(listed: Listed, basePath: string): Listed[] {
+  const [methods, path = ""] = listed.route.split(" ");
+  const endsOfBase = [...basePath.matchAll(/\//g)].map(({ index }) => basePath.slice(index));
+  const repeated = endsOfBase.find((end) => isUnder(end.toLowerCase(), path.toLowerCase()));
+  return repeated ? [listed, { ...listed, route: `${methods} ${path.slice(repeated.length) || "/"}` }] : [listed];
+}
+
 function refusalOf(
   { refusals = [], outOfCredits = [] }: Definition,
   reply: Reply,
@@ -89,9 +117,10 @@ function refusalOf(
 
 /** Only a preset's balance can be read by us, since the extension may connect to no other host. */
 export function define(definition: Definition, kind: "preset" | "defined"): Provider {
-  const { id, name, base, site, key = { header: "authorization" }, endpoints = [], jobs, requestId } = definition;
-  const { ratesByEndpoint } = definition;
+  const { id, name, base, site, key = { header: "authorization" }, jobs, requestId, ratesByEndpoint } = definition;
   const { origin } = new URL(base);
+  const basePath = base.slice(origin.length);
+  const endpoints = (definition.endpoints ?? []).flatMap((listed) => readingsOf(listed, basePath));
   const errorPaths = definition.error ? [definition.error] : USUAL_ERROR_PATHS;
   const distinct = (paths: (string | undefined)[]) => [...new Set(paths)].flatMap((path) => path ?? []);
 
@@ -107,7 +136,7 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
     name,
     kind,
     origin,
-    basePath: base.slice(origin.length),
+    basePath,
     ownHosts: site ? [new URL(site).hostname] : [],
     accountUrl: site,
     keyPlaces: [key].flat(),
@@ -147,6 +176,6 @@ export function define(definition: Definition, kind: "preset" | "defined"): Prov
         .reduceRight<object | string>((inner, name) => ({ [name]: inner }), message) as object,
     limitWindowMs: definition.rateSeconds && definition.rateSeconds * 1_000,
     advice: definition.advice ?? {},
-    clients: [{ name: "Any client", setting: "base URL", path: `/${id}${base.slice(origin.length)}` }],
+    clients: [{ name: "Any client", setting: "base URL", path: `/${id}${basePath}` }],
   };
 }

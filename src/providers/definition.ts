@@ -106,11 +106,22 @@ const When = v.record(
 
 const UsedOfLimit = record({ used: BodyPath, limit: BodyPath });
 
+const Extra = v.pipe(
+  record({
+    when: v.optional(When),
+    at: v.optional(record({ option: text(100), hosts: list(v.pipe(text(100), v.toLowerCase())) })),
+    price: Price,
+  }),
+  namesOne("when", "at"),
+);
+
 const Count = between(1, 1_000_000);
 const PRICING = {
   price: v.optional(Price),
-  per: v.optional(record({ option: text(100), every: v.optional(Count), default: v.optional(Count) })),
-  extras: v.optional(list(record({ when: When, price: Price }))),
+  per: v.optional(
+    record({ option: text(100), times: v.optional(text(100)), every: v.optional(Count), default: v.optional(Count) }),
+  ),
+  extras: v.optional(list(Extra)),
 };
 
 const Endpoint = record({

@@ -1,26 +1,38 @@
 import type { Definition } from "./definition";
 
 type Endpoints = NonNullable<Definition["endpoints"]>;
+type Extras = NonNullable<Endpoints[number]["extras"]>;
 
 const DEAR_FORMATS = ["json", "extract", "question", "query", "highlights", "audio", "video"];
+const DEAR_OPTIONS = ["redactPII", "lockdown", "checkPromptInjection"];
 
 /** `within` leads to the scrape's options in a request that has others too. */
-const scrapeExtras = (within = ""): Endpoints[number]["extras"] => [
+const scrapeExtras = (within = ""): Extras => [
   ...DEAR_FORMATS.map((format) => ({ when: { [`${within}formats`]: format }, price: 4 })),
-  { when: { [`${within}redactPII`]: true }, price: 4 },
-  { when: { zeroDataRetention: true }, price: 1 },
+  ...DEAR_OPTIONS.map((option) => ({ when: { [within + option]: true }, price: 4 })),
+  // Less once Firecrawl has written the page's script.
+  { when: { [`${within}formats`]: "deterministicJson" }, price: 9 },
+  { when: { [`${within}threatProtection.mode`]: "normal" }, price: 2 },
+  ...[...new Set(["", within])].map((place) => ({ when: { [`${place}zeroDataRetention`]: true }, price: 1 })),
 ];
-const SCRAPE_EXTRAS = scrapeExtras();
-const eachPageUpTo = (limit: number) => ({
+const ofPagesAtX = (option: string) => ({ at: { option, hosts: ["x.com", "twitter.com"] }, price: 29 });
+
+const EACH_URL = { price: 1, per: { option: "urls" }, extras: [...scrapeExtras(), ofPagesAtX("urls")] };
+const EACH_CRAWLED_PAGE = {
   price: 1,
-  per: { option: "limit", default: limit },
-  extras: scrapeExtras("scrapeOptions."),
-});
-const EACH_TEN_RESULTS = { price: 2, per: { option: "limit", every: 10 } };
+  per: { option: "limit", default: 10_000 },
+  extras: [...scrapeExtras("scrapeOptions."), ofPagesAtX("url")],
+};
+const RESULTS = { option: "limit", times: "sources", default: 10 };
+const EACH_TEN_RESULTS = {
+  price: 2,
+  per: { ...RESULTS, every: 10 },
+  extras: [{ when: { enterprise: "zdr" }, price: 8 }],
+};
+const EACH_SCRAPED_RESULT = { price: 1, per: RESULTS, extras: scrapeExtras("scrapeOptions.") };
 
 const PAGE_COST = { body: "data.metadata.creditsUsed" };
 const SESSION_COST = { body: "creditsBilled" };
-const EACH_URL = { price: 1, per: { option: "urls" }, extras: SCRAPE_EXTRAS };
 
 const free = (...routes: string[]): Endpoints => routes.map((route) => ({ route, price: 0 }));
 
@@ -36,33 +48,40 @@ function endpointsOf(version: string, usage: { left: string; renews: string; pla
   const { left, ...plan } = usage;
   const scrape = { route: `POST ${version}/scrape`, cost: [PAGE_COST, { body: "data.creditsCost" }] };
   return [
-    // A call of a tool, which has a price of its own.
+    // A tool has a price of its own, and an agent is billed by its work.
     { ...scrape, when: { alexandria: true } },
-    { ...scrape, price: 1, extras: SCRAPE_EXTRAS },
+    { ...scrape, when: { agent: true } },
+    { ...scrape, price: 1, extras: [...scrapeExtras(), ofPagesAtX("url")] },
     { route: `POST ${version}/map`, price: 1 },
-    // Each result is then scraped and charged too. The limit is for each source.
-    { route: `POST ${version}/search`, when: { scrapeOptions: true, sources: true } },
-    { route: `POST ${version}/search`, when: { scrapeOptions: true }, bound: [EACH_TEN_RESULTS, eachPageUpTo(10)] },
+    // Each result is then scraped and charged too.
+    { route: `POST ${version}/search`, when: { scrapeOptions: true }, bound: [EACH_TEN_RESULTS, EACH_SCRAPED_RESULT] },
     { route: `POST ${version}/search`, ...EACH_TEN_RESULTS },
     { route: `POST ${version}/batch/scrape`, when: { appendToId: true }, followsJob: "job", ...EACH_URL },
     ...job(`${version}/batch/scrape`, EACH_URL),
-    ...job(`${version}/crawl`, { bound: eachPageUpTo(10_000) }),
+    ...job(`${version}/crawl`, { bound: EACH_CRAWLED_PAGE }),
     ...job(`${version}/extract`),
     { route: `GET ${version}/team/credit-usage`, price: 0, balance: { body: left }, ...plan, hasOwnRate: true },
     ...free(`GET ${version}/team/*`, `GET ${version}/concurrency-check`, `GET ${version}/scrape/{id}`),
   ];
 }
 
+/** A session is billed by the minute, whatever is done in it, and only its end names the cost. */
+const session = (path: string): Endpoints => [
+  { route: `POST ${path}`, startsJob: "session" },
+  { route: `DELETE ${path}/{id}`, price: 0, endsJob: "session", cost: SESSION_COST },
+  ...free(`POST ${path}/{id}/execute`, `GET ${path}`),
+];
+
 const ONLY_IN_V2: Endpoints = [
   ...job("/v2/agent", { bound: { price: 1, per: { option: "maxCredits", default: 2_500 } } }),
   { route: "POST /v2/parse", cost: PAGE_COST },
   { route: "GET|POST /v2/search/developer", price: 2, per: { option: "k", every: 10 } },
-  // A session is billed by the minute, whatever is done in it, and only its end names the cost.
-  { route: "POST /v2/browser", startsJob: "session" },
-  { route: "DELETE /v2/browser/{id}", price: 0, endsJob: "session", cost: SESSION_COST },
+  // The npm SDK says the first, and the API's reference the second.
+  ...session("/v2/browser"),
+  ...session("/v2/interact"),
   { route: "POST /v2/scrape/{job}/interact", startsJob: "session" },
   { route: "DELETE /v2/scrape/{job}/interact", price: 0, endsJob: "session", cost: SESSION_COST },
-  ...free("POST /v2/browser/{id}/execute", "GET /v2/browser", "GET /v2/agent", "GET /v2/parse/formats"),
+  ...free("GET /v2/agent", "GET /v2/parse/formats"),
   ...free("POST /v2/feedback", "POST /v2/search/{id}/feedback"),
   ...free("GET|POST /v2/monitor", "GET|PATCH|DELETE /v2/monitor/{id}", "GET /v2/monitor/{id}/*"),
   // No price is published for these.

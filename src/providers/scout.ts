@@ -70,7 +70,7 @@ export const scout: Provider = {
   endpoints: [
     { route: "POST /search", when: ({ depth }) => depth === "deep", job: { kind: "search", role: "start" } },
     { route: "POST /search", price: ({ queries }) => entryCount(queries) },
-    { route: "GET|POST /extract", price: ({ urls }) => 2 * entryCount(urls) },
+    { route: "GET|POST /extract", price: ({ urls, objective }) => (objective ? 3 : 2) * entryCount(urls) },
     { route: "POST /chat/completions", price: ({ web_search, tools }) => (isOff(web_search) || isOff(tools) ? 1 : 2) },
     ...starts("task", ["/task", "/tasks/runs", "/jobs", "/jobs/runs"]),
     ...starts("findall", ["/findall", "/lists", "/findall/runs", "/lists/runs"]),

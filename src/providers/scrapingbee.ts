@@ -30,6 +30,7 @@ export const scrapingbee: Definition = {
       cost: [{ header: "spb-auto-cost" }, { header: "spb-cost" }],
     },
     { route, when: { stealth_proxy: true }, price: 75, extras },
+    { route, when: { custom_google: true }, price: 15, extras },
     { route, when: { premium_proxy: true, render_js: false }, price: 10, extras },
     { route, when: { premium_proxy: true }, price: 25, extras },
     { route, when: { render_js: false }, price: 1, extras },

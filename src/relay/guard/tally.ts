@@ -9,6 +9,7 @@ const LONGEST_HOLD_MS = HOUR_MS;
 export const COUNTS_KEPT_MS = 40 * DAY_MS;
 export const JOBS_KEPT_MS = 7 * DAY_MS;
 const MAX_JOBS = 5_000;
+const NO_DATES = { first: Number.POSITIVE_INFINITY, last: Number.NEGATIVE_INFINITY };
 
 /** Something learned, such as what an endpoint has lately cost. */
 export const NoteSchema = v.object({
@@ -54,8 +55,10 @@ export class Tally {
   /** A change that cannot be written still counts, and the next write makes up for it. Until then this says why. */
   failure: unknown;
   readonly #entries = new Map<string, Entry>();
-  /** The ids of those that hold something, oldest first. */
+  /** The ids of those that hold something. */
   readonly #holding = new Set<string>();
+  /** None of those is dated outside this span, so most calls need not go through them. */
+  #holdDates = NO_DATES;
   readonly #jobs = new Map<string, string>();
   readonly #spent = new Map<string, Note>();
   readonly #held = new Map<string, number>();
@@ -115,10 +118,12 @@ export class Tally {
 
   /** Charges the holds that have not settled in time. After a restart that comes about again, so it needs no writing. */
   chargeOverdue(): void {
-    for (const id of this.#holding) {
-      const entry = this.#entries.get(id);
-      if (!entry || Math.abs(this.now() - entry.at) < LONGEST_HOLD_MS) return;
-      this.#take({ entry: charged(entry) });
+    const now = this.now();
+    if (Math.max(now - this.#holdDates.first, this.#holdDates.last - now) < LONGEST_HOLD_MS) return;
+    this.#holdDates = NO_DATES;
+    for (const entry of this.holds()) {
+      if (Math.abs(now - entry.at) < LONGEST_HOLD_MS) this.#noteHold(entry);
+      else this.#take({ entry: charged(entry) });
     }
   }
 
@@ -162,10 +167,16 @@ export class Tally {
     for (const [name, value] of heldShares(entry)) this.addHeld(name, sign * value);
   }
 
+  #noteHold({ id, at }: Entry): void {
+    const { first, last } = this.#holdDates;
+    this.#holding.add(id);
+    this.#holdDates = { first: Math.min(first, at), last: Math.max(last, at) };
+  }
+
   #replace(entry: Entry, before: Entry | undefined): void {
     if (before) this.#addShares(before, -1);
     this.#addShares(entry, 1);
-    if (entry.held > 0) this.#holding.add(entry.id);
+    if (entry.held > 0) this.#noteHold(entry);
     else this.#holding.delete(entry.id);
     for (const jobId of entry.jobIds ?? []) this.#jobs.set(jobId, entry.id);
     if (entry.isUnderWay || entry.jobIds) this.#entries.set(entry.id, entry);
