@@ -42,14 +42,22 @@ export const commandConfig = defineConfig({
   ],
 });
 
-/** As CommonJS, which any Node that a command starts can `--require`. */
+/** Any Node that a job starts can `--require` this. One that lacks what the glue needs starts without it, and still has the run's proxy. */
 export const nodeGlueConfig = defineConfig({
   publicDir: false,
   build: {
     ssr: join(GLUE_SOURCE, "node.ts"),
-    target: "node14",
+    target: "es2015",
     outDir,
     emptyOutDir: false,
-    rolldownOptions: { output: { format: "cjs", entryFileNames: "glue/node.cjs" } },
+    rolldownOptions: {
+      output: {
+        format: "cjs",
+        entryFileNames: "glue/node.cjs",
+        paths: (id) => id.replace(/^node:/, ""),
+        postBanner: "try {",
+        postFooter: "} catch (_error) {}",
+      },
+    },
   },
 });

@@ -13,6 +13,7 @@ const SLOW_RELAY_TESTS = [
   "team",
   "interleaved",
   "sequences",
+  "stand-ins",
 ].map((name) => `tests/relay/${name}.test.ts`);
 
 const IN_NODE = {

@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { LATER_NODES } from "../sandbox/later-nodes";
+import { LATER_NODES, OLD_NODES } from "../sandbox/other-nodes";
 
 const succeeds = (program: string, ...args: string[]) => spawnSync(program, args, { stdio: "ignore" }).status === 0;
 
-for (const { version, folder, paths } of LATER_NODES) {
+for (const { version, folder, paths } of [...OLD_NODES, ...LATER_NODES]) {
   if (paths.some(existsSync)) continue;
   // npm's `node` package only installs the one for this machine, from a script.
   const fromNpm = `node-${process.platform}-${process.arch}@${version}`;

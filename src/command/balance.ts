@@ -5,12 +5,17 @@ import { parseKey } from "../formats/parse-pasted";
 import type { Provider } from "../providers/provider";
 import { keyHintOf, keyVariableOf } from "../providers/requests";
 import { NO_CHANGES } from "../relay/control/control";
+import { realKeyOf } from "../relay/control/stand-ins";
 import { reach } from "../relay/finding/reach";
 import { proxySettingsOf } from "../relay/network/proxies";
 import { UserError } from "../utilities/errors";
 import { accountTitle, formatCredits } from "../utilities/words";
 import { type Given, readAsked, readCredits, readKeyEnding, readProvider, savedProviders } from "./arguments/options";
 import { usersOwn } from "./run/environment";
+import { outerStandIns } from "./run/nesting";
+
+/** Within a capped run, the key at hand is a stand-in. */
+const realKey = async ({ id }: Provider, given: string) => realKeyOf(given, id, await outerStandIns(process.env));
 
 async function keyToReadWith(provider: Provider, ending: string | undefined): Promise<string> {
   const { id, name, usage } = provider;
@@ -24,7 +29,7 @@ async function keyToReadWith(provider: Provider, ending: string | undefined): Pr
   if (!given.trim()) {
     throw new UserError(`There is no key to read the balance with. Set ${variable}, or pipe the key in.`);
   }
-  const key = parseKey(given);
+  const key = await realKey(provider, parseKey(given));
   if (ending && !key.endsWith(ending)) {
     throw new UserError(`The key at hand ends in ${keyHintOf(key)}, and not in ${ending}.`);
   }
@@ -32,9 +37,9 @@ async function keyToReadWith(provider: Provider, ending: string | undefined): Pr
 }
 
 /** A typed balance needs no key, so a variable that holds none is no fault. */
-function keyInVariable(provider: Provider): string | undefined {
+async function keyInVariable(provider: Provider): Promise<string | undefined> {
   try {
-    return parseKey(process.env[keyVariableOf(provider)] ?? "");
+    return await realKey(provider, parseKey(process.env[keyVariableOf(provider)] ?? ""));
   } catch {
     return undefined;
   }
@@ -46,7 +51,7 @@ export async function balance({ shipped, values, words: [name = "", ...figure] }
   const keyEnding = readKeyEnding(values);
   const credits =
     figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
-  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : keyInVariable(provider);
+  const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : await keyInVariable(provider);
   const { account, replaced } = await reach(options.dataFolder, process.env, {
     startWith: options,
     async withRelay(relay) {

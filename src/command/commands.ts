@@ -16,7 +16,7 @@ export const COMMANDS: Record<string, Command> = {
     form: "[options] -- COMMAND…",
     does: "Run a command, and count its calls",
     example: "--max-credits 200 -- python job.py",
-    options: ["name", "max-credits", "quiet", "summary", "fail-on-cap", ...OF_RELAY],
+    options: ["name", "max-credits", "quiet", "summary", "fail-on-cap", "keys-from", "real-keys", ...OF_RELAY],
     takesWords: true,
     perform: async (given) => (await import("./run/command")).run(given),
   },

@@ -7,8 +7,10 @@ import { type Given, readAsked } from "./arguments/options";
 import { tableLines } from "./table";
 
 function settingRows({ caps, plans, added, pace }: Settings): string[][] {
-  const watched = added?.providers.filter(({ isWatched }) => isWatched) ?? [];
-  const removedIds = added?.providers.flatMap(({ addition, isWatched }) => (isWatched ? [] : idOf(addition))) ?? [];
+  const entries = added?.providers ?? [];
+  const removedIds = entries.flatMap(({ addition, isWatched }) => (isWatched ? [] : idOf(addition)));
+  // A preset is watched unless it was switched off, and a definition only if it was added.
+  const unusual = entries.filter(({ addition, isWatched }) => (typeof addition === "string") !== isWatched);
   return [
     ...caps.map(({ provider, credits, per, zone }) => [
       "--cap",
@@ -16,7 +18,7 @@ function settingRows({ caps, plans, added, pace }: Settings): string[][] {
       removedIds.includes(provider) ? "not in force, since that provider is not watched" : "",
     ]),
     ...Object.entries(plans).map(([provider, plan]) => ["--plan", `${provider}=${plan}`]),
-    ...watched.map(({ addition }) => ["--provider", idOf(addition)]),
+    ...unusual.map(({ addition, isWatched }) => ["--provider", `${idOf(addition)}${isWatched ? "" : "=none"}`]),
     ...(pace ? [["--pace", "on"]] : []),
   ];
 }

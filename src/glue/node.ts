@@ -86,12 +86,8 @@ function watchChildren(): void {
 
 // Deno and Bun may load this too, but their own `fetch` lies below it and needs the proxy.
 if (carried[PORT] && !("deno" in process.versions) && !("bun" in process.versions)) {
-  try {
-    redirectConnections();
-    watchChildren();
-    syncBuiltinESMExports();
-    hideSwaps(process.env);
-  } catch {
-    // The program must start. It still has the run's proxy.
-  }
+  redirectConnections();
+  watchChildren();
+  syncBuiltinESMExports();
+  hideSwaps(process.env);
 }

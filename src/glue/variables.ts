@@ -12,8 +12,10 @@ export const PORT = "QUOTA_WATCH_RUN_PORT";
 export const AUTHORITY = "QUOTA_WATCH_RUN_AUTHORITY";
 /** Columns: a watched host, its port, and the address that stands for the host where a program looks it up first. */
 export const HOSTS = "QUOTA_WATCH_RUN_HOSTS";
-/** Columns: a variable, what it must hold for glue to be loaded, and what parts that from the rest of its value. */
+/** Columns: a variable, what it must begin with for glue to be loaded, and what parts that from the rest of its value. */
 export const LOADERS = "QUOTA_WATCH_RUN_LOADERS";
+/** Columns: the folder of the launchers; and the PATH that they were made for, without which they would stand for nothing. */
+export const LAUNCHERS = "QUOTA_WATCH_RUN_LAUNCHERS";
 /**
  * Columns: a variable; its value for programs that use the run's proxy; the user's own value; a value that replaces the
  * user's where a proxy of the user's would otherwise take the watched calls away; and the value that replaces the
@@ -50,7 +52,12 @@ export function forChild(given: Environment, carried: Environment): Environment 
   if ((given[RUN] ?? carried[RUN]) !== carried[RUN]) return given;
   const env = { ...carried, ...given };
   for (const [name = "", ours = "", separator] of rowsOf(env[LOADERS])) {
-    if (!env[name]?.includes(ours)) env[name] = env[name] ? `${ours}${separator}${env[name]}` : ours;
+    // Python runs only the first `sitecustomize` that it finds, and a tracing launcher puts its own in front.
+    const rest = env[name]?.replace(`${separator}${ours}`, "");
+    if (!env[name]?.startsWith(ours)) env[name] = rest ? `${ours}${separator}${rest}` : ours;
+  }
+  for (const [folder = "", ownPath = ""] of rowsOf(env[LAUNCHERS])) {
+    if (env.PATH?.includes(ownPath) && !env.PATH.includes(folder)) env.PATH = `${folder}:${env.PATH}`;
   }
   const swaps = rowsOf(env[SWAPS]).map(([name = "", ours = "", own = "", besideProxy = "", bare = ""]) =>
     !env[name] && own ? [name, bare, "", besideProxy, bare] : [name, ours, own, besideProxy, bare],

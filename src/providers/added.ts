@@ -86,6 +86,10 @@ export function faultOfAddress(shipped: Shipped, added: Added, { provider, base 
 
 export const entryOf = ({ providers }: Added, id: string) => providers.find(({ addition }) => idOf(addition) === id);
 
+/** For the command, which watches each preset until it is switched off. */
+export const withPresetsWatched = ({ presets }: Shipped, added: Added = NOTHING_ADDED): Added =>
+  presets.reduce((all, { id }) => (entryOf(all, id) ? all : withAddition(all, id, true)), added);
+
 /** It takes the place of any with its id. */
 export function withAddition(added: Added, addition: Addition, isWatched: boolean, isFromRelay?: boolean): Added {
   const before = entryOf(added, idOf(addition));

@@ -30,10 +30,12 @@ export function credentialOf(places: readonly KeyPlace[], headers: HeaderList, o
 
 export const keyHintOf = (key: string) => key.slice(-4);
 
-/** The variable that the provider's own SDKs take a key from. */
-export const keyVariableOf = ({ id }: Pick<Provider, "id">) => `${id.toUpperCase().replaceAll("-", "_")}_API_KEY`;
+export const variablePrefixOf = ({ id }: Pick<Provider, "id">) => id.toUpperCase().replaceAll("-", "_");
 
-/** An event stream holds no cost that can be read, and must never be held open or buffered. */
+/** The variable that the provider's own SDKs take a key from. */
+export const keyVariableOf = (provider: Pick<Provider, "id">) => `${variablePrefixOf(provider)}_API_KEY`;
+
+/** An event stream must never be held open or buffered. */
 export const isEventStream = (contentType: string | null | undefined) => /event-stream/i.test(contentType ?? "");
 
 function compile(endpoint: Endpoint) {

@@ -1,12 +1,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer as createHttpServer } from "node:http";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach } from "vitest";
-import { LATER_NODES } from "../../sandbox/later-nodes";
-import { serveOwnNetwork } from "../../sandbox/own-network";
+import { LATER_NODES } from "../../sandbox/other-nodes";
+import { OWN_ADDRESS, serveOwnNetwork } from "../../sandbox/own-network";
 import { startSandbox } from "../../sandbox/sandbox";
+import { listen } from "../../sandbox/servers/listen";
 import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../relay/relay-process";
 
 export const SCOUT_SEARCH = "https://core.usescout.sh/v1/search";
@@ -17,6 +20,35 @@ export const NODES = [
   { version: Number.parseInt(process.versions.node, 10), node: process.execPath },
   ...LATER_NODES.map(({ version, paths }) => ({ version, node: paths.find(existsSync) })),
 ];
+
+function pipeTo(socket, port) {
+  const onward = connect(port, OWN_ADDRESS);
+  for (const side of [socket, onward]) side.on("error", () => {});
+  socket.pipe(onward).pipe(socket);
+}
+
+/** Each notes the hosts that it is asked for, and leads them all to the own network's server. */
+export async function startProxy(kind) {
+  const hosts = [];
+  const http = createHttpServer().on("connect", ({ url }, socket) => {
+    hosts.push(url.split(":")[0]);
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    pipeTo(socket, 443);
+  });
+  const socks = createServer((socket) =>
+    socket.once("data", () => {
+      socket.write(Buffer.from([5, 0]));
+      socket.once("data", (asked) => {
+        hosts.push(asked.subarray(5, -2).toString());
+        socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+        pipeTo(socket, 443);
+      });
+    }),
+  );
+  const { port, close } = await listen(kind === "http" ? http : socks);
+  cleanUps.push(close);
+  return { hosts, url: `${kind}://127.0.0.1:${port}` };
+}
 
 /** The built command as it is, with the simulators behind the providers' real names, and an empty home for each test. */
 export function useOwnNetwork() {

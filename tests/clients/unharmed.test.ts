@@ -1,14 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
-import { createServer as createHttpServer } from "node:http";
-import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findOrInstallBrowser } from "../../sandbox/browser/find-browser";
-import { OWN_ADDRESS } from "../../sandbox/own-network";
-import { listen } from "../../sandbox/servers/listen";
 import { library } from "../relay/made-up-hosts";
 import { cleanUps } from "../relay/relay-process";
-import { PYTHON, program, SCOUT_SEARCH, useOwnNetwork } from "./own-network";
+import { PYTHON, program, SCOUT_SEARCH, startProxy, useOwnNetwork } from "./own-network";
 
 const world = useOwnNetwork();
 const NODE = process.execPath;
@@ -23,35 +19,6 @@ const CLIENTS = {
 };
 const quoted = (command) => command.map((word) => `'${word}'`).join(" ");
 
-function pipeTo(socket, port) {
-  const onward = connect(port, OWN_ADDRESS);
-  for (const side of [socket, onward]) side.on("error", () => {});
-  socket.pipe(onward).pipe(socket);
-}
-
-/** Each notes the hosts that it is asked for, and leads them all to the own network's server. */
-async function startProxy(kind) {
-  const hosts = [];
-  const http = createHttpServer().on("connect", ({ url }, socket) => {
-    hosts.push(url.split(":")[0]);
-    socket.write("HTTP/1.1 200 OK\r\n\r\n");
-    pipeTo(socket, 443);
-  });
-  const socks = createServer((socket) =>
-    socket.once("data", () => {
-      socket.write(Buffer.from([5, 0]));
-      socket.once("data", (asked) => {
-        hosts.push(asked.subarray(5, -2).toString());
-        socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-        pipeTo(socket, 443);
-      });
-    }),
-  );
-  const { port, close } = await listen(kind === "http" ? http : socks);
-  cleanUps.push(close);
-  return { hosts, url: `${kind}://127.0.0.1:${port}` };
-}
-
 const SHOW_ENVIRONMENT = {
   Python: [PYTHON, "-c", "import json, os; print(json.dumps(dict(os.environ)))"],
   Ruby: ["ruby", "-rjson", "-e", "puts ENV.to_h.to_json"],
@@ -65,6 +32,7 @@ test.each(Object.entries(SHOW_ENVIRONMENT))(
     const shown = async (running) =>
       Object.entries(JSON.parse((await running).stdout))
         .filter(([name]) => !/^(QUOTA_WATCH_RUN.*|NODE_OPTIONS|PYTHONPATH|RUBYOPT)$/.test(name))
+        .map(([name, value]) => [name, name === "PATH" ? value.replace(/^[^:]*\/launchers\/\w+:/, "") : value])
         .sort();
     expect(await shown(world.run(command, { env }))).toEqual(await shown(world.alone(command, env)));
   },

@@ -226,3 +226,47 @@ test("a paired extension hears at once of a cap that refuses, and the later choi
   await choose("scale", Date.now() - 60_000);
   expect((await world.status()).accounts[0].plan).toBe("builder");
 });
+
+test.each([
+  ["a Firecrawl scrape of x.com", "firecrawl", "/v2/scrape", { url: "https://x.com/a" }, 0],
+  ["a Firecrawl scrape with lockdown", "firecrawl", "/v2/scrape", { url: "https://example.com/", lockdown: true }, 20],
+  ["a Scout extract with an objective", "scout", "/extract", { urls: ["https://example.com/"], objective: "a" }, 18],
+])("%s, sent 20 times at once, keeps to a cap of 20", async (_, provider, path, body, spent) => {
+  const relay = await start(`--cap ${provider}=20/day`, { provider: "firecrawl" });
+  const account = world.sandbox[provider].createAccount({ latencyMs: 50 });
+  await atOnce(relay, account, 20, () => account.request(path, body));
+  expect(account.books).toMatchObject({ spent, refused: 0 });
+});
+
+test("a session can be ended by /v2/interact under a full cap", async () => {
+  const relay = await start("--cap firecrawl=1/day", { provider: "firecrawl" });
+  const account = world.sandbox.firecrawl.createAccount();
+  const { id } = (await ask(relay, account, "/v2/interact", {})).json;
+  await world.ask("set", "--cap", "firecrawl=0/day");
+  expect((await ask(relay, account, `/v2/interact/${id}`, undefined, "DELETE")).status).toBe(200);
+  await world.expectBooks(account);
+});
+
+test("a cost in the last event of a stream counts toward a cap, however long the stream", async () => {
+  const [relay, account] = [await start("--cap scout=20/day"), world.sandbox.scout.createAccount()];
+  const stream = (megabytes) => ({
+    headers: { "content-type": "text/event-stream" },
+    chunks: [...Array(megabytes).fill(`data: {"text": "${"a".repeat(2 ** 20)}"}\n\n`), 'data: {"credits": 10}\n\n'],
+  });
+  world.sandbox.scout.script(stream(0), stream(40));
+  const statuses = [];
+  for (const _ of [1, 2, 3]) statuses.push((await ask(relay, account, "/chat/completions", { stream: true })).status);
+  expect(statuses).toEqual([200, 200, 402]);
+  expect((await world.status()).accounts).toMatchObject([{ spent: { reported: 20, estimated: 0 } }]);
+});
+
+test("a preset is watched until it is switched off, and a paired extension is told whose calls they are", async () => {
+  const relay = await start(`--upstream tavily=${world.sandbox.originOf("tavily")}`);
+  const account = world.sandbox.tavily.createAccount();
+  await send(relay, account, account.request());
+  expect((await world.ask("set", "--provider", "tavily=none")).stdout).toBe("--provider  tavily=none\n");
+  expect((await send(relay, account, account.request())).status).toBe(200);
+  const page = await relay.page({ journal: (await relay.page()).journal, after: 0 });
+  expect(page).toMatchObject({ providers: ["tavily"], calls: [{ provider: "tavily" }] });
+  expect((await world.ask("set", "--provider", "tavily")).stdout).toContain("Nothing is set");
+});

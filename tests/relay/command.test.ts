@@ -40,7 +40,7 @@ test.each([
   ["serve", /no command "serve"/],
   ["stauts", /Did you mean status\?/],
   ["set --cap scuot=5/day", /Did you mean scout\?/],
-  ["set --cap tavily=5/day", /Add Tavily with --provider tavily/],
+  ["set --cap acme=5/day", /one of scout, .*tavily.* --provider adds others/],
   ["set --provider firecrwal", /Did you mean firecrawl\?/],
   ["set --team http://:secret@redis.test", /^(?!.*secret).*--team takes a URL that begins with redis/s],
   ["set --pace --no-pace", /not both/],

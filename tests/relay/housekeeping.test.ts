@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -174,4 +174,17 @@ test("what a killed run left is cleared by the next", async () => {
   await killed.ended;
   await world.run(["true"], { env: { TMPDIR } });
   expect([readdirSync(join(world.data, "runs")).includes(left), readdirSync(TMPDIR)]).toEqual([false, []]);
+});
+
+test.runIf(process.platform === "linux")("a read-only data folder is named as the cause", async () => {
+  await world.run(["true"]);
+  await world.ask("stop");
+  execFileSync("chmod", ["-R", "a-w", world.data]);
+  cleanUps.push(() => execFileSync("chmod", ["-R", "u+w", world.data]));
+  // In a namespace of its own, not even root may write there.
+  const command = [process.execPath, world.command, "run", "--data", world.data, "--max-credits", "5", "true"];
+  expect(spawnSync("unshare", ["--user", ...command], { encoding: "utf8" })).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/Cannot use the data folder .*may not be written to/),
+  });
 });

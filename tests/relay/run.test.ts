@@ -206,10 +206,9 @@ test("each run has an authority of its own, constrained to the watched hosts", a
   const criticalNameConstraints = "0603551d1e0101ff";
   const { raw, ca } = new X509Certificate(first);
   expect([ca, raw.toString("hex")]).toEqual([true, expect.stringContaining(criticalNameConstraints)]);
-  expect(raw.toString("latin1").match(/[a-z]+\.[a-z]+\.test/g)).toEqual([
-    "core.usescout.test",
-    "api.webscrape.test",
-    "api.serpex.test",
+  expect(raw.toString("latin1").match(/([a-z]+\.)+test/g)).toEqual([
+    ...["core.usescout.test", "api.webscrape.test", "api.serpex.test"],
+    ...["api.firecrawl.test", "api.tavily.test", "serpapi.test", "app.scrapingbee.test"],
   ]);
 });
 
@@ -253,19 +252,4 @@ test("the summary says when a provider could not be reached", async () => {
   expect(stderr).toBe(
     "quota-watch: Serpex could not be reached (ECONNREFUSED), so those calls got a 502 from the relay.\n",
   );
-});
-
-test.each([
-  ["NODE_OPTIONS=--no-warnings true", /sets NODE_OPTIONS/],
-  [`export PYTHONPATH=\${PYTHONPATH:-src}`, /sets PYTHONPATH/],
-  ["env -i true", /env -i cannot be seen/],
-  ["HTTPS_PROXY=http://127.0.0.1:1 true", /sets a proxy/],
-  [`PYTHONPATH="src:$PYTHONPATH" RUBYOPT="\${RUBYOPT} -W0" true # NODE_OPTIONS=`, /^$/],
-])("a shell's %s is told of before it starts, if it would lead calls past the run", async (line, words) => {
-  for (const command of [
-    ["sh", "-c", line],
-    ["sh", world.file("job.sh", line)],
-  ]) {
-    expect((await world.run(command, { options: ["--quiet"] })).stderr).toMatch(words);
-  }
 });

@@ -20,9 +20,11 @@ const optionsHelp = ({ presets }: Shipped): Partial<Record<Option, [value: strin
   quiet: ["", "Print no summary"],
   summary: ["FILE", "Write the summary there, as JSON"],
   "fail-on-cap": ["", "Exit 75 if a cap refused a call and the command itself exited 0"],
+  "keys-from": ["FILE", "Take the providers' keys from that dotenv file too"],
+  "real-keys": ["", "Give a capped job its keys, and not stand-ins that work only through Quota Watch"],
   cap: ["PROVIDER=N/day", "Or N/month. Refuse paid calls past that, until PROVIDER=none"],
   plan: ["PROVIDER=PLAN", "The plan of that provider's accounts, until PROVIDER=none"],
-  provider: ["PRESET|FILE", `Also watch ${idsOf(presets)}, or the API in a JSON file, until ID=none`],
+  provider: ["FILE|ID", `Watch the API in a JSON file. ID=none switches that off, or ${idsOf(presets)}`],
   pace: ["", "Make calls wait their turn, so that they are not throttled"],
   "no-pace": ["", "Stop doing so"],
   webhook: ["URL", "Post each alert there, until none (or QUOTA_WATCH_WEBHOOK). Only set saves it"],
@@ -54,8 +56,8 @@ export function commandHelp(shipped: Shipped, name: string, { form, does, exampl
   return [...parts, ...(rows.length > 0 ? [`Options:\n${inColumns(rows)}`] : [])].join("\n\n");
 }
 
-export const overallHelp = ({ builtIn }: Shipped, commands: Record<string, Usage>) =>
-  `Counts and caps what scripts spend at ${idsOf(builtIn)} and other APIs.
+export const overallHelp = ({ builtIn, presets }: Shipped, commands: Record<string, Usage>) =>
+  `Counts and caps what scripts spend at ${idsOf([...builtIn, ...presets])} and other APIs.
 
 Usage: quota-watch COMMAND [options]
 

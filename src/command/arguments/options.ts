@@ -2,15 +2,14 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { parseArgs } from "node:util";
 import { parseFigure } from "../../formats/parse-figure";
-import { entryOf, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
-import { define } from "../../providers/define";
+import { entryOf, providersOf, type Shipped, withPresetsWatched } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
 import { keyHintOf } from "../../providers/requests";
 import type { Asked, Secrets, Settings } from "../../relay/control/control";
 import { didYouMean } from "../../relay/control/did-you-mean";
 import { OptionError } from "../../relay/control/option-error";
 import { readProviderOptions, withProviderOptions } from "../../relay/data-folder/provider-options";
-import { secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
+import { settingsIn } from "../../relay/data-folder/saved-settings";
 import { localZone } from "../../relay/guard/periods";
 import { messageOf } from "../../utilities/errors";
 
@@ -36,6 +35,8 @@ export const OPTIONS = {
   quiet: flag,
   summary: text,
   "fail-on-cap": flag,
+  "real-keys": flag,
+  "keys-from": text,
   need: text,
   key: text,
   by: text,
@@ -79,22 +80,17 @@ export function readCredits(given: string, example: string): number {
 
 export const readKeyEnding = ({ key }: Values) => key && keyHintOf(key.trim());
 
-const presetsOf = ({ presets }: Shipped) => presets.map((preset) => define(preset, "preset"));
-
 /** By its id or its name. `what` begins the error, which goes on to list them. */
-export function readProvider(shipped: Shipped, providers: readonly Provider[], given: string, what: string): Provider {
+export function readProvider(_shipped: Shipped, providers: readonly Provider[], given: string, what: string): Provider {
   const isNamed = ({ id, name }: Provider) => [id, name.toLowerCase()].includes(given.trim().toLowerCase());
   const provider = providers.find(isNamed);
   if (provider) return provider;
-  const preset = presetsOf(shipped).find(isNamed);
-  const hint = preset
-    ? ` Add ${preset.name} with --provider ${preset.id}.`
-    : didYouMean(given.toLowerCase(), idsOf([...providers, ...presetsOf(shipped)])) || " --provider adds others.";
+  const hint = didYouMean(given.toLowerCase(), idsOf(providers)) || " --provider adds others.";
   throw new Misuse(`${what} one of ${idsOf(providers).join(", ")}.${hint}`);
 }
 
 export const savedProviders = (shipped: Shipped, folder: string) =>
-  providersOf(shipped, settingsIn(folder).added ?? NOTHING_ADDED);
+  providersOf(shipped, withPresetsWatched(shipped, settingsIn(folder).added));
 
 function readPort(port: string): number {
   if (/^\d+$/.test(port) && Number(port) <= LAST_PORT) return Number(port);
@@ -155,26 +151,22 @@ export function readAsked(values: Values, shipped: Shipped): Asked {
   const dataFolder = readDataFolder(values);
   const secrets = readSecrets(values);
   const ofProviders = readProviderOptions(shipped, values.provider ?? []);
-  const added = withProviderOptions(shipped, settingsIn(dataFolder).added ?? NOTHING_ADDED, ofProviders);
+  const added = withProviderOptions(shipped, withPresetsWatched(shipped, settingsIn(dataFolder).added), ofProviders);
   const known = providersOf(shipped, added);
-  const withPresets = [...known, ...presetsOf(shipped).filter(({ id }) => !idsOf(known).includes(id))];
-  // A team may watch a preset that this folder has yet to hear of.
-  const mayBeCapped = (secrets.team ?? secretsIn(dataFolder).team) ? withPresets : known;
 
   function byProvider<Value>(
     option: "upstream" | "plan" | "cap",
     form: string,
-    providers: Provider[],
     read: (value: string, provider: Provider) => Value,
   ) {
     return (values[option] ?? []).map((given) => {
       const [, name = "", value = ""] = /^(.*?)=(.*)$/s.exec(given) ?? [];
-      const provider = readProvider(shipped, providers, name, `--${option} takes PROVIDER=${form}, where PROVIDER is`);
+      const provider = readProvider(shipped, known, name, `--${option} takes PROVIDER=${form}, where PROVIDER is`);
       return [provider.id, read(value, provider)] as const;
     });
   }
   if (values.pace && values["no-pace"]) throw new Misuse("Give --pace or --no-pace, and not both.");
-  const caps = byProvider("cap", `N/day, as in ${known[0]?.id}=1000/day`, mayBeCapped, readCap);
+  const caps = byProvider("cap", `N/day, as in ${known[0]?.id}=1000/day`, readCap);
   const isLiftedLater = (id: string, index: number) => caps.slice(index).some(([other, cap]) => other === id && !cap);
   const standingCaps = caps.flatMap(([id, cap], index) => (cap && !isLiftedLater(id, index) ? cap : []));
   // A cap on a provider that is not watched would stop nothing.
@@ -187,11 +179,11 @@ export function readAsked(values: Values, shipped: Shipped): Asked {
     options: {
       dataFolder,
       port: values.port === undefined ? undefined : readPort(values.port),
-      upstreams: Object.fromEntries(byProvider("upstream", "ORIGIN", withPresets, readOrigin)),
+      upstreams: Object.fromEntries(byProvider("upstream", "ORIGIN", readOrigin)),
       ...secrets,
     },
     changes: {
-      plans: Object.fromEntries(byProvider("plan", "PLAN", known, readPlan)),
+      plans: Object.fromEntries(byProvider("plan", "PLAN", readPlan)),
       caps: standingCaps,
       uncapped: caps.flatMap(([provider, cap]) => (cap ? [] : provider)),
       pace: values["no-pace"] ? false : values.pace,

@@ -1,11 +1,14 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { isatty } from "node:tty";
-import spawn from "cross-spawn";
+import crossSpawn from "cross-spawn";
 import which from "which";
 import type { Environment } from "../../glue/variables";
 import { withInherited } from "../../relay/finding/inherited-descriptors";
+import { SYSTEM } from "../../relay/system";
 import { codeOf } from "../../utilities/errors";
+import { quoted } from "./shell-words";
 import { withSignalsPassedOn } from "./signals";
 
 const NOHUP = "/usr/bin/nohup";
@@ -21,22 +24,25 @@ export interface Ending {
  * What goes in front of a command so that it outlives its terminal. Node forgets that `nohup` had it ignore a hang-up,
  * and so would its child. What `nohup` leaves to be seen is that none of the streams is a terminal.
  */
-function hangUpShield(): string[] {
-  if (process.platform === "win32" || [0, 1, 2].some(isatty)) return [];
-  // macOS's nohup fails outside a login session, and Debian's shell drops variables with unusual names.
-  if (process.platform === "darwin") return ["/bin/sh", "-c", 'trap "" HUP; exec "$@"', "sh"];
-  return existsSync(NOHUP) ? [NOHUP] : [];
+function hangUpShield(env: Environment): string[] {
+  if (!SYSTEM.hangUpShield || [0, 1, 2].some(isatty)) return [];
+  if (SYSTEM.hangUpShield === "nohup") return existsSync(NOHUP) ? [NOHUP] : [];
+  const dropped = Object.entries(env).filter(([name]) => SYSTEM.droppedByShell?.test(name));
+  const exports = dropped.map(([name, value = ""]) => `export ${name}=${quoted(value)}; `).join("");
+  return ["/bin/sh", "-c", `trap "" HUP; ${exports}exec "$@"`, "sh"];
 }
 
 /** Runs a command on this process's own streams. The statuses of a failure are a shell's. */
 export async function runChild(command: readonly string[], env: Environment): Promise<Ending> {
   const [program = ""] = command;
   const canRun = which.sync(program, { path: env.PATH, nothrow: true }) !== null;
-  const [file = "", ...args] = canRun ? [...hangUpShield(), ...command] : command;
+  const [file = "", ...args] = canRun ? [...hangUpShield(env), ...command] : command;
+  // What `which` cannot see may be an alias of the Windows Store, whose status 1 cross-spawn would take for a missing file.
+  const start = canRun ? crossSpawn : spawn;
   const stdio = withInherited(["inherit", "inherit", "inherit"], (descriptor) => descriptor);
   try {
     const [status, signal] = await once(
-      withSignalsPassedOn(() => spawn(file, args, { env, stdio })),
+      withSignalsPassedOn(() => start(file, args, { env, stdio })),
       "exit",
     );
     return { status: status ?? 1, signal: signal ?? undefined };

@@ -1,4 +1,5 @@
 import { type Given, Misuse, readAsked, readCredits, readPath } from "../arguments/options";
+import { readDotenv } from "./keys";
 import { runJob } from "./run";
 
 export function run({ shipped, values, words: command }: Given): Promise<never> {
@@ -9,6 +10,8 @@ export function run({ shipped, values, words: command }: Given): Promise<never> 
   if (variable)
     throw new Misuse(`Put ${variable[0]}… in front of quota-watch, since only a shell takes it for a variable.`);
   if (values.summary === "") throw new Misuse("--summary takes a file.");
+  const keysFrom = values["keys-from"];
+  if (keysFrom === "") throw new Misuse("--keys-from takes a dotenv file.");
   const maxCredits = values["max-credits"];
   return runJob(shipped, asked, {
     command,
@@ -16,6 +19,8 @@ export function run({ shipped, values, words: command }: Given): Promise<never> 
     maxCredits: maxCredits === undefined ? undefined : readCredits(maxCredits, "--max-credits 500"),
     isQuiet: values.quiet === true,
     summaryFile: values.summary && readPath(values.summary),
+    dotenv: keysFrom === undefined ? undefined : readDotenv(readPath(keysFrom)),
+    hasRealKeys: values["real-keys"] === true,
     failsOnCap: values["fail-on-cap"] === true,
   });
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, parse, resolve, sep } from "node:path";
 import which from "which";
 import { isCommonFolder, isScriptFile } from "../../engine/records/callers";
@@ -8,7 +8,6 @@ const INTERPRETER = /^(node(js)?|tsx|ts-node|bun|deno|py|python[\d.]*|pypy[\d.]*
 /** These run another command, which follows their own arguments. */
 const WRAPPER = /^(env|nice|ionice|nohup|stdbuf|time|timeout|flock|xvfb-run|npx|uvx?|poetry|pipenv|pdm|bundle)$/;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
-const SHELL_SCRIPT = /\.(ba|z)?sh$/;
 /** What follows one of these is the program's text, and then its arguments. */
 const INLINE_CODE = /^(-[a-z]*c|-[ep]|--eval|--print)$/;
 /** What follows one of these is loaded before the script. */
@@ -46,26 +45,11 @@ function fileName(file: string): string {
 }
 
 /** The script of `package.json` that a package manager is asked to run. */
-function packageScript([program = "", ...args]: readonly string[]): { name: string; text: string } | undefined {
+function packageScript([program = "", ...args]: readonly string[]): string | undefined {
   if (!PACKAGE_MANAGER.test(programName(program)) || !existsSync("package.json")) return undefined;
   const name = args.find((word) => !word.startsWith("-") && word !== "run") ?? "";
   const scripts = Object(Object(parseJson(readFileSync("package.json", "utf8"))).scripts);
-  return Object.hasOwn(scripts, name) ? { name, text: String(scripts[name]) } : undefined;
-}
-
-function textIfReadable(file: string): string {
-  try {
-    return statSync(file).isFile() ? readFileSync(file, "utf8") : "";
-  } catch {
-    return "";
-  }
-}
-
-/** The command's own words, and the text of the package's script or the shell script that it runs. */
-export function shellTextOf(command: readonly string[]): string {
-  const inner = unwrapped(command);
-  const file = inner.slice(0, 2).find((word) => SHELL_SCRIPT.test(word));
-  return [command.join(" "), packageScript(inner)?.text, file && textIfReadable(file)].join("\n");
+  return Object.hasOwn(scripts, name) ? name : undefined;
 }
 
 function interpreted(args: readonly string[]): string | undefined {
@@ -87,6 +71,6 @@ export function nameOf(command: readonly string[]): string {
   const [program = "", ...args] = inner;
   const script = INTERPRETER.test(programName(program)) ? interpreted(args) : undefined;
   const ofPackage = packageScript(inner);
-  const listed = ofPackage && `${basename(process.cwd())}:${ofPackage.name}`;
+  const listed = ofPackage && `${basename(process.cwd())}:${ofPackage}`;
   return script ?? listed ?? (isScript(program) ? fileName(program) : basename(program));
 }

@@ -1,5 +1,6 @@
 import type { Environment } from "../../glue/variables";
 import { isCoveredBy, noProxyEntries, proxyVariable } from "../../relay/network/proxies";
+import { SYSTEM } from "../../relay/system";
 
 const inBothCases = (variables: Environment): Environment =>
   Object.fromEntries(
@@ -29,9 +30,9 @@ function pacUrl(env: Environment): string {
   return `data:application/x-ns-proxy-autoconfig;base64,${Buffer.from(script).toString("base64")}`;
 }
 
-/** On Linux browsers obey the proxy variables, but take no password from them. Each prefers a setting of its own. */
+/** Browsers that obey the proxy variables take no password from them. Each prefers a setting of its own. */
 function browserVariables(env: Environment): Environment {
-  if (process.platform !== "linux") return {};
+  if (!SYSTEM.browsersTakeProxy) return {};
   const script = pacUrl(env);
   const firefoxPreferences = `pref("network.proxy.type", 2); pref("network.proxy.autoconfig_url", "${script}");`;
   return {

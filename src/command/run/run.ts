@@ -1,43 +1,37 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, existsSync, writeFileSync, writeSync } from "node:fs";
+import { closeSync, existsSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import type { Shipped } from "../../providers/added";
-import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
+import type { Asked, RunTag } from "../../relay/control/control";
 import { OptionError } from "../../relay/control/option-error";
 import { journalIn } from "../../relay/data-folder/journal";
 import { loggedRuns, logRun } from "../../relay/data-folder/run-log";
-import { secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
+import { cappedProvidersOf, secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
 import { runTotals } from "../../relay/figures/run-totals";
 import { codeOf, messageOf, UserError } from "../../utilities/errors";
 import { MINUTE_MS } from "../../utilities/time";
+import { savedProviders } from "../arguments/options";
 import { type Ending, runChild } from "./child";
 import { usersOwn } from "./environment";
 import { nameOf } from "./job-name";
+import { keyVariablesIn, withKeysFrom } from "./keys";
 import { nestingOf } from "./nesting";
-import { type Seen, summaryJson, summaryLines } from "./summary";
-import { warningsFor } from "./uncatchable";
-import { startWatch, type Watch } from "./watch";
+import { say } from "./say";
+import { type Seen, sawNoCall, summaryJson, summaryLines } from "./summary";
+import { standInAdvice, warningsFor } from "./uncatchable";
+import { hasOwnCap, type KeyOptions, startWatch, type Watch } from "./watch";
 
 /** `EX_TEMPFAIL`, by which a scheduler may try again later. */
 const CAPPED_STATUS = 75;
 
-interface Job {
+interface Job extends KeyOptions {
   command: string[];
   name?: string;
   maxCredits?: number;
   isQuiet: boolean;
   summaryFile?: string;
   failsOnCap: boolean;
-}
-
-/** Straight to the descriptor, since opening `process.stderr` would change the mode of a pipe that the command shares. */
-function say(...lines: string[]): void {
-  try {
-    if (lines.length > 0) writeSync(2, lines.map((line) => `quota-watch: ${line}\n`).join(""));
-  } catch {
-    // Nobody is reading, and the command's status must still be passed on.
-  }
 }
 
 const statusOf = ({ status, signal }: Ending) => (signal ? 128 + constants.signals[signal] : status);
@@ -52,13 +46,9 @@ function endAs(ending: Ending): never {
 
 /** A team's caps cannot be known without its relay, so a team counts as one. */
 function mayBeCapped({ options, changes }: Asked, tag: RunTag): boolean {
-  const { caps, budgets } = settingsIn(options.dataFolder);
-  const saved = [...caps, ...Object.values(budgets).flat()].filter(
-    ({ provider }) => !changes.uncapped.includes(provider),
-  );
+  const saved = cappedProvidersOf(settingsIn(options.dataFolder)).filter((id) => !changes.uncapped.includes(id));
   const team = options.team === undefined ? secretsIn(options.dataFolder).team : options.team;
-  const hasOwnCap = withOuterRuns(tag).some(({ maxCredits }) => maxCredits !== undefined);
-  return hasOwnCap || saved.length + changes.caps.length > 0 || Boolean(team);
+  return hasOwnCap(tag) || saved.length + changes.caps.length > 0 || Boolean(team);
 }
 
 /** Undefined if the relay cannot be had, and the job may do without. */
@@ -96,7 +86,8 @@ async function whatWasSeen(watch: Watch, dataFolder: string, { id, startedAt, jo
   const totals = await runTotals(calls, ({ runIds }) => (runIds?.includes(id) ? [id] : []));
   // The clock may have been set back a little meanwhile.
   const since = Math.min(startedAt, Date.now()) - MINUTE_MS;
-  return { end, totals, guarded: loggedRuns(dataFolder, since).find((run) => run.id === id)?.guarded ?? [] };
+  const guarded = loggedRuns(dataFolder, since).find((run) => run.id === id)?.guarded ?? [];
+  return { end, totals, guarded, wasFolderDeleted: watch.wasFolderDeleted() };
 }
 
 function writeSummary(file: string, json: string): void {
@@ -110,16 +101,17 @@ function writeSummary(file: string, json: string): void {
 
 /** Runs a command with its calls going through the folder's relay, and ends the process as the command ended. */
 export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<never> {
-  const { command, maxCredits, summaryFile } = job;
+  const { command, maxCredits, summaryFile, dotenv } = job;
   const { dataFolder } = asked.options;
   const id = randomUUID();
   const name = job.name ?? nameOf(command);
   const nesting = nestingOf(process.env, dataFolder);
   const tag = { id, name, maxCredits, within: nesting.within };
   const own = usersOwn(process.env);
-  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, nesting, own), asked, tag);
+  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, nesting, own, job), asked, tag);
   if (!watch) {
-    const ending = await runChild(command, process.env);
+    const env = withKeysFrom(dotenv ?? {}, process.env, savedProviders(shipped, dataFolder));
+    const ending = await runChild(command, env);
     if (ending.failure) say(ending.failure);
     if (summaryFile) {
       writeSummary(summaryFile, `${JSON.stringify({ name, providers: [], unwatched: true }, null, 2)}\n`);
@@ -127,14 +119,23 @@ export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<
     endAs(ending);
   }
 
-  say(...watch.warnings, ...warningsFor(command, watch.providers, watch.relayOrigin));
+  say(...watch.warnings, ...warningsFor(command, watch));
+  if (dotenv && keyVariablesIn(dotenv, watch.providers).length === 0) {
+    say(
+      "The file of --keys-from holds no key of a watched provider. It must be UTF-8, with lines of PROVIDER_API_KEY=….",
+    );
+  }
   const start = { id, startedAt: Date.now(), journalFile: currentJournalFile(dataFolder) };
   logRun(dataFolder, { id, name, startedAt: start.startedAt });
-  const ending = await runChild(command, watch.env);
+  const [program = "", ...args] = command;
+  // The first program has the glue's variables already, and is spared a launcher's shell.
+  const ending = await runChild([watch.launchers?.programs.get(program) ?? program, ...args], watch.env);
   logRun(dataFolder, { id, endedAt: Date.now(), exitStatus: statusOf(ending) });
   const seen = await whatWasSeen(watch, dataFolder, start).catch((error) => void say(messageOf(error)));
   if (ending.failure) say(ending.failure);
   else if (seen && !job.isQuiet) say(...summaryLines(seen, watch.providers));
+  const hasFailed = ending.status !== 0 && !ending.signal;
+  if (!ending.failure && (hasFailed || (seen && !job.isQuiet && sawNoCall(seen)))) say(...standInAdvice(watch));
   if (seen && summaryFile) writeSummary(summaryFile, summaryJson(name, seen));
   const wasCapped = seen?.guarded.some(({ refused }) => refused.cap > 0);
   endAs(job.failsOnCap && wasCapped && statusOf(ending) === 0 ? { status: CAPPED_STATUS } : ending);

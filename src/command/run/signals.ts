@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RUN } from "../../glue/variables";
+import { SYSTEM } from "../../relay/system";
 
 const PASSED_ON: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM"];
 /** A service manager signals a job's processes one after another. */
@@ -25,8 +26,7 @@ interface Witness {
   follow(job: number | "over"): void;
 }
 
-/** On Windows a signal comes only from the console, which tells all of its processes. */
-const ON_WINDOWS: Witness = { wasForGroup: async () => true, follow() {} };
+const OF_CONSOLE: Witness = { wasForGroup: async () => true, follow() {} };
 
 /**
  * A signal may be sent to this process alone, or to its whole group, as Ctrl+C is. Node does not say which, so a small
@@ -69,7 +69,7 @@ function signalOwnGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
 
 /** Starts a child, and has each signal for this process reach it once. */
 export function withSignalsPassedOn(start: () => ChildProcess): ChildProcess {
-  const witness = process.platform === "win32" ? ON_WINDOWS : startWitness();
+  const witness = SYSTEM.hasSignals ? startWitness() : OF_CONSOLE;
   async function passOn(signal: NodeJS.Signals): Promise<void> {
     if (await witness.wasForGroup(signal)) signalOwnGroup(child, signal);
     else child.kill(signal);

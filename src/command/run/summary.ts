@@ -13,6 +13,7 @@ export interface Seen {
   totals: RunTotals[];
   guarded: Guarded[];
   end: RunEnd | undefined;
+  wasFolderDeleted: boolean;
 }
 
 function spendLine({ calls, credits, unpriced, throttled, outOfCredits }: RunTotals): string {
@@ -60,11 +61,15 @@ function relaysLines(
   ];
 }
 
-export function summaryLines({ totals, guarded, end }: Seen, providers: readonly Provider[]): string[] {
+export const sawNoCall = ({ totals, guarded, end, wasFolderDeleted }: Seen) =>
+  totals.length + guarded.length === 0 && !end?.unreached?.length && !wasFolderDeleted;
+
+export function summaryLines(seen: Seen, providers: readonly Provider[]): string[] {
+  const { totals, guarded, end, wasFolderDeleted } = seen;
   const nameOf = (provider: string) => providers.find(({ id }) => id === provider)?.name ?? provider;
-  const sawNoCall = totals.length + guarded.length === 0 && !end?.unreached?.length;
   return [
-    ...(sawNoCall ? ["No call to a watched provider was seen."] : []),
+    ...(wasFolderDeleted ? ["The data folder was deleted during the run, so the calls before that are left out."] : []),
+    ...(sawNoCall(seen) ? ["No call to a watched provider was seen."] : []),
     ...totals.map((total) => `${nameOf(total.provider)}: ${spendLine(total)}`),
     ...guardedLines(guarded, nameOf),
     ...(end ? relaysLines(end, totals, nameOf) : []),
@@ -72,7 +77,7 @@ export function summaryLines({ totals, guarded, end }: Seen, providers: readonly
 }
 
 /** For `--summary`. `stopped` counts the calls that Quota Watch itself refused. */
-export function summaryJson(name: string, { totals, guarded, end }: Seen): string {
+export function summaryJson(name: string, { totals, guarded, end, wasFolderDeleted }: Seen): string {
   const called = new Set([...totals, ...guarded].map(({ provider }) => provider));
   const providers = [...called].map((provider) => {
     const total = totals.find((each) => each.provider === provider);
@@ -82,5 +87,5 @@ export function summaryJson(name: string, { totals, guarded, end }: Seen): strin
     return { provider, calls, credits, throttled, stopped, unpriced, outOfCredits };
   });
   const unreached = end?.unreached?.length ? end.unreached : undefined;
-  return `${JSON.stringify({ name, providers, unreached }, null, 2)}\n`;
+  return `${JSON.stringify({ name, providers, unreached, incomplete: wasFolderDeleted || undefined }, null, 2)}\n`;
 }

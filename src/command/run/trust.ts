@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import which from "which";
 import type { Environment } from "../../glue/variables";
 import { OWNER_ONLY_FILE } from "../../relay/data-folder/data-folder";
+import { SYSTEM } from "../../relay/system";
 
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 const SYSTEM_WGETRCS = ["/etc/wgetrc", "/usr/local/etc/wgetrc", "/opt/homebrew/etc/wgetrc"];
@@ -30,6 +31,13 @@ function textOf(path: string): string {
   } catch {
     return "";
   }
+}
+
+/** Those of the first file that curl would have read. */
+function curlSettingsOf({ CURL_HOME, XDG_CONFIG_HOME, HOME, USERPROFILE, APPDATA }: Environment): string {
+  const folders = [CURL_HOME, XDG_CONFIG_HOME, HOME, USERPROFILE, APPDATA].flatMap((folder) => folder || []);
+  const files = folders.flatMap((folder) => [".curlrc", "_curlrc"].map((name) => join(folder, name)));
+  return textOf(files.find(existsSync) ?? "");
 }
 
 interface PhpSetting {
@@ -57,7 +65,7 @@ export interface Trust {
 
 /**
  * Writes the files by which programs that use the run's proxy trust its authority, besides all that they trusted
- * before. The files hold only public certificates and the system's wget settings.
+ * before. The files hold only public certificates and the settings of wget and curl.
  */
 export function writeTrust(own: Environment, php: PhpSetting | undefined, certificate: string, folder: string): Trust {
   const files = new Map<string, string>();
@@ -74,6 +82,14 @@ export function writeTrust(own: Environment, php: PhpSetting | undefined, certif
   }
   if (php) fileWith(`${php.name} = '${usualWithOurs(php.path)}'\n`, "ini", "utf8");
 
+  function curlHomeFor(env: Environment, bundle: string): string {
+    const home = mkdtempSync(join(folder, "curl-"));
+    // The run's authority publishes no list of revoked certificates. The user's own settings come last, and so win.
+    const ours = Buffer.from(`cacert = ${JSON.stringify(bundle)}\nssl-revoke-best-effort\n`).toString("latin1");
+    writeFileSync(join(home, ".curlrc"), ours + curlSettingsOf(env), { encoding: "latin1", mode: OWNER_ONLY_FILE });
+    return home;
+  }
+
   function variablesFor(env: Environment): Environment {
     const variables: Environment = {};
     for (const [name, obeyed] of Object.entries(REPLACING)) {
@@ -87,6 +103,7 @@ export function writeTrust(own: Environment, php: PhpSetting | undefined, certif
       "wgetrc",
       "utf8",
     );
+    if (SYSTEM.curlNeedsSettings) variables.CURL_HOME = curlHomeFor(env, variables.CURL_CA_BUNDLE ?? "");
     // An empty entry stands for PHP's own folder.
     if (php) variables.PHP_INI_SCAN_DIR = `${env.PHP_INI_SCAN_DIR ?? ""}${delimiter}${folder}`;
     return variables;

@@ -1,30 +1,45 @@
 import { realpathSync } from "node:fs";
 import type { Environment } from "../../glue/variables";
-import { NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
+import type { Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
-import type { Asked, RunEnd, RunTag } from "../../relay/control/control";
+import { type Asked, type RunEnd, type RunTag, withOuterRuns } from "../../relay/control/control";
 import { newSecret } from "../../relay/control/secrets";
-import { usingFolder } from "../../relay/data-folder/data-folder";
-import { makeRunFolder } from "../../relay/data-folder/run-folders";
-import { settingsIn } from "../../relay/data-folder/saved-settings";
+import { readFile, usingFolder } from "../../relay/data-folder/data-folder";
+import { leaveProxyUrl, makeRunFolder } from "../../relay/data-folder/run-folders";
+import { cappedProvidersOf, settingsIn } from "../../relay/data-folder/saved-settings";
 import { reach } from "../../relay/finding/reach";
 import { RunsPlace } from "../../relay/finding/runs-place";
 import { LOOPBACK } from "../../relay/network/http-server";
 import { hostOf, proxySettingsOf } from "../../relay/network/proxies";
-import { commandEnvironment } from "./environment";
-import type { Nesting } from "./nesting";
-import { standInAt } from "./stand-in";
+import { savedProviders } from "../arguments/options";
+import { commandEnvironment, loaders } from "./environment";
+import { type JobKeys, standInsFor, withKeysFrom } from "./keys";
+import { type Launchers, writeLaunchers } from "./launchers";
+import { type Nesting, outerStandIns } from "./nesting";
+import { keepPort } from "./port-keeper";
 import { phpSetting, writeTrust } from "./trust";
 
 /** A run that its relay is ready for. */
 export interface Watch {
   env: Environment;
+  launchers: Launchers | undefined;
   providers: readonly Provider[];
+  /** The variables in which the job has stand-ins. */
+  standInVariables: JobKeys["variables"];
   relayOrigin: string;
   warnings: string[];
+  wasFolderDeleted(): boolean;
   /** Undefined if no relay is left to ask. The relay keeps the run's port, for processes that outlive the command. */
   end(): Promise<RunEnd | undefined>;
 }
+
+/** What `--keys-from` has read, and whether `--real-keys` was given. */
+export interface KeyOptions {
+  dotenv?: Environment;
+  hasRealKeys: boolean;
+}
+
+export const hasOwnCap = (tag: RunTag) => withOuterRuns(tag).some(({ maxCredits }) => maxCredits !== undefined);
 
 const secureHostsOf = (origins: string[]) => [
   ...new Set(origins.filter((origin) => origin.startsWith("https:")).map((origin) => hostOf(new URL(origin)))),
@@ -34,23 +49,35 @@ const secureHostsOf = (origins: string[]) => [
 export async function startWatch(
   shipped: Shipped,
   asked: Asked,
-  tag: RunTag,
+  run: RunTag,
   { tags, wayOn }: Nesting,
   own: Environment,
+  { dotenv = {}, hasRealKeys }: KeyOptions,
 ): Promise<Watch> {
   const { dataFolder } = asked.options;
-  const [{ options, warnings }, { createAuthority }, php] = await Promise.all([
+  const [{ options, warnings }, { createAuthority }, php, ofOuterRuns] = await Promise.all([
     reach(dataFolder, own, { startWith: asked.options, withRelay: (relay) => relay.ask("join", asked) }),
     import("./authority"),
     phpSetting(own),
+    outerStandIns(process.env),
   ]);
-  // Only now, since a team may have brought providers of its own.
-  const providers = providersOf(shipped, settingsIn(dataFolder).added ?? NOTHING_ADDED).filter(({ isOff }) => !isOff);
+  // Only now, since a team may have brought providers and caps of its own.
+  const providers = savedProviders(shipped, dataFolder).filter(({ isOff }) => !isOff);
+  const cappedIds = hasOwnCap(run) ? providers.map(({ id }) => id) : cappedProvidersOf(settingsIn(dataFolder));
+  const currentJournalId = () => readFile(dataFolder, "relay.json")?.journalId ?? "";
+  const tag = { ...run, capped: { journalId: currentJournalId(), providers: cappedIds } };
+  const withKeys = withKeysFrom(dotenv, own, providers);
+  const keys = standInsFor(withKeys, providers, hasRealKeys ? [] : cappedIds, tag.id, ofOuterRuns);
+  const standIns = [...ofOuterRuns, ...keys.standIns];
+  const hasStandIns = standIns.length > 0;
+
   const origins = [...new Set([...providers.map(({ origin }) => origin), ...(wayOn?.origins ?? [])])];
   const { certificate, server: credentials } = await createAuthority(secureHostsOf(origins));
-  const trust = await usingFolder(dataFolder, () =>
-    writeTrust(own, php, certificate, makeRunFolder(dataFolder, tag.id)),
-  );
+  const runFolder = await usingFolder(dataFolder, () => makeRunFolder(dataFolder, tag.id));
+  const { trust, launchers } = await usingFolder(dataFolder, () => ({
+    trust: writeTrust(own, php, certificate, runFolder),
+    launchers: writeLaunchers(dataFolder, own.PATH, loaders()),
+  }));
 
   const password = newSecret();
   const { upstreams } = options;
@@ -64,16 +91,18 @@ export async function startWatch(
     proxySettings: proxySettingsOf(own),
     team: options.team ?? undefined,
     wayOn,
+    standIns: hasStandIns ? standIns : undefined,
   };
   const place = new RunsPlace(setup, options, own);
   const { relay, port } = await place.get();
-  const endStandIn = standInAt(port, place, new Promise((resolve) => relay.onEnd(resolve)));
+  const stopKeepingPort = keepPort(port, place, new Promise((resolve) => relay.onEnd(resolve)));
   const proxyUrl = `http://run:${password}@${LOOPBACK}:${port}`;
-  const folder = realpathSync(dataFolder);
-  const forInnerRuns = { dataFolder: folder, tags: { ...tags, [folder]: tag }, proxyUrl, origins, wayOn };
+  if (hasStandIns) await usingFolder(dataFolder, () => leaveProxyUrl(runFolder, proxyUrl));
+  const folder = realpathSync.native(dataFolder);
+  const forInnerRuns = { dataFolder: folder, tags: { ...tags, [folder]: tag }, proxyUrl, origins, wayOn, hasStandIns };
 
   function end(): Promise<RunEnd | undefined> {
-    const alsoPort = endStandIn() ? port : undefined;
+    const alsoPort = stopKeepingPort() ? port : undefined;
     return reach<RunEnd | undefined>(dataFolder, own, {
       takesAnyRelease: true,
       alone: async () => undefined,
@@ -83,6 +112,15 @@ export async function startWatch(
       },
     });
   }
-  const env = commandEnvironment(own, forInnerRuns, certificate, trust);
-  return { env, providers, relayOrigin: relay.origin, warnings, end };
+  const jobs = { ...withKeys, ...Object.fromEntries(keys.variables.map(({ name, value }) => [name, value])) };
+  return {
+    env: commandEnvironment(jobs, forInnerRuns, certificate, trust, launchers?.folder),
+    launchers,
+    providers,
+    standInVariables: keys.variables,
+    relayOrigin: relay.origin,
+    warnings,
+    wasFolderDeleted: () => currentJournalId() !== tag.capped.journalId,
+    end,
+  };
 }

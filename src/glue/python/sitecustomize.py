@@ -39,8 +39,11 @@ def for_child(given=None):
     if env[RUN] != carried[RUN]:
         return given
     for name, ours, separator in rows(env, "_LOADERS"):
-        if ours not in env.get(name, ""):
-            env[name] = ours + separator + env[name] if env.get(name) else ours
+        if not env.get(name, "").startswith(ours):
+            env[name] = ours + separator + env[name].replace(separator + ours, "") if env.get(name) else ours
+    for folder, own_path in rows(env, "_LAUNCHERS"):
+        if own_path in env.get("PATH", "") and folder not in env["PATH"]:
+            env["PATH"] = folder + ":" + env["PATH"]
     swaps = rows(env, "_SWAPS")
     for swap in swaps:
         if swap[2] and not env.get(swap[0]):
@@ -137,6 +140,23 @@ def patch_pyopenssl(module):
         return set_name(connection, host)
 
     around(module.Connection, "set_tlsext_host_name", trusting)
+
+
+def patch_proxy_bypass(module):
+    """With no proxy variable, macOS and Windows give the system's proxy, which would take the watched calls away."""
+    places = {place for host, port in stand_ins for place in (host, host + ":" + port)}
+    around(module, "proxy_bypass", lambda f, host, *a, **k: name_of(host) in places or f(host, *a, **k))
+
+
+def patch_urllib(module):
+    def excepting_watched(getproxies):
+        proxies = getproxies()
+        if not proxies or module.getproxies_environment():
+            return proxies
+        return dict(proxies, no=",".join(sorted({host for host, _ in stand_ins})))
+
+    patch_proxy_bypass(module)
+    around(module, "getproxies", excepting_watched)  # httpx asks nothing else.
 
 
 def patch_uvloop(module):
@@ -251,6 +271,8 @@ PATCHES = {
     "ssl": patch_trust,
     "gevent.ssl": patch_trust,
     "OpenSSL.SSL": patch_pyopenssl,
+    "urllib.request": patch_urllib,
+    "requests.utils": patch_proxy_bypass,
     "uvloop": patch_uvloop,
     "asyncio.proactor_events": patch_windows_loop,
     "aiohttp.resolver": patch_aiodns,

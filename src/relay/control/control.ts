@@ -4,6 +4,7 @@ import type { Call } from "../../engine/records/call";
 import type { Figures } from "../../engine/report/report";
 import { BudgetSchema, type CapReport, PlanChoiceSchema, ZoneSchema } from "../../formats/relay";
 import { AddedSchema, type Addition } from "../../providers/added";
+import type { StandIn } from "./stand-ins";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
 export const CONTROL_PATH = "/control/";
@@ -140,6 +141,8 @@ export interface RunTag {
   id: string;
   name: string;
   maxCredits?: number;
+  /** The providers that were under a cap as it began, and the journal by which its relay's folder is known again. */
+  capped?: { journalId: string; providers: string[] };
   within?: RunTag;
 }
 
@@ -147,6 +150,7 @@ export const RunTagSchema: v.GenericSchema<RunTag> = v.object({
   id: v.string(),
   name: v.string(),
   maxCredits: v.optional(v.number()),
+  capped: v.optional(v.object({ journalId: v.string(), providers: v.array(v.string()) })),
   within: v.optional(v.lazy(() => RunTagSchema)),
 });
 
@@ -174,4 +178,6 @@ export interface RunSetup {
   /** The team that it began in, if that is not saved. Any relay that serves it joins that. */
   team?: string;
   wayOn?: v.InferOutput<typeof WayOnSchema>;
+  /** Its own, and those of the runs that it is within. Absent if there are none. */
+  standIns?: StandIn[];
 }

@@ -18,6 +18,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, UserError } from "../../utilities/errors";
 import { highest } from "../../utilities/lists";
 import { newSecret } from "../control/secrets";
+import { SYSTEM } from "../system";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, readFile, usingFolder } from "./data-folder";
 import { askHolder, type Holder, type LockSocket, listenAsLock } from "./lock-socket";
 
@@ -121,15 +122,13 @@ async function takeInFolder(folder: string): Promise<Taken | Holder> {
   return { announce: socket.announce, isHeld, release };
 }
 
-/** Names that vanish with their process. Elsewhere a socket is a file, which a kill leaves behind. */
-const SOCKET_NAMESPACES: Partial<Record<NodeJS.Platform, string>> = { linux: "\0", win32: "\\\\.\\pipe\\" };
-
 /** A socket named after the folder. It is the only kind that Windows has, and the only one that release 0.2 knows. */
 async function takeByName(folder: string): Promise<LockSocket | Holder> {
-  const name = `quota-watch-${createHash("sha256").update(realpathSync(folder)).digest("hex").slice(0, 24)}`;
-  const namespace = SOCKET_NAMESPACES[process.platform];
+  // Only the system's own call gives one spelling of a path whose case makes no difference.
+  const name = `quota-watch-${createHash("sha256").update(realpathSync.native(folder)).digest("hex").slice(0, 24)}`;
+  const namespace = SYSTEM.socketNamespace;
   const address = namespace ? namespace + name : join(tmpdir(), name);
-  const socket = await listenAsLock(address, process.platform === "win32");
+  const socket = await listenAsLock(address, !SYSTEM.hasSocketFiles);
   const holder = socket ?? (await askHolder(address));
   if (holder === "unowned" && !namespace) rmSync(address, { force: true });
   return holder;
@@ -160,7 +159,7 @@ function lockOf(sockets: LockSocket[], isHeld: () => boolean): Lock {
 
 async function take(folder: string): Promise<Lock | Holder> {
   mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  const inFolder = process.platform === "win32" ? undefined : await takeInFolder(folder);
+  const inFolder = SYSTEM.hasSocketFiles ? await takeInFolder(folder) : undefined;
   if (inFolder && !isTaken(inFolder)) return inFolder;
   const byName = await takeByName(folder);
   if (!isTaken(byName)) {

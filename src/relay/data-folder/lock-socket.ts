@@ -68,11 +68,17 @@ export async function listenAsLock(address: string, hasHeartbeat: boolean): Prom
 export type Holder = { relay: Socket } | "unowned" | "released" | "silent";
 
 const NOBODY_LISTENS = ["ECONNREFUSED", "ENOTSOCK"];
+const NOT_ALLOWED = ["EACCES", "EPERM", "EROFS"];
 
 export function askHolder(address: string, patienceMs = PATIENCE_MS): Promise<Holder> {
-  return new Promise((resolve) => {
+  return new Promise((resolve, reject) => {
     const socket = connect(address).setTimeout(patienceMs);
-    socket.on("error", (error) => resolve(NOBODY_LISTENS.includes(codeOf(error)) ? "unowned" : "released"));
+    socket.on("error", (error) => {
+      const code = codeOf(error);
+      // Node's own words would speak of a connection.
+      if (NOT_ALLOWED.includes(code)) reject(Object.assign(error, { message: `${code}: it may not be written to` }));
+      else resolve(NOBODY_LISTENS.includes(code) ? "unowned" : "released");
+    });
     socket.on("close", () => resolve("released"));
     socket.on("timeout", () => {
       resolve("silent");

@@ -57,7 +57,7 @@ export function withProviderOptions(shipped: Shipped, saved: Added, { additions,
     const entry = entryOf(added, id);
     const isPreset = shipped.presets.some((preset) => preset.id === id);
     if (!entry && !isPreset) throw new OptionError(`--provider ${id}=none: no such provider was added.`);
-    if (entry) added = withAddition(added, entry.addition, false);
+    added = withAddition(added, entry?.addition ?? id, false);
   }
   for (const addition of additions) {
     const fault = faultOfAddition(shipped, added, addition, true);

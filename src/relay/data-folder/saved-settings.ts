@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Budgets } from "../../formats/relay";
-import { type Added, NOTHING_ADDED, providersOf, type Shipped } from "../../providers/added";
+import { type Added, NOTHING_ADDED, providersOf, type Shipped, withPresetsWatched } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
 import { isSame } from "../../utilities/lists";
 import type { Secrets, SettingChanges, Settings } from "../control/control";
@@ -9,6 +9,10 @@ import { withProviderOptions } from "./provider-options";
 
 export const settingsIn = (folder: string): Settings =>
   readFile(folder, "settings.json") ?? { plans: {}, caps: [], budgets: {} };
+
+/** The saved caps and the paired browsers' budgets. */
+export const cappedProvidersOf = ({ caps, budgets }: Settings) =>
+  [...caps, ...Object.values(budgets).flat()].map(({ provider }) => provider);
 
 export const secretsIn = (folder: string) => readFile(folder, "secrets.json") ?? {};
 
@@ -60,7 +64,7 @@ export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> 
   }
 
   get added(): Added {
-    return this.current.added ?? NOTHING_ADDED;
+    return withPresetsWatched(this.shipped, this.current.added);
   }
 
   apply(changes: SettingChanges): void {

@@ -26,6 +26,7 @@ export type Refusal =
   /** `isFull` is false if only other calls' holds were in the way, for too long. */
   | { reason: "cap"; cap: CapReport; bound: number | undefined; isFull: boolean }
   | { reason: "unwritable"; error: unknown }
+  | { reason: "deleted" }
   | { reason: "team"; problem: string }
   | { reason: "pace"; retryInMs: number };
 

@@ -59,6 +59,8 @@ export function whyRefused(refusal: Refusal, limit?: FittingLimit): string {
   switch (refusal.reason) {
     case "unwritable":
       return `under a cap a call is first written to disk, and that failed (${codeOf(refusal.error)})`;
+    case "deleted":
+      return "the data folder was deleted during this run, and with it what its caps had counted";
     case "team":
       return `under a cap a call is first counted with the team, and ${refusal.problem}`;
     case "pace":

@@ -33,3 +33,7 @@ export function endToEnd(headers: HeaderList, alsoDropped: readonly string[] = [
   }
   return kept;
 }
+
+/** The name and password in a header of basic authorization. Empty for any other. */
+export const loginIn = (value: string) =>
+  /^basic /i.test(value) ? Buffer.from(value.slice("basic ".length), "base64").toString("latin1") : "";

@@ -58,3 +58,10 @@ export function basicAuthorization({ username, password }: URL, header: string):
   if (!username && !password) return {};
   return { [header]: `Basic ${Buffer.from(unescapeUrl(`${username}:${password}`)).toString("base64")}` };
 }
+
+/** A request for a run's port, as any program would make it of a proxy. */
+export function throughPort(proxyUrl: string, url: string, headers: Record<string, string> = {}) {
+  const proxy = new URL(proxyUrl);
+  const added = Object.entries({ ...basicAuthorization(proxy, "proxy-authorization"), ...headers }).flat();
+  return { origin: proxy.origin, path: url, added };
+}

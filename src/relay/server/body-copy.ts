@@ -27,7 +27,7 @@ const DECODERS = new Map<string, (() => Duplex) | undefined>([
 type Take = (chunk: Buffer) => unknown;
 
 /** Most bodies are not encoded, and need no streams set up for them. */
-function plainCopy(take: Take) {
+function plainCopy(take: Take, maxBytes: number) {
   let bytes = 0;
   let settle = (_isWhole: boolean) => {};
   const isWhole = new Promise<boolean>((resolve) => {
@@ -41,7 +41,7 @@ function plainCopy(take: Take) {
     writable: true,
     write(chunk: Buffer) {
       bytes += chunk.length;
-      if (bytes > MAX_BODY_BYTES || take(chunk) === false) finish(false);
+      if (bytes > maxBytes || take(chunk) === false) finish(false);
     },
     end: () => finish(true),
   };
@@ -52,15 +52,15 @@ function plainCopy(take: Take) {
  * Takes a copy of a body, and hands it on decoded, chunk by chunk. `isWhole` is false for one that is too large or
  * damaged, or of which `take` refused a chunk, and there is no copy of one in an unknown encoding.
  */
-export function copyBody(contentEncoding: string | undefined, take: Take) {
-  if (!contentEncoding) return plainCopy(take);
+export function copyBody(contentEncoding: string | undefined, take: Take, maxBytes = MAX_BODY_BYTES) {
+  if (!contentEncoding) return plainCopy(take, maxBytes);
   const makers = (contentEncoding.toLowerCase().match(/[\w-]+/g) ?? []).reverse().map((name) => DECODERS.get(name));
   if (!makers.every((make) => make !== undefined)) return undefined;
   let bytes = 0;
   const sink = new Writable({
     write(chunk: Buffer, _encoding, done) {
       bytes += chunk.length;
-      done(bytes > MAX_BODY_BYTES || take(chunk) === false ? new Error("Too large") : undefined);
+      done(bytes > maxBytes || take(chunk) === false ? new Error("Too large") : undefined);
     },
   });
   const isWhole = new Promise<boolean>((resolve) =>

@@ -53,7 +53,7 @@ export class BodyReader {
 
   /** Undefined if it was too large after all, or was cut off. */
   async read(request: IncomingMessage, response: ServerResponse): Promise<Buffer[] | undefined> {
-    if (!hasBody(request)) return [];
+    if (!hasBody(request) || request.readableEnded) return [];
     const chunks: Buffer[] = [];
     let bytes = 0;
     return new Promise((resolve) => {

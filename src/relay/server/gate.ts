@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { Readable } from "node:stream";
 import { REFUSED_HEADER } from "../../formats/relay";
 import type { Provider } from "../../providers/provider";
-import type { RunTag } from "../control/control";
+import { type RunTag, withOuterRuns } from "../control/control";
 import { type Guard, LONGEST_PACE_WAIT_MS, type Refusal } from "../guard/guard";
 import { type Answer, reasonOf } from "../guard/guarded";
 import { describeRefusal, whyRefused } from "../guard/words";
@@ -44,6 +44,7 @@ export class Gate {
   readonly #waiting = new Set<() => void>();
 
   constructor(
+    private readonly journalId: string,
     private readonly guard: Guard,
     private readonly recorder: Recorder,
     private readonly onAnswer: (answer: Answer, run: RunTag | undefined) => void,
@@ -53,7 +54,7 @@ export class Gate {
     const { request, response, route, target, run } = passage;
     if (this.#isClosed) {
       passage.moveOn();
-    } else if (this.guard.isOnFor(route.provider, run)) {
+    } else if (this.guard.isOnFor(route.provider, run) || this.#hasLostCaps(passage)) {
       this.#passGuarded(passage).catch((error) => response.destroy(error));
     } else {
       this.#forward(passage, target, this.recorder.observe(request, route, run));
@@ -64,6 +65,13 @@ export class Gate {
   close(): void {
     this.#isClosed = true;
     for (const moveOn of [...this.#waiting]) moveOn();
+  }
+
+  /** A folder with another journal than the run began with has been deleted since, and with it what the caps had counted. */
+  #hasLostCaps({ run, route }: Passage): boolean {
+    return withOuterRuns(run).some(
+      ({ capped }) => capped && capped.journalId !== this.journalId && capped.providers.includes(route.provider.id),
+    );
   }
 
   #forward({ request, response }: Passage, target: Target, recording: Recording): void {
@@ -102,6 +110,7 @@ export class Gate {
       if (refused) refuse(response, provider, refused.refusal, refused.why);
       else send();
     };
+    if (call.listPrice !== "free" && this.#hasLostCaps(passage)) return answer({ reason: "deleted" }, 0);
     this.#waiting.add(moveOn);
     const takeBack = this.guard.ask({ call, provider, run, answer });
     const leave = () => {

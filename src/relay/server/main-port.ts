@@ -6,7 +6,7 @@ import { OptionError } from "../control/option-error";
 import { readFile } from "../data-folder/data-folder";
 import { forward, type Target } from "../network/forward";
 import { LOOPBACK, listen, sendError } from "../network/http-server";
-import { proxyFor } from "../network/proxies";
+import { proxyFor, throughPort } from "../network/proxies";
 import { type OwnRoutes, serveOwn } from "./own-routes";
 import type { Relay } from "./relay";
 import { RUN_HEADER, runOfRelease02 } from "./release-02";
@@ -41,10 +41,15 @@ export function serveMainPort(relay: Relay, ownRoutes: OwnRoutes, hasLeft: () =>
     );
   }
 
-  function pass(request: IncomingMessage, response: ServerResponse, route: Route): void {
+  async function pass(request: IncomingMessage, response: ServerResponse, route: Route): Promise<void> {
     const { provider, path } = route;
     const run = runOfRelease02(request, ownRoutes.token);
     if (!run && isFromBrowser(request) && !isFromDevProxy(request)) return void sendError(response, 403, NO_PAGES);
+    const named = await relay.runs.namedBy(request, route);
+    if (response.destroyed) return;
+    if (typeof named === "object") return relay.runs.serve(named, request, response, provider.origin, path);
+    // Only the run still has its keys. Whatever holds its port tells this relay of it, and passes the call back.
+    if (named) return forward(request, response, { ...throughPort(named, provider.origin + path), name: "its run" });
     const origin = relay.options.upstreams[provider.id] ?? provider.origin;
     const proxy = run ? run.proxy : proxyFor(new URL(origin), process.env);
     const target = { name: provider.name, origin, path, proxy, dropped: [SCRIPT_NAME_HEADER, RUN_HEADER] };
@@ -56,7 +61,7 @@ export function serveMainPort(relay: Relay, ownRoutes: OwnRoutes, hasLeft: () =>
     if (hasForeignHost(request)) return sendError(response, 403, `the Host must be ${LOOPBACK} or localhost.`);
     const route = relay.router.byPrefix(request.url ?? "");
     try {
-      if (route) pass(request, response, route);
+      if (route) await pass(request, response, route);
       else if (hasLeft()) sendError(response.setHeader("connection", "close"), 503, "it has ended.");
       else await serveOwn(request, response, ownRoutes);
     } catch (error) {

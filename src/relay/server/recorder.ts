@@ -3,17 +3,17 @@ import type { IncomingMessage } from "node:http";
 import type { Call } from "../../engine/records/call";
 import { withNoReply } from "../../engine/records/outcome";
 import { MAX_SCRIPT_NAME_LENGTH, REFUSED_HEADER, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../formats/relay";
-import { type Head, withBody, withHead } from "../../metering/finish-call";
+import { type Head, withHead } from "../../metering/finish-call";
 import { startCall } from "../../metering/start-call";
 import type { Provider } from "../../providers/provider";
-import { type HeaderList, headerValue, isEventStream } from "../../providers/requests";
+import { type HeaderList, headerValue } from "../../providers/requests";
 import { type JournalCall, type RunTag, withOuterRuns } from "../control/control";
 import type { Identity } from "../data-folder/data-folder";
 import { type FittingLimit, fittingLimitOf } from "../guard/bounds";
 import type { Observer } from "../network/forward";
 import { toPairs } from "../network/header-lines";
-import { copyBody, copyRequest } from "./body-copy";
-import { FieldReader } from "./field-reader";
+import { copyRequest } from "./body-copy";
+import { readReply } from "./reply-reader";
 import type { Route } from "./routes";
 
 /** A client that leaves after waiting this long has timed out, rather than changed its mind. */
@@ -66,9 +66,8 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
     };
     const runIds = run && withOuterRuns(run).map(({ id }) => id);
     const requestBody = copyRequest(request);
-    const reader = new FieldReader(provider.fields);
     let head: Head | undefined;
-    let reply: ReturnType<typeof copyBody>;
+    let reply: ReturnType<typeof readReply> | undefined;
 
     let pricing: ReturnType<Recording["priced"]> | undefined;
     let asked: Call | undefined;
@@ -94,7 +93,7 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
       const started = { ...asked, startedAt: sent.at };
       const ending = hasClientLeft && endedAt - sent.at < TIMED_OUT_MS ? "cancelled" : "lost";
       let call = head ? withHead(provider, started, head) : withNoReply(started, endedAt, ending);
-      if (await reply?.isWhole) call = withBody(provider, call, reader.fields());
+      if (reply) call = await reply.addTo(call);
       onEnd({ call: { ...call, journal: journalId, runIds }, provider, run });
     }
 
@@ -113,9 +112,8 @@ export function createRecorder({ salt, journalId }: Identity, { onSend, onEnd, o
       },
       onHead(status, headers) {
         head = { method: sent.method, url, status, headers, at: Date.now() };
-        if (isEventStream(headerValue(headers, "content-type"))) return undefined;
-        reply = copyBody(headerValue(headers, "content-encoding"), (chunk) => reader.write(chunk));
-        return reply?.input;
+        reply = readReply(provider, headers);
+        return reply.input;
       },
       onEnd(hasClientLeft) {
         const work = record(Date.now(), hasClientLeft)

@@ -64,7 +64,9 @@ export class Relay {
       onEnd: (ended) => this.#record(ended),
       onFault: (error) => figures.noteUnrecorded(codeOf(error)),
     });
-    this.gate = new Gate(this.#guard, this.recorder, (answer, run) => this.#noteAnswer(answer, run));
+    this.gate = new Gate(figures.identity.journalId, this.#guard, this.recorder, (answer, run) =>
+      this.#noteAnswer(answer, run),
+    );
     this.router = new Router(() => settings.providers);
     const accountsNow = async () => (await figures.report()).report.accounts;
     this.runs = new Runs(options.dataFolder, serveRun(this.router, this.gate, this.next), accountsNow);

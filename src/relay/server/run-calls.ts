@@ -1,11 +1,12 @@
 import { SCRIPT_NAME_HEADER } from "../../formats/relay";
 import { withOuterRuns } from "../control/control";
 import { forward, type Target } from "../network/forward";
-import { basicAuthorization } from "../network/proxies";
+import { throughPort } from "../network/proxies";
 import type { Gate } from "./gate";
 import type { NextRelay } from "./next-relay";
 import type { Router } from "./routes";
 import type { RunPort, Serve } from "./run-port";
+import { swapKeys } from "./swap-keys";
 
 /** From the relay of a run within this one, which was given an `--upstream` of its own. */
 const UPSTREAM_HEADER = "x-quota-watch-upstream";
@@ -13,20 +14,15 @@ const UPSTREAM_HEADER = "x-quota-watch-upstream";
 const COUNTED_HEADER = "x-quota-watch-counted";
 const OWN_HEADERS = [SCRIPT_NAME_HEADER, UPSTREAM_HEADER, COUNTED_HEADER];
 
-/** A request for a run's port, as any program would make it of a proxy. */
-function throughPort(proxyUrl: string, url: string, headers: Record<string, string> = {}) {
-  const proxy = new URL(proxyUrl);
-  const added = Object.entries({ ...basicAuthorization(proxy, "proxy-authorization"), ...headers }).flat();
-  return { origin: proxy.origin, path: url, added };
-}
-
 const asHeaderBytes = (text: string) => Buffer.from(text.replace(/\p{C}/gu, "")).toString("latin1");
 
 /** Sends the requests that come to a run's port on their way: a provider's through the gate, and any other uncounted. */
 export function serveRun(router: Router, gate: Gate, next: NextRelay): Serve {
-  return (port: RunPort, request, response, origin, path) => {
-    const { tag, wayOn, upstreams } = port.setup;
-    const provider = router.providerAt(origin, path);
+  return async (port: RunPort, request, response, origin, givenPath) => {
+    const { tag, wayOn, upstreams, standIns } = port.setup;
+    const provider = router.providerAt(origin, givenPath);
+    const path = provider && standIns ? await swapKeys(request, { provider, path: givenPath }, standIns) : givenPath;
+    if (response.destroyed) return;
     function fromInnerRelay(header: string): string | undefined {
       const value = request.headers[header];
       return typeof value === "string" && port.hasPassword(request) ? value : undefined;

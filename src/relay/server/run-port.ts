@@ -4,7 +4,8 @@ import { createServer as createTlsServer, type TLSSocket, type Server as TlsServ
 import { codeOf, messageOf } from "../../utilities/errors";
 import type { RunSetup } from "../control/control";
 import { isSecret } from "../control/secrets";
-import { httpServer, joinSockets, listen, sendError } from "../network/http-server";
+import { STAND_INS_URL } from "../control/stand-ins";
+import { httpServer, joinSockets, listen, sendError, sendJson } from "../network/http-server";
 import { portOf, proxyFor, spellingsOf } from "../network/proxies";
 import { connectTo } from "../network/tunnel";
 
@@ -19,7 +20,7 @@ export type Serve = (
   response: ServerResponse,
   origin: string,
   path: string,
-) => void;
+) => Promise<void>;
 
 /**
  * One run's port on loopback, which tells the relay whose call it is. Glue connects to it as if it were a watched host.
@@ -121,6 +122,7 @@ export class RunPort {
     if (!this.hasPassword(request)) {
       return sendError(response.setHeader("proxy-authenticate", "Basic"), 407, "this proxy is for one run alone.");
     }
+    if (url === STAND_INS_URL) return sendJson(response, 200, this.setup.standIns ?? []);
     const [, given = "", path] = /^(https?:\/\/[^/?]+)(.*)$/.exec(url) ?? [];
     const origin = URL.parse(given)?.origin;
     if (!origin) return sendError(response, 400, "a proxy needs the whole address.");
@@ -128,11 +130,7 @@ export class RunPort {
   }
 
   #serve(request: IncomingMessage, response: ServerResponse, origin: string, path: string): void {
-    try {
-      this.serve(this, request, response, origin, path);
-    } catch (error) {
-      sendError(response, 502, messageOf(error));
-    }
+    this.serve(this, request, response, origin, path).catch((error) => sendError(response, 502, messageOf(error)));
   }
 
   async #onConnect(request: IncomingMessage, socket: Socket, head: Buffer): Promise<void> {

@@ -1,10 +1,13 @@
+import type { IncomingMessage } from "node:http";
 import type { AccountReport } from "../../engine/report/report";
 import { getOrMake, roundCredits, sum } from "../../utilities/lists";
 import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
-import { runFolders } from "../data-folder/run-folders";
+import { proxyUrlsIn, runFolders } from "../data-folder/run-folders";
 import { logRun, pruneRunLog } from "../data-folder/run-log";
 import { type Answer, noteAnswer } from "../guard/guarded";
+import { runNamedBy } from "./named-runs";
 import { foundInEnvironments, isOwnProcess } from "./processes";
+import type { Route } from "./routes";
 import { RunPort, type Serve } from "./run-port";
 
 /** A job may leave a process behind that no list shows, as a server that renames itself does. */
@@ -36,13 +39,25 @@ export class Runs {
   readonly #runs = new Map<string, Run>();
   /** By run, also for an outer one that has no port here. */
   readonly #guarded = new Map<string, Guarded[]>();
+  /** By id: the proxies of the runs with stand-ins that began under an earlier relay. */
+  readonly #earlier: Promise<Map<string, string>>;
   #tidying: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly dataFolder: string,
-    private readonly serve: Serve,
+    readonly serve: Serve,
     private readonly accountsNow: () => Promise<AccountReport[]>,
-  ) {}
+  ) {
+    this.#earlier = proxyUrlsIn(dataFolder);
+  }
+
+  /** For a request to the relay's own port: the port of the run whose stand-in it carries, or else that run's proxy. */
+  async namedBy(request: IncomingMessage, route: Route): Promise<RunPort | string | undefined> {
+    const earlier = await this.#earlier;
+    const withStandIns = [...this.#runs.values()].filter(({ port }) => port.setup.standIns?.length);
+    const id = await runNamedBy(request, route, [...withStandIns.map(idOf), ...earlier.keys()]);
+    return id && (this.#runs.get(id)?.port ?? earlier.get(id));
+  }
 
   /** Gives the run's port. */
   start(setup: RunSetup): Promise<number> {
@@ -119,6 +134,7 @@ export class Runs {
       this.#runs.get(id)?.port.close();
       this.#runs.delete(id);
       this.#guarded.delete(id);
+      (await this.#earlier).delete(id);
       await folders.find((folder) => folder.id === id)?.remove();
     }
   }

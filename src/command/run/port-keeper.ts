@@ -12,7 +12,7 @@ const SLOW_RETRY_MS = 100;
  * The relay listens on a run's port, so that a call takes one hop. If that relay is gone, the run listens there instead, and
  * passes each connection on to the next relay, which it starts. Gives the function that ends this, and says if it had begun.
  */
-export function standInAt(port: number, place: RunsPlace, relayEnded: Promise<void>): () => boolean {
+export function keepPort(port: number, place: RunsPlace, relayEnded: Promise<void>): () => boolean {
   async function passOn(socket: Socket): Promise<void> {
     socket.on("error", () => socket.destroy());
     const next = await place.get().catch(() => undefined);
