@@ -15,6 +15,7 @@ import { benchRelay } from "./relay";
 import { benchRelayDelay } from "./relay-delay";
 import type { Row } from "./rows";
 import { benchRunDelay } from "./run-delay";
+import { benchRunGuards } from "./run-guards";
 import { benchTeam } from "./team";
 
 const MAX_ZIP_KB = 250;
@@ -42,6 +43,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "limit-firefox": () => benchBackupLimit("firefox"),
   "relay-delay": benchRelayDelay,
   "run-delay": benchRunDelay,
+  "run-guards": benchRunGuards,
   relay: benchRelay,
   team: benchTeam,
   pace: benchPace,

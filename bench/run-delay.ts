@@ -2,12 +2,12 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { waitFor } from "../sandbox/browser/wait-for";
 import { serveOwnNetwork } from "../sandbox/own-network";
 import { startSandbox } from "../sandbox/sandbox";
 import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
+import { inOwnNetwork, startClient } from "./run-clients";
 
 const ROUNDS = 40;
 const CALLS_PER_ROUND = 50;
@@ -55,16 +55,6 @@ for method, count in map(str.split, sys.stdin):
   ],
 };
 
-function startClient([file = "", ...args]: string[], env: NodeJS.ProcessEnv) {
-  const child = spawn(file, args, { env, stdio: ["pipe", "pipe", "inherit"] });
-  cleanUps.push(() => child.stdin.end() && once(child, "exit"));
-  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-  return async (method: string, count = CALLS_PER_ROUND) => {
-    child.stdin.write(`${method} ${count}\n`);
-    return Number((await lines.next()).value);
-  };
-}
-
 /** Gives the variables that lead a client through it. */
 async function startMitmproxy(home: string, authority: string): Promise<NodeJS.ProcessEnv> {
   const settings = [`confdir=${home}`, `ssl_verify_upstream_trusted_ca=${authority}`, "listen_host=127.0.0.1"];
@@ -107,11 +97,11 @@ async function measure(): Promise<Row[]> {
     // Node's compiler needs many calls to warm up.
     for (const method of ["GET", "POST"]) for (const client of [direct, ours]) await client(method, 1_500);
     const ms = await interleave(ROUNDS, {
-      directGet: () => direct("GET"),
-      directPost: () => direct("POST"),
-      oursGet: () => ours("GET"),
-      oursPost: () => ours("POST"),
-      peerGet: () => peer("GET"),
+      directGet: () => direct("GET", CALLS_PER_ROUND),
+      directPost: () => direct("POST", CALLS_PER_ROUND),
+      oursGet: () => ours("GET", CALLS_PER_ROUND),
+      oursPost: () => ours("POST", CALLS_PER_ROUND),
+      peerGet: () => peer("GET", CALLS_PER_ROUND),
       // With requests, each of these stalls for 40 ms.
       peerPost: () => peer("POST", 5),
     });
@@ -133,11 +123,7 @@ async function measure(): Promise<Row[]> {
   return rows;
 }
 
-/** The delay that `run` adds to a call of 2 kB by HTTPS, beside Debian's mitmproxy. It runs this file in a network of its own. */
-export async function benchRunDelay(): Promise<Row[]> {
-  const ownNetwork = join(import.meta.dirname, "../sandbox/own-network.sh");
-  const command = [process.execPath, ...process.execArgv, import.meta.filename];
-  return JSON.parse(execFileSync(ownNetwork, command, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] }));
-}
+/** The delay that `run` adds to a call of 2 kB by HTTPS, beside Debian's mitmproxy. */
+export const benchRunDelay = async () => inOwnNetwork(import.meta.filename);
 
 if (process.argv[1] === import.meta.filename) console.log(JSON.stringify(await measure().finally(cleanUp)));
