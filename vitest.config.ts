@@ -14,6 +14,7 @@ const SLOW_RELAY_TESTS = [
   "interleaved",
   "sequences",
   "one-figure",
+  "stand-ins",
 ].map((name) => `tests/relay/${name}.test.ts`);
 
 const IN_NODE = {
