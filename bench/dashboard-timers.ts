@@ -17,7 +17,7 @@ export const waitForText = (page: Page, selector: string, words: RegExp) =>
 
 /** By the dashboard's own button, since a full history is too large for a message. */
 export async function restoreByFile(extension: Extension, backup: string): Promise<void> {
-  const page = await extension.openDashboard("#/settings");
+  const page = await extension.openDashboard("#/settings?section=data");
   await waitForText(page, "#data", /Restore/);
   const parts = await page.evaluateHandle((): string[] => []);
   for (let start = 0; start < backup.length; start += PART_LENGTH) {
@@ -29,7 +29,7 @@ export async function restoreByFile(extension: Extension, backup: string): Promi
     Object.assign(document.querySelector("#data [type=file]") ?? {}, { files });
     document.querySelector("#data [type=file]")?.dispatchEvent(new Event("change"));
   });
-  await waitForText(page, "#data [type=file] + .outcome", /\w/);
+  await waitForText(page, "#data :is(.notice, .failed)", /\w/);
   const failure = await page.evaluate(() => document.querySelector("#data .failed")?.textContent);
   if (failure) throw new Error(failure);
   await page.close();

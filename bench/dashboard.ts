@@ -35,7 +35,7 @@ const WHOLE_LOG = /^[\d,]+ calls?[,:] .+ credits?$/;
 const VIEWS = [
   {
     view: "overview",
-    shows: ".tiles",
+    shows: ".totals",
     ready: /credits/i,
     changes: ["range=7d", "range=year", "range=yesterday", "range=last-month", "range=30d"],
   },
@@ -97,7 +97,7 @@ export const benchDashboard = (name: BrowserName) =>
     const { action, options_ui } = session.extension.manifest;
     return [
       await opening(session, "popup, open to figures", action.default_popup, ".figure", 1.5),
-      await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".tiles", 2.5),
+      await opening(session, "dashboard, open to the totals and charts", options_ui.page, ".totals", 2.5),
       ...(await interaction(session)),
     ];
   });

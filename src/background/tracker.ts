@@ -54,10 +54,11 @@ export class Tracker {
     if (!provider) throw new UserError("There is no such provider, or it is switched off.");
     if (provider.kind === "defined") {
       throw new UserError(
-        `A key is sent only to the providers that ship. ${provider.name}'s balance comes from its replies, or can be typed.`,
+        `Quota Watch sends no key to an API that you described. ${provider.name}'s balance comes from its replies, or you can enter it.`,
       );
     }
-    if (!provider.usage) throw new UserError(`${provider.name}'s API gives no balance. Type it in instead.`);
+    if (!provider.usage)
+      throw new UserError(`${provider.name} does not report a balance. Enter it on the account's card instead.`);
     return this.#track(provider, parseKey(pasted), forAccount);
   }
 

@@ -9,13 +9,15 @@ export function chromeKind(): BrowserKind {
     originOf: ({ initiator }) => initiator,
     frameOf: ({ documentId }) => (documentId ? { documentIds: [documentId] } : undefined),
     // Chrome's events do not say whether a window is private, so where one could be, the tab is asked.
-    async callerOf({ initiator, tabId }) {
+    async callerOf({ initiator, tabId, frameId }) {
       const url = URL.parse(initiator ?? "") ?? undefined;
       const mayBePrivate = await seesPrivateWindows;
       const tab = (mayBePrivate || !url) && tabId >= 0 ? await browser.tabs.get(tabId).catch(() => {}) : undefined;
       return {
         // A sandboxed frame has no origin of its own.
         url: url ?? (tab?.url?.startsWith("http") ? new URL(tab.url) : undefined),
+        // Chrome hides the address of a tab that shows no site.
+        isLocalFile: initiator === "null" && frameId === 0 && tab !== undefined && !tab.url?.startsWith("http"),
         isPrivate: tab?.incognito ?? mayBePrivate,
         cookieStore: tab?.incognito ? "private" : "default",
       };

@@ -174,13 +174,14 @@ export class CallRecorder {
     provider: Provider,
   ): Call | undefined {
     const { host, hostname } = caller.url ?? new URL(event.url);
-    if (!isWatched(settings, host) || unwrittenCalls > MAX_UNWRITTEN_CALLS) {
+    const site = caller.isLocalFile ? "Local file" : host;
+    if (!isWatched(settings, site) || unwrittenCalls > MAX_UNWRITTEN_CALLS) {
       this.#skipped.set(event.requestId, true);
       return undefined;
     }
     const request = {
       ...this.#requestOf(event, headers),
-      site: caller.isPrivate ? null : host,
+      site: caller.isPrivate ? null : site,
       hasNoOrigin: !URL.parse(this.kind.originOf(event) ?? "")?.host,
       ownSiteStore: provider.ownHosts.includes(hostname) ? caller.cookieStore : undefined,
     };

@@ -15,6 +15,8 @@ export const headerListOf = (headers: WebRequest.HttpHeaders = []) =>
 export interface Caller {
   /** The page or worker that made the request. Undefined for an address typed by hand. */
   url: URL | undefined;
+  /** A page that was opened from a file, which has no such address. */
+  isLocalFile?: boolean;
   /** In a private window, or possibly so. */
   isPrivate: boolean;
   cookieStore: string;

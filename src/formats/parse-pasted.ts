@@ -48,7 +48,7 @@ export function parseSite(typed: string): string {
   if (host && isHost(host) && (isUrl || !isScriptFile(text))) return host;
   const longest = text.includes("/") ? MAX_PATH_LENGTH : MAX_SCRIPT_NAME_LENGTH;
   if (text && !text.endsWith("/") && !isUrl && [...text].length <= longest) return text.replace(/^\.\//, "");
-  throw new UserError("That is neither a site nor a script's name. Type one such as example.com or nightly.py.");
+  throw new UserError("Enter a site such as example.com, or a script such as nightly.py.");
 }
 
 export function parseBase(pasted: string): string {
@@ -69,11 +69,11 @@ export function parseDefinition(given: unknown): Definition {
 
 /** The link may come with the rest of the line that the relay printed. */
 export function parsePairingLink(pasted: string): { origin: string; code: string } {
-  refuseLong(pasted, "a pairing link");
+  refuseLong(pasted, "the link");
   const [, port, code] =
     /(?:^|\s|http:\/\/)(?:127\.0\.0\.1|localhost):(\d{1,5})\/?#([\w-]+)/.exec(unwrap(pasted)) ?? [];
   if (!port || !code || Number(port) > MAX_PORT) {
-    throw new UserError("That is not a pairing link. Copy the whole link that the relay prints: http://127.0.0.1:…/#…");
+    throw new UserError("That is not the link. Copy all that quota-watch link prints: http://127.0.0.1:…/#…");
   }
   return { origin: `http://127.0.0.1:${port}`, code };
 }

@@ -5,8 +5,7 @@ import type { History } from "./history";
 import type { Range } from "./range";
 import { addSums, type Line, type Summary, summarize } from "./summary";
 
-export const DIMENSIONS = { site: "Site", endpoint: "Endpoint", key: "Key" };
-export type Dimension = keyof typeof DIMENSIONS;
+export type Dimension = "site" | "endpoint" | "key";
 
 export interface Total {
   sums: Sums;
@@ -19,7 +18,7 @@ export interface Total {
   inexact: boolean;
 }
 
-export interface BreakdownRow extends Total {
+interface BreakdownRow extends Total {
   id: string;
   name: string;
   note: string;
@@ -65,8 +64,7 @@ type Label = Omit<BreakdownRow, keyof Total>;
 
 function labelOf({ account, origin, sums }: Line, dimension: Dimension): Label {
   if (!origin) {
-    const reason =
-      sums.maybeShared > 0 ? "left out until you say which keys share a balance" : "no call seen explains it";
+    const reason = sums.maybeShared > 0 ? "left out until you say which keys share a balance" : "";
     const note = dimension === "key" ? account.label : reason;
     return { id: `elsewhere ${note}`, name: "Spent elsewhere", note };
   }

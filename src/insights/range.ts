@@ -1,4 +1,3 @@
-import { last30DaysStart } from "../engine/derive/plans";
 import { KEPT_DAYS } from "../engine/derive/totals";
 import type { Span } from "../utilities/time";
 import { DAY_MS, HOUR_MS, localDate, localDayStart, QUARTER_MS, quarterStart, utcMonthStart } from "../utilities/time";
@@ -60,7 +59,7 @@ function presetBounds(id: RangeId, now: number): Bounds {
   if (id === "month") return month(0);
   if (id === "last-month") return month(-1);
   if (id === "year") return days(-364, 365);
-  return [last30DaysStart(last30DaysStart(now)), last30DaysStart(now), localDayStart(now, 1)];
+  return days(-29, 30);
 }
 
 function customBounds(query: RangeQuery, now: number): Bounds | string {
@@ -101,6 +100,15 @@ export function bucketsOf(span: Span, step = stepOf(span)): Span[] {
     from = to;
   }
   return buckets;
+}
+
+/** The part of a range from `since` on, by the hour if little time has passed since. */
+export function bucketsSince(range: Span, since: number, now: number): Span[] {
+  if (since <= range.from || since >= range.to) return bucketsOf(range);
+  const to = Math.min(range.to, localDayStart(Math.max(now, since), 1));
+  const step = stepOf({ from: since, to });
+  const from = step === "hour" ? since - ((since - localDayStart(since)) % HOUR_MS) : localDayStart(since);
+  return bucketsOf({ from: Math.max(range.from, from), to }, step);
 }
 
 /** Gives the index of the bucket that holds an instant, or -1. A table, since it is asked a million times. */

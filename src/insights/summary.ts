@@ -1,10 +1,10 @@
 import { emptySums, fallsInSum, fallsOf, type Origin, type Sums, sumTotals } from "../engine/derive/totals";
 import type { Fall } from "../engine/records/packed";
 import type { AccountReport } from "../engine/report/report";
-import { creditsOf } from "../utilities/lists";
+import { creditsOf, lowest } from "../utilities/lists";
 import type { Span } from "../utilities/time";
 import { daysWithin, type History, knownSince, wasAccountWatched } from "./history";
-import { bucketFinder, bucketsOf, type Range } from "./range";
+import { bucketFinder, bucketsOf, bucketsSince, type Range } from "./range";
 
 /** One key's use of one endpoint from one site, or an account's spend elsewhere. */
 export interface Line {
@@ -12,20 +12,21 @@ export interface Line {
   origin: Origin | undefined;
   sums: Sums;
   before: Sums;
+  /** In each bucket. */
+  cells: (Sums | undefined)[];
 }
 
 /** Null where nothing was watching, which is not the same as zero. */
 export type Series = (Sums | null)[];
 
 export interface Summary {
+  /** Nothing is known of the time before this, and the buckets leave it out. */
+  watchedFrom: number;
   buckets: Span[];
   series: Series;
-  seriesByAccount: Map<string, Series>;
   lines: Line[];
   /** History reaches back over all of the period before, and neither period lacks a day, so a comparison is fair. */
   comparable: boolean;
-  /** That is why it is not. */
-  lacksDays: boolean;
 }
 
 export function addSums(into: Sums, sums: Sums): Sums {
@@ -41,8 +42,13 @@ export function addSums(into: Sums, sums: Sums): Sums {
   return into;
 }
 
-function sumAccount(history: History, account: AccountReport, falls: Fall[], range: Range, buckets: Span[]) {
-  const bucketAt = bucketFinder([range.before, ...buckets]);
+function sumAccount(history: History, account: AccountReport, falls: Fall[], range: Range, buckets: Span[]): Line[] {
+  // The end buckets reach to the range's ends, so that a call which a wrong clock has dated outside them still counts.
+  const stretched = buckets.map(({ from, to }, index) => ({
+    from: index === 0 ? range.from : from,
+    to: index === buckets.length - 1 ? range.to : to,
+  }));
+  const bucketAt = bucketFinder([range.before, ...stretched]);
   // For each origin: the period before, then each bucket. One pass over the rows feeds charts and tables alike.
   const grids = new Map<string, { origin: Origin | undefined; cells: (Sums | undefined)[] }>();
   const days = daysWithin(history, account, { from: range.before.from, to: range.to });
@@ -59,20 +65,25 @@ function sumAccount(history: History, account: AccountReport, falls: Fall[], ran
     };
   });
 
-  const series = buckets.map(emptySums);
-  const lines: Line[] = [];
-  for (const { origin, cells } of grids.values()) {
-    const sums = emptySums();
-    for (const [index, bucketSums] of series.entries()) {
-      const cell = cells[index + 1];
-      if (!cell) continue;
-      addSums(bucketSums, cell);
-      addSums(sums, cell);
-    }
-    if (cells.some(Boolean)) lines.push({ account, origin, sums, before: cells[0] ?? emptySums() });
-  }
-  return { series, lines };
+  return [...grids.values()]
+    .filter(({ cells }) => cells.some(Boolean))
+    .map(({ origin, cells: [before = emptySums(), ...cells] }) => ({
+      account,
+      origin,
+      sums: sumOf(cells),
+      before,
+      cells,
+    }));
 }
+
+const sumOf = (cells: (Sums | undefined)[]) =>
+  cells.reduce<Sums>((sums, cell) => (cell ? addSums(sums, cell) : sums), emptySums());
+
+const sumAt = (lines: readonly Line[], index: number) => sumOf(lines.map(({ cells }) => cells[index]));
+
+/** The series of some of a summary's lines. */
+export const seriesOf = ({ series }: Summary, lines: readonly Line[]): Series =>
+  series.map((sums, index) => sums && sumAt(lines, index));
 
 /** Whether either period has a day on which nothing was watching, and of which no relay or balance has told since. */
 function hasDayWithNoData(history: History, accounts: readonly AccountReport[], range: Range, now: number): boolean {
@@ -91,29 +102,22 @@ function hasDayWithNoData(history: History, accounts: readonly AccountReport[], 
 }
 
 export function summarize(history: History, accounts: readonly AccountReport[], range: Range, now: number): Summary {
-  const buckets = bucketsOf(range);
+  const withFalls = accounts.map((account) => ({ account, falls: fallsInSum(history.balances, account, accounts) }));
+  // A typed balance can tell of spend from before the first call.
+  const watchedFrom = lowest(withFalls, ({ account, falls }) =>
+    Math.min(
+      knownSince(account, now),
+      lowest(falls, ({ from }) => from),
+    ),
+  );
+  const buckets = bucketsSince(range, watchedFrom, now);
+  const lines = withFalls.flatMap(({ account, falls }) => sumAccount(history, account, falls, range, buckets));
+  const series = buckets.map((bucket, index) => {
+    const sums = sumAt(lines, index);
+    const hasSpend = sums.calls + creditsOf(sums) + sums.maybeShared > 0;
+    return hasSpend || accounts.some((account) => wasAccountWatched(history, account, bucket, now)) ? sums : null;
+  });
   const reachesBack = accounts.some((account) => knownSince(account, now) <= range.before.from);
-  const lacksDays = reachesBack && hasDayWithNoData(history, accounts, range, now);
-  const summary: Summary = {
-    buckets,
-    series: buckets.map(() => null),
-    seriesByAccount: new Map(),
-    lines: [],
-    comparable: reachesBack && !lacksDays,
-    lacksDays,
-  };
-  for (const account of accounts) {
-    const falls = fallsInSum(history.balances, account, accounts);
-    const { series, lines } = sumAccount(history, account, falls, range, buckets);
-    const known = buckets.map((bucket, index) => {
-      const sums = series[index] ?? emptySums();
-      const hasSpend = sums.calls + creditsOf(sums) + sums.maybeShared > 0;
-      if (!hasSpend && !wasAccountWatched(history, account, bucket, now)) return null;
-      summary.series[index] = addSums(summary.series[index] ?? emptySums(), sums);
-      return sums;
-    });
-    summary.seriesByAccount.set(account.id, known);
-    summary.lines.push(...lines);
-  }
-  return summary;
+  const comparable = reachesBack && !hasDayWithNoData(history, accounts, range, now);
+  return { watchedFrom, buckets, series, lines, comparable };
 }

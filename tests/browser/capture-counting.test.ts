@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { APIS, call, callAtOnce, callInTurn, inEachBrowser, startCall } from "./support";
 import { accountsOf, expectAccount, holdNext, openLocalPage, settle, spent, times } from "./support/capture";
+import { allFacts, openDetails, sees } from "./ui-support";
 
 inEachBrowser("counting", (world) => {
   const received = (api, count) => expect.poll(() => api.requests.length).toBe(count);
@@ -165,9 +166,9 @@ inEachBrowser("counting", (world) => {
     );
     await expectAccount(world, account, { calls: 3, unpricedCalls: 2, spent: spent(3) });
     const popup = await world.extension.openPopup();
-    await expect
-      .poll(() => popup.evaluate(() => document.body.textContent))
-      .toMatch(/unpriced|unknown cost|cost unknown/i);
+    await sees(popup, /At least 3 credits used/);
+    await openDetails(popup, "Scout");
+    await expect.poll(() => allFacts(popup)).toContain("Calls of unknown cost 2");
   });
 
   test("a call abandoned before its reply is unpriced", async () => {

@@ -22,7 +22,7 @@ inEachBrowser(
     }
 
     /** Firefox's driver waits in vain for a navigation that ends on a page of the extension. */
-    async function openLink(link, words = /Pair with/) {
+    async function openLink(link, words = /Connect to/) {
       const page = await world.openSite();
       await page.evaluate((link) => void setTimeout(() => location.assign(link)), link);
       return waitFor("the question", async () => {
@@ -40,13 +40,13 @@ inEachBrowser(
       const account = world.sandbox.webscrape.createAccount({ balance: 500, latencyMs: 1_000 });
       await call(await world.openSite(), account.request());
       await popup.bringToFront();
-      await sees(popup, `${account.books.balance} left`);
+      await sees(popup, `${account.books.balance} credits left`);
       expect(await textOf(popup)).not.toMatch(/Where do/);
     });
 
     test("a script's run, its link and one press end on its card", async () => {
       const popup = await answer("From scripts");
-      await sees(popup, /npm install -g quota-watch-[\d.]+\.tgz.*quota-watch run -- .*quota-watch link/);
+      await sees(popup, /npm link.*quota-watch run -- .*quota-watch link/);
       await picture(popup, "scripts");
       const data = temporaryFolder();
       const account = world.sandbox.webscrape.createAccount({ balance: 500 });
@@ -58,17 +58,17 @@ inEachBrowser(
       const link = (await ask("link")).stdout.trim();
 
       const page = await openLink(link);
-      await sees(page, `Pair with the relay at ${new URL(link).origin}?`);
+      await sees(page, `Connect to the quota-watch command at ${new URL(link).origin}?`);
       await picture(page, "pairing");
       expect((await world.extension.report()).relay).toBeNull();
-      await press(page, "Pair");
-      await sees(page, /Paired with the relay.*498 left/);
+      await press(page, "Connect");
+      await sees(page, /Connected to the quota-watch command.*498 credits left/);
       expect(account.books.balance).toBe(498);
       expect(await page.evaluate(() => location.href)).not.toContain(new URL(link).hash.slice(1));
       await picture(page, "paired");
 
       await page.close();
-      await sees(await openLink(link, /Paired with/), /498 left/);
+      await sees(await openLink(link, /Connected to/), /498 credits left/);
     });
 
     test("no page pairs by itself, and another page on loopback is left alone", async () => {
@@ -93,7 +93,7 @@ inEachBrowser(
       const account = world.sandbox.firecrawl.createAccount({ balance: 420 });
       await popup.$eval("[name=key]", (field) => field.select());
       await popup.type("[name=key]", `FIRECRAWL_API_KEY="${account.key}"\n`);
-      await sees(popup, /Firecrawl.*420 left/);
+      await sees(popup, /Firecrawl.*420 .*left/);
       await picture(popup, "balance-card");
       expect((await world.extension.report()).providers).toContainEqual(
         expect.objectContaining({ id: "firecrawl", isOff: false }),
@@ -109,7 +109,7 @@ inEachBrowser(
       await press(popup, "Scout");
       await sees(popup, /No call seen yet.*Which plan are you on/);
       await press(popup, "Builder");
-      await sees(popup, /Scout.*At most [\d,]+ left/);
+      await sees(popup, /Scout.*Up to [\d,]+ of 5,500 left/);
       expect([scout.requests, serpex.requests]).toEqual([[], []]);
     });
   },

@@ -87,12 +87,13 @@ inEachBrowser("the main jobs", (world) => {
     await call(shop, account.request());
     const page = await world.extension.openDashboard("#/overview?range=7d");
     const logged = watchConsole(page);
-    await sees(page, /^shop\.test 1 1 0/, ".breakdown tbody");
+    await sees(page, /^shop\.test 1 1$/, ".ranking tbody");
     await call(blog, account.request("/smartscraper", {}));
-    await sees(page, /^blog\.test 5 1 0 shop\.test 1 1 0/, ".breakdown tbody");
+    await sees(page, /^blog\.test 1 5 shop\.test 1 1$/, ".ranking tbody");
 
-    await sees(page, /blog\.test 5 credits/, '[data-tile="Top caller"]');
     await press(page, "blog.test");
+    await sees(page, /^POST \/smartscraper 1 5$/, "[data-by=endpoint] tbody");
+    await press(page, "1 call", ".counts");
     await sees(page, /1 call, 5 credits.*POST \/smartscraper blog\.test 200 5 Reported/);
     await call(blog, account.request());
     await sees(page, /2 calls, 6 credits/);
@@ -106,7 +107,7 @@ inEachBrowser("the main jobs", (world) => {
     const account = world.sandbox.webscrape.createAccount();
     await callInTurn(await world.openSite(), [account.request(), account.request()]);
     await expect.poll(() => extension.accountOf(account)).toMatchObject({ spent: { reported: 2 } });
-    const page = await extension.openDashboard("#/settings");
+    const page = await extension.openDashboard("#/settings?section=data");
     const backup = await downloadBy(page, "Save a backup");
     expect(backup.name).toMatch(/^quota-watch-backup-.*\.json$/);
 

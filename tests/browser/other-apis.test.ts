@@ -96,7 +96,7 @@ inEachBrowser("other APIs", (world) => {
       false,
     ]);
     expect(await world.extension.sendRaw({ type: "track", provider: "acme", key: account.key })).toEqual({
-      error: expect.stringMatching(/only to the providers that ship/),
+      error: expect.stringMatching(/sends no key to an API that you described/),
     });
   });
 

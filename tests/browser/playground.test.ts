@@ -117,7 +117,7 @@ inEachBrowser("the playground", (world) => {
 
     for (const [button, words] of [
       ["Open the popup", /Serpex Too fast/],
-      ["Open the dashboard", /Where the credits went/],
+      ["Open the dashboard", /Sites and scripts/],
     ]) {
       const before = await world.session.browser.pages();
       await run("Quota Watch", button);

@@ -56,7 +56,7 @@ inEachBrowser("tracked keys", (world) => {
   test("a refused key says why and is not kept; another provider's is not even sent", async () => {
     const track = (provider, key) => world.extension.sendRaw({ type: "track", provider, key });
     expect(await track("serpex", "sk_unknown")).toEqual({ error: expect.stringMatching(/refused this key/) });
-    expect(await track("scout", "sk_unknown")).toEqual({ error: expect.stringMatching(/gives no balance/) });
+    expect(await track("scout", "sk_unknown")).toEqual({ error: expect.stringMatching(/does not report a balance/) });
     expect(await track("serpex", "wsg_live_1")).toEqual({ error: expect.stringMatching(/another provider/) });
     expect(world.sandbox.serpex.requests).toHaveLength(1);
     expect(await storedSecrets(world)).toEqual([]);

@@ -4,13 +4,20 @@ import { axeFindings, goTo, press, restoreSample, sees } from "./ui-support";
 
 /** Each view, what to open in it, and words that show it has finished drawing. */
 const VIEWS = [
-  { hash: "#/overview", words: /Where the credits went/ },
-  { hash: "#/overview?range=custom&by=endpoint", words: /Choose a first and a last day.*Where the credits went/ },
+  { hash: "#/overview", words: /Sites and scripts.*Endpoints/ },
+  { hash: "#/overview?range=custom&by=key", words: /Choose a first and a last day.*Keys.*Endpoints/ },
+  { hash: "#/overview?provider=webscrape&site=shop.example.com", words: /Show all/ },
   { hash: "#/throttles", open: ".incident", words: /led up to it Time/ },
   { hash: "#/calls", words: /Status Credits/ },
   { hash: "#/calls?outcome=throttled", open: ".call-table tbody", words: /Rate slots/ },
-  { hash: "#/accounts", words: /Hide from the popup/ },
-  { hash: "#/settings", open: "#erase", words: /cannot be undone/ },
+  { hash: "#/accounts", words: /Calls in the busiest/ },
+  { hash: "#/settings", words: /Notify me when/ },
+  { hash: "#/settings?section=keys", words: /Minutes between readings/ },
+  { hash: "#/settings?section=scripts", words: /npm link/ },
+  { hash: "#/settings?section=providers", words: /Also watch/ },
+  { hash: "#/settings?section=addresses", words: /Its API key/ },
+  { hash: "#/settings?section=watching", words: /Site or script/ },
+  { hash: "#/settings?section=erase", open: "#erase", words: /cannot be undone/ },
   { hash: "#/status", words: /Why a call might be missing/ },
   { hash: "#/welcome", words: /Pin the button/ },
 ];
@@ -42,7 +49,7 @@ inEachBrowser("the pages", (world) => {
     const popup = await world.extension.openPopup();
     const popupLog = await reloadWatching(popup);
     await press(popup, "Scout", ".account");
-    await sees(popup, /Hide from the popup/);
+    await sees(popup, /Usual use/);
     expect(await popup.evaluate(() => getComputedStyle(document.querySelector(".facts")).display)).toBe("grid");
     expect(await popup.evaluate(() => document.querySelector(".gauge > span").style.width)).toMatch(/%$/);
     expect(popupLog).toEqual([]);
@@ -76,6 +83,10 @@ for (const dark of [false, true]) {
 
         for (const provider of ["Serpex", "Scout"]) {
           await press(popup, provider, ".account");
+          for (const tab of ["Balance", "Alerts and budget", "Account"]) {
+            await press(popup, tab, ".segments");
+            expect(await axeFindings(popup)).toEqual([]);
+          }
           await press(popup, "Delete account");
           await sees(popup, /cannot be undone/);
           expect(await axeFindings(popup)).toEqual([]);

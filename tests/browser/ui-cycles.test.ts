@@ -25,7 +25,7 @@ inEachBrowser("balances through their cycles", (world) => {
     await world.extension.send({ type: "track", provider: "tavily", key: tavily.key });
     await tracked("serpapi", { balance: 0, renewsAt: new Date().toISOString() });
     const popup = await world.extension.openPopup();
-    await sees(popup, /120 left of 3,000.*Low on credits/);
+    await sees(popup, /120 of 3,000 left.*Low on credits/);
     await sees(popup, /340 credits in overage/);
     await sees(popup, /Out of credits.*The credits renew today/);
     expect(await textOf(popup)).not.toMatch(/Top up/);
@@ -47,7 +47,7 @@ inEachBrowser("balances through their cycles", (world) => {
     }
     await world.extension.send({ type: "restore", text: await host.backup() });
     const popup = await world.extension.openPopup();
-    await sees(popup, /1,649 left.*Typed 5 days ago.*Runs out.*Likely about \d+ left by now/);
+    await sees(popup, /5 days ago 1,649 .*left.*Runs out.*Likely about \d+ left by now/);
     await picture(popup, "stale-popup");
   });
 
@@ -59,9 +59,9 @@ inEachBrowser("balances through their cycles", (world) => {
     const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
     await world.extension.send({ type: "update-account", account: id, dailyBudget: 200, stopAtBudget: true });
     await fill(page, "credits", "4500");
-    await sees(page, /4,500 left/);
+    await sees(page, /4,500 of 5,500 left/);
     await fill(page, "credits", "4050");
-    await sees(page, /4,050 left/);
+    await sees(page, /4,050 of 5,500 left/);
     expect(await world.extension.accountOf(account)).toMatchObject({
       spentToday: 1,
       typedBalances: [{}],
@@ -75,21 +75,18 @@ inEachBrowser("balances through their cycles", (world) => {
     const { id } = await world.extension.accountOf(account);
     const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
     await press(page, "Scale");
-    await sees(page, /At most 25,499 left/);
+    await sees(page, /Up to 25,499 of 25,500 left/);
     await fill(page, "credits", "4400");
-    await sees(page, /4,400 left of 25,500/);
+    await sees(page, /4,400 of 25,500 left/);
     await press(page, "Builder");
-    await sees(
-      page,
-      /Did your plan change after you typed 4,400\? If you were already on Builder, then Scale was a slip/,
-    );
+    await sees(page, /Did you change plans, or pick the wrong one before\?/);
     expect(await axeFindings(page)).toEqual([]);
     await picture(page, "plan-question");
-    await press(page, "It was a slip");
-    await sees(page, /4,400 left of 5,500/);
+    await press(page, "I picked the wrong one");
+    await sees(page, /4,400 of 5,500 left/);
     await press(page, "Scale");
-    await press(page, "I moved to Scale since");
-    await sees(page, /24,400 left of 25,500/);
+    await press(page, "I changed plans");
+    await sees(page, /24,400 of 25,500 left/);
   });
 
   test("an own address's card takes its backend's key", async () => {
@@ -110,9 +107,11 @@ inEachBrowser("balances through their cycles", (world) => {
     const [{ id }] = (await world.extension.report()).accounts;
     const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
     await fill(page, "key", account.key);
-    await sees(page, /997 left.*is tracked/, ".detail");
+    await sees(page, /997 credits left/, ".detail");
     expect(await textOf(page)).not.toMatch(/not this account’s key/);
-    expect((await world.extension.report()).accounts).toMatchObject([{ calls: 3, spent: { elsewhere: 0 } }]);
+    expect((await world.extension.report()).accounts).toMatchObject([
+      { calls: 3, spent: { elsewhere: 0 }, keys: expect.arrayContaining([expect.objectContaining({ tracked: true })]) },
+    ]);
   });
 
   test("Status names an endpoint whose price has changed, and one that is unknown", async () => {

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startRelay } from "../../sandbox/playground/relay";
 import { call, callInTurn, inEachBrowser } from "./support";
-import { downloadBy, fill, focusedText, goTo, press, restoreSample, sees, textOf } from "./ui-support";
+import { downloadBy, fill, focusedText, goTo, openSettings, press, restoreSample, sees, textOf } from "./ui-support";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 
@@ -75,14 +75,14 @@ inEachBrowser("the dashboard", (world) => {
   });
 
   test("reads a chart's values by keyboard, and tells no data from zero", async () => {
-    await call(await world.openSite(), world.sandbox.webscrape.createAccount().request());
-    const page = await world.extension.openDashboard("#/overview?range=7d");
-    await sees(page, /Credits 1 /, ".tiles");
+    await restoreSample(world.extension);
+    const page = await world.extension.openDashboard("#/overview");
+    await sees(page, /Not watched/, ".legend");
     await page.evaluate(() => document.querySelector(".plot").focus());
-    await page.keyboard.press("End");
-    await sees(page, /1 credit, 1 call/, ".readout");
     await page.keyboard.press("Home");
-    await sees(page, /No data/, ".readout");
+    await sees(page, /\d credits, \d+ calls/, ".readout");
+    const nextDay = () => page.keyboard.press("ArrowRight").then(() => textOf(page, ".readout"));
+    await expect.poll(nextDay, { interval: 20 }).toMatch(/Not watched/);
   });
 
   test("changes settings, and says why it refuses a key or a pairing link", async () => {
@@ -90,15 +90,19 @@ inEachBrowser("the dashboard", (world) => {
     const page = await extension.openDashboard("#/settings");
     await press(page, "The balance is low");
     await press(page, "Overage has begun");
+    await openSettings(page, "keys");
     await fill(page, "minutes", "15");
+    await press(page, "Ignored sites");
     await fill(page, "site", "shop.test");
     const changed = { alertsOff: ["low-balance", "overage"], readEveryMinutes: 15, ignoredSites: ["shop.test"] };
     await expect.poll(() => extension.report()).toMatchObject({ settings: changed });
     await press(page, "Watch again");
     await expect.poll(() => extension.report()).toMatchObject({ settings: { ignoredSites: [] } });
 
+    await openSettings(page, "keys");
     await fill(page, "key", "wsg_live_nobody_has_this_key");
     await sees(page, /key/i, "#keys .outcome.failed");
+    await openSettings(page, "scripts");
     await fill(page, "link", "not a link");
     await sees(page, /link/i, "#scripts .outcome.failed");
   });
@@ -109,7 +113,7 @@ inEachBrowser("the dashboard", (world) => {
     await callInTurn(await world.openSite(), [account.request(), account.request()]);
     await extension.send({ type: "update-account", account: (await extension.accountOf(account)).id, name: MARKUP });
     const page = await extension.openDashboard("#/status");
-    const places = { "overview?by=key": ".breakdown", throttles: ".incident", calls: "tbody", accounts: ".detail" };
+    const places = { "overview?by=key": ".ranking", throttles: ".incident", calls: "tbody", accounts: ".account-page" };
     for (const [view, place] of Object.entries(places)) {
       await goTo(page, `#/${view}`);
       await sees(page, MARKUP, place);
@@ -119,12 +123,12 @@ inEachBrowser("the dashboard", (world) => {
 
   test("tracks a key whose first reading is throttled, and claims no balance", async () => {
     const { key } = world.sandbox.serpex.createAccount();
-    const page = await world.extension.openDashboard("#/settings");
+    const page = await world.extension.openDashboard("#/settings?section=keys");
     world.sandbox.serpex.script({ status: 429, json: { error: "Rate limit exceeded" } });
-    await sees(page, /Tracked keys/);
+    await sees(page, /Minutes between/);
     await page.select("[name=provider]", "serpex");
     await fill(page, "key", key);
-    await sees(page, /is tracked\. \w.*The key is tracked from now on/, "#keys");
+    await sees(page, /reads the balance\. \w.*The key is added/, "#keys");
     await goTo(page, "#/overview");
     await sees(page, /Reading failed.*Balance unknown/, ".account");
   });
@@ -133,13 +137,15 @@ inEachBrowser("the dashboard", (world) => {
     const relay = await startRelay(world.sandbox);
     onTestFinished(relay.stop);
     const { origin } = new URL(relay.link);
-    const page = await world.extension.openDashboard("#/settings");
+    const page = await world.extension.openDashboard("#/settings?section=scripts");
     await fill(page, "link", relay.link);
-    await sees(page, new RegExp(`Connected to the relay at ${origin}.*${origin}/serpex`), "#scripts");
+    await sees(page, `Connected to the quota-watch command at ${origin}`, "#scripts");
+    await page.evaluate(() => document.querySelector("summary").click());
+    await sees(page, `${origin}/serpex`, "#scripts");
     await relay.stop();
     await world.extension.send({ type: "refresh" });
-    await sees(page, /Not connected to the relay/, "#scripts");
-    await press(page, "Unpair");
+    await sees(page, /Not connected to the quota-watch command/, "#scripts");
+    await press(page, "Disconnect");
     await expect.poll(() => textOf(page, "#scripts")).not.toContain(origin);
   });
 
@@ -166,6 +172,6 @@ inEachBrowser("the dashboard", (world) => {
       await new Promise((resolve) => writing.addEventListener("complete", resolve));
     }, keyId);
     await goTo(page, "#/overview?range=year");
-    await sees(page, /A damaged record was left out.*Credits 1 /);
+    await sees(page, /A damaged record was left out.*webscrape\.ai 1 credit /);
   });
 });

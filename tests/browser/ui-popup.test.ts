@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { call, callAtOnce, callInTurn, inEachBrowser, watchConsole } from "./support";
 import { openLocalPage } from "./support/capture";
-import { fill, focusedText, press, sees, textOf } from "./ui-support";
+import { allFacts, fill, focusedText, openDetails, press, sees, textOf } from "./ui-support";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 
@@ -15,10 +15,10 @@ inEachBrowser("the popup", (world) => {
     const site = await openLocalPage(world);
     await call(site, account.request());
     await popup.bringToFront();
-    await sees(popup, /499 left.*Reported just now 1 today · 1 in 30 days/);
+    await sees(popup, /Just now 499 credits left · 1 used today/);
     expect(await popup.$(".icon.ok")).toBeNull();
     await call(site, account.request("/scrape", { stealth: true }));
-    await sees(popup, /496 left.*4 today/);
+    await sees(popup, /496 credits left.*4 used today/);
     expect(logged).toEqual([]);
   });
 
@@ -44,7 +44,7 @@ inEachBrowser("the popup", (world) => {
     const secondsLeft = async () => Number((await textOf(popup, "[role=timer]")).match(/\d+/)[0]);
     const first = await secondsLeft();
     await expect.poll(secondsLeft).toBeLessThan(first);
-    await sees(popup, /Too many at once/, ".recent");
+    await sees(popup, /webscrape\.ai Too many at once/, ".recent");
     expect(await popup.evaluate(() => document.querySelectorAll(".account").length)).toBe(3);
     expect(await popup.evaluate(() => document.body.scrollHeight)).toBeLessThanOrEqual(600);
   });
@@ -59,7 +59,7 @@ inEachBrowser("the popup", (world) => {
       await call(site, account.request());
     }
     const popup = await world.extension.openPopup();
-    await sees(popup, /(999 left.*Too many at once.*Retry in.*){3}/);
+    await sees(popup, /(999 credits left.*Too many at once.*Retry in.*){3}/);
     expect(await popup.evaluate(() => document.body.scrollHeight)).toBeLessThanOrEqual(600);
   });
 
@@ -71,7 +71,7 @@ inEachBrowser("the popup", (world) => {
     );
     const popup = await world.extension.openPopup();
     await press(popup, "webscrape.ai", ".account:nth-of-type(10)");
-    await sees(popup, /Hide from the popup/);
+    await sees(popup, /Alerts and budget/);
     expect(await popup.evaluate(() => scrollY)).toBe(0);
   });
 
@@ -80,9 +80,9 @@ inEachBrowser("the popup", (world) => {
     const site = await world.openSite();
     await callInTurn(site, [account.request(), account.request()]);
     const popup = await world.extension.openPopup();
-    await sees(popup, /2 spent this month.*Balance unknown.*Which plan/);
+    await sees(popup, /Since .* today 2 credits used Which plan/);
     await press(popup, "Free");
-    await sees(popup, /At most 1,498 left of 1,500.*Type the balance to see what is left/);
+    await sees(popup, /Up to 1,498 of 1,500 left.*Enter your balance for an exact figure/);
     expect(await popup.$(".icon.ok")).toBeNull();
     await call(site, account.request());
     await sees(popup, /Out of credits.*Paid calls are refused Resets in \d/, ".account");
@@ -97,7 +97,7 @@ inEachBrowser("the popup", (world) => {
     await sees(popup, /\w+/, ".outcome.failed");
     expect(await popup.evaluate(() => document.querySelector("[name=credits]").value)).toBe("12,34,5");
     await fill(popup, "credits", "1 250");
-    await sees(popup, /1,250 left.*Typed just now/, ".account");
+    await sees(popup, /1,250 credits left.*You entered this just now/, ".account");
   });
 
   test("removes a typed slip, and takes a lower balance for spend", async () => {
@@ -106,13 +106,14 @@ inEachBrowser("the popup", (world) => {
     const popup = await world.extension.openPopup();
     await press(popup, "Scout", ".account");
     await fill(popup, "credits", "12500");
-    await sees(popup, /12,500 left.*Balance set/);
+    await sees(popup, /12,500 credits left.*Balance saved/);
     await press(popup, "Remove 12,500");
     await fill(popup, "credits", "1250");
-    await sees(popup, /1,250 left.*Balance set/);
+    await sees(popup, /1,250 credits left.*Balance saved/);
     expect((await world.extension.accountOf(account)).spent.elsewhere).toBe(0);
     await fill(popup, "credits", "1200");
-    await sees(popup, /1,200 left.*Spent elsewhere (about )?50 /);
+    await sees(popup, /1,200 credits left/);
+    expect(await allFacts(popup)).toMatch(/Spent elsewhere (about )?50 /);
   });
 
   test("says on the card that tracking has stopped, and in the details why", async () => {
@@ -122,9 +123,9 @@ inEachBrowser("the popup", (world) => {
     const popup = await world.extension.openPopup();
     await expect
       .poll(() => world.extension.send({ type: "refresh" }).then(() => textOf(popup, ".account")))
-      .toMatch(/Tracking stopped 1,000 left/);
+      .toMatch(/Key refused .*1,000 credits left/);
     await press(popup, "webscrape.ai", ".account");
-    await sees(popup, /is no longer tracked\. .*refused/);
+    await sees(popup, /no longer reads the balance\. .*refused/);
   });
 
   test("tracks a key, shows what was spent elsewhere, and stops", async () => {
@@ -133,10 +134,14 @@ inEachBrowser("the popup", (world) => {
     await world.extension.accountOf(account);
     account.spendElsewhere(300);
     const popup = await world.extension.openPopup();
-    await press(popup, "webscrape.ai", ".account");
+    await openDetails(popup, "webscrape.ai", "Account");
     await fill(popup, "key", `Bearer ${account.key}`);
-    await sees(popup, /699 left.*Spent elsewhere 300.*50 of 50 runs left.*is tracked/);
-    await press(popup, "Stop and delete key");
+    await sees(popup, /reads the balance/);
+    await press(popup, "Balance");
+    await sees(popup, /699 credits left/);
+    expect(await allFacts(popup)).toMatch(/Spent elsewhere 300.*50 of 50 runs left/);
+    await press(popup, "Account");
+    await press(popup, "Delete key…");
     await press(popup, "Delete key", ".confirm");
     await expect.poll(async () => (await world.extension.accountOf(account)).keys[0].tracked).toBe(false);
   });
@@ -146,18 +151,21 @@ inEachBrowser("the popup", (world) => {
     const account = world.sandbox.webscrape.createAccount();
     await call(await world.openSite(), account.request("/smartscraper", {}));
     const popup = await extension.openPopup();
-    await press(popup, "webscrape.ai", ".account");
+    await openDetails(popup, "webscrape.ai", "Account");
     await fill(popup, "name", MARKUP);
-    await sees(popup, MARKUP, ".account h2");
+    await sees(popup, MARKUP, "h1");
     await sees(popup, /Saved/);
-    expect(await popup.evaluate(() => document.querySelector("main img"))).toBeNull();
+    expect(await popup.evaluate(() => document.querySelector("img"))).toBeNull();
     await fill(popup, "price", "10");
+    await press(popup, "Balance");
     await sees(popup, /5 credits \(\$0\.05\)/);
+    await press(popup, "Alerts and budget");
     await press(popup, "1 hour");
     await sees(popup, /Snoozed until/);
     await press(popup, "Mute this account");
-    await sees(popup, /Muted/, ".account h2");
+    await sees(popup, /Muted/, "h1");
 
+    await press(popup, "Account");
     await press(popup, "Delete account");
     await expect.poll(() => focusedText(popup)).toBe("Cancel");
     await press(popup, "Cancel");
@@ -183,8 +191,8 @@ inEachBrowser("the popup", (world) => {
     await expect
       .poll(() => world.extension.report())
       .toMatchObject({ accounts: [{ calls: 8, remaining: { credits: 92 } }] });
-    await press(popup, "webscrape.ai", ".account");
-    await press(popup, "Undo the merge");
+    await openDetails(popup, "webscrape.ai", "Account");
+    await press(popup, "Separate");
     await press(popup, "No, they are separate");
     const apart = { calls: 4, mayShareWith: [] };
     await expect.poll(() => world.extension.report()).toMatchObject({ accounts: [apart, apart] });
@@ -207,8 +215,8 @@ inEachBrowser("the popup", (world) => {
   test("works by keyboard, and gives the focus back", async () => {
     await call(await world.openSite(), world.sandbox.webscrape.createAccount().request());
     const popup = await world.extension.openPopup();
-    await sees(popup, /999 left/);
-    for (const _stop of ["Dashboard", "Settings", "the account"]) await popup.keyboard.press("Tab");
+    await sees(popup, /999 credits left/);
+    for (const _stop of ["Dashboard", "the account"]) await popup.keyboard.press("Tab");
     await popup.keyboard.press("Enter");
     await expect.poll(() => focusedText(popup)).toBe("Back to all accounts");
     await popup.keyboard.press("Enter");

@@ -3,7 +3,7 @@ import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { call, inEachBrowser, screenshot } from "./support";
 import { expectAccount, openLocalPage, spent } from "./support/capture";
 import { dumpDatabase } from "./support/faults";
-import { axeFindings, chooseFile, downloadBy, press, sees } from "./ui-support";
+import { axeFindings, chooseFile, downloadBy, openSettings, press, sees } from "./ui-support";
 
 /** Sets fields without submitting their form. */
 async function type(page, within, fields) {
@@ -77,10 +77,13 @@ inEachBrowser("other APIs in Settings", (world) => {
 
     await page.bringToFront();
     await press(page, "Tavily", "#providers");
+    await expect.poll(async () => (await world.extension.report()).providers.map(({ id }) => id)).toContain("tavily");
+    await openSettings(page, "addresses");
+    await sees(page, /Provider/, "#addresses");
     await expect.poll(() => choicesIn(page, "provider", "#addresses")).toContain("Tavily");
     await type(page, "#addresses", { provider: "tavily", base: " https://app.test/api/search/ " });
     await page.evaluate(() => document.querySelector("#addresses form").requestSubmit());
-    await sees(page, /https:\/\/app.test\/api\/search stands for Tavily/, "#addresses");
+    await sees(page, /https:\/\/app.test\/api\/search passes calls on to Tavily/, "#addresses");
     await screenshot(page, `out/screenshots/other-apis-${world.name}.png`);
     await screenshot(await world.extension.openPopup(), `out/screenshots/defined-popup-${world.name}.png`);
   });
@@ -91,7 +94,7 @@ inEachBrowser("other APIs in Settings", (world) => {
     await sees(popup, /Watch another API/);
     await screenshot(popup, `out/screenshots/empty-popup-${world.name}.png`);
     const status = await world.extension.openDashboard("#/status");
-    await press(status, "Your own addresses");
-    await sees(status, /stands for that API’s base/, "#addresses");
+    await press(status, "Your own server");
+    await sees(status, /Enter that server’s address/, "#addresses");
   });
 });

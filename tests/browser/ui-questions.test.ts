@@ -14,9 +14,9 @@ inEachBrowser("questions", (world) => {
     }
     await expectAccount(world, { key: keys[1] }, { remaining: { credits: 966 } });
     const page = await world.extension.openDashboard("#/overview");
-    await sees(page, /at least 4\b/i, "[data-tile=Credits]");
+    await sees(page, /at least 4 credits/, ".totals");
     await press(page, "Yes, join them");
-    await sees(page, /^Credits 34\b/, "[data-tile=Credits]");
+    await sees(page, /^webscrape\.ai 34 credits/, ".totals");
   });
 
   test("an own address can be given its key as it is added, and is then one card with it", async () => {
@@ -57,6 +57,7 @@ inEachBrowser("questions", (world) => {
     const { id } = await world.extension.accountOf(account);
     await world.extension.send({ type: "update-account", account: id, dailyBudget: 1, stopAtBudget: true });
     const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
+    await press(page, "Account", ".segments");
     await press(page, "Delete account");
     await sees(
       page,

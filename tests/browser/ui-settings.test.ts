@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Host, SCOUT } from "../unit/support/host";
 import { inEachBrowser, screenshot } from "./support";
-import { axeFindings, chooseFile, fill, press, sees, textOf } from "./ui-support";
+import { axeFindings, chooseFile, fill, openSettings, press, sees, textOf } from "./ui-support";
 
 const OTHER = { ...SCOUT, key: "sk_scout_zzzz" };
 
@@ -30,7 +30,7 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
   }
 
   test("APIs named in any script stay apart, and refusals name the form's own fields", async () => {
-    const page = await world.extension.openDashboard("#/settings");
+    const page = await world.extension.openDashboard("#/settings?section=providers");
     await describeApi(page, { name: "搜索 API", base: "not an address" });
     await sees(page, /“Base URL” must be an HTTP URL/, ".definition");
     await press(page, "Cancel", ".definition");
@@ -47,10 +47,14 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     expect((await added()).map(({ name }) => name)).toEqual(Object.keys(apis));
     await sees(page, /http:\/\/localhost:3000\/api/, "#providers");
 
+    await openSettings(page, "addresses");
+    await sees(page, /Address/, "#addresses");
     await fill(page, "base", "localhost:3000/api/more");
     await sees(page, /“Address” overlaps/, "#addresses");
+    await openSettings(page, "watching");
     await fill(page, "site", `${"long".repeat(15)}.${"name".repeat(15)}.test`);
     await sees(page, /is ignored/, "#watching");
+    await openSettings(page, "providers");
     await press(page, "Remove 翻译");
     await sees(page, /Delete the definition of 翻译 API/, ".confirm");
     await page.setViewport({ width: 420, height: 800 });
@@ -68,11 +72,11 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     await extension.send({ type: "add-address", provider: "firecrawl", base: "https://app.test/crawl" });
     await extension.send({ type: "track", provider: "firecrawl", key: account.key });
     const isTracked = async () => (await extension.accountOf(account)).keys[0].tracked;
-    const page = await extension.openDashboard("#/settings");
+    const page = await extension.openDashboard("#/settings?section=providers");
     const isTicked = () => page.evaluate(() => document.querySelector(".presets :checked") !== null);
 
     await press(page, "Firecrawl", ".presets");
-    await sees(page, `Its tracked key …${account.key.slice(-4)} is deleted`, ".confirm");
+    await sees(page, `Its API key …${account.key.slice(-4)} is deleted`, ".confirm");
     expect(await axeFindings(page)).toEqual([]);
     await shoot(page, "untick");
     await press(page, "Cancel", ".confirm");
@@ -82,21 +86,25 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     await press(page, "Firecrawl", ".presets");
     await press(page, "Stop watching", ".confirm");
     await expect.poll(isTracked).toBe(false);
-    await expect.poll(() => textOf(page, "#addresses")).not.toContain("app.test/crawl");
+    await openSettings(page, "addresses");
+    await sees(page, /Address/, "#addresses");
+    expect(await textOf(page, "#addresses")).not.toContain("app.test/crawl");
+    await openSettings(page, "providers");
     await press(page, "Firecrawl", ".presets");
-    await sees(page, /app\.test\/crawl stands for Firecrawl/, "#addresses");
+    await openSettings(page, "addresses");
+    await sees(page, /app\.test\/crawl passes calls on to Firecrawl/, "#addresses");
   });
 
   test("a restore takes back the word of erasing, and says what to set up again", async () => {
     const backup = await given(async () => {});
-    const page = await world.extension.openDashboard("#/settings");
+    const page = await world.extension.openDashboard("#/settings?section=data");
     for (const _ of ["once", "again"]) {
       await press(page, "Erase everything…");
       await press(page, "Erase everything", ".confirm");
       await sees(page, /Everything was erased/, "#erase");
       expect(await textOf(page, "#data")).not.toContain("Restored");
       await chooseFile(page, backup);
-      await sees(page, /Restored 1 key and 1 call\..*track them again.*pair it again/, "#data");
+      await sees(page, /Restored 1 key and 1 call\..*add them again.*connect your scripts again/, "#data");
       expect(await textOf(page, "#erase")).not.toContain("was erased");
     }
   });
@@ -116,11 +124,11 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
   });
 
   test("a script is listed as it was typed, and is not said to be ignored once it is watched again", async () => {
-    const page = await world.extension.openDashboard("#/settings");
+    const page = await world.extension.openDashboard("#/settings?section=watching");
     await fill(page, "site", "./Résumé.py");
-    await sees(page, /no longer counted\. résumé\.py is ignored/, "#watching");
+    await sees(page, /résumé\.py is ignored/, "#watching");
     await press(page, "Watch again");
-    await expect.poll(() => textOf(page, "#watching")).not.toMatch(/no longer counted|is ignored/);
+    await expect.poll(() => textOf(page, "#watching")).not.toMatch(/is ignored/);
   });
 
   test("a merge says which settings it keeps, before and after", async () => {
@@ -131,11 +139,12 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     });
     const { id } = await world.extension.accountOf(SCOUT);
     const page = await world.extension.openDashboard(`#/accounts?account=${id}`);
+    await press(page, "Account", ".segments");
     const kept = "keeps the name “Team”, the daily budget of 20 and the stop at the budget. It is not muted";
     await sees(page, kept, ".kept");
     await shoot(page, "merge");
-    await press(page, "Merge", ".field:has(select) +");
-    await sees(page, `was merged into this account. The merged account ${kept}`);
+    await press(page, "Join", ".field:has(select) +");
+    await sees(page, `was joined to this account. The joined account ${kept}`);
     expect((await world.extension.report()).accounts).toMatchObject([
       { name: "Team", muted: false, dailyBudget: 20, stopAtBudget: true },
     ]);
@@ -153,11 +162,12 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
     await sees(popup, /43,500 is more than the 5,500 credits of the Builder plan/, ".confirm");
     await shoot(popup, "above-plan");
     await press(popup, "Cancel", ".confirm");
-    await sees(popup, /The balance was not set/);
+    await sees(popup, /The balance was not saved/);
     expect(await typed()).toEqual([4_900, 5_000]);
     await fill(popup, "credits", "43.5k");
-    await press(popup, "Set 43,500", ".confirm");
-    await sees(popup, /Balance set/);
+    await press(popup, "Save 43,500", ".confirm");
+    await sees(popup, /Balance saved/);
+    await popup.evaluate(() => document.querySelector("summary").click());
     await sees(popup, /^43,500/, ".typed");
 
     // The second click lands on the row that has taken the first one's place.

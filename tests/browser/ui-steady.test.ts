@@ -26,20 +26,22 @@ inEachBrowser("the dashboard holds still and agrees with itself", (world) => {
       await host.read(WEBSCRAPE, 900);
     };
     const page = await viewOf("#/overview", use, Math.min(MINUTE_MS, Date.now() - localDayStart(Date.now())));
-    await sees(page, /^Script Share Credits.* shop\/main\.py 3/, ".breakdown");
+    await sees(page, /shop\/main\.py 1 3/, ".ranking");
     await sees(page, /Scout …aaaa/, ".cards");
-    expect(await textOf(page, "main")).not.toMatch(/\bsite\b|Money|No balance is known|too short/i);
+    expect(await textOf(page, "main")).not.toMatch(/\bsite\b|\$|No balance is known|too short|Not watched/i);
     const charts = () => page.evaluate(() => [...document.querySelectorAll(".plot")].map((plot) => plot.ariaLabel));
     expect(await charts()).toEqual(["Scout spend over time"]);
     expect(await axeFindings(page)).toEqual([]);
     await shoot(page, "day-one");
 
-    await press(page, "shop/main.py", ".breakdown");
+    await press(page, "shop/main.py", ".ranking");
+    await sees(page, /Show all/);
+    await press(page, "1 call", ".counts");
     await sees(page, /script: shop\/main\.py.* Endpoint Script Status/);
     await press(page, "script: shop");
     await expect.poll(() => focusedText(page)).toBe("1 call, 3 credits");
     await goTo(page, `#/overview?account=${keyId(WEBSCRAPE)}`);
-    await sees(page, /No calls or spend in this period/);
+    await sees(page, /No calls or spend were seen in this period/);
     expect(await charts()).toEqual([]);
   });
 
@@ -52,35 +54,37 @@ inEachBrowser("the dashboard holds still and agrees with itself", (world) => {
       await host.spend({ ...WEBSCRAPE, site: longName }, 1, 99);
     });
     await fill(page, "account", keyId(SCOUT));
-    await sees(page, /^Credits at least 492 .*Top caller No site at least 490 credits/, ".tiles");
-    await sees(page, /No site .* at least 490/, ".breakdown");
+    await sees(page, /^Scout at least 492 credits$/, ".totals");
+    await sees(page, /No site .* at least 490/, ".ranking");
     await shoot(page, "at-least");
-    await press(page, "No site", ".breakdown");
+    await press(page, "No site", ".ranking");
+    await press(page, "2 calls", ".counts");
     await sees(page, /2 calls, at least 490 credits/);
     await press(page, "No site", ".panel");
     await sees(page, /3 calls, at least 492 credits/);
 
     await goTo(page, `#/overview?account=${keyId(WEBSCRAPE)}`);
     await page.setViewport({ width: 420, height: 800 });
-    await sees(page, longName, ".tiles");
+    await sees(page, longName, ".ranking");
     const overflowOf = (selector) =>
       page.evaluate((selector) => {
         const { scrollWidth, clientWidth } = document.querySelector(selector);
         return scrollWidth - clientWidth;
       }, selector);
-    expect([await overflowOf("html"), await overflowOf('[data-tile="Top caller"]')]).toEqual([0, 0]);
+    expect([await overflowOf("html"), await overflowOf(".ranking")]).toEqual([0, 0]);
   });
 
   test("an account stays through its renaming, and its deletion leaves the others and the focus", async () => {
     const page = await viewOf("#/accounts", async (host) => {
       for (const key of [SCOUT.key, "sk_scout_mmmm"]) await host.spend({ ...SCOUT, key }, 1);
     });
+    await press(page, "Account", ".segments");
     await fill(page, "name", "Zebra");
-    await sees(page, /^Scout Zebra.*Saved/, ".detail");
+    await sees(page, /^Scout Zebra.*Saved/, ".account-page");
     await press(page, "Delete account");
     await press(page, "Delete", ".confirm");
-    await sees(page, /^Scout …mmmm/, ".detail");
-    expect(await focusedText(page)).toBe("Accounts");
+    await sees(page, /^Scout …mmmm/, ".account-page");
+    expect(await focusedText(page)).toBe("Scout …mmmm");
     await goTo(page, `#/calls?key=${keyId(SCOUT)}`);
     await sees(page, /That key is gone.* 1 call, 1 credit/);
     await shoot(page, "gone-key");
@@ -100,13 +104,15 @@ inEachBrowser("the dashboard holds still and agrees with itself", (world) => {
       await host.read(WEBSCRAPE, 2_500);
     };
     const page = await viewOf("#/overview?range=7d", use, Date.now() - firstAt);
-    await sees(page, /Spend is not compared with .* where days have no data/);
+    await sees(page, /Not watched/);
     expect(await textOf(page, "main")).not.toMatch(/[+−]\d+%/);
     const outlook = describeOutlook(await world.extension.accountOf(WEBSCRAPE), Date.now());
     expect(outlook).toMatch(/^Runs out around/);
-    await sees(page, outlook, ".pair");
+    await press(page, "webscrape.ai", ".account");
+    await sees(page, outlook, ".detail");
+    await sees(page, /Forecast/, ".history");
     await page.evaluate(() => {
-      document.querySelector(".pair .plot").dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
+      document.querySelector(".history .plot").dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
     });
     await sees(page, /about 0 left.*expected to run out/, ".readout");
     await shoot(page, "forecast");

@@ -44,6 +44,20 @@ export const fill = (page, name, text) =>
     ),
   );
 
+/** Opens a card's details in the popup, and then one of their tabs. */
+export async function openDetails(popup, provider, tab = "Balance") {
+  await press(popup, provider, ".account");
+  await press(popup, tab, ".segments");
+}
+
+/** The facts of the open account, with those that are folded away. */
+export const allFacts = (page) =>
+  page.evaluate(() =>
+    [...document.querySelectorAll(".detail .facts :is(dt, dd)")].map((each) => each.textContent).join(" "),
+  );
+
+export const openSettings = (page, section) => goTo(page, `#/settings?section=${section}`);
+
 export const goTo = (page, hash) => page.evaluate((hash) => location.assign(hash), hash);
 
 /** Presses a button, and gives the file that it offers, without saving it. */

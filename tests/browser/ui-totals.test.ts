@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { call, inEachBrowser } from "./support";
-import { downloadBy, goTo, restoreSample, sees, textOf } from "./ui-support";
+import { allFacts, downloadBy, goTo, openSettings, press, restoreSample, sees, textOf } from "./ui-support";
 
 /** A day apart, and one of them three quarters of an hour off the hour. */
 const TIME_ZONES = ["Pacific/Chatham", "America/Los_Angeles"];
@@ -38,22 +38,22 @@ for (const TZ of TIME_ZONES) {
           async function distinctFigures() {
             const account = (await extension.report()).accounts.find((each) => each.id === id);
             await popup.bringToFront();
-            const card = await textOf(popup, `[data-account="${id}"]`);
+            await press(popup, "", `[data-account="${id}"]`);
+            await sees(popup, /More figures/);
+            const facts = await allFacts(popup);
+            await press(popup, "Back");
             const number = (text, pattern) => Number(text.match(pattern)?.[1].replaceAll(",", ""));
             await dashboard.bringToFront();
             const tile = async (range) => {
               await goTo(dashboard, "#/status");
               await sees(dashboard, /Checks/);
               await goTo(dashboard, `#/overview?${new URLSearchParams({ account: id, range })}`);
-              await sees(dashboard, /Credits/, ".tiles");
-              return number(await textOf(dashboard, "[data-tile=Credits] strong"), /(.+)/);
+              await sees(dashboard, /credit/, ".totals");
+              return number(await textOf(dashboard, ".totals strong"), /(.+)/);
             };
-            const period = [
-              number(card, /([\d,.]+) (spent )?(this month|in 30 days)/),
-              await tile(provider === "scout" ? "month" : "30d"),
-            ];
-            const today = [number(card, /([\d,.]+) today/), await tile("today"), account.spentToday];
-            await goTo(dashboard, "#/settings");
+            const period = [number(facts, /([\d,.]+) credit/), await tile(provider === "scout" ? "month" : "30d")];
+            const today = [number(facts, /Used today ([\d,.]+)/), await tile("today"), account.spentToday];
+            await openSettings(dashboard, "data");
             period.push(csvCredits((await downloadBy(dashboard, "Export totals")).text, account));
             return { period: [...new Set(period)], today: [...new Set(today)] };
           }

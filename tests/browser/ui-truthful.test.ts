@@ -29,9 +29,10 @@ inEachBrowser("no screen misleads", (world) => {
       serpex.request("/search", { q: "a", include_content: true, content_results: 10 }),
     ]);
     const page = await world.extension.openDashboard("#/overview");
-    await sees(page, /Scout credits 105 .*Serpex credits 6 .*webscrape\.ai credits 5 .*3 calls Calls 3/, ".tiles");
-    await sees(page, /Scout \S+ 105 1 0 Serpex \S+ 6 1 0 webscrape\.ai \S+ 5 1 0/, ".breakdown");
-    expect(await page.$$(".spend-charts .plot")).toHaveLength(3);
+    await sees(page, /^Scout 105 credits webscrape\.ai 5 credits Serpex 6 credits$/, ".totals");
+    await sees(page, / 1 105$/, ".ranking");
+    await press(page, "Serpex", ".totals");
+    await sees(page, / 1 6$/, ".ranking");
     expect(await textOf(page)).not.toMatch(/\b116\b/);
     await goTo(page, "#/calls");
     await sees(page, /3 calls: 105 Scout, 5 webscrape\.ai and 6 Serpex credits/);
@@ -43,7 +44,7 @@ inEachBrowser("no screen misleads", (world) => {
     await fill(page, "key", other.key);
     await sees(page, /not this account’s key/);
     await press(page, `Serpex …${other.key.slice(-4)}`, ".outcome");
-    await sees(page, /left.*is tracked/, ".detail");
+    await sees(page, /credits left/, ".detail");
   });
 
   test("a bookmark leads to a merged account, or says that the account is gone", async () => {
@@ -63,7 +64,7 @@ inEachBrowser("no screen misleads", (world) => {
       );
     }
     await press(page, "Dismiss");
-    await sees(page, /^Accounts Scout.*Hide from the popup/, "main");
+    await sees(page, /^Accounts Scout.*Alerts and budget/, "main");
   });
 
   test("the date fields show the period that is drawn", async () => {
@@ -82,11 +83,13 @@ inEachBrowser("no screen misleads", (world) => {
   test("a form follows a change made elsewhere, and sends only its own", async () => {
     const [account] = await used("webscrape");
     const page = await world.extension.openDashboard("#/accounts");
+    await press(page, "Account", ".segments");
     await fill(page, "name", "First");
     await sees(page, /Saved/);
     await world.extension.send({ type: "update-account", account: account.id, name: "Second" });
     await expect.poll(() => fieldValue(page, "name")).toBe("Second");
     await fill(page, "price", "4");
+    await press(page, "Alerts and budget");
     await fill(page, "budget", "1.5k");
     await expectAccount(world, account, { name: "Second", usdPer1000: 4, dailyBudget: 1_500 });
   });
@@ -110,7 +113,7 @@ inEachBrowser("no screen misleads", (world) => {
     await world.extension.send({ type: "update-account", account: account.id, name: "Büro 😀" });
     const { text } = await world.extension.send({ type: "export", format: "backup" });
     await world.extension.send({ type: "erase" });
-    const page = await world.extension.openDashboard("#/settings");
+    const page = await world.extension.openDashboard("#/settings?section=data");
     await sees(page, /Restore/);
     await chooseFile(page, [...Buffer.from(`\ufeff${text}\r\n`, "utf16le")]);
     await expectAccount(world, account, { name: "Büro 😀", calls: 1 });

@@ -67,8 +67,18 @@ describe("the call log", () => {
     [{ q: "429" }, ["0"]],
     [{ q: "_(7" }, ["500"]],
     [{ q: ".*" }, []],
+    [{ q: "Webscrape.ai" }, ["0", "500", "600"]],
+    [{ q: "night shift" }, ["0", "500", "600"]],
+    [{ q: "…a1b2" }, ["0", "500", "600"]],
+    [{ q: "...a1b2 blog" }, ["500"]],
+    [{ q: "no site" }, ["600"]],
+    [{ q: "no reply" }, ["600"]],
+    [{ q: "Reported" }, ["500"]],
+    [{ q: "Jan 12:00:00 429" }, ["0"]],
+    [{ q: "Feb" }, []],
   ])("the filter %j leaves %j", (query, ids) => {
-    expect(filterCalls(calls, new Set(["k"]), { from: 0, to: 5_000 }, query).map(({ id }) => id)).toEqual(ids);
+    const titles = new Map([["k", "webscrape.ai Night shift"]]);
+    expect(filterCalls(calls, new Set(["k"]), { from: 0, to: 5_000 }, query, titles).map(({ id }) => id)).toEqual(ids);
   });
 
   test("its heading keeps each provider's credits apart", () => {

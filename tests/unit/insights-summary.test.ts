@@ -57,6 +57,11 @@ describe("ranges", () => {
     expect(resolveRange({ range: "month" }, NOW)).toMatchObject({ from: Date.UTC(2027, 3), to: Date.UTC(2027, 4) });
   });
 
+  test("the last 30 days are 30 dates", () => {
+    const days = bucketsOf(resolveRange({}, NOW)).map(({ from }) => localDate(from));
+    expect([days.length, days[0], days.at(-1)]).toEqual([30, "2027-03-16", "2027-04-14"]);
+  });
+
   test("last week runs from Monday to Sunday", () => {
     const range = resolveRange({ range: "last-week" }, NOW);
     expect(range).toMatchObject({ from: at("2027-04-05T00:00"), to: at("2027-04-12T00:00") });
@@ -131,7 +136,7 @@ describe("the summary", () => {
     fc.assert(property, { seed: 2 });
   });
 
-  test("days before the first call, or with the browser closed, have no data; a quiet day is zero", () => {
+  test("days before the first call are left out, those with the browser closed have no data, and a quiet day is zero", () => {
     const gaps = [{ from: at("2027-04-11T20:00"), to: at("2027-04-13T08:00") }];
     const recent = account({ firstSeenAt: toIso(at("2027-04-10T09:00")) });
     const { series, comparable } = summarize(
@@ -140,33 +145,34 @@ describe("the summary", () => {
       lastWeek,
       NOW,
     );
-    expect(series.map((sums) => sums && creditsOf(sums))).toEqual([null, null, 5, 0, null, 0, 0]);
+    expect(series.map((sums) => sums && creditsOf(sums))).toEqual([5, 0, null, 0, 0]);
     expect(comparable).toBe(false);
+  });
+
+  test("day one is drawn by the hour, from the hour of the first call", () => {
+    const firstAt = at("2027-04-14T09:14");
+    const fresh = account({ firstSeenAt: toIso(firstAt) });
+    const { buckets, series } = summarize(history([spend(firstAt, 8)]), [fresh], resolveRange({}, NOW), NOW);
+    expect(buckets[0]).toEqual({ from: at("2027-04-14T09:00"), to: at("2027-04-14T10:00") });
+    expect(series.slice(0, 5).map((sums) => sums && creditsOf(sums))).toEqual([8, 0, 0, 0, null]);
   });
 
   describe("with the browser closed for two days of last week", () => {
     const gaps = [{ from: at("2027-04-06T20:00"), to: at("2027-04-09T08:00") }];
     const closed = [at("2027-04-07T12:00"), at("2027-04-08T12:00")];
-    const comparisonOf = (range, days = []) => {
-      const { comparable, lacksDays } = summarize(
-        history(days, {}, gaps),
-        [account()],
-        resolveRange({ range }, NOW),
-        NOW,
-      );
-      return { comparable, lacksDays };
-    };
+    const isCompared = (range, days = []) =>
+      summarize(history(days, {}, gaps), [account()], resolveRange({ range }, NOW), NOW).comparable;
 
     test.each(["last-week", "7d", "30d"])("%s is compared with nothing", (range) =>
-      expect(comparisonOf(range)).toEqual({ comparable: false, lacksDays: true }),
+      expect(isCompared(range)).toBe(false),
     );
 
-    test("a period that is clear of those days is compared", () => expect(comparisonOf("today").comparable).toBe(true));
+    test("a period that is clear of those days is compared", () => expect(isCompared("today")).toBe(true));
 
     test("it is compared once a relay has told of both days", () => {
       const relayed = closed.map((time) => spend(time, 10));
-      expect(comparisonOf("last-week", relayed.slice(1)).comparable).toBe(false);
-      expect(comparisonOf("last-week", relayed).comparable).toBe(true);
+      expect(isCompared("last-week", relayed.slice(1))).toBe(false);
+      expect(isCompared("last-week", relayed)).toBe(true);
     });
   });
 

@@ -86,7 +86,7 @@ export const ADDING_EVENTS = {
   "add-provider"(context: Context, { addition, isEdit }: { addition: Addition; isEdit?: boolean }) {
     const known = context.providers.get(idOf(addition));
     const isReturning = known?.isOff && typeof addition !== "string" && areOneApi(apiBase(known), addition.base);
-    if (known?.kind === "defined" && !isReturning && !isEdit) refuse(`"id" is taken by ${known.name}: ${known.id}.`);
+    if (known?.kind === "defined" && !isReturning && !isEdit) refuse(`${known.name} is already added.`);
     return watch(context, addition);
   },
   "enable-provider": (context: Context, { provider }: { provider: string }) =>

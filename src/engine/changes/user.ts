@@ -184,6 +184,15 @@ export function ignoreSite(context: Context, { site, ignored }: { site: string; 
   setUnwatched(context, site, ignored);
 }
 
+/** Ignoring goes by the caller, so it would do nothing for an API's host. An API of the user's own may share its pages' host. */
+function refuseApiHost({ store, providers }: Context, site: string): void {
+  const api = [...providers.values()].find(({ origin }) => new URL(origin).host === site);
+  const hasCalled = store.inMemory("days").some(({ lines }) => lines.some((line) => line.site === site));
+  if (!api || (api.kind === "defined" && hasCalled)) return;
+  const remedy = api.kind ? "stop watching it under More APIs" : "hide or mute its account";
+  throw new UserError(`That is ${api.name}'s API. Enter the site or script that calls it, or ${remedy}.`);
+}
+
 /** What the user has said, or has been told. */
 export const USER_EVENTS = {
   "set-plan": onAccount(setPlan),
@@ -193,7 +202,10 @@ export const USER_EVENTS = {
   "update-account": onAccount(updateAccount),
   "delete-account": onAccount(deleteAccount),
   "update-settings": updateSettings,
-  "ignore-site": ignoreSite,
+  "ignore-site"(context: Context, change: { site: string; ignored: boolean }) {
+    if (change.ignored) refuseApiHost(context, change.site);
+    ignoreSite(context, change);
+  },
   tracking: setTracking,
   told: noteTold,
   "dismiss-set-aside": async ({ store }: Context) => store.changeProfile({ setAsideSeen: await store.count("aside") }),

@@ -1,26 +1,37 @@
 import type { FunctionComponent } from "preact";
-import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { View } from "../../formats/report";
 import { messageOf } from "../../utilities/errors";
+import { Switch } from "../shared/controls";
 import { linkTo } from "../shared/links";
 import type { Live } from "../shared/live-report";
 import { Notice, Notices } from "../shared/notices";
+import { send } from "../shared/send";
 import { Start } from "../shared/start";
-import { Accounts } from "./accounts";
+import { Accounts } from "./accounts/accounts";
 import { CallLog } from "./calls/call-log";
 import { Overview } from "./overview/overview";
-import { scopeOf, useRoute, type ViewProps, withoutGone } from "./parts/route";
+import { restoreScrollPlace } from "./parts/keep-scroll";
+import { inSteadyOrder, scopeOf, useRoute, type ViewProps, withoutGone } from "./parts/route";
 import { Settings } from "./settings/settings";
 import { Status } from "./status";
 import { ThrottleLog } from "./throttles/throttle-log";
 import { Welcome } from "./welcome";
 
-const VIEWS: Record<View, { title: string; Page: FunctionComponent<ViewProps>; needsAccounts?: true }> = {
-  overview: { title: "Overview", Page: Overview, needsAccounts: true },
+interface ViewInfo {
+  title: string;
+  Page: FunctionComponent<ViewProps>;
+  needsAccounts?: true;
+  /** Its title is then for screen readers only. */
+  hasOwnHeadings?: true;
+}
+
+const VIEWS: Record<View, ViewInfo> = {
+  overview: { title: "Overview", Page: Overview, needsAccounts: true, hasOwnHeadings: true },
   throttles: { title: "Throttles", Page: ThrottleLog, needsAccounts: true },
   calls: { title: "Calls", Page: CallLog, needsAccounts: true },
-  accounts: { title: "Accounts", Page: Accounts, needsAccounts: true },
-  settings: { title: "Settings", Page: Settings },
+  accounts: { title: "Accounts", Page: Accounts, needsAccounts: true, hasOwnHeadings: true },
+  settings: { title: "Settings", Page: Settings, hasOwnHeadings: true },
   status: { title: "Status", Page: Status },
   welcome: { title: "Welcome to Quota Watch", Page: Welcome },
 };
@@ -57,8 +68,11 @@ function Content({ view, ...props }: ViewProps & { view: View }) {
 export function Dashboard(live: Live) {
   const route = useRoute();
   const view = Object.hasOwn(VIEWS, route.view) ? (route.view as View) : "overview";
-  const { title } = VIEWS[view];
-  const scope = scopeOf(live.report ? withoutGone(live.report, route.query).query : route.query);
+  const { title, hasOwnHeadings } = VIEWS[view];
+  const report = useMemo(() => live.report && inSteadyOrder(live.report), [live.report]);
+  const { query } = report ? withoutGone(report, route.query) : route;
+  // On Accounts, the address names the account that is open, which is no filter.
+  const scope = scopeOf({ ...query, account: view === "accounts" ? undefined : query.account });
   const heading = useRef<HTMLHeadingElement>(null);
   const firstView = useRef<View | undefined>(view);
 
@@ -66,7 +80,7 @@ export function Dashboard(live: Live) {
     document.title = view === "welcome" ? title : `${title} · Quota Watch`;
     if (firstView.current === view) return;
     firstView.current = undefined;
-    scrollTo(0, 0);
+    restoreScrollPlace();
     heading.current?.focus({ preventScroll: true });
   }, [view]);
 
@@ -85,13 +99,18 @@ export function Dashboard(live: Live) {
               </a>
             ))}
         </nav>
+        {report && (
+          <Switch on={!report.settings.paused} set={(on) => send({ type: "update-settings", paused: !on })}>
+            Watching
+          </Switch>
+        )}
       </header>
       <main class={`view-${view}`}>
-        <h1 ref={heading} tabIndex={-1}>
+        <h1 ref={heading} tabIndex={-1} class={hasOwnHeadings ? "unseen" : undefined}>
           {title}
         </h1>
         {view !== "welcome" && <Notices {...live} />}
-        {live.report && <Content key={view} view={view} report={live.report} query={route.query} now={live.now} />}
+        {report && <Content key={view} view={view} report={report} query={route.query} now={live.now} />}
       </main>
     </>
   );

@@ -32,15 +32,15 @@ export function PairingQuestion({ link, report: { relay } }: { link: string; rep
   }
   return (
     <section class="card start">
-      <h2>Pair with the relay at {read.origin}?</h2>
+      <h2>Connect to the quota-watch command at {read.origin}?</h2>
       <p>
-        Its scripts’ calls and caps will show here, and it will be told your budgets and plans. Pair only if you opened
-        this link yourself, from <b>quota-watch</b> on this computer.
+        Your scripts’ calls and caps will show here, and it will be told your budgets and plans. Connect only if you
+        opened this link yourself, from <b>quota-watch</b> on this computer.
       </p>
-      {relay && relay.origin !== read.origin && <p>It takes the place of the relay at {relay.origin}.</p>}
+      {relay && relay.origin !== read.origin && <p>It takes the place of the one at {relay.origin}.</p>}
       <div class="row">
         <ActionButton look="primary" action={() => send({ type: "pair", link })}>
-          Pair
+          Connect
         </ActionButton>
         <button type="button" onClick={() => setQuery({ pair: undefined })}>
           Not now

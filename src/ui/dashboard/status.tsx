@@ -47,12 +47,13 @@ function Checks({ report }: ViewProps) {
           : "The browser allows notifications."}
       </Check>
       <Check icon={failing ? "warning" : tracked ? "ok" : "info"}>
-        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "key") : "No key"}</a> tracked
+        Balances are read with{" "}
+        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "API key") : "no API key"}</a>
         {failing > 0 && `; ${plural(failing, "key")} could not be read`}.
       </Check>
       <Check icon={relay ? (relay.connected ? "ok" : "warning") : "info"}>
-        {relay ? describeRelay(relay) : "No relay is paired, so calls from scripts are not seen."}{" "}
-        <a {...linkTo("settings", { section: "scripts" })}>Scripts</a>
+        {relay ? describeRelay(relay) : "Calls from scripts are not seen here."}{" "}
+        <a {...linkTo("settings", { section: "scripts" })}>{relay ? "Scripts" : "Connect scripts"}</a>
       </Check>
       {report.accounts.map((account) => (
         <StopCheck key={account.id} account={account} />
@@ -79,23 +80,26 @@ function Checks({ report }: ViewProps) {
         </Check>
       )}
       {tappedOrigins.length > 0 && (
-        <Check icon="info">Replies are read in the pages of {tappedOrigins.join(", ")}.</Check>
+        <Check icon="info">Costs are read from the replies on {tappedOrigins.join(", ")}.</Check>
       )}
     </ul>
   );
 }
 
 const REASONS = {
-  "A script or a server made it.":
-    "No browser sees those. Pair the relay for each call, or track a key to see the balance fall.",
+  "A script or a server made it.": (
+    <>
+      A browser cannot see those. <a {...linkTo("settings", { section: "scripts" })}>Connect scripts</a>
+    </>
+  ),
   "The page asked its own server, which called the API.": (
     <>
-      Add that server’s address under <a {...linkTo("settings", { section: "addresses" })}>Your own addresses</a>.
+      Add that server’s address under <a {...linkTo("settings", { section: "addresses" })}>Your own server</a>.
     </>
   ),
   "It went to an API that is not listed above.": (
     <>
-      Switch it on or describe it under <a {...linkTo("settings", { section: "providers" })}>Other APIs</a>.
+      Switch it on or describe it under <a {...linkTo("settings", { section: "providers" })}>More APIs</a>.
     </>
   ),
   "It was in a private window.":
@@ -105,8 +109,8 @@ const REASONS = {
   ...(location.protocol === "moz-extension:" && {
     "The page was opened from a file.": "Firefox does not show its calls to an add-on. Serve it from localhost.",
   }),
-  "Watching was paused, the site or script is ignored, or site access is missing.": "See the checks above.",
-  "It was never sent.": "A reply from the cache, a preflight and a blocked request are not calls.",
+  "The site or script is ignored, or site access is missing.": "See the checks above.",
+  "It was never sent.": "The browser answered it from its cache, or blocked it.",
   "It is there, but its cost is estimated or unknown.":
     "The reply could not be read: it came to a worker, was over 32 MB, or named no cost.",
 };

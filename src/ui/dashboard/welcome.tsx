@@ -25,7 +25,7 @@ function FirstStep({ report, query }: ViewProps) {
   if (!query.paired || !report.relay?.connected) return <Start report={report} />;
   return (
     <section class="card start">
-      <h2>Paired with the relay at {report.relay.origin}</h2>
+      <h2>Connected to the quota-watch command at {report.relay.origin}</h2>
       {report.accounts.length === 0 && <ScriptsStart report={report} />}
     </section>
   );
@@ -34,7 +34,7 @@ function FirstStep({ report, query }: ViewProps) {
 function FirstCards({ report: { accounts }, now }: ViewProps) {
   if (accounts.length === 0) return null;
   return (
-    <div class="start-cards">
+    <div class="cards">
       {accounts.slice(0, MOST_CARDS).map((account) => (
         <AccountCard
           key={account.id}

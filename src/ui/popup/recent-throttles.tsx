@@ -1,6 +1,6 @@
 import type { AccountReport } from "../../engine/report/report";
 import { formatAge } from "../../formats/account-words";
-import { accountTitle, formatCredits } from "../../utilities/words";
+import { accountTitle, plural } from "../../utilities/words";
 import { linkTo } from "../shared/links";
 
 /** Three accounts must fit the popup's height, and each one in trouble takes a row's worth of it. */
@@ -19,14 +19,14 @@ export function RecentThrottles({ accounts, now }: { accounts: AccountReport[]; 
     <section class="recent">
       <h2>Recent throttles and errors</h2>
       <ul>
-        {recent.map(({ incident: { id, title, headline, count, lastAt }, account }) => (
+        {recent.map(({ incident: { id, headline, count, lastAt, status }, account }) => (
           <li key={id}>
             <a {...linkTo("throttles", { incident: id })} title={`${accountTitle(account)}. ${headline}`}>
-              <b>{account.providerName}</b> <span class="what">{title}</span>{" "}
-              <span class="muted">
-                {count > 1 && `×${formatCredits(count)} · `}
-                {formatAge(lastAt, now)}
-              </span>
+              <b>{account.providerName}</b>{" "}
+              <span class="what">
+                {plural(count, "call")} {status ? "refused" : "with no reply"}
+              </span>{" "}
+              <span class="muted">{formatAge(lastAt, now)}</span>
             </a>
           </li>
         ))}

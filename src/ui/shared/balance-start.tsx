@@ -2,10 +2,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { KeyOwner, Report } from "../../formats/report";
 import { useAction } from "./actions";
 import { ownersOf } from "./key-owners";
+import { refreshReport } from "./live-report";
 import { send } from "./send";
 
 /** A key goes only to the provider on the button that is pressed. Enter presses it only where there is just one. */
-export function BalanceStart({ report }: { report: Report }) {
+export function BalanceStart({ report, onAdded }: { report: Report; onAdded?: () => void }) {
   const [key, setKey] = useState("");
   const { run, busy, outcome } = useAction();
   const field = useRef<HTMLInputElement>(null);
@@ -17,6 +18,8 @@ export function BalanceStart({ report }: { report: Report }) {
     run(async () => {
       await send({ type: "add-key", provider: id, key });
       setKey("");
+      await refreshReport();
+      onAdded?.();
     });
   }
   function submit(event: Event): void {
@@ -55,7 +58,7 @@ export function BalanceStart({ report }: { report: Report }) {
       </div>
       <p class="muted">
         The key stays in this browser, and is sent only to the provider that you press. Reading a balance is free.
-        {notAsked.map(({ name }) => ` ${name}'s API gives none, so its card asks for your plan.`)}
+        {notAsked.map(({ name }) => ` ${name} does not report one, so its card asks for your plan.`)}
       </p>
     </form>
   );

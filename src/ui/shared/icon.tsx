@@ -8,6 +8,7 @@ const PATHS = {
   blocked: `${RING}M3.7 3.7l8.6 8.6`,
   info: `${RING}M8 7.5V11M8 5.1v.01`,
   next: "M6 3.5L10.5 8 6 12.5",
+  plus: "M8 3v10M3 8h10",
   back: "M10 3.5L5.5 8l4.5 4.5",
 };
 

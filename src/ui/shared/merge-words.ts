@@ -17,7 +17,7 @@ export function describeKeptSettings(account: AccountReport, into: AccountReport
   ].filter((words) => typeof words === "string");
   const isOneSnoozed = (account.snoozedUntil === null) !== (into.snoozedUntil === null);
   return [
-    kept.length > 0 && `The merged account keeps ${new Intl.ListFormat("en-GB").format(kept)}.`,
+    kept.length > 0 && `The joined account keeps ${new Intl.ListFormat("en-GB").format(kept)}.`,
     differ("muted") && "It is not muted, since only one of the two was.",
     isOneSnoozed && "It is not snoozed, since only one of the two was.",
     differ("hidden") && "It shows in the popup, since only one of the two was hidden.",

@@ -1,7 +1,6 @@
 import { useState } from "preact/hooks";
 import type { AccountReport } from "../../engine/report/report";
 import type { Plan } from "../../providers/provider";
-import { formatCredits } from "../../utilities/words";
 import { useAction } from "./actions";
 import { useProvider } from "./providers";
 import { send } from "./send";
@@ -34,17 +33,14 @@ export function PlanChooser({ account, prompt }: { account: AccountReport; promp
         ))}
         {outcome}
       </fieldset>
-      {asked && current && typed && (
-        <fieldset class="row choices" aria-label="Change or slip">
-          <p role="status">
-            Did your plan change after you typed {formatCredits(typed.credits)}? If you were already on {asked.name},
-            then {current.name} was a slip, and what you typed stands.
-          </p>
+      {asked && (
+        <fieldset class="row choices" aria-label="Why the plan differs">
+          <p role="status">Did you change plans, or pick the wrong one before?</p>
           <button type="button" onClick={() => setPlan(asked, false)}>
-            I moved to {asked.name} since
+            I changed plans
           </button>
           <button type="button" onClick={() => setPlan(asked, true)}>
-            It was a slip
+            I picked the wrong one
           </button>
         </fieldset>
       )}

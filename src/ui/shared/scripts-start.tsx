@@ -1,12 +1,14 @@
 import type { Report } from "../../formats/report";
 
+export const RUN_COMMAND = "quota-watch run -- python job.py";
+
 /** The steps from nothing to a script's calls on a card. */
 export function ScriptsStart({ report: { relay } }: { report: Report }) {
-  const run = <code>quota-watch run -- python app.py</code>;
+  const run = <code>{RUN_COMMAND}</code>;
   if (relay?.connected) {
     return (
       <>
-        <p>Start a script like this, and the paired relay shows its first call here.</p>
+        <p>Start a script like this, and its calls show here.</p>
         {run}
       </>
     );
@@ -14,8 +16,8 @@ export function ScriptsStart({ report: { relay } }: { report: Report }) {
   return (
     <ol class="commands">
       <li>
-        Install the command from the release’s file.
-        <code>npm install -g quota-watch-{chrome.runtime.getManifest().version}.tgz</code>
+        Install the command. In the Quota Watch folder where you ran <i>npm ci</i>, run:
+        <code>npm link</code>
       </li>
       <li>Start your script with it. The script needs no change.{run}</li>
       <li>

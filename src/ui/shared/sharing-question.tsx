@@ -19,8 +19,8 @@ export function SharingQuestion({ accounts, about }: Props) {
   // An address or a sign-in joins the key, so that the card keeps the key's name.
   const [account, into] = older.kind === "key" || newer.kind !== "key" ? [newer, older] : [older, newer];
   return (
-    <section key={newer.id + older.id} class="card sharing-question" aria-label="A shared balance?">
-      <h3>Do these two {areKeys && "keys "}share one balance?</h3>
+    <section key={newer.id + older.id} class="card sections sharing-question" aria-label="A shared balance?">
+      <h2>Do these two {areKeys && "keys "}share one balance?</h2>
       <p class="muted">
         {accountTitle(older)} and {newer.label} may draw on the same credits. If they do, they belong on one card.{" "}
         {describeKeptSettings(account, into)}

@@ -22,14 +22,14 @@ const PagesStart = ({ report }: { report: Report }) => (
   </>
 );
 
-const ANSWERS = [
+const ANSWERS: { name: string; hint: string; Step: typeof BalanceStart }[] = [
   { name: "From pages", hint: "in this browser", Step: PagesStart },
   { name: "From scripts", hint: "on this computer", Step: ScriptsStart },
   { name: "Balance only", hint: "from an API key", Step: BalanceStart },
 ];
 
 /** The one question for a new user. Each answer is a short step that ends on a card. */
-export function Start({ report }: { report: Report }) {
+export function Start({ report, onAdded }: { report: Report; onAdded?: () => void }) {
   const [chosen, setChosen] = useState<(typeof ANSWERS)[number]>();
   return (
     <section class="card start">
@@ -41,7 +41,7 @@ export function Start({ report }: { report: Report }) {
           </button>
         ))}
       </div>
-      {chosen && <chosen.Step report={report} />}
+      {chosen && <chosen.Step report={report} onAdded={onAdded} />}
       {!chosen && report.accounts.length === 0 && (
         <p class="muted">Waiting for the first call to {watchedNames(report)}.</p>
       )}

@@ -23,12 +23,12 @@ export function StopControl({ account }: { account: AccountReport }) {
 }
 
 export const describeCapIn = (report: Report, cap: Report["relayGuard"]["caps"][number]) =>
-  `The relay ${cap.isRefusing ? "is refusing" : "has a cap on"} calls to ${providerNameIn(report, cap.provider)}. ${describeRelayCap(cap)}`;
+  `Scripts’ calls to ${providerNameIn(report, cap.provider)} ${cap.isRefusing ? "are stopped" : "have a cap"}. ${describeRelayCap(cap)}`;
 
 /** For an account that is stopped at its own budget. */
 export function describeStop(account: AccountReport): string {
   const { stoppedSites, stop } = account;
-  const callers = [stoppedSites.length > 0 && describeSites(stoppedSites), stop?.stopsScripts && "the relay's scripts"];
+  const callers = [stoppedSites.length > 0 && describeSites(stoppedSites), stop?.stopsScripts && "scripts"];
   return `${accountTitle(account)} is at its budget. Paid calls from ${callers.filter(Boolean).join(", and from ")} are stopped until midnight.`;
 }
 

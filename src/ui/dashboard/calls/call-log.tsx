@@ -1,28 +1,28 @@
 import { useMemo } from "preact/hooks";
 import type { Call } from "../../../engine/records/call";
-import { keyIdsOf } from "../../../insights/history";
+import { providerNameIn } from "../../../formats/account-words";
+import { accountsByKeyId, keyIdsOf } from "../../../insights/history";
 import { resolveRange } from "../../../insights/range";
-import { plural } from "../../../utilities/words";
+import { accountTitle, plural } from "../../../utilities/words";
 import { ActionButton } from "../../shared/actions";
-import { formatDateTime } from "../../shared/dates";
 import { oneClick } from "../../shared/double-click";
 import { useCalls } from "../data/use-calls";
 import { filterCalls, OUTCOME_NAMES } from "../insights/call-filter";
-import { callsCsv, describeCredits } from "../insights/call-words";
-import { callerKindOf } from "../insights/callers";
+import { callerKindOf, callsCsv, describeCredits } from "../insights/call-words";
 import { download } from "../parts/files";
 import { Panel, ReadProblem } from "../parts/panel";
 import { chosenAccounts, setQuery, type ViewProps } from "../parts/route";
 import { QueryInput, Select, Toolbar } from "../parts/toolbar";
 import { CallTable } from "./call-table";
+import { OutsideLog } from "./outside-log";
 
-/** The filters that a link from a breakdown has set. */
+/** The filters that a link from the Overview has set. */
 function LinkedFilters({ report, query, calls }: ViewProps & { calls: Call[] }) {
   const hint = report.accounts.flatMap(({ keys }) => keys).find(({ id }) => id === query.key)?.hint;
   const shown = {
     site: query.site && `${calls[0] ? callerKindOf([calls[0]]).toLowerCase() : "caller"}: ${query.site}`,
     noSite: query.noSite && "No site",
-    provider: query.provider && `provider: ${query.provider}`,
+    provider: query.provider && providerNameIn(report, query.provider),
     endpoint: query.endpoint && `endpoint: ${query.endpoint}`,
     key: query.key && `key: …${hint ?? ""}`,
   };
@@ -48,11 +48,10 @@ export function CallLog(props: ViewProps) {
   const { value, error } = useCalls(report);
   const filterKey = JSON.stringify(query);
   const { calls, credits } = useMemo(() => {
-    const found = filterCalls(value?.calls ?? [], keyIdsOf(chosenAccounts(report, query)), range, query);
+    const titles = new Map([...accountsByKeyId(report.accounts)].map(([id, each]) => [id, accountTitle(each)]));
+    const found = filterCalls(value?.calls ?? [], keyIdsOf(chosenAccounts(report, query)), range, query, titles);
     return { calls: found, credits: describeCredits(found, report.providers) };
   }, [value, filterKey, range.from, range.to]);
-
-  const oldestAt = value?.calls.at(-1)?.startedAt ?? Number.POSITIVE_INFINITY;
 
   async function exportCsv() {
     if (!value?.isWhole) throw new Error("The calls are still being read. Try again in a moment.");
@@ -73,7 +72,7 @@ export function CallLog(props: ViewProps) {
           type="search"
           name="q"
           shown={query.q ?? ""}
-          placeholder="Site, script, endpoint, status or request id"
+          placeholder="Search anything in the table, or a request id"
         />
       </Toolbar>
       <ReadProblem error={error} damaged={value?.damaged} />
@@ -87,16 +86,11 @@ export function CallLog(props: ViewProps) {
             </>
           }
         >
-          {value.isWhole && range.from < oldestAt && (
-            <p class="hint">
-              {oldestAt < range.to && `The log begins at ${formatDateTime(oldestAt)}. `}Single calls are kept for 30
-              days, up to 100,000. The overview’s totals go further back.
-            </p>
-          )}
+          {value.isWhole && <OutsideLog {...props} range={range} oldestAt={value.calls.at(-1)?.startedAt ?? now} />}
           {calls.length > 0 ? (
             <CallTable key={filterKey} label="Call log" calls={calls} log={value.calls} accounts={report.accounts} />
           ) : (
-            value.isWhole && <p class="muted">No call matches.</p>
+            value.isWhole && <p class="muted">No call that was seen here matches.</p>
           )}
         </Panel>
       )}

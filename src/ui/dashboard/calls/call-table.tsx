@@ -1,13 +1,11 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Call } from "../../../engine/records/call";
-import { isUnfinishedJob } from "../../../engine/records/job-cost";
 import { isFailure } from "../../../engine/records/outcome";
 import type { AccountReport } from "../../../engine/report/report";
 import { accountsByKeyId } from "../../../insights/history";
-import { accountTitle, formatCredits } from "../../../utilities/words";
+import { accountTitle } from "../../../utilities/words";
 import { formatSecond } from "../../shared/dates";
-import { costWordsOf, describeStatus } from "../insights/call-words";
-import { callerKindOf } from "../insights/callers";
+import { callerKindOf, cellsOf } from "../insights/call-words";
 import { Scroller } from "../parts/panel";
 import { CallDialog } from "./call-dialog";
 
@@ -22,6 +20,17 @@ interface Props {
   log?: Call[];
   accounts: AccountReport[];
   firstRow?: number;
+}
+
+const ROW_STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
+
+/** The table is one stop for Tab, and the arrows move within it. */
+function moveFocus(event: KeyboardEvent): void {
+  const step = ROW_STEPS[event.key];
+  if (!step) return;
+  const row = (event.currentTarget as Element).closest("tr");
+  (step > 0 ? row?.nextElementSibling : row?.previousElementSibling)?.querySelector("button")?.focus();
+  event.preventDefault();
 }
 
 const topRowAt = (scrollTop: number) => SPARE_ROWS * Math.round(scrollTop / ROW_HEIGHT_PX / SPARE_ROWS);
@@ -40,6 +49,7 @@ export function CallTable({ label, calls, log = calls, accounts, firstRow = 0 }:
   const scroller = useRef<HTMLElement>(null);
   const [topRow, setTopRow] = useState(firstRow);
   const [openedId, setOpenedId] = useState<string>();
+  const [focusedId, setFocusedId] = useState<string>();
   useLayoutEffect(() => {
     if (firstRow > 0) scroller.current?.scrollTo(0, firstRow * ROW_HEIGHT_PX);
   }, []);
@@ -68,6 +78,7 @@ export function CallTable({ label, calls, log = calls, accounts, firstRow = 0 }:
   const rowCount = Math.ceil(innerHeight / ROW_HEIGHT_PX) + 2 * SPARE_ROWS;
   const start = Math.max(0, Math.min(topRow - SPARE_ROWS, calls.length - rowCount));
   const rows = calls.slice(start, start + rowCount);
+  const tabStop = rows.find(({ id }) => id === focusedId) ?? calls[topRow] ?? rows[0];
   const padding = `${start * ROW_HEIGHT_PX}px 0 ${(calls.length - start - rows.length) * ROW_HEIGHT_PX}px`;
 
   return (
@@ -90,27 +101,30 @@ export function CallTable({ label, calls, log = calls, accounts, firstRow = 0 }:
               </tr>
             </thead>
             <tbody>
-              {rows.map((call, place) => (
-                <tr key={call.id} aria-rowindex={start + place + 2}>
-                  <td>
-                    <button type="button" onClick={() => setOpenedId(call.id)}>
-                      {formatSecond(call.startedAt)}
-                    </button>
-                  </td>
-                  <td>{titleOf(call)}</td>
-                  <td>{call.endpoint}</td>
-                  <td>{call.site ?? "No site"}</td>
-                  <td class={isFailure(call) ? "failed" : undefined}>
-                    {describeStatus(call)} {call.refusal?.cause}
-                  </td>
-                  <td class="number">
-                    {call.costBasis === "unpriced"
-                      ? "?"
-                      : (isUnfinishedJob(call) ? "≥ " : "") + formatCredits(call.credits)}
-                  </td>
-                  <td class="muted">{costWordsOf(call).short}</td>
-                </tr>
-              ))}
+              {rows.map((call, place) => {
+                const { site, status, credits, costSource } = cellsOf(call);
+                return (
+                  <tr key={call.id} aria-rowindex={start + place + 2}>
+                    <td>
+                      <button
+                        type="button"
+                        tabIndex={call === tabStop ? 0 : -1}
+                        onFocus={() => setFocusedId(call.id)}
+                        onKeyDown={moveFocus}
+                        onClick={() => setOpenedId(call.id)}
+                      >
+                        {formatSecond(call.startedAt)}
+                      </button>
+                    </td>
+                    <td>{titleOf(call)}</td>
+                    <td>{call.endpoint}</td>
+                    <td>{site}</td>
+                    <td class={isFailure(call) ? "failed" : undefined}>{status}</td>
+                    <td class="number">{credits}</td>
+                    <td class="muted">{costSource}</td>
+                  </tr>
+                );
+              })}
             </tbody>
           </table>
         </div>

@@ -4,7 +4,7 @@ import { Swatch, TimeChart } from "./time-chart";
 
 function describePoint({ credits, atMost, likely, topUp, reset, runsOut }: BalancePoint): string[] {
   const left = `${formatCredits(credits ?? 0)} left`;
-  const known = atMost ? `At most ${left}` : left;
+  const known = atMost ? `Up to ${left}` : left;
   return [
     credits !== null && (likely ? `Forecast: about ${left}` : known),
     likely && likely.low < likely.high && `likely ${formatCredits(likely.low)} to ${formatCredits(likely.high)}`,

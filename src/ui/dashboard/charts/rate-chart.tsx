@@ -25,7 +25,7 @@ export function RateChart({ label, buckets, series, limit, per, now }: Props) {
       describe={(index) => {
         const { peak = 0, throttles = 0, calls = 0 } = series[index] ?? {};
         return [
-          `Busiest ${per}: ${formatCredits(peak)}${limit === null ? "" : ` of ${formatCredits(limit)} allowed`}`,
+          `${formatCredits(peak)} in the busiest ${per}`,
           `${plural(calls, "call")}, ${formatCredits(throttles)} throttled`,
         ];
       }}

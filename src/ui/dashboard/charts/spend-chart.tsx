@@ -1,60 +1,50 @@
 import type { Sums } from "../../../engine/derive/totals";
 import { boundOf } from "../../../formats/account-words";
-import type { ProviderSpend } from "../../../insights/breakdown";
+import type { Series } from "../../../insights/summary";
 import { creditsOf } from "../../../utilities/lists";
+import type { Span } from "../../../utilities/time";
 import { formatCredits, plural } from "../../../utilities/words";
 import { barsPath, TimeChart } from "./time-chart";
 
-const SOURCES = ["reported", "estimated", "elsewhere"] as const;
+function describeSums(sums: Sums, isInexact: boolean): string[] {
+  const { calls, estimated, elsewhere, unpriced } = sums;
+  const inexact = isInexact && elsewhere > 0;
+  return [
+    `${boundOf({ sums, inexact })}${plural(creditsOf(sums), "credit")}, ${plural(calls, "call")}`,
+    estimated > 0 && `${formatCredits(estimated)} estimated from the price list`,
+    elsewhere > 0 && `${inexact ? "about " : ""}${formatCredits(elsewhere)} spent elsewhere`,
+    unpriced > 0 && `${plural(unpriced, "call")} of unknown cost`,
+  ].filter((words) => typeof words === "string");
+}
 
-export const describeSources = (sums: Sums, inexact: boolean) =>
-  SOURCES.filter((source) => sums[source] > 0).map(
-    (source) => `${inexact && source === "elsewhere" ? "about " : ""}${formatCredits(sums[source])} ${source}`,
-  );
+interface Props {
+  name: string;
+  buckets: Span[];
+  series: Series;
+  inexact: boolean;
+  now: number;
+}
 
-export function SpendChart({
-  name,
-  summary,
-  total: { inexact },
-  isNamed,
-  now,
-}: ProviderSpend & { isNamed: boolean; now: number }) {
-  const { buckets, series } = summary;
-  const stacked = (sums: Sums | null, layers: number) =>
-    SOURCES.slice(0, layers).reduce((credits, source) => credits + (sums?.[source] ?? 0), 0);
+export function SpendChart({ name, buckets, series, inexact, now }: Props) {
+  const bars = series.map((sums) => ({
+    seen: sums ? sums.reported + sums.estimated : 0,
+    all: sums ? creditsOf(sums) : 0,
+  }));
   return (
-    <div>
-      {isNamed && <h3>{name} credits</h3>}
-      <TimeChart
-        label={`${name} spend over time`}
-        buckets={buckets}
-        now={now}
-        most={Math.max(...series.map((sums) => stacked(sums, SOURCES.length)))}
-        hasData={(index) => !!series[index]}
-        describe={(index) => {
-          const sums = series[index];
-          if (!sums) return [];
-          const bound = boundOf({ sums, inexact: inexact && sums.elsewhere > 0 });
-          const unpriced = sums.unpriced > 0 ? [`${plural(sums.unpriced, "call")} of unknown cost`] : [];
-          return [
-            `${bound}${plural(creditsOf(sums), "credit")}, ${plural(sums.calls, "call")}`,
-            ...describeSources(sums, inexact),
-            ...unpriced,
-          ];
-        }}
-      >
-        {(y) =>
-          SOURCES.map((source, layer) => (
-            <path
-              key={source}
-              class={source}
-              d={barsPath(
-                series.map((sums) => ({ bottom: y(stacked(sums, layer)), top: y(stacked(sums, layer + 1)) })),
-              )}
-            />
-          ))
-        }
-      </TimeChart>
-    </div>
+    <TimeChart
+      label={`${name} spend over time`}
+      buckets={buckets}
+      now={now}
+      most={Math.max(...bars.map(({ all }) => all))}
+      hasData={(index) => !!series[index]}
+      describe={(index) => (series[index] ? describeSums(series[index], inexact) : [])}
+    >
+      {(y) => (
+        <>
+          <path class="seen" d={barsPath(bars.map(({ seen }) => ({ bottom: y(0), top: y(seen) })))} />
+          <path class="elsewhere" d={barsPath(bars.map(({ seen, all }) => ({ bottom: y(seen), top: y(all) })))} />
+        </>
+      )}
+    </TimeChart>
   );
 }

@@ -53,7 +53,7 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
   const top = axisTop(most);
   const percent = (place: number) => `${(100 * place) / count}%`;
   const point = (place: number) => setPointed(Math.min(count - 1, Math.max(0, place)));
-  const values = hasData(index) ? describe(index) : [bucket.from > now ? "Still to come" : "No data"];
+  const values = hasData(index) ? describe(index) : [bucket.from > now ? "Still to come" : "Not watched"];
   const moves: Record<string, number> = {
     ArrowLeft: -1,
     ArrowDown: -1,
@@ -64,9 +64,9 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
     Home: -count,
     End: count,
   };
-  const isByHour = count > 1 && buckets.every(isHour);
+  const isByHour = buckets.every(isHour);
   // A time of day is wider than a date.
-  const tickEvery = Math.ceil(count / (isByHour ? 4 : 7));
+  const tickEvery = Math.ceil(count / (isByHour ? 6 : 7));
   const formatTick = formatStart ?? (isByHour ? formatTime : formatDate);
   const name = formatStart?.(bucket.from) ?? nameBucket(bucket);
   const unknown = buckets.map(({ from }, place) => from <= now && !hasData(place));
@@ -134,8 +134,8 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
       <div class="x-axis" aria-hidden="true">
         {buckets.map(
           ({ from }, place) =>
-            place % tickEvery === Math.floor(tickEvery / 2) &&
-            count - place > tickEvery / 2 && (
+            place % tickEvery === 0 &&
+            count - place > tickEvery / 3 && (
               <span key={from} style={{ left: percent(place + 0.5) }}>
                 {formatTick(from)}
               </span>
@@ -147,12 +147,15 @@ export function TimeChart({ label, buckets, now, most, hasData, describe, marker
 }
 
 /** One path of bars, each from its `bottom` to its `top`. A value above zero is always tall enough to see. */
-export const barsPath = (bars: { bottom: number; top: number }[]) =>
-  bars
+export function barsPath(bars: { bottom: number; top: number }[]): string {
+  // A few bars stay bars, and do not become walls.
+  const width = Math.min(0.72, bars.length / 20);
+  return bars
     .map(({ bottom, top }, place) =>
-      top < bottom ? `M${place + 0.14} ${bottom}V${Math.min(top, bottom - 0.8)}h.72V${bottom}z` : "",
+      top < bottom ? `M${place + (1 - width) / 2} ${bottom}V${Math.min(top, bottom - 0.8)}h${width}V${bottom}z` : "",
     )
     .join("");
+}
 
 export const Swatch = ({ of }: { of: string }) => <i class={`swatch ${of}`} />;
 

@@ -6,7 +6,6 @@ import type { Report } from "../../../formats/report";
 import type { History } from "../../../insights/history";
 import { historyStart } from "../../../insights/range";
 import { utcDayOf } from "../../../utilities/time";
-import type { Sources } from "../insights/callers";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
 import { database, revisionOf, useRead, whenIdle } from "./use-read";
 
@@ -16,7 +15,6 @@ const chunkOf = (at: number) => Math.floor(utcDayOf(at) / CHUNK_DAYS);
 interface Chunk extends Omit<History, "gaps"> {
   revision: string;
   damaged: boolean;
-  sources: Sources;
 }
 
 /** In one transaction, each with the revision that is stored beside it. */
@@ -29,10 +27,6 @@ async function readChunks(oldest: number, newest: number): Promise<Map<number, C
     transaction.objectStore("balances").index("time").getAll(span),
   ]);
   const revision = profile ? revisionOf({ history: profile }) : "";
-  const sources = {
-    own: profile?.source ?? "",
-    journals: profile?.journalCursors?.map(({ journal }) => journal) ?? [],
-  };
   const chunks = new Map<number, Chunk>();
   for (let chunk = oldest; chunk <= newest; chunk++) {
     const isOwn = ({ day }: { day: number }) => Math.floor(day / CHUNK_DAYS) === chunk;
@@ -41,7 +35,7 @@ async function readChunks(oldest: number, newest: number): Promise<Map<number, C
     const days = ownDays.filter(isIntactDay);
     const balances = ownBalances.filter(isIntactBalanceDay);
     const damaged = days.length + balances.length < ownDays.length + ownBalances.length;
-    chunks.set(chunk, { days, balances, revision, damaged, sources });
+    chunks.set(chunk, { days, balances, revision, damaged });
   }
   return chunks;
 }
@@ -93,13 +87,11 @@ export function useHistory(from: number, report: Report, now: number) {
 
   const history = useMemo(() => {
     const chunks = wanted.toReversed().flatMap((chunk) => store.chunks.get(chunk) ?? []);
-    const newest = chunks.at(-1);
-    if (!newest || chunks.length < wanted.length) return undefined;
+    if (chunks.length === 0 || chunks.length < wanted.length) return undefined;
     return {
       days: chunks.flatMap(({ days }) => days),
       balances: chunks.flatMap(({ balances }) => balances),
       gaps,
-      sources: newest.sources,
       damaged: chunks.some(({ damaged }) => damaged),
     };
   }, [store.changes, chunkOf(from), gaps.length, gaps.at(-1)?.to]);

@@ -3,6 +3,9 @@ import { isUnpriced } from "../../../engine/records/job-cost";
 import { isFailure, isSuccess, isThrottle } from "../../../engine/records/outcome";
 import { memoized } from "../../../utilities/lists";
 import type { Span } from "../../../utilities/time";
+import { formatSecond } from "../../shared/dates";
+import { cellsOf } from "./call-words";
+import { isAmong } from "./narrowing";
 import { findWaste, isWasteKind, type Waste } from "./waste";
 
 export const OUTCOME_NAMES = {
@@ -11,9 +14,9 @@ export const OUTCOME_NAMES = {
   throttled: "Throttled",
   estimated: "Cost estimated",
   unpriced: "Cost unknown",
-  early: "Early retries",
-  futile: "Futile retries",
-  repeat: "Paid repeats",
+  early: "Retried too soon",
+  futile: "Retried in vain",
+  repeat: "Paid for twice",
 };
 
 const OUTCOME_TESTS = new Map<unknown, (call: Call) => boolean>([
@@ -31,40 +34,63 @@ const withoutAddress = (word: string) => (word.includes("://") && URL.parse(word
 
 const STATUS = /^[1-5]\d\d$/;
 
-/** Every word must be in some field. Patterns spare a lower-case copy of each field of each call. */
-function searchFor(text: string): (call: Call) => boolean {
+const withoutDigits = (text: string) => text.replace(/\d/g, "0");
+
+/** Writing out every call's time is slow, so it is done only for a word that could be part of one. */
+function mayBeTime(word: string): boolean {
+  const shapes = Array.from({ length: 24 }, (_, place) =>
+    formatSecond(new Date(2020, place >> 1, 20, place % 2 ? 22 : 10).getTime()),
+  );
+  return withoutDigits(shapes.join(" ")).toLowerCase().includes(withoutDigits(word).toLowerCase());
+}
+
+const textOf = memoized((call: Call) => {
+  const { site, status, credits, costSource } = cellsOf(call);
+  const unshown = `…${call.keyHint} ${call.provider} ${call.requestId ?? ""} ${call.refusal?.message ?? ""}`;
+  return `${call.endpoint} ${site} ${status} ${credits} ${costSource} ${unshown}`.toLowerCase();
+});
+
+const timeOf = memoized(({ startedAt }: Call) => formatSecond(startedAt));
+
+/** Every word must be in something that the table or a call's details show. */
+function searchFor(text: string, titles?: ReadonlyMap<string, string>): (call: Call) => boolean {
   const words = text.split(/\s+/).filter(Boolean).map(withoutAddress);
-  const patterns = words.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
-  const statuses = words.map((word) => (STATUS.test(word) ? Number(word) : undefined));
-  const isInText = (pattern: RegExp, call: Call) =>
-    pattern.test(call.endpoint) ||
-    pattern.test(call.site ?? "") ||
-    pattern.test(call.provider) ||
-    pattern.test(call.requestId ?? "") ||
-    pattern.test(call.keyHint) ||
-    (call.refusal !== undefined && pattern.test(`${call.refusal.cause} ${call.refusal.message ?? ""}`));
-  return (call) =>
-    patterns.every((pattern, index) => (statuses[index] ? call.status === statuses[index] : isInText(pattern, call)));
+  const tests = words.map((word) => {
+    if (STATUS.test(word)) return ({ status, credits }: Call) => [status, credits].includes(Number(word));
+    const wanted = word.toLowerCase().replace(/^\.{3}/, "…");
+    const keyIds = new Set(
+      [...(titles ?? [])].flatMap(([id, title]) => (title.toLowerCase().includes(wanted) ? id : [])),
+    );
+    const isTime = mayBeTime(word);
+    return (call: Call) =>
+      textOf(call).includes(wanted) ||
+      keyIds.has(call.keyId) ||
+      (isTime && timeOf(call).toLowerCase().includes(wanted));
+  });
+  return (call) => tests.every((test) => test(call));
 }
 
 /** Found once in the whole log: a change of filter is then quick, and a retry is known even if its cause is filtered out. */
 const wasteOf = memoized(findWaste);
 
-/** Keeps the order of `calls`. */
-export function filterCalls(calls: readonly Call[], keyIds: ReadonlySet<string>, span: Span, query: CallQuery): Call[] {
-  const { outcome, site, noSite, endpoint, provider, key, q } = query;
+/** Keeps the order of `calls`. `titles` has the name of each key's account, for the search. */
+export function filterCalls(
+  calls: readonly Call[],
+  keyIds: ReadonlySet<string>,
+  span: Span,
+  query: CallQuery,
+  titles?: ReadonlyMap<string, string>,
+): Call[] {
+  const { outcome, provider, q } = query;
   const wasted = isWasteKind(outcome) ? new Set(wasteOf(calls)[outcome]) : undefined;
   const hasOutcome = OUTCOME_TESTS.get(outcome);
-  const matches = q ? searchFor(q) : undefined;
+  const matches = q ? searchFor(q, titles) : undefined;
   return calls.filter(
     (call) =>
       call.startedAt >= span.from &&
       call.startedAt < span.to &&
-      (!site || call.site === site) &&
-      (!noSite || call.site === null) &&
-      (!endpoint || call.endpoint === endpoint) &&
+      isAmong(call, query) &&
       (!provider || call.provider === provider) &&
-      (!key || call.keyId === key) &&
       (!wasted || wasted.has(call)) &&
       (!hasOutcome || hasOutcome(call)) &&
       keyIds.has(call.keyId) &&

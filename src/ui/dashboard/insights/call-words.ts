@@ -26,6 +26,14 @@ export const costWordsOf = (call: Call) =>
 
 export const describeStatus = (call: Call) => String(call.status ?? (isInFlight(call) ? "In flight" : "No reply"));
 
+/** What the log's table shows of a call, and so what its search must find. */
+export const cellsOf = (call: Call) => ({
+  site: call.site ?? "No site",
+  status: `${describeStatus(call)} ${call.refusal?.cause ?? ""}`,
+  credits: call.costBasis === "unpriced" ? "?" : (isUnfinishedJob(call) ? "≥ " : "") + formatCredits(call.credits),
+  costSource: costWordsOf(call).short,
+});
+
 export const durationMsOf = ({ startedAt, endedAt }: Call) =>
   endedAt === undefined ? undefined : Math.round(endedAt - startedAt);
 
@@ -39,6 +47,7 @@ export function describeCredits(calls: readonly Call[], providers: readonly Prov
     return credits > 0 || bound ? { name, credits, bound } : [];
   });
   const [only = { bound: "", credits: 0 }] = spends;
+  if (spends.length > 0 && spends.every(({ credits }) => credits === 0)) return "cost unknown";
   if (spends.length < 2) return only.bound + plural(only.credits, "credit");
   const parts = spends.map(({ name, credits, bound }) => `${bound}${formatCredits(credits)} ${name}`);
   return `${new Intl.ListFormat("en-GB").format(parts)} credits`;
@@ -63,4 +72,10 @@ export function callsCsv(calls: readonly Call[], accounts: readonly AccountRepor
     call.requestId,
   ]);
   return toCsv(CSV_HEADER.split(" "), rows);
+}
+
+/** What to head a column with that names these calls' callers. */
+export function callerKindOf(calls: readonly Call[]): string {
+  if (!calls.some(({ journal }) => journal)) return "Site";
+  return calls.every(({ journal }) => journal) ? "Script" : "Site or script";
 }

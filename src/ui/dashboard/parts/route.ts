@@ -43,6 +43,15 @@ export function withoutGone({ accounts }: Report, query: Query) {
   return { gone, query: { ...query, account, key: gone.includes("key") ? undefined : query.key } };
 }
 
+/** By provider and then by name, since the report's own order shifts with each throttle. */
+export function inSteadyOrder(report: Report): Report {
+  const byName = report.accounts.toSorted((a, b) => (a.label.toLowerCase() < b.label.toLowerCase() ? -1 : 1));
+  return {
+    ...report,
+    accounts: report.providers.flatMap(({ id }) => byName.filter(({ provider }) => provider === id)),
+  };
+}
+
 export function chosenAccounts({ accounts }: Report, query: Query) {
   const chosen = accounts.filter(({ id }) => id === query.account);
   return chosen.length > 0 ? chosen : accounts;

@@ -1,6 +1,5 @@
 import type { ComponentChildren, InputHTMLAttributes } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { AccountReport } from "../../../engine/report/report";
 import type { Query } from "../../../formats/report";
 import { historyStart, RANGE_NAMES, type Range } from "../../../insights/range";
 import { localDate } from "../../../utilities/time";
@@ -26,7 +25,7 @@ export function QueryInput({ label, look, shown, ...input }: QueryInputProps) {
   useLayoutEffect(follow, [shown, inAddress()]);
   return (
     <label class={`field ${look}`}>
-      {label}
+      <span class="unseen">{label}</span>
       <input
         {...input}
         ref={field}
@@ -56,7 +55,7 @@ export function Select({
   const shown = options.some(([each]) => each === value) ? value : options[0]?.[0];
   return (
     <label class="field narrow">
-      {label}
+      <span class="unseen">{label}</span>
       <select name={name} value={shown} onChange={(event) => choose(event.currentTarget.value)}>
         {options.map(([each, words]) => (
           <option key={each} value={each}>
@@ -68,22 +67,20 @@ export function Select({
   );
 }
 
-/** By name, since the report's order shifts with each throttle. */
-export const inNameOrder = (accounts: AccountReport[]) =>
-  accounts.toSorted((a, b) => (accountTitle(a).toLowerCase() < accountTitle(b).toLowerCase() ? -1 : 1));
+interface ToolbarProps extends ViewProps {
+  range: Range;
+  isPeriodOnly?: boolean;
+  children?: ComponentChildren;
+}
 
-export function Toolbar({
-  report,
-  query,
-  now,
-  range,
-  children,
-}: ViewProps & { range: Range; children?: ComponentChildren }) {
-  const accounts = inNameOrder(report.accounts).map((account): [string, string] => [account.id, accountTitle(account)]);
+export function Toolbar({ report, query, now, range, isPeriodOnly, children }: ToolbarProps) {
+  const accounts = report.accounts.map((account): [string, string] => [account.id, accountTitle(account)]);
   const dates: Query = { from: localDate(range.from), to: localDate(Math.min(range.to - 1, now)) };
   return (
     <div class="row toolbar">
-      <Select label="Account" name="account" value={query.account} options={[["", "All accounts"], ...accounts]} />
+      {!isPeriodOnly && (
+        <Select label="Account" name="account" value={query.account} options={[["", "All accounts"], ...accounts]} />
+      )}
       <Select
         label="Period"
         name="range"

@@ -1,4 +1,4 @@
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Definition } from "../../../providers/definition";
 import { parseJson } from "../../../providers/fields";
 import { Field, Form } from "../../shared/controls";
@@ -9,7 +9,7 @@ import { readSample, type SampleNumber } from "./sample-numbers";
 
 type Source = Definition["balance"];
 
-const KEY_PLACES = { bearer: "A bearer token", header: "In a header", query: "In the URL" };
+const KEY_PLACES = { bearer: "As a bearer token", header: "In a header", query: "In the URL" };
 
 const LABELS = {
   name: "Name",
@@ -53,12 +53,22 @@ function splitUp({ id: _, name, base, cost, balance, key, ...rest }: Partial<Def
   return { name, base, cost, balance, place, more: Object.keys(more).length > 0 ? JSON.stringify(more, null, 2) : "" };
 }
 
+interface Props {
+  edited?: Definition;
+  /** The user has come to say where the key is sent. */
+  isForKey: boolean;
+  close: () => void;
+}
+
 /** The sample stays in this page, and is gone when the form closes. */
-export function DefinitionForm({ edited, close }: { edited?: Definition; close: () => void }) {
+export function DefinitionForm({ edited, isForKey, close }: Props) {
   const { name, base, cost, balance, place, more } = splitUp(edited ?? {});
   const [keyPlace, setKeyPlace] = useState(place?.query ? "query" : place ? "header" : "bearer");
   const [sample, setSample] = useState("");
   const { numbers, fault } = useMemo(() => readSample(sample), [sample]);
+
+  const form = useRef<HTMLFieldSetElement>(null);
+  useLayoutEffect(() => form.current?.querySelector<HTMLElement>(isForKey ? "[name=keyPlace]" : "input")?.focus(), []);
 
   async function save(text: (name: string) => string) {
     const others = parseJson(text("more").trim() || "{}");
@@ -81,14 +91,14 @@ export function DefinitionForm({ edited, close }: { edited?: Definition; close: 
   }
 
   return (
-    <fieldset class="definition">
+    <fieldset class="definition" ref={form}>
       <legend>{edited ? `Edit ${edited.name}` : "Another API"}</legend>
       <Form button="Save" cancel={close} submit={({ text }) => save(text)}>
         <Field label={LABELS.name} name="name" value={name} placeholder="Acme Search" narrow />
         <Field label={LABELS.base} name="base" value={base} placeholder="https://api.acme.example/v2" />
         <div class="row">
           <label class="field narrow">
-            Its key is
+            The key is sent
             <select name="keyPlace" value={keyPlace} onChange={({ currentTarget }) => setKeyPlace(currentTarget.value)}>
               {Object.entries(KEY_PLACES).map(([value, words]) => (
                 <option key={value} value={value}>

@@ -4,9 +4,9 @@ import { ActionButton } from "../../shared/actions";
 import { Field, Form } from "../../shared/controls";
 import { ProviderChoice, useWatchedProviders } from "../../shared/providers";
 import { send } from "../../shared/send";
-import { Panel } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
 import { rethrowWith } from "./field-labels";
+import { Part } from "./part";
 
 const LABELS = { provider: "Provider", base: "Address" };
 
@@ -21,16 +21,12 @@ export function OwnAddresses({ report }: ViewProps) {
   const [chosenId = providers[0]?.id, setChosenId] = useState<string>();
   const takesKey = report.keyOwners.some(({ id }) => id === chosenId);
   return (
-    <Panel title="Your own addresses" id="addresses">
-      <p>
-        Does your site call the API through your own server? Enter that server’s address. With the key that it uses, its
-        calls and that key’s balance are on one card.
-      </p>
+    <>
       {providers.flatMap((provider) =>
         provider.addresses?.map((base) => (
-          <div key={base} class="row item">
+          <div key={base} class="row item part">
             <p>
-              <code>{base}</code> stands for {provider.name}, <code>{apiBase(provider)}</code>
+              <code>{base}</code> passes calls on to {provider.name}, <code>{apiBase(provider)}</code>
             </p>
             <ActionButton label={`Remove ${base}`} action={() => send({ type: "remove-address", base })}>
               Remove
@@ -38,18 +34,23 @@ export function OwnAddresses({ report }: ViewProps) {
           </div>
         )),
       )}
-      <Form
-        button="Add"
-        done="Calls under it are counted from now on."
-        submit={async ({ text }) => {
-          await addAddress(text("provider"), text("base"), takesKey ? text("key") : "");
-          setChosenId(undefined);
-        }}
-      >
-        <ProviderChoice providers={providers} onChoice={setChosenId} />
-        <Field label={LABELS.base} name="base" placeholder="https://app.example/api/scrape-proxy" />
-        {takesKey && <Field label="Its API key (optional)" name="key" secret />}
-      </Form>
-    </Panel>
+      <Part>
+        <Form
+          button="Add"
+          done="Calls to it are counted from now on."
+          submit={async ({ text }) => {
+            await addAddress(text("provider"), text("base"), takesKey ? text("key") : "");
+            setChosenId(undefined);
+          }}
+        >
+          <ProviderChoice providers={providers} onChoice={setChosenId} />
+          <Field label={LABELS.base} name="base" placeholder="https://app.example/api/scrape-proxy" />
+          {takesKey && <Field label="Its API key (optional)" name="key" secret />}
+        </Form>
+        {takesKey && (
+          <p class="hint">With the key that your server uses, its calls and that key’s balance are on one card.</p>
+        )}
+      </Part>
+    </>
   );
 }

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { AccountReport } from "../../../engine/report/report";
 import type { Definition } from "../../../providers/definition";
 import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../../providers/fields";
@@ -10,9 +10,9 @@ import { Switch } from "../../shared/controls";
 import { send } from "../../shared/send";
 import { useQuestion } from "../../shared/use-question";
 import { download, FileButton } from "../parts/files";
-import { Panel } from "../parts/panel";
-import type { ViewProps } from "../parts/route";
+import { setQuery, type ViewProps } from "../parts/route";
 import { DefinitionForm } from "./definition-form";
+import { Part } from "./part";
 
 const definitionOf = async (provider: string) => (await send({ type: "definition", provider })).definition;
 
@@ -24,7 +24,7 @@ function describeLostKeys(accounts: AccountReport[]): string {
   const endings = accounts.flatMap(({ keys }) => keys.flatMap(({ tracked, hint }) => (tracked ? `…${hint}` : [])));
   if (endings.length === 0) return "";
   const list = new Intl.ListFormat("en-GB").format(endings);
-  return endings.length === 1 ? `Its tracked key ${list} is deleted.` : `Its tracked keys ${list} are deleted.`;
+  return endings.length === 1 ? `Its API key ${list} is deleted.` : `Its API keys ${list} are deleted.`;
 }
 
 async function saveAsJson(provider: string): Promise<void> {
@@ -74,10 +74,10 @@ function Defined({ provider, accounts, edit }: DefinedProps) {
     if (await ask({ words, confirm: "Remove" })) await stopWatching(id);
   }
   return (
-    <div class="row item">
+    <div class="row item part">
       <p>
         <b>{name}</b> <code>{apiBase(provider)}</code>
-        {isOff && <span class="muted"> Not watched in pages. It names its history, and a relay’s calls.</span>}
+        {isOff && <span class="muted"> Not watched in pages. Its history, and calls from scripts, still show.</span>}
       </p>
       {!isOff && (
         <ActionButton label={`Edit ${name}`} action={() => definitionOf(id).then(edit)}>
@@ -95,23 +95,39 @@ function Defined({ provider, accounts, edit }: DefinedProps) {
   );
 }
 
-export function OtherApis({ report: { providers, presets, accounts } }: ViewProps) {
+export function OtherApis({ report: { providers, presets, accounts }, query }: ViewProps) {
   const accountsOf = (id: string) => accounts.filter(({ provider }) => provider === id);
   const [form, setForm] = useState<{ edited?: Definition }>();
+  useLayoutEffect(() => {
+    // A link to a definition that is gone leaves the list as it is.
+    if (query.edit)
+      definitionOf(query.edit).then(
+        (edited) => setForm({ edited }),
+        () => {},
+      );
+  }, [query.edit]);
+  function close() {
+    setForm(undefined);
+    setQuery({ edit: undefined });
+  }
   return (
-    <Panel title="Other APIs" id="providers">
-      <fieldset class="presets">
-        <legend class="muted">Also watch</legend>
-        {presets.map(({ id, name }) => (
-          <Preset
-            key={id}
-            id={id}
-            name={name}
-            isOn={providers.some((each) => each.id === id && !each.isOff)}
-            accounts={accountsOf(id)}
-          />
-        ))}
-      </fieldset>
+    <>
+      <Part>
+        <fieldset class="presets">
+          <legend>
+            <b>Also watch</b>
+          </legend>
+          {presets.map(({ id, name }) => (
+            <Preset
+              key={id}
+              id={id}
+              name={name}
+              isOn={providers.some((each) => each.id === id && !each.isOff)}
+              accounts={accountsOf(id)}
+            />
+          ))}
+        </fieldset>
+      </Part>
       {providers
         .filter(({ kind }) => kind === "defined")
         .map((provider) => (
@@ -122,17 +138,18 @@ export function OtherApis({ report: { providers, presets, accounts } }: ViewProp
             edit={(edited) => setForm({ edited })}
           />
         ))}
-      {form ? (
-        <DefinitionForm key={form.edited?.id} edited={form.edited} close={() => setForm(undefined)} />
-      ) : (
-        <div class="row">
-          <button type="button" onClick={() => setForm({})}>
-            Add another API…
-          </button>
-          <FileButton label="Load a definition…" take={load} />
-        </div>
-      )}
-      <p class="hint">Removing one, or switching it off, keeps its history, and deletes its tracked keys.</p>
-    </Panel>
+      <Part>
+        {form ? (
+          <DefinitionForm key={form.edited?.id} edited={form.edited} close={close} isForKey={!!query.edit} />
+        ) : (
+          <div class="row">
+            <button type="button" onClick={() => setForm({})}>
+              Add another API…
+            </button>
+            <FileButton label="Load a definition…" take={load} />
+          </div>
+        )}
+      </Part>
+    </>
   );
 }

@@ -2,12 +2,16 @@ import type { Report } from "../../../formats/report";
 import { ActionButton } from "../../shared/actions";
 import { Field, Form } from "../../shared/controls";
 import { Icon } from "../../shared/icon";
+import { RUN_COMMAND, ScriptsStart } from "../../shared/scripts-start";
 import { send } from "../../shared/send";
-import { Panel, Scroller } from "../parts/panel";
+import { Scroller } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
+import { Part } from "./part";
 
 export const describeRelay = ({ origin, connected, error }: NonNullable<Report["relay"]>) =>
-  connected ? `Connected to the relay at ${origin}.` : `Not connected to the relay at ${origin}. ${error ?? ""}`;
+  connected
+    ? `Connected to the quota-watch command at ${origin}.`
+    : `Not connected to the quota-watch command at ${origin}. ${error ?? ""}`;
 
 const BaseUrls = ({ origin, providers }: { origin: string; providers: Report["providers"] }) => (
   <Scroller label="Base URLs">
@@ -38,29 +42,43 @@ const BaseUrls = ({ origin, providers }: { origin: string; providers: Report["pr
   </Scroller>
 );
 
-export function Scripts({ report: { relay, providers } }: ViewProps) {
+export function Scripts({ report }: ViewProps) {
+  const { relay, providers } = report;
   return (
-    <Panel title="Scripts" id="scripts">
-      <p>
-        To see the calls and throttles of a script on this computer, start it with{" "}
-        <code>quota-watch run -- COMMAND</code>. Then open the link that <code>quota-watch link</code> prints, or paste
-        it here.
-      </p>
+    <>
       {relay && (
-        <div class="row item">
+        <div class="row item part">
           <Icon name={relay.connected ? "ok" : "warning"} />
           <p role="status">{describeRelay(relay)}</p>
           {!relay.connected && <ActionButton action={() => send({ type: "refresh" })}>Try again</ActionButton>}
-          <ActionButton action={() => send({ type: "unpair" })}>Unpair</ActionButton>
+          <ActionButton action={() => send({ type: "unpair" })}>Disconnect</ActionButton>
         </div>
       )}
       {relay?.connected ? (
-        <BaseUrls origin={relay.origin} providers={providers.filter(({ kind }) => !kind)} />
+        <>
+          <div class="row item part">
+            <p>
+              <b>Watch a script</b>
+              <br />
+              <code>{RUN_COMMAND}</code>
+            </p>
+            <ActionButton action={() => navigator.clipboard.writeText(RUN_COMMAND).then(() => "Copied.")}>
+              Copy
+            </ActionButton>
+          </div>
+          <details class="part">
+            <summary>Base URLs, for clients that it cannot catch</summary>
+            <BaseUrls origin={relay.origin} providers={providers.filter(({ kind }) => !kind)} />
+          </details>
+        </>
       ) : (
-        <Form button="Pair" done="Paired." submit={({ text }) => send({ type: "pair", link: text("link") })}>
-          <Field label="Pairing link" name="link" placeholder="http://127.0.0.1:…/#…" />
-        </Form>
+        <Part>
+          <ScriptsStart report={report} />
+          <Form button="Connect" submit={({ text }) => send({ type: "pair", link: text("link") })}>
+            <Field label="Or paste the link here" name="link" placeholder="http://127.0.0.1:…/#…" />
+          </Form>
+        </Part>
       )}
-    </Panel>
+    </>
   );
 }

@@ -1,153 +1,87 @@
-import { Fragment } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
-import type { AlertKind } from "../../../engine/records/settings";
-import { ActionButton } from "../../shared/actions";
-import { ConfirmButton, Field, Form, Switch } from "../../shared/controls";
-import { TrackedKeys } from "../../shared/detail/balance-source";
-import { TrackKeyForm } from "../../shared/detail/track-key-form";
+import type { FunctionComponent } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { linkTo } from "../../shared/links";
-import { send } from "../../shared/send";
-import { describeStopsEnding } from "../../shared/stops";
-import { Panel } from "../parts/panel";
 import type { ViewProps } from "../parts/route";
-import { TestNotification } from "../parts/test-notification";
-import { ExportAndRestore } from "./export-and-restore";
+import { Alerts } from "./alerts";
+import { BackupAndErase } from "./backup-and-erase";
+import { IgnoredSites } from "./ignored-sites";
+import { Keys } from "./keys";
 import { OwnAddresses } from "./own-addresses";
 import { OtherApis } from "./providers";
 import { Scripts } from "./scripts";
 
-const ALERT_WORDS: Record<AlertKind, string> = {
-  throttle: "A call is throttled",
-  error: "A key is refused, or a service has errors or gives no reply",
-  retry: "You can retry now, after a wait of over a minute",
-  "low-balance": "The balance is low",
-  "running-out": "Credits will run out within three days",
-  overage: "Overage has begun",
-  budget: "The daily budget is passed, or calls are stopped at it",
-  runaway: "Spend is far above the usual pace",
-};
-
-function Alerts({ report: { settings } }: ViewProps) {
-  async function setAlert(kind: AlertKind, on: boolean) {
-    // The report on screen may not hold a switch flipped a moment ago.
-    await navigator.locks.request("alert-switches", async () => {
-      const others = (await send({ type: "report" })).settings.alertsOff.filter((each) => each !== kind);
-      await send({ type: "update-settings", alertsOff: on ? others : [...others, kind] });
-    });
-  }
-  return (
-    <Panel title="Alerts" id="alerts">
-      <fieldset>
-        <legend class="muted">Notify me when</legend>
-        {(Object.keys(ALERT_WORDS) as AlertKind[]).map((kind) => (
-          <Switch key={kind} on={!settings.alertsOff.includes(kind)} set={(on) => setAlert(kind, on)}>
-            {ALERT_WORDS[kind]}
-          </Switch>
-        ))}
-      </fieldset>
-      <p class="hint">
-        Budgets, low-balance levels, mute and snooze are set for each <a {...linkTo("accounts")}>account</a>.
-      </p>
-      <TestNotification />
-    </Panel>
-  );
+interface Section {
+  title: string;
+  lead: string;
+  Content: FunctionComponent<ViewProps>;
 }
 
-const Keys = ({ report }: ViewProps) => (
-  <Panel title="Tracked keys" id="keys">
-    <p>A tracked key’s balance is read regularly, so it stays true when scripts spend too.</p>
-    {report.accounts.map((account) => (
-      <TrackedKeys key={account.id} account={account} prefix={`${account.providerName} key`} />
-    ))}
-    <TrackKeyForm />
-    <Form
-      button="Save"
-      done="Saved."
-      submit={({ changed }) => send({ type: "update-settings", readEveryMinutes: changed("minutes") })}
-    >
-      <Field label="Minutes between readings" name="minutes" value={report.settings.readEveryMinutes} narrow />
-    </Form>
-  </Panel>
-);
+/** By their names in the address. */
+const SECTIONS = {
+  alerts: { title: "Notifications", lead: "Choose what Quota Watch interrupts you for.", Content: Alerts },
+  keys: {
+    title: "API keys",
+    lead: "With your key, Quota Watch reads the balance regularly, so it stays right when scripts spend too.",
+    Content: Keys,
+  },
+  scripts: {
+    title: "Scripts",
+    lead: "A browser cannot see what your scripts spend. The quota-watch command can, and reports here.",
+    Content: Scripts,
+  },
+  providers: {
+    title: "More APIs",
+    lead: "Switch on an API that Quota Watch knows, or describe your own.",
+    Content: OtherApis,
+  },
+  addresses: {
+    title: "Your own server",
+    lead: "Does your site call the API through your own server? Enter that server’s address.",
+    Content: OwnAddresses,
+  },
+  watching: {
+    title: "Ignored sites",
+    lead: "Calls from these sites and scripts are not counted.",
+    Content: IgnoredSites,
+  },
+  data: { title: "Backup and erase", lead: "All your data is in this browser alone.", Content: BackupAndErase },
+} satisfies Record<string, Section>;
 
-function Watching({ report: { settings } }: ViewProps) {
-  // The form starts afresh when a caller is watched again, or it would go on saying that its calls are not counted.
-  const [timesWatchedAgain, setTimesWatchedAgain] = useState(0);
-  async function watchAgain(site: string) {
-    await send({ type: "ignore-site", site, ignored: false });
-    setTimesWatchedAgain((times) => times + 1);
-  }
-  return (
-    <Panel title="Watching" id="watching">
-      <Switch on={settings.paused} set={(paused) => send({ type: "update-settings", paused })}>
-        Pause watching
-      </Switch>
-      <Form
-        key={timesWatchedAgain}
-        button="Ignore"
-        done="Its calls are no longer counted."
-        submit={({ text }) => send({ type: "ignore-site", site: text("site"), ignored: true })}
-      >
-        <Field label="Ignore a site or a script" name="site" placeholder="example.com or nightly.py" />
-      </Form>
-      {settings.ignoredSites.map((site) => (
-        <div key={site} class="row item">
-          <p>{site} is ignored.</p>
-          <ActionButton label={`Watch again: ${site}`} action={() => watchAgain(site)}>
-            Watch again
-          </ActionButton>
-        </div>
-      ))}
-    </Panel>
-  );
+type SectionId = keyof typeof SECTIONS;
+
+function sectionOf(name = ""): SectionId {
+  if (name === "erase") return "data";
+  return Object.hasOwn(SECTIONS, name) ? (name as SectionId) : "alerts";
 }
 
 export function Settings(props: ViewProps) {
-  const { section } = props.query;
-  const { accounts, history } = props.report;
-  const { source } = history;
-  /** The empty profile that erasing left. */
-  const [erasedAs, setErasedAs] = useState<string>();
-  async function erase() {
-    await send({ type: "erase" });
-    setErasedAs((await send({ type: "report" })).history.source);
-  }
+  const id = sectionOf(props.query.section);
+  const { title, lead, Content } = SECTIONS[id];
+  const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => {
-    // After the frame, since a change of view first scrolls to the top.
-    const frame = requestAnimationFrame(() =>
-      document
-        .getElementById(section ?? "")
-        ?.querySelector<HTMLElement>("input, button")
-        ?.focus(),
-    );
-    return () => cancelAnimationFrame(frame);
-  }, [section]);
+    if (document.activeElement?.closest(".indexed > nav")) heading.current?.focus();
+  }, [id]);
   return (
-    <>
-      {/* What these panels said of an earlier profile is no longer true. */}
-      <Fragment key={source}>
-        <Alerts {...props} />
-        <Keys {...props} />
-        <Scripts {...props} />
-        <OtherApis {...props} />
-        <OwnAddresses {...props} />
-        <Watching {...props} />
-        <ExportAndRestore hasAccounts={accounts.length > 0} onRestored={() => setErasedAs(undefined)} />
-      </Fragment>
-      <Panel title="Erase" id="erase">
-        <div class="row item">
-          <p>Remove every account, call, tracked key and setting from this browser.</p>
-          <ConfirmButton
-            label="Erase everything…"
-            confirm="Erase everything"
-            question={`Erase all of Quota Watch’s data?${describeStopsEnding(accounts)}`}
-            action={erase}
-          />
-          <span class="outcome" role="status">
-            {erasedAs === source && accounts.length === 0 && "Everything was erased."}
-          </span>
+    <div class="indexed">
+      <nav aria-label="Settings">
+        {Object.entries(SECTIONS).map(([section, each]) => (
+          <a key={section} {...linkTo("settings", { section })} aria-current={section === id}>
+            {each.title}
+          </a>
+        ))}
+      </nav>
+      <section key={id} id={id} class="sections setting">
+        <div>
+          <h2 ref={heading} tabIndex={-1}>
+            {title}
+          </h2>
+          <p class="muted">{lead}</p>
         </div>
-      </Panel>
-    </>
+        {/* What a section said of an earlier profile is no longer true, but for the one that erased it. */}
+        <div key={id === "data" || props.report.history.source} class="card">
+          <Content {...props} />
+        </div>
+      </section>
+    </div>
   );
 }

@@ -1,33 +1,61 @@
 import "./forms.css";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { AccountReport } from "../../../engine/report/report";
-import { AccountCard } from "../account-card";
+import { describeTrackingTrouble } from "../../../formats/account-words";
+import { stepFor } from "../card-status";
+import { useProvider } from "../providers";
 import { SharingQuestion } from "../sharing-question";
-import { CurrentTrouble, LimitFacts, OutlookFacts, SpendFacts } from "./account-facts";
+import { Tabs } from "../tabs";
+import { AccountFacts } from "./account-facts";
 import { AccountAlerts, ManageAccount, MergeOffer } from "./account-settings";
-import { BalanceSource } from "./balance-source";
+import { BalanceSource, Tracking } from "./balance-source";
 
-export function AccountDetail(props: { account: AccountReport; accounts: AccountReport[]; now: number }) {
-  const balanceSource = <BalanceSource key="balance" account={props.account} />;
-  const facts = [
-    <OutlookFacts key="outlook" {...props} />,
-    <SpendFacts key="spend" {...props} />,
-    <LimitFacts key="limits" {...props} />,
-  ];
+const TABS = { balance: "Balance", alerts: "Alerts and budget", account: "Account" };
+type Tab = keyof typeof TABS;
+
+/** Where the thing is that the account's card speaks of. */
+function tabFor(account: AccountReport): Tab {
+  if (account.stoppedUntil || account.status.kind === "budget") return "alerts";
+  return describeTrackingTrouble(account) ? "account" : "balance";
+}
+
+interface Props {
+  account: AccountReport;
+  accounts: AccountReport[];
+  now: number;
+  /** Its use over time, under the balance. */
+  children: ComponentChildren;
+}
+
+export function AccountDetail({ children, ...props }: Props) {
+  const { account, accounts } = props;
+  const [tab, setTab] = useState(() => tabFor(account));
+  const step = stepFor(account, useProvider(account));
+  const detail = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (step) detail.current?.querySelector<HTMLElement>(".account input")?.focus({ preventScroll: true });
+  }, []);
   return (
-    <div class="detail">
-      <div>
-        <AccountCard account={props.account} now={props.now} />
-        <SharingQuestion accounts={props.accounts} about={props.account} />
-        <MergeOffer {...props} />
-        <div class="card sections">
-          <CurrentTrouble {...props} />
-          {props.account.remaining ? [...facts, balanceSource] : [balanceSource, ...facts]}
-        </div>
-      </div>
-      <div class="card sections">
-        <AccountAlerts {...props} />
-        <ManageAccount {...props} />
-      </div>
+    <div class="detail" ref={detail}>
+      <Tabs label="Details" look="segments" tabs={Object.entries(TABS) as [Tab, string][]} chosen={tab} choose={setTab}>
+        {tab === "balance" && (
+          <>
+            <BalanceSource {...props} />
+            <AccountFacts {...props} />
+            {children}
+          </>
+        )}
+        {tab === "alerts" && <AccountAlerts {...props} />}
+        {tab === "account" && (
+          <>
+            <SharingQuestion accounts={accounts} about={account} />
+            <MergeOffer {...props} />
+            <ManageAccount {...props} />
+            <Tracking account={account} />
+          </>
+        )}
+      </Tabs>
     </div>
   );
 }

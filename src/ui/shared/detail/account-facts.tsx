@@ -1,8 +1,8 @@
+import { useState } from "preact/hooks";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import {
-  activeIncident,
   boundOfSpent,
   describeFullGauge,
   describeHeaderLimit,
@@ -10,67 +10,28 @@ import {
   describeOutlook,
   describeReset,
   describeRuns,
-  describeUnknownSpend,
   formatAge,
-  isOutOfCredits,
-  periodName,
   usdOf,
 } from "../../../formats/account-words";
 import { creditsOf } from "../../../utilities/lists";
 import { formatCredits, formatDay, formatUsd, plural } from "../../../utilities/words";
-import { formatDateTime } from "../dates";
+import { Switch } from "../controls";
+import { describeWatched, formatDate, formatDateTime } from "../dates";
 import { Facts } from "../facts";
-import { linkTo } from "../links";
+import { PlanChooser } from "../plan-chooser";
 import { useProvider } from "../providers";
-import { Gauge } from "../small-charts";
+import { send } from "../send";
+import { TypedBalances } from "./balance-source";
 
 interface Props {
   account: AccountReport;
   now: number;
 }
 
-export function CurrentTrouble({ account }: Props) {
-  const incident = activeIncident(account);
-  if (!incident && !account.status.advice) return null;
-  return (
-    <section>
-      <h3>What to do</h3>
-      <p>{account.status.advice}</p>
-      {incident && (
-        <p>
-          <a {...linkTo("throttles", { incident: incident.id })}>
-            {plural(incident.count, "call")} {incident.status ? `refused with ${incident.status}` : "with no reply"} on{" "}
-            {incident.endpoint}
-          </a>
-        </p>
-      )}
-    </section>
-  );
-}
+export const ELSEWHERE = "“Spent elsewhere” is how much more the balance fell than the calls seen here cost.";
 
-export function SpendFacts({ account }: Props) {
-  const { spent, usdPer1000, unpricedCalls } = account;
-  const withMoney = (credits: number) =>
-    plural(credits, "credit") + (usdPer1000 === null ? "" : ` (${usdOf(credits, usdPer1000)})`);
-  return (
-    <section>
-      <h3>Spent {periodName(account, Date.now())}</h3>
-      <Facts
-        of={{
-          Total: boundOfSpent(account) + withMoney(creditsOf(spent)),
-          "Reported by the provider": formatCredits(spent.reported),
-          "Estimated from the price list": spent.estimated > 0 && formatCredits(spent.estimated),
-          "Spent elsewhere":
-            spent.elsewhere > 0 && `${account.elsewhereInexact ? "about " : ""}${formatCredits(spent.elsewhere)}`,
-          Calls: formatCredits(account.calls),
-          "Calls of unknown cost": unpricedCalls > 0 && formatCredits(unpricedCalls),
-          Today: withMoney(account.spentToday),
-        }}
-      />
-      {spent.elsewhere > 0 && <p class="hint">“Elsewhere” is a fall in the balance that no call seen explains.</p>}
-    </section>
-  );
-}
+const withMoney = (credits: number, { usdPer1000 }: AccountReport) =>
+  plural(credits, "credit") + (usdPer1000 === null ? "" : ` (${usdOf(credits, usdPer1000)})`);
 
 function describeRange({ account: { forecast, runsOutAt }, now }: Props): string | undefined {
   if (!runsOutAt || !forecast?.earliestAt) return undefined;
@@ -80,81 +41,99 @@ function describeRange({ account: { forecast, runsOutAt }, now }: Props): string
   return earliest === latest ? undefined : `${earliest} to ${latest}`;
 }
 
-export function OutlookFacts({ account, now }: Props) {
-  const { forecast, bill, resetsAt, resetsToday, remaining, overageCredits, overageUsd } = account;
-  const provider = useProvider(account);
-  if (!canHaveBalance(account) || !(remaining || resetsAt)) return null;
-  const cheaper = bill?.cheaper && planById(provider, bill.cheaper.plan);
-  const atLeast = account.overageAtLeast ? "at least " : "";
-  const fullGauge = describeFullGauge(account);
-  const runsOut = forecast && describeOutlook(account, now);
-  return (
-    <section>
-      <h3>Outlook</h3>
-      <Facts
-        of={{
-          "Not known": describeUnknownSpend(account),
-          Forecast: !!remaining?.credits && !isOutOfCredits(account) && (runsOut ?? "Needs two days of use"),
-          "Likely left by now": describeLikelyLeft(account),
-          "Likely range": describeRange({ account, now }),
-          Pace: forecast && `about ${plural(Number(forecast.creditsPerDay.toPrecision(2)), "credit")} a day`,
-          "Calls left at the usual cost":
-            typeof forecast?.callsLeft === "number" &&
-            `${remaining?.atMost ? "at most" : "about"} ${formatCredits(forecast.callsLeft)}`,
-          Resets: resetsToday
-            ? "today"
-            : resetsAt && `${formatDateTime(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
-          "Overage so far":
-            overageCredits > 0 && atLeast + (bill ? formatUsd(overageUsd) : plural(overageCredits, "credit")),
-          [bill?.projected ? "Projected bill" : "Bill so far"]:
-            bill &&
-            `${bill.projected ? "about " : atLeast}${formatUsd(bill.usd)} for ${plural(Math.round(bill.credits), "credit")}`,
-        }}
-      />
-      {cheaper && bill?.cheaper && (
-        <p class="tip">
-          {cheaper.name} would be cheaper: {formatUsd(bill.cheaper.usd)} instead of {formatUsd(bill.usd)}.
-        </p>
-      )}
-      {fullGauge && <p class="hint">{fullGauge}</p>}
-    </section>
-  );
-}
+const describeLoad = ({ used, cap }: AccountReport["pressure"]["minute"]) =>
+  (used > 0 || cap !== null) && plural(used, "call") + (cap === null ? "" : `. Your plan allows ${formatCredits(cap)}`);
 
-function Load({ used, cap }: { used: number; cap: number | null }) {
-  if (cap === null) {
-    return (
-      <>
-        {formatCredits(used)} <span class="muted">(no cap seen)</span>
-      </>
-    );
-  }
-  return (
-    <span class="load">
-      {formatCredits(used)} of {formatCredits(cap)} <Gauge value={used} full={cap} />
-    </span>
-  );
-}
-
-export function LimitFacts({ account: { pressure, runs, headerLimits }, now }: Props) {
+function MoreFacts({ account, now }: Props) {
+  const { spent, unpricedCalls, forecast, remaining, resetsAt, pressure, runs, headerLimits } = account;
   const named = headerLimits.map((each) => [
     each.kind === "rate" ? "Rate limit" : "Quota",
     describeHeaderLimit(each) + (each.resetsAt ? `, resets ${describeReset(each.resetsAt, now)}` : ""),
   ]);
   return (
-    <section>
-      <h3>Limits</h3>
+    <details>
+      <summary>More figures and limits</summary>
       <Facts
         of={{
-          "In flight": <Load {...pressure.inFlight} />,
-          "This minute": <Load {...pressure.minute} />,
-          "This second": <Load {...pressure.second} />,
+          "Used today": withMoney(account.spentToday, account),
+          "Reported by the provider": spent.reported > 0 && formatCredits(spent.reported),
+          "Estimated from the price list": spent.estimated > 0 && formatCredits(spent.estimated),
+          "Spent elsewhere":
+            spent.elsewhere > 0 && `${account.elsewhereInexact ? "about " : ""}${formatCredits(spent.elsewhere)}`,
+          "Calls seen": formatCredits(account.calls),
+          "Calls of unknown cost": unpricedCalls > 0 && formatCredits(unpricedCalls),
+          "Likely left by now": describeLikelyLeft(account),
+          "Could run out": describeRange({ account, now }),
+          "Enough for":
+            typeof forecast?.callsLeft === "number" &&
+            `${remaining?.atMost ? "up to" : "about"} ${plural(forecast.callsLeft, "usual call")}`,
+          "Time of the reset": resetsAt && !account.resetsToday && formatDateTime(Date.parse(resetsAt)),
+          "Under way now": describeLoad(pressure.inFlight),
+          "This minute": describeLoad(pressure.minute),
+          "This second": describeLoad(pressure.second),
           ...Object.fromEntries(named),
           "Runs in 30 days": runs && `${describeRuns(runs)}, ${formatAge(runs.asOf, now)}`,
           "Pages per run": runs?.pagesPerRun !== undefined && `up to ${formatCredits(runs.pagesPerRun)}`,
           Schedules: runs?.schedulesAllowed === false ? "not in your plan" : runs?.schedules,
         }}
       />
+      <p class="hint">
+        {spent.elsewhere > 0 && `${ELSEWHERE} `}
+        {describeFullGauge(account)}
+      </p>
+      <TypedBalances account={account} />
+    </details>
+  );
+}
+
+export function AccountFacts({ account, now }: Props) {
+  const { forecast, bill, resetsAt, resetsToday, overageCredits, overageUsd, spent, status, runsOutAt } = account;
+  const provider = useProvider(account);
+  const plan = planById(provider, account.plan);
+  const [isChanging, setIsChanging] = useState(!plan);
+  const cheaper = bill?.cheaper && planById(provider, bill.cheaper.plan);
+  const atLeast = account.overageAtLeast ? "at least " : "";
+  const isOutlookTold = ["ok", "low", "running-out"].includes(status.kind);
+  return (
+    <section class="card sections" aria-label="Figures">
+      {provider.plans && canHaveBalance(account) && isChanging && <PlanChooser account={account} prompt="Plan" />}
+      {isChanging && plan?.yearlyPlanMonthlyUsd !== undefined && (
+        <Switch
+          on={account.paidYearly}
+          set={(yearly) => send({ type: "set-plan", account: account.id, plan: plan.id, yearly })}
+        >
+          Paid by the year, at {formatUsd(plan.yearlyPlanMonthlyUsd)} a month
+        </Switch>
+      )}
+      <Facts
+        of={{
+          Plan: plan && !isChanging && (
+            <>
+              {plan.name} ·{" "}
+              <button type="button" class="link" aria-label="Change the plan" onClick={() => setIsChanging(true)}>
+                Change
+              </button>
+            </>
+          ),
+          Resets: resetsToday
+            ? "today"
+            : resetsAt && `${formatDate(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
+          Forecast: runsOutAt && !isOutlookTold && describeOutlook(account, now),
+          [`Used ${describeWatched(account, now)}`]: boundOfSpent(account) + withMoney(creditsOf(spent), account),
+          "Usual use": forecast && `about ${formatCredits(Number(forecast.creditsPerDay.toPrecision(2)))} a day`,
+          "Overage so far":
+            overageCredits > 0 && atLeast + (bill ? formatUsd(overageUsd) : plural(overageCredits, "credit")),
+          [bill?.projected ? "Expected bill" : "Bill so far"]:
+            bill &&
+            `${bill.projected ? "about " : atLeast}${formatUsd(bill.usd)} for ${plural(Math.round(bill.credits), "credit")}`,
+        }}
+      />
+      {cheaper && bill?.cheaper && status.kind !== "overage" && (
+        <p class="tip">
+          {cheaper.name} would be cheaper: {formatUsd(bill.cheaper.usd)} instead of {formatUsd(bill.usd)}.
+        </p>
+      )}
+      <MoreFacts account={account} now={now} />
     </section>
   );
 }

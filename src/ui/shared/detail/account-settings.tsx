@@ -2,14 +2,15 @@ import { useState } from "preact/hooks";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import type { MessageOf } from "../../../formats/messages";
-import { accountTitle } from "../../../utilities/words";
+import { accountTitle, plural } from "../../../utilities/words";
 import { ActionButton } from "../actions";
+import { CardStatus } from "../card-status";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
 import { describeKeptSettings } from "../merge-words";
 import { Notice } from "../notices";
 import { send } from "../send";
-import { describeStopsEnding } from "../stops";
+import { describeStopsEnding, StopControl } from "../stops";
 
 interface Props {
   account: AccountReport;
@@ -31,7 +32,7 @@ function MergeButton({ account, into }: { account: AccountReport; into: AccountR
   }
   return (
     <>
-      <ActionButton action={merge}>Merge</ActionButton>
+      <ActionButton action={merge}>Join</ActionButton>
       {kept && <p class="hint kept">{kept}</p>}
     </>
   );
@@ -47,11 +48,11 @@ function Merges({ account, accounts }: Props) {
         <div key={id} class="row item">
           <p>
             {into.id === account.id
-              ? `${name} was merged into this account. ${keptByMerge.get(id) ?? ""}`
-              : `${name} was merged into ${into.label}, but they have separate balances, so they are shown apart.`}
+              ? `${name} was joined to this account. ${keptByMerge.get(id) ?? ""}`
+              : `${name} was joined to ${into.label}, but they have separate balances, so they are shown apart.`}
           </p>
-          <ActionButton label={`Undo the merge: ${name}`} action={() => send({ type: "undo-merge", keyId: id })}>
-            Undo the merge
+          <ActionButton label={`Separate: ${name}`} action={() => send({ type: "undo-merge", keyId: id })}>
+            Separate
           </ActionButton>
         </div>
       )
@@ -65,9 +66,7 @@ export function MergeOffer({ account, accounts }: Props) {
   if (!predecessor || account.mayShareWith.includes(predecessor.id)) return null;
   return (
     <Notice icon="info">
-      <p>
-        This key took over from {predecessor.label}. If both are one account, merge them to keep its spend and plan.
-      </p>
+      <p>This key took over from {predecessor.label}. If both are one account, join them to keep its spend and plan.</p>
       <div class="row">
         <MergeButton account={account} into={predecessor} />
       </div>
@@ -75,60 +74,70 @@ export function MergeOffer({ account, accounts }: Props) {
   );
 }
 
-function BudgetStop({ account }: Pick<Props, "account">) {
-  const { stopAtBudget, dailyBudget, resumedUntil } = account;
+function Budget({ account, now }: Props) {
+  const { stopAtBudget, dailyBudget, spentToday, providerName, relayCaps, status } = account;
+  const isAtBudget = status.kind === "stopped" || status.kind === "budget";
   return (
-    <>
+    <section class="card sections">
+      <h2>Daily budget</h2>
+      {isAtBudget ? <CardStatus account={account} now={now} /> : <p>{plural(spentToday, "credit")} used today.</p>}
+      <StopControl account={account} />
+      <Form button="Save" done="Saved." submit={({ changed }) => update(account, { dailyBudget: changed("budget") })}>
+        <Field label="Credits a day" name="budget" value={dailyBudget} placeholder="No budget" />
+      </Form>
       <Switch on={stopAtBudget} set={(on) => update(account, { stopAtBudget: on })}>
         Stop calls at the budget
       </Switch>
-      <p class="hint">
-        Stops a paired relay’s calls with this key, and blocks the sites that used it today. The browser cannot tell
-        keys apart, so those sites’ other {account.providerName} keys stop too.
-      </p>
+      <p class="hint">Blocks paid {providerName} calls until midnight, from the sites and scripts that use this key.</p>
       {stopAtBudget && dailyBudget === null && <p class="failed">Nothing is stopped until you save a daily budget.</p>}
-      {stopAtBudget && resumedUntil && (
-        <div class="row item">
-          <p>Resumed until midnight.</p>
-          <ActionButton action={() => update(account, { resumeToday: false })}>Stop again</ActionButton>
-        </div>
-      )}
-    </>
+      {relayCaps
+        .filter(({ isRefusing }) => !isRefusing)
+        .map((cap) => (
+          <p key={cap.id} class="hint">
+            Scripts: {cap.words}.
+          </p>
+        ))}
+    </section>
   );
 }
 
-export function AccountAlerts({ account, now }: Props) {
+export function AccountAlerts(props: Props) {
+  const { account, now } = props;
   const snoozedUntil = Date.parse(account.snoozedUntil ?? "");
   return (
-    <section>
-      <h3>Alerts</h3>
-      <Switch on={account.muted} set={(muted) => update(account, { muted })}>
-        Mute this account
-      </Switch>
-      <div class="row item">
-        <p>{snoozedUntil > now ? `Snoozed until ${formatDateTime(snoozedUntil)}` : "Snooze for"}</p>
-        {Object.entries(snoozedUntil > now ? { "End snooze": 0 } : { "1 hour": 60, "1 day": 1_440 }).map(
-          ([label, snoozeMinutes], place) => (
-            <ActionButton key={place} action={() => update(account, { snoozeMinutes })}>
-              {label}
-            </ActionButton>
-          ),
+    <>
+      {canHaveBalance(account) && <Budget {...props} />}
+      <section class="card sections">
+        <h2>Notifications</h2>
+        {canHaveBalance(account) && (
+          <Form
+            button="Save"
+            done="Saved."
+            submit={({ changed }) => update(account, { lowBalanceCredits: changed("low") })}
+          >
+            <Field
+              label="Warn me when credits fall to"
+              name="low"
+              value={account.lowBalanceCredits}
+              placeholder="20%, and again at 5%"
+            />
+          </Form>
         )}
-      </div>
-      {canHaveBalance(account) && (
-        <Form
-          button="Save"
-          done="Saved."
-          submit={({ changed }) =>
-            update(account, { lowBalanceCredits: changed("low"), dailyBudget: changed("budget") })
-          }
-        >
-          <Field label="Low balance, credits" name="low" value={account.lowBalanceCredits} placeholder="20% and 5%" />
-          <Field label="Daily budget, credits" name="budget" value={account.dailyBudget} placeholder="None" />
-        </Form>
-      )}
-      {canHaveBalance(account) && <BudgetStop account={account} />}
-    </section>
+        <div class="row item">
+          <p>{snoozedUntil > now ? `Snoozed until ${formatDateTime(snoozedUntil)}` : "Snooze for"}</p>
+          {Object.entries(snoozedUntil > now ? { "End snooze": 0 } : { "1 hour": 60, "1 day": 1_440 }).map(
+            ([label, snoozeMinutes], place) => (
+              <ActionButton key={place} action={() => update(account, { snoozeMinutes })}>
+                {label}
+              </ActionButton>
+            ),
+          )}
+        </div>
+        <Switch on={account.muted} set={(muted) => update(account, { muted })}>
+          Mute this account
+        </Switch>
+      </section>
+    </>
   );
 }
 
@@ -140,8 +149,7 @@ export function ManageAccount(props: Props) {
   const [intoId, setIntoId] = useState("");
   const into = others.find(({ id }) => id === intoId) ?? others[0];
   return (
-    <section>
-      <h3>Account</h3>
+    <section class="card sections" aria-label="Name and price">
       <Form
         button="Save"
         done="Saved."
@@ -156,7 +164,7 @@ export function ManageAccount(props: Props) {
       {into && canHaveBalance(account) && (
         <div class="row">
           <label class="field">
-            Merge into
+            Same balance as
             <select value={into.id} onChange={(event) => setIntoId(event.currentTarget.value)}>
               {others.map(({ id, label }) => (
                 <option key={id} value={id}>
@@ -174,7 +182,7 @@ export function ManageAccount(props: Props) {
         <ConfirmButton
           label="Delete account…"
           confirm="Delete"
-          question={`Delete ${accountTitle(account)}, with its history and any tracked key?${describeStopsEnding([account])}`}
+          question={`Delete ${accountTitle(account)}, with its history and any key that you added?${describeStopsEnding([account])}`}
           action={() => send({ type: "delete-account", account: account.id })}
         />
       </div>

@@ -2,14 +2,18 @@ import { useState } from "preact/hooks";
 import { planById } from "../../../engine/derive/plans";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
+import { activeIncident, describeUnknownSpend, formatAge } from "../../../formats/account-words";
 import { parseFigure } from "../../../formats/parse-figure";
-import { formatCredits, formatUsd } from "../../../utilities/words";
+import { formatCredits, plural } from "../../../utilities/words";
+import { Balance } from "../account-card";
 import { ActionButton } from "../actions";
+import { CardStatus, stepFor } from "../card-status";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
 import { formatDateTime } from "../dates";
-import { PlanChooser } from "../plan-chooser";
+import { linkTo } from "../links";
 import { useProvider } from "../providers";
 import { send } from "../send";
+import { StopControl } from "../stops";
 import { useQuestion } from "../use-question";
 import { TrackKeyForm } from "./track-key-form";
 
@@ -23,12 +27,12 @@ export function TrackedKeys({ account, prefix = "Key" }: { account: AccountRepor
         .map(({ id, hint, tracked, trackingError }) => (
           <div key={id} class="row item">
             <p>
-              {prefix} …{hint} is {tracked ? "tracked" : "no longer tracked"}.{" "}
+              {prefix} …{hint} {tracked ? "reads the balance" : "no longer reads the balance"}.{" "}
               <span class="failed">{trackingError}</span>
             </p>
             {tracked ? (
               <ConfirmButton
-                label="Stop and delete key…"
+                label="Delete key…"
                 confirm="Delete key"
                 question={`Delete the key …${hint} from this browser? Its history stays.`}
                 action={() => send({ type: "untrack", keyId: id })}
@@ -42,44 +46,45 @@ export function TrackedKeys({ account, prefix = "Key" }: { account: AccountRepor
   );
 }
 
-function Tracking({ account }: { account: AccountReport }) {
-  const isTracked = account.keys.some(({ tracked }) => tracked);
+export function Tracking({ account }: { account: AccountReport }) {
+  if (!useProvider(account).usage || !canHaveBalance(account)) return null;
   return (
-    <>
+    <section class="card sections">
+      <h2>Reading the balance</h2>
       <TrackedKeys account={account} />
-      {isTracked ? (
+      {account.keys.some(({ tracked }) => tracked) ? (
         <div class="row">
-          <ActionButton action={() => send({ type: "refresh" })}>Read now</ActionButton>
+          <ActionButton action={() => send({ type: "refresh" })}>Read the balance now</ActionButton>
         </div>
       ) : (
         <>
-          <p>Track a key to keep the balance true when scripts spend too.</p>
+          <p>With your key, the balance stays right when scripts spend too.</p>
           <TrackKeyForm account={account} />
           {account.kind === "key" && (
             <Switch
               on={account.keepNextKey}
               set={(keepNextKey) => send({ type: "update-account", account: account.id, keepNextKey })}
             >
-              Or keep the key of this account’s next call
+              Use the key from the next call
             </Switch>
           )}
         </>
       )}
-    </>
+    </section>
   );
 }
 
 /** A slip is removed from the list, so that it does not pass for spend. */
-function TypedBalances({ account: { id, typedBalances } }: { account: AccountReport }) {
+export function TypedBalances({ account: { id, typedBalances } }: { account: AccountReport }) {
   const [showsAll, setShowsAll] = useState(false);
   if (typedBalances.length === 0) return null;
   return (
     <>
-      <ul class="typed" aria-label="Typed balances">
+      <ul class="typed" aria-label="Balances that you entered">
         {typedBalances.slice(0, showsAll ? undefined : FIRST_TYPED).map(({ id: balance, at, credits }) => (
           <li key={balance} class="row item">
             <p>
-              <b>{formatCredits(credits)}</b> <span class="muted">typed {formatDateTime(Date.parse(at))}</span>
+              <b>{formatCredits(credits)}</b> <span class="muted">entered {formatDateTime(Date.parse(at))}</span>
             </p>
             <ActionButton
               label={`Remove ${formatCredits(credits)}`}
@@ -111,56 +116,68 @@ function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name:
       const figure = formatCredits(credits);
       const most = formatCredits(plan.credits);
       const words = `${figure} is more than the ${most} credits of the ${plan.name} plan. Is that what is left?`;
-      if (!(await ask({ words, confirm: `Set ${figure}` }))) throw new Error("The balance was not set.");
+      if (!(await ask({ words, confirm: `Save ${figure}` }))) throw new Error("The balance was not saved.");
     }
     await send({ type: "set-balance", account: account.id, credits });
   }
   return (
     <>
-      <Form button="Set" done="Balance set." submit={({ text }) => setBalance(text("credits"))}>
-        <Field label="Credits left now" name="credits" />
+      <Form button="Save" done="Balance saved." submit={({ text }) => setBalance(text("credits"))}>
+        <Field label="Credits left" name="credits" />
       </Form>
       {question}
     </>
   );
 }
 
-/** The steps that make a balance known, and keep it so. */
-export function BalanceSource({ account }: { account: AccountReport }) {
-  const { name, plans, usage, accountUrl } = useProvider(account);
-  if (!canHaveBalance(account)) return null;
-  const plan = planById({ plans }, account.plan);
+/** How the figure is known. Empty while there is none. */
+function describeBasis({ remaining, providerName }: AccountReport, now: number): string {
+  if (!remaining) return "";
+  const age = formatAge(remaining.asOf, now);
+  if (remaining.atMost) return "This counts only the spend seen here.";
+  if (remaining.source === "estimated") return `This is the balance as of ${age}, less the calls since.`;
+  return `${remaining.source === "typed" ? "You entered" : `${providerName} reported`} this ${age}.`;
+}
+
+/** The balance, how it is known, and the step that makes it exact. */
+export function BalanceSource({ account, now }: { account: AccountReport; now: number }) {
+  const provider = useProvider(account);
+  const { name, usage, accountUrl } = provider;
+  const incident = activeIncident(account);
+  const doubt = describeUnknownSpend(account);
+  const isTyped = !usage && canHaveBalance(account);
+  const step = stepFor(account, provider);
+  const wantsKey = usage && step;
+  const site = `${name}’s site`;
   return (
-    <section>
-      <h3>Balance</h3>
-      {plans && <PlanChooser account={account} prompt="Plan" />}
-      {plan?.yearlyPlanMonthlyUsd !== undefined && (
-        <Switch
-          on={account.paidYearly}
-          set={(yearly) => send({ type: "set-plan", account: account.id, plan: plan.id, yearly })}
-        >
-          Paid by the year, at {formatUsd(plan.yearlyPlanMonthlyUsd)} a month
-        </Switch>
+    <section class={`card account is-${account.status.kind}`} aria-label="Balance">
+      <Balance account={account} />
+      <CardStatus account={account} now={now} isInFull />
+      {incident && (
+        <a {...linkTo("throttles", { incident: incident.id })}>
+          See the {plural(incident.count, incident.status ? "refused call" : "unanswered call")}
+        </a>
       )}
-      {usage ? (
-        <Tracking account={account} />
-      ) : (
-        <>
-          <TypeBalance account={account} plan={plan} />
-          <p class="hint">
-            Read it off{" "}
+      <StopControl account={account} />
+      <p class="muted">
+        {describeBasis(account, now)} {doubt && `${doubt}. `}
+        {wantsKey && `${wantsKey}.`}
+        {isTyped && (
+          <>
+            Enter the figure from{" "}
             {accountUrl ? (
               <a href={accountUrl} target="_blank" rel="noreferrer">
-                {name}’s site
+                {site}
               </a>
             ) : (
-              `${name}’s site`
-            )}
-            .
-          </p>
-        </>
-      )}
-      <TypedBalances account={account} />
+              site
+            )}{" "}
+            {step ? "to know what is left" : "to update it"}.
+          </>
+        )}
+      </p>
+      {isTyped && <TypeBalance account={account} plan={planById(provider, account.plan)} />}
+      {wantsKey && <TrackKeyForm account={account} />}
     </section>
   );
 }
