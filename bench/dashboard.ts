@@ -41,8 +41,8 @@ const VIEWS = [
   },
   {
     view: "throttles",
-    shows: ".panel:has(.incident)",
-    ready: /incidents/,
+    shows: ".incidents",
+    ready: /refused/,
     changes: ["range=yesterday", "range=7d", "range=30d"],
   },
   {

@@ -31,9 +31,9 @@ async function ask({ origin, code }: Pairing, path: string, init: RequestInit, w
   })
     .then(async (response) => [response.status, await response.text()] as const)
     .catch(() => {
-      throw new UserError("The relay does not answer. It starts with quota-watch run, or quota-watch relay.");
+      throw new UserError("The quota-watch command does not answer. It starts again with your next quota-watch run.");
     });
-  if (status === 401) throw new UserError("The relay refused the code. Pair with the link that it printed last.");
+  if (status === 401) throw new UserError("That link is out of date. Run quota-watch link, and open the new one.");
   return { status, text };
 }
 
@@ -41,7 +41,7 @@ export async function sendBudgets(pairing: Pairing, budgets: Budgets): Promise<v
   const { status } = await ask(pairing, BUDGETS_PATH, { method: "PUT", body: JSON.stringify(budgets) });
   if (status === 200 || budgets.budgets.length === 0) return;
   const remedy = status === 404 ? "Update quota-watch and start it again" : "See quota-watch status";
-  throw new UserError(`The relay did not take the budget, so scripts are not stopped at it. ${remedy}.`);
+  throw new UserError(`The quota-watch command did not take the budget, so scripts are not stopped at it. ${remedy}.`);
 }
 
 export async function fetchJournal(
@@ -61,6 +61,6 @@ export async function fetchJournal(
   const update = versioned.success && whichToUpdate({ relay: versioned.output.protocol, extension: RELAY_PROTOCOL });
   if (update) throw new UserError(update);
   const { success, output } = v.safeParse(JournalPageSchema, page);
-  if (!success) throw new UserError("Something other than the relay answers at that address.");
+  if (!success) throw new UserError("Something other than the quota-watch command answers at that address.");
   return output;
 }

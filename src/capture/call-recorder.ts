@@ -4,6 +4,7 @@ import type { Engine } from "../engine/engine";
 import type { Call } from "../engine/records/call";
 import { isInFlight, isSuccess, withNoReply } from "../engine/records/outcome";
 import { isWatched } from "../engine/records/settings";
+import { LOCAL_FILE } from "../engine/report/sites";
 import { isGuardsWord, REFUSED_HEADER } from "../formats/relay";
 import { withBody, withHead } from "../metering/finish-call";
 import { readOptions, startCall } from "../metering/start-call";
@@ -174,7 +175,7 @@ export class CallRecorder {
     provider: Provider,
   ): Call | undefined {
     const { host, hostname } = caller.url ?? new URL(event.url);
-    const site = caller.isLocalFile ? "Local file" : host;
+    const site = caller.isLocalFile ? LOCAL_FILE : host;
     if (!isWatched(settings, site) || unwrittenCalls > MAX_UNWRITTEN_CALLS) {
       this.#skipped.set(event.requestId, true);
       return undefined;

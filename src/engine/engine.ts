@@ -9,7 +9,7 @@ import { gatherFacts, type Restored, restoreFacts } from "./changes/restore";
 import { derive, loadRecent, tidy } from "./changes/upkeep";
 import { accountsOf } from "./derive/accounts";
 import type { Context, Surroundings } from "./records/context";
-import { cursorOf } from "./records/profile";
+import { cursorOf, pausesOf } from "./records/profile";
 import { EVERY_ROW, type Range } from "./records/storage";
 import { Store } from "./records/store";
 import type { Facts } from "./records/tables";
@@ -46,6 +46,7 @@ export class Engine {
       const accounts = reportOnAccounts(context);
       const setAside = await this.#store.count("aside");
       const { settings, setAsideSeen, source, revision, callChanges } = this.#store.profile;
+      const lastPause = pausesOf(this.#store.profile).at(-1) ?? null;
       const figures = {
         accounts: accounts.map(({ report }) => report),
         providers: [...context.providers.values()].map(infoOf),
@@ -53,7 +54,7 @@ export class Engine {
         settings,
         changes: changesOf(context),
         setAside: { count: setAside, unseen: Math.max(0, setAside - setAsideSeen) },
-        history: { source, revision, callChanges, gaps: gapsOf(context) },
+        history: { source, revision, callChanges, gaps: gapsOf(context), lastPause },
       };
       const alerts = alertsOf(context, accounts);
       // Only a later tidying settles the calls that wait for their request ids.

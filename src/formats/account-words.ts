@@ -10,24 +10,36 @@ import type {
 } from "../engine/report/report";
 import { creditsOf } from "../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../utilities/time";
-import { describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "../utilities/words";
+import {
+  capitalized,
+  describeRunOut,
+  formatCredits,
+  formatUsd,
+  formatWait,
+  perWindow,
+  plural,
+} from "../utilities/words";
 
 // The words for an account's figures, which the pages and the command share.
 
 /** What is likely left is worth its own words below this share of the figure shown. */
 const NOTABLE_SHARE = 0.95;
 
+export function describeSince(at: number, now: number): string {
+  const since = new Date(at);
+  return at < localDayStart(now)
+    ? `since ${since.toLocaleDateString(undefined, { day: "numeric", month: "short" })}`
+    : `since ${since.toLocaleTimeString(undefined, { timeStyle: "short" })} today`;
+}
+
 /** The time that an account's totals cover, which is no more than was watched. */
 export function periodName({ period, periodStart, countedSince }: AccountReport, now: number): string {
-  if (countedSince <= periodStart) return period === "month" ? "this month" : "in 30 days";
-  const since = new Date(countedSince);
-  if (since.getTime() < localDayStart(now))
-    return `since ${since.toLocaleDateString(undefined, { day: "numeric", month: "short" })}`;
-  return `since ${since.toLocaleTimeString(undefined, { timeStyle: "short" })} today`;
+  if (countedSince > periodStart) return describeSince(Date.parse(countedSince), now);
+  return period === "month" ? "this month" : "in 30 days";
 }
 
 /** With a balance, spend that no call showed is in the total too. Without one, the total is only what was seen. */
-const isAllSpendKnown = ({ remaining, unknownSpend }: AccountReport) =>
+export const isAllSpendKnown = ({ remaining, unknownSpend }: AccountReport) =>
   remaining !== null && !remaining.atMost && unknownSpend === null;
 
 export const providerNameIn = ({ providers, presets }: Figures, id: string) =>
@@ -97,14 +109,14 @@ export function describeLeft({ remaining }: AccountReport): string {
 }
 
 export function describeSource({ source, asOf, atMost }: Remaining, now: number): string {
-  if (atMost) return "Plan less spend seen";
+  if (atMost) return "Your plan, less the calls seen";
   const age = formatAge(asOf, now);
-  if (source === "estimated") return `Estimated, balance ${age === "just now" ? age : `of ${age}`}`;
+  if (source === "estimated") return capitalized(age);
   return `${source === "typed" ? "Typed" : "Reported"} ${age}`;
 }
 
 export const UNKNOWN_SPEND = {
-  unpriced: "Unpriced calls may have lowered the balance",
+  unpriced: "Calls of unknown cost may have lowered the balance",
   job: "A job of unknown cost may have lowered the balance",
   pause: "Calls made while watching was paused may have lowered the balance",
   ignored: "An ignored site or script may have lowered the balance",
@@ -121,7 +133,7 @@ export function describeRetry(incident: IncidentReport | undefined, now: number)
 /** What a full gauge is, for an account that has no plan to say so. */
 export const describeFullGauge = ({ allowanceIsPlan, allowance }: AccountReport) =>
   !allowanceIsPlan && allowance
-    ? `A full gauge is ${formatCredits(allowance)}: the balance first seen, or after the last recharge.`
+    ? `A full gauge is ${plural(allowance, "credit")}, your balance when first seen or last topped up.`
     : undefined;
 
 /** Where the forecast starts from less than the figure shown. */
@@ -132,7 +144,7 @@ export function describeLikelyLeft({ remaining, forecast }: AccountReport): stri
 
 export function describeTrackingTrouble({ keys }: AccountReport): string | undefined {
   const failed = keys.find(({ trackingError }) => trackingError);
-  return failed && (failed.tracked ? "Reading failed" : "Tracking stopped");
+  return failed && (failed.tracked ? "Reading failed" : "Key refused");
 }
 
 export const describeReset = (resetsAt: string, now: number) => `in ${formatWait(Date.parse(resetsAt) - now)}`;
@@ -147,11 +159,17 @@ export function describeOutlook(account: AccountReport, now: number): string {
     if (reset) return `Resets ${reset}`;
     return remaining ? "Too early to forecast" : "";
   }
-  const proviso = forecast.assumesAllSeen ? ", if all spend was seen" : "";
-  if (forecast.lastsUntilReset) return `Lasts until the reset${proviso || ` ${reset}`}`;
-  if (reset) return `May not last until the reset ${reset}`;
-  if (forecast.creditsPerDay === 0) return "Not in use lately";
-  return forecast.sureUntil ? "Cannot tell how long it lasts" : `Lasts over a year${proviso || " at this pace"}`;
+  if (reset && !forecast.lastsUntilReset) return `May not last until the reset ${reset}`;
+  if (!reset && forecast.creditsPerDay === 0) return "Not in use lately";
+  if (forecast.assumesAllSeen) return "A forecast needs a fresh balance";
+  if (reset) return `Lasts until the reset ${reset}`;
+  return forecast.sureUntil ? "Cannot tell how long it lasts" : "Lasts over a year at this pace";
+}
+
+/** The reset, or else the end of the local month. */
+export function monthEndOf({ resetsAt }: AccountReport, now: number): number {
+  const today = new Date(now);
+  return resetsAt ? Date.parse(resetsAt) : new Date(today.getFullYear(), today.getMonth() + 1).getTime();
 }
 
 export function describeChange(change: ProviderChange): string {
@@ -161,8 +179,8 @@ export function describeChange(change: ProviderChange): string {
     return `${providerName}'s replies to ${endpoint} report ${prices}. Estimates now follow the replies.`;
   }
   return change.kind === "no-cost"
-    ? `${providerName}'s replies to ${endpoint} have stopped naming a cost. Those calls are estimated or unpriced.`
-    : `${providerName}'s ${endpoint} is not an endpoint that Quota Watch knows. Its calls are unpriced unless they name a cost.`;
+    ? `${providerName}'s replies to ${endpoint} have stopped naming a cost. Their cost is now estimated, or unknown.`
+    : `${providerName}'s ${endpoint} is not an endpoint that Quota Watch knows. Its cost is unknown unless a reply names it.`;
 }
 
 export const describeRuns = ({ left, limit }: { left: number; limit: number }) =>

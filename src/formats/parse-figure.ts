@@ -36,7 +36,7 @@ function parseText(typed: string, kind: "credits" | "money"): number {
   }
   if (/^[-−]/.test(text)) throw new UserError("The number cannot be negative.");
   const example = kind === "money" ? "4.50" : "1250";
-  throw new UserError(`${text ? `“${text}” is not a number. ` : ""}Type one such as ${example}.`);
+  throw new UserError(`${text ? `“${text}” is not a number. ` : ""}Enter a number such as ${example}.`);
 }
 
 /** A number as people type or paste it. Never guesses between two readings. */

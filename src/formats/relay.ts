@@ -24,9 +24,9 @@ export function whichToUpdate({ relay, extension }: { relay: number; extension: 
   if (relay === extension) return undefined;
   const older =
     relay < extension
-      ? "The relay is older than the extension. Update quota-watch and start it again"
-      : "The extension is older than the relay. Update the extension";
-  return `${older}; the relay keeps the calls until then.`;
+      ? "The quota-watch command is older than the extension. Update it and start it again"
+      : "The extension is older than the quota-watch command. Update the extension";
+  return `${older}. Your scripts' calls are kept until then.`;
 }
 
 export const ZoneSchema = v.pipe(

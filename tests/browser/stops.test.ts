@@ -1,4 +1,8 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { afterEach, expect, test } from "vitest";
 import { cleanUp, runCommand, startRelay } from "../relay/relay-process";
 import { APIS, call, callAtOnce, inEachBrowser, screenshot } from "./support";
@@ -59,8 +63,22 @@ inEachBrowser("stops and caps", (world) => {
     expect(await badge()).toBe("cap");
     expect(await world.extension.notifications()).toHaveLength(1);
     const popup = await world.extension.openPopup();
-    await sees(popup, /no room: 1 of 10 spent, and unpriced calls may cost \d+ more/);
+    await sees(popup, /1 credit spent today, of a budget of 10\. Calls of unknown cost may add \d+/);
     await picture(popup, "stopped-unanswered");
+  });
+
+  test.runIf(world.name === "chrome")("a local file is named as the caller, and no rule is made for it", async () => {
+    const folder = await mkdtemp(join(tmpdir(), "quota-watch-page-"));
+    onTestFinished(() => rm(folder, { recursive: true }));
+    await writeFile(join(folder, "page.html"), "<body>");
+    const page = await world.openSite(pathToFileURL(join(folder, "page.html")).href);
+    const account = world.sandbox.serpex.createAccount();
+    await call(page, account.request());
+    await expectAccount(world, account, { spentToday: 1 });
+    await stopAt(account, 1);
+    const status = { advice: expect.stringContaining("a local file cannot be stopped") };
+    await expectAccount(world, account, { stoppedSites: [], status });
+    await sees(await world.extension.openDashboard("#/calls"), /POST \/search Local file 200/);
   });
 
   test("calls from a sandboxed frame are not said to be stopped", async () => {
@@ -86,7 +104,10 @@ inEachBrowser("stops and caps", (world) => {
     await world.extension.send({ type: "track", provider: "webscrape", key: account.key });
     await expectAccount(world, account, { spentToday: 3, stoppedUntil: null, status: { kind: "budget" } });
     const popup = await world.extension.openPopup();
-    await sees(popup, /budget is passed: 3 of 2.*cannot be stopped: use quota-watch run, and pair the relay/);
+    await sees(
+      popup,
+      /3 credits spent today, over the budget of 2.*cannot be stopped: start scripts with quota-watch run/,
+    );
     expect([await badge(), await textOf(popup)]).toEqual(["!", expect.not.stringMatching(/Resume|Watch stopped/)]);
     await picture(popup, "cannot-stop");
   });
@@ -158,7 +179,7 @@ inEachBrowser("stops and caps", (world) => {
       await expectAccount(world, account, { incidents: [], status: { kind: "stopped" } });
     expect([await badge(), (await world.extension.notifications()).length]).toEqual(["cap", 1]);
     const popup = await world.extension.openPopup();
-    await sees(popup, /relay's cap is refusing scripts' calls The daily cap of 2 credits has 2 spent/);
+    await sees(popup, /A cap is stopping your scripts' calls The daily cap of 2 credits has 2 spent/);
     await picture(popup, "relay-cap");
     const throttles = await world.extension.openDashboard("#/throttles");
     await sees(throttles, /Refused by Quota Watch.*3 calls by scripts to Serpex.*refused by a provider/);
@@ -176,7 +197,7 @@ inEachBrowser("stops and caps", (world) => {
     expect(await through(relay, account)).toBe(402);
     await world.extension.send({ type: "pair", link: relay.link });
     expect([await badge(), (await world.extension.notifications()).length]).toEqual(["cap", 1]);
-    await sees(await world.extension.openPopup(), /The relay is refusing calls to Scout/);
+    await sees(await world.extension.openPopup(), /Scripts’ calls to Scout are stopped/);
     await call(await world.openSite(), account.request());
     await expectAccount(world, account, { calls: 1 });
     await world.extension.send({ type: "refresh" });

@@ -106,6 +106,6 @@ inEachBrowser("what is claimed of throttles", (world) => {
     const popup = await world.extension.openPopup();
     await sees(popup, /1 hidden account/);
     const hash = await popup.$eval("a.aside", (link) => link.hash);
-    await sees(await world.extension.openDashboard(hash), /^Serpex/, ".detail .account");
+    await sees(await world.extension.openDashboard(hash), /^Serpex/, ".account-page");
   });
 });

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { MINUTE_MS } from "../../src/utilities/time";
+import { Host, SCOUT } from "../unit/support/host";
 import { call, callAtOnce, callInTurn, inEachBrowser, watchConsole } from "./support";
 import { openLocalPage } from "./support/capture";
 import { allFacts, fill, focusedText, openDetails, press, sees, textOf } from "./ui-support";
@@ -15,10 +17,10 @@ inEachBrowser("the popup", (world) => {
     const site = await openLocalPage(world);
     await call(site, account.request());
     await popup.bringToFront();
-    await sees(popup, /Just now 499 credits left · 1 used today/);
+    await sees(popup, /Just now 499 credits left · 1 used since \d/);
     expect(await popup.$(".icon.ok")).toBeNull();
     await call(site, account.request("/scrape", { stealth: true }));
-    await sees(popup, /496 credits left.*4 used today/);
+    await sees(popup, /496 credits left.*4 used since/);
     expect(logged).toEqual([]);
   });
 
@@ -36,11 +38,7 @@ inEachBrowser("the popup", (world) => {
     await call(site, limited.request());
 
     const popup = await extension.openPopup();
-    await sees(
-      popup,
-      /webscrape\.ai.*Too many at once: your plan allows 5 Retry in \d+ s Keep fewer calls/,
-      ".account",
-    );
+    await sees(popup, /webscrape\.ai.*Too many at once Retry in \d+ s Your plan allows 5/, ".account");
     const secondsLeft = async () => Number((await textOf(popup, "[role=timer]")).match(/\d+/)[0]);
     const first = await secondsLeft();
     await expect.poll(secondsLeft).toBeLessThan(first);
@@ -80,7 +78,7 @@ inEachBrowser("the popup", (world) => {
     const site = await world.openSite();
     await callInTurn(site, [account.request(), account.request()]);
     const popup = await world.extension.openPopup();
-    await sees(popup, /Since .* today 2 credits used Which plan/);
+    await sees(popup, /Since .* today 2 credits used here Which plan/);
     await press(popup, "Free");
     await sees(popup, /Up to 1,498 of 1,500 left.*Enter your balance for an exact figure/);
     expect(await popup.$(".icon.ok")).toBeNull();
@@ -101,16 +99,17 @@ inEachBrowser("the popup", (world) => {
   });
 
   test("removes a typed slip, and takes a lower balance for spend", async () => {
-    const account = world.sandbox.scout.createAccount();
-    await call(await world.openSite(), account.request());
+    const host = await Host.open(Date.now() - 6 * MINUTE_MS);
+    await host.spend(SCOUT, 1);
+    await host.type(SCOUT, 1_250);
+    await world.extension.send({ type: "restore", text: await host.backup() });
     const popup = await world.extension.openPopup();
     await press(popup, "Scout", ".account");
     await fill(popup, "credits", "12500");
     await sees(popup, /12,500 credits left.*Balance saved/);
     await press(popup, "Remove 12,500");
-    await fill(popup, "credits", "1250");
-    await sees(popup, /1,250 credits left.*Balance saved/);
-    expect((await world.extension.accountOf(account)).spent.elsewhere).toBe(0);
+    await sees(popup, /1,250 credits left/);
+    expect((await world.extension.accountOf(SCOUT)).spent.elsewhere).toBe(0);
     await fill(popup, "credits", "1200");
     await sees(popup, /1,200 credits left/);
     expect(await allFacts(popup)).toMatch(/Spent elsewhere (about )?50 /);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { MINUTE_MS } from "../../src/utilities/time";
 import { Host, SCOUT } from "../unit/support/host";
 import { inEachBrowser, screenshot } from "./support";
 import { axeFindings, chooseFile, fill, openSettings, press, sees, textOf } from "./ui-support";
@@ -19,9 +20,9 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
   const shoot = (page, name) => screenshot(page, `out/screenshots/${name}-${world.name}.png`);
   const added = async () => (await world.extension.report()).providers.filter(({ kind }) => kind);
 
-  /** Restores what a user did a minute ago. */
-  async function given(use: (host: Host) => Promise<unknown>) {
-    const host = await Host.open(Date.now() - 60_000);
+  /** Restores what a user did, beginning that long ago. */
+  async function given(use: (host: Host) => Promise<unknown>, agoMs = MINUTE_MS) {
+    const host = await Host.open(Date.now() - agoMs);
     await host.spend(SCOUT, 1);
     await use(host);
     const text = await host.backup();
@@ -153,8 +154,11 @@ inEachBrowser("settings that ask, and say what they did", (world) => {
   test("a balance above the plan is asked about, and a double click removes one typed balance", async () => {
     await given(async (host) => {
       await host.choosePlan(SCOUT, "builder");
-      for (const credits of [5_000, 4_900]) await host.type(SCOUT, credits);
-    });
+      for (const credits of [5_000, 4_900]) {
+        await host.type(SCOUT, credits);
+        host.now += 6 * MINUTE_MS;
+      }
+    }, 12 * MINUTE_MS);
     const typed = async () => (await world.extension.accountOf(SCOUT)).typedBalances.map(({ credits }) => credits);
     const popup = await world.extension.openPopup();
     await press(popup, "Scout", ".account");

@@ -52,7 +52,11 @@ for (const TZ of TIME_ZONES) {
               return number(await textOf(dashboard, ".totals strong"), /(.+)/);
             };
             const period = [number(facts, /([\d,.]+) credit/), await tile(provider === "scout" ? "month" : "30d")];
-            const today = [number(facts, /Used today ([\d,.]+)/), await tile("today"), account.spentToday];
+            const today = [
+              number(facts, /Used (?:today|since \d+:\d+\s[AP]M) ([\d,.]+)/),
+              await tile("today"),
+              account.spentToday,
+            ];
             await openSettings(dashboard, "data");
             period.push(csvCredits((await downloadBy(dashboard, "Export totals")).text, account));
             return { period: [...new Set(period)], today: [...new Set(today)] };

@@ -26,7 +26,7 @@ const other = (changes) => ({ id: "other", name: "Other", base: "https://api.oth
 test.each([
   [other({ id: "scout" }), /^"id" is taken by Scout/],
   [other({ id: "tavily" }), /^"id" is taken by Tavily/],
-  [other({ id: "ACME" }), /^"id" is taken by Acme Search/],
+  [other({ id: "ACME" }), /^Acme Search is already added/],
   [other({ id: "metrics" }), /^"id" is taken/],
   [other({ id: "constructor" }), /^"id" is taken/],
   [other({ id: "a:b" }), /^"id" can have only/],

@@ -35,7 +35,7 @@ describe("a tick goes", () => {
     await host.send({ type: "update-settings", paused: true });
     host.now += DAY_MS;
     await host.send({ type: "update-settings", paused: false });
-    expect(describeOutlook(await card(), host.now)).toBe("Lasts until the reset, if all spend was seen");
+    expect(describeOutlook(await card(), host.now)).toBe("A forecast needs a fresh balance");
     await read();
     expect(iconOf(await card())).toBe("ok");
   });

@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { last30DaysStart } from "../../src/engine/derive/plans";
 import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
 import { breakDown, describeChange, totalOf } from "../../src/insights/breakdown";
 import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/insights/range";
@@ -52,8 +51,10 @@ const history = (days = [], { falls = [], points = [] } = {}, gaps = []) => ({
 const lastWeek = resolveRange({ range: "7d" }, NOW);
 
 describe("ranges", () => {
-  test("the report's own periods are among them", () => {
-    expect(resolveRange({}, NOW).from).toBe(last30DaysStart(NOW));
+  test("the report's own periods are among them", async () => {
+    const host = await Host.open(NOW);
+    await host.spend(WEBSCRAPE, 1);
+    expect(toIso(resolveRange({}, NOW).from)).toBe((await host.report(WEBSCRAPE)).periodStart);
     expect(resolveRange({ range: "month" }, NOW)).toMatchObject({ from: Date.UTC(2027, 3), to: Date.UTC(2027, 4) });
   });
 
@@ -88,7 +89,7 @@ describe("ranges", () => {
   ])("the dates %s to %s are refused in words", (from, to, words) => {
     expect(resolveRange({ range: "custom", from, to }, NOW)).toMatchObject({
       problem: expect.stringContaining(words),
-      from: last30DaysStart(NOW),
+      from: at("2027-03-16T00:00"),
     });
   });
 

@@ -99,7 +99,7 @@ test.each([0, 1])(
     }
     await revoke(customer, keys[index]);
     const [revoked, working] = [keys[index], keys[1 - index]].map((key) => key.slice(-4));
-    const headline = `Key …${revoked} is no longer tracked`;
+    const headline = `Key …${revoked} no longer works`;
     const advice = `The key was refused. The balance is still read with key …${working}.`;
     expect((await card()).status).toMatchObject({ headline, advice });
     expect(host.alerts.map(({ message }) => message)).toEqual([`${headline}. ${advice}`]);
@@ -136,7 +136,7 @@ describe("a rotated key", () => {
       await read();
       host.now += DAY_MS;
       await revoke(customer, account.key);
-      expect((await card()).status.advice).toMatch(/Track a key that works/);
+      expect((await card()).status.advice).toMatch(/Add a key that works/);
 
       host.now += MINUTE_MS;
       const key = account.addKey();
@@ -159,7 +159,7 @@ describe("a rotated key", () => {
     const key = account.addKey();
     for (const _ of [1, 2]) await call(undefined, undefined, { key });
     expect(await card(key)).toMatchObject({ dailyBudget: 2, status: { kind: "stopped" } });
-    expect((await card()).status.advice).toMatch(/merge them/);
+    expect((await card()).status.advice).toMatch(/join them/);
 
     await host.edit({ provider: "scout", key }, { dailyBudget: null });
     await call(undefined, undefined, { key });

@@ -42,6 +42,10 @@ import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
 const MAX_INCIDENTS = 20;
 const IDLE_AFTER_MS = 7 * DAY_MS;
 
+/** The last 30 days are 30 local dates, as on the dashboard. */
+const periodStartOf = (provider: Provider, now: number) =>
+  periodOf(provider) === "month" ? periodStart(provider, now) : localDayStart(now, -29);
+
 /** An account's report, with what the alerts need besides. */
 export interface Reported extends Seen, Standing {
   report: AccountReport;
@@ -84,7 +88,7 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
       .map(({ firstAt, lastAt }) => ({ from: firstAt, to: lastAt }));
     const isJobStart = (endpoint: string) => startsJob(provider, endpoint);
     const spend = spendOf(spending, {
-      from: periodStart(provider, now),
+      from: periodStartOf(provider, now),
       measured: falls.length > 0 ? measuredSpans(context, account, balance, falls) : [],
       gaps: recent.gaps,
       empty: [...emptySpans(context, account, balance), ...refusedSpans],
@@ -148,7 +152,7 @@ function measure(context: Context, recent: Recent, account: Account) {
   const figures: AccountFigures = {
     ...details,
     period: periodOf(provider),
-    periodStart: toIso(periodStart(provider, now)),
+    periodStart: toIso(periodStartOf(provider, now)),
     ...spend,
     ...stopOf(context, { ...details, spentToday: spend.spentToday }, use),
     blockedBy: null,

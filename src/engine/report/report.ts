@@ -27,6 +27,8 @@ export interface Figures {
     callChanges: { revision: number; from: number }[];
     /** When nothing was watching. One that goes on has no end. */
     gaps: Span[];
+    /** The latest of those that the user asked for. */
+    lastPause: Span | null;
   };
 }
 
@@ -167,7 +169,7 @@ interface ForecastReport {
   /** The credits can be said to last until then. Null is until the reset, or for over 400 days. */
   sureUntil: string | null;
   lastsUntilReset: boolean;
-  /** The balance is only an upper bound, is old, or has `unknownSpend`, so whatever is said to last does so only if all spend was seen. */
+  /** The balance is only an upper bound, is old, or has `unknownSpend`, so nothing can be said to last. */
   assumesAllSeen: boolean;
   /** At the usual cost of a paid call. */
   callsLeft: number | null;

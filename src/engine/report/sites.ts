@@ -8,6 +8,9 @@ export interface Block {
   spared: string[];
 }
 
+/** The caller's name for a page that was opened from a file. No rule can name it. */
+export const LOCAL_FILE = "Local file";
+
 export const hostOf = (site: string) => site.replace(/:\d+$/, "");
 
 const isBelow = (host: string, parent: string) => host.endsWith(`.${parent}`);

@@ -19,7 +19,7 @@ export interface Standing {
 
 const NEAR_CAP_SHARE = 0.8;
 const LEVELS: readonly Status["level"][] = ["ok", "warning", "throttled", "blocked"];
-const SPANS = { inFlight: "in flight", minute: "this minute", second: "this second" };
+const SPANS = { inFlight: "at once", minute: "this minute", second: "this second" };
 
 function nearCap(pressure: Pressure): string | undefined {
   for (const name of ["inFlight", "minute", "second"] as const) {
@@ -46,7 +46,7 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
   const calm = { advice: null, incidentId: null };
   if (successorLabel) {
     const headline = `The key was refused, and ${successorLabel} took over`;
-    const advice = "If both are one account, merge them to count their spend together.";
+    const advice = "If both are one account, join them to count their spend together.";
     return { level: "ok", kind: "idle", headline, advice, incidentId: null };
   }
   if (isIdle) return { level: "ok", kind: "idle", headline: "Not in use lately", ...calm };

@@ -1,4 +1,4 @@
-import { capitalized, formatCredits } from "../../utilities/words";
+import { capitalized, formatCredits, plural } from "../../utilities/words";
 import type { RelayCap } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
 
@@ -16,35 +16,37 @@ function describeOutOfReach({ outOfReach }: StopReport, providerName: string): s
     "own-site": `Calls on ${providerName}'s own site cannot be stopped: close its tab to end them.`,
     "no-site": "Calls from a private window or an unknown site cannot be stopped: use an ordinary window.",
     "no-origin": "Calls from a sandboxed frame or a local file cannot be stopped: close its tab to end them.",
-    "no-relay": "Calls made outside this browser cannot be stopped: use quota-watch run, and pair the relay.",
-    "around-relay": "Calls that go around the relay cannot be stopped: start scripts with quota-watch run.",
+    "no-relay":
+      "Calls made outside this browser cannot be stopped: start scripts with quota-watch run, and connect them in Settings.",
+    "around-relay": "Some calls cannot be stopped: start every script with quota-watch run.",
   };
   return outOfReach.map((place) => sentences[place]);
+}
+
+export function describeBudget(spentToday: number, budget: number): string {
+  const against = spentToday > budget ? "over the" : "of a";
+  return `${plural(spentToday, "credit")} spent today, ${against} budget of ${formatCredits(budget)}`;
 }
 
 /** For a budget at which calls are to stop. It says "stopped" only of calls that are. False while the budget has room. */
 export function stopWords({ providerName, spentToday, dailyBudget, stoppedUntil }: Budgeted, stop: StopReport) {
   const budget = dailyBudget ?? 0;
-  const spent = `${formatCredits(spentToday)} of ${formatCredits(budget)}`;
+  const spent = describeBudget(spentToday, budget);
   const unstopped = describeOutOfReach(stop, providerName);
   if (stoppedUntil) {
-    const unpriced =
-      stop.unpricedCredits > 0 ? `, and unpriced calls may cost ${formatCredits(stop.unpricedCredits)} more` : "";
-    const reason =
-      spentToday >= budget
-        ? `Today's budget is reached: ${spent}.`
-        : `Today's budget has no room: ${spent} spent${unpriced}.`;
+    const mayTakeRest = spentToday < budget && stop.unpricedCredits > 0;
+    const unpriced = mayTakeRest && `Calls of unknown cost may add ${formatCredits(stop.unpricedCredits)}.`;
     return {
       level: "blocked",
       headline: `Quota Watch stopped ${unstopped.length > 0 ? "some of " : ""}its calls until midnight`,
-      advice: [reason, ...unstopped].join(" "),
+      advice: [`${spent}.`, unpriced, ...unstopped].filter(Boolean).join(" "),
     } as const;
   }
   if (spentToday < budget) return false;
   return {
     kind: "budget",
-    headline: `Today's budget is ${spentToday > budget ? "passed" : "reached"}: ${spent}`,
-    advice: unstopped.join(" ") || "A site is blocked after its first call.",
+    headline: spent,
+    advice: unstopped.join(" ") || "The next site to call will be blocked after that call.",
   } as const;
 }
 
@@ -52,7 +54,7 @@ export const blockedByWords = ({ label, sites }: NonNullable<AccountReport["bloc
   ({
     level: "throttled",
     headline: `Blocked on ${describeSites(sites)} until midnight`,
-    advice: `${label} is stopped at its budget, and the browser cannot tell their calls apart. Resume it to go on.`,
+    advice: `${label} is stopped at its budget, which blocks every key used there. Resume it to go on.`,
   }) as const;
 
 /** The relay's words begin in lower case, to follow a provider's name. */
@@ -61,6 +63,6 @@ export const describeRelayCap = ({ words }: RelayCap) => `${capitalized(words)}.
 export const relayCapWords = (cap: RelayCap) =>
   ({
     level: "blocked",
-    headline: "The relay's cap is refusing scripts' calls",
+    headline: "A cap is stopping your scripts' calls",
     advice: `${describeRelayCap(cap)} Change it with quota-watch set.`,
   }) as const;

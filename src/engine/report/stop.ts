@@ -12,7 +12,7 @@ import { isIgnored } from "../records/settings";
 import { mayYetCost } from "../records/unpriced";
 import { hasNotLifted } from "./relay-caps";
 import type { AccountReport, StopReport } from "./report";
-import { blocksOf, hostOf, isBlocked, sitesSince } from "./sites";
+import { blocksOf, hostOf, isBlocked, LOCAL_FILE, sitesSince } from "./sites";
 
 // Whether an account's calls are stopped at its budget is derived like any figure, so it cannot outlive its reason.
 
@@ -39,10 +39,12 @@ const isOwnSite = ({ ownHosts }: Provider, site: string) => ownHosts.includes(ho
 
 /** A call that no site can be found for goes under the API's own host. */
 export const isBlockable = (provider: Provider, site: string) =>
-  !isOwnSite(provider, site) && site !== new URL(provider.origin).host;
+  !isOwnSite(provider, site) && site !== new URL(provider.origin).host && site !== LOCAL_FILE;
 
 const sitesInUse = ({ store, now }: Context, days: readonly Day[]) =>
-  sitesSince(days, store.profile.source, now - SITE_IN_USE_MS).filter((site) => site !== null);
+  sitesSince(days, store.profile.source, now - SITE_IN_USE_MS).filter(
+    (site): site is string => site !== null && site !== LOCAL_FILE,
+  );
 
 /** What a paired relay does with this budget. One that does not answer keeps to the last that it took. */
 function relaysPart({ store, now }: Context, { kind, keys, dailyBudget }: Asked) {

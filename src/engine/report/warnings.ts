@@ -5,7 +5,7 @@ import type { Cycle } from "../derive/cycles";
 import { planById } from "../derive/plans";
 import type { AlertKind } from "../records/settings";
 import type { AccountReport, Status } from "./report";
-import { blockedByWords, relayCapWords, stopWords } from "./stop-words";
+import { blockedByWords, describeBudget, relayCapWords, stopWords } from "./stop-words";
 
 export type AccountFigures = Omit<AccountReport, "status">;
 type Words = Pick<Status, "headline" | "advice"> & Partial<Pick<Status, "kind" | "level">>;
@@ -70,7 +70,7 @@ function runOutWords(figures: AccountFigures, at: number, now: number): Words {
   const isGone = forecast?.likelyLeft === 0;
   return {
     headline: isGone ? "Probably used up by now" : describeRunOut(at, now),
-    advice: `Scripts have likely spent ${isGone ? "the rest" : `about ${formatCredits(unseen)}`} since the last balance. Check it. ${renewalAdvice(figures)}`,
+    advice: `Scripts have likely spent ${isGone ? "the rest" : `about ${formatCredits(unseen)}`} since the balance was last seen. ${renewalAdvice(figures)}`,
   };
 }
 
@@ -85,10 +85,10 @@ function refusedKeyWords(keys: AccountFigures["keys"]): Words | false {
   if (!refused) return false;
   const working = keys.find(({ tracked }) => tracked);
   if (!working) {
-    return { headline: "The balance is no longer read", advice: `${refused.trackingError} Track a key that works.` };
+    return { headline: "The balance is no longer read", advice: `${refused.trackingError} Add a key that works.` };
   }
   const advice = `${refused.trackingError} The balance is still read with key …${working.hint}.`;
-  return { headline: `Key …${refused.hint} is no longer tracked`, advice };
+  return { headline: `Key …${refused.hint} no longer works`, advice };
 }
 
 function warning(kind: Warning["kind"], alert: AlertKind, occasion: number, words: Warning["words"], isClear = !words) {
@@ -123,12 +123,11 @@ export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo,
 export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
   const { spentToday, dailyBudget, stopAtBudget, stop, blockedBy, relayCaps, keys } = figures;
   const today = Date.parse(localDate(now));
-  const spent = dailyBudget !== null && `${formatCredits(spentToday)} of ${formatCredits(dailyBudget)}`;
   const atBudget = stop !== null && stopWords(figures, stop);
   // The calls under way may yet fail, and leave room.
   const isSettled = stop?.stopsScripts || spentToday + (stop?.unpricedCredits ?? 0) >= (dailyBudget ?? 0);
   const refusingCap = relayCaps.find(({ isRefusing }) => isRefusing);
-  const over = isOverBudget(figures) && { headline: `Over today's budget: ${spent}`, advice: null };
+  const over = isOverBudget(figures) && { headline: describeBudget(spentToday, dailyBudget ?? 0), advice: null };
   return [
     warning("stopped", "budget", today, atBudget, !atBudget || !isSettled),
     // These two only show. A cap is told of once for its provider, and a stop by the account whose stop it is.

@@ -28,7 +28,7 @@ interface ViewInfo {
 
 const VIEWS: Record<View, ViewInfo> = {
   overview: { title: "Overview", Page: Overview, needsAccounts: true, hasOwnHeadings: true },
-  throttles: { title: "Throttles", Page: ThrottleLog, needsAccounts: true },
+  throttles: { title: "Throttles", Page: ThrottleLog, needsAccounts: true, hasOwnHeadings: true },
   calls: { title: "Calls", Page: CallLog, needsAccounts: true },
   accounts: { title: "Accounts", Page: Accounts, needsAccounts: true, hasOwnHeadings: true },
   settings: { title: "Settings", Page: Settings, hasOwnHeadings: true },

@@ -4,6 +4,7 @@ import { blockedByWords } from "../../engine/report/stop-words";
 import { describeChange, formatAge } from "../../formats/account-words";
 import { basesOf } from "../../providers/requests";
 import { accountTitle, plural } from "../../utilities/words";
+import { formatDateTime } from "../shared/dates";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";
 import { linkTo } from "../shared/links";
@@ -47,9 +48,9 @@ function Checks({ report }: ViewProps) {
           : "The browser allows notifications."}
       </Check>
       <Check icon={failing ? "warning" : tracked ? "ok" : "info"}>
-        Balances are read with{" "}
-        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "API key") : "no API key"}</a>
-        {failing > 0 && `; ${plural(failing, "key")} could not be read`}.
+        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "API key") : "No API key"}</a> added
+        to read balances
+        {failing > 0 && `; ${plural(failing, "key")} did not work`}.
       </Check>
       <Check icon={relay ? (relay.connected ? "ok" : "warning") : "info"}>
         {relay ? describeRelay(relay) : "Calls from scripts are not seen here."}{" "}
@@ -112,10 +113,11 @@ const REASONS = {
   "The site or script is ignored, or site access is missing.": "See the checks above.",
   "It was never sent.": "The browser answered it from its cache, or blocked it.",
   "It is there, but its cost is estimated or unknown.":
-    "The reply could not be read: it came to a worker, was over 32 MB, or named no cost.",
+    "Its reply named no cost, was over 32 MB, or went to a web worker, where it cannot be read.",
 };
 
 export function Status(props: ViewProps) {
+  const { lastPause } = props.report.history;
   const lastCalls = useWatchedProviders().map((provider) => {
     const times = props.report.accounts.flatMap(
       (account) => (account.provider === provider.id && account.lastCallAt) || [],
@@ -139,6 +141,14 @@ export function Status(props: ViewProps) {
         <Checks {...props} />
       </Panel>
       <Panel title="Why a call might be missing">
+        {lastPause && !props.report.settings.paused && (
+          <p>
+            <b>Watching was paused.</b>{" "}
+            <span class="muted">
+              The last pause was {formatDateTime(lastPause.from, lastPause.to)}. Its calls were not counted.
+            </span>
+          </p>
+        )}
         {Object.entries(REASONS).map(([reason, remedy]) => (
           <p key={reason}>
             <b>{reason}</b> <span class="muted">{remedy}</span>

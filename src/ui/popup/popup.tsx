@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { isShown } from "../../formats/account-words";
+import { isShown, sharingQuestions } from "../../formats/account-words";
 import type { Report } from "../../formats/report";
 import { plural } from "../../utilities/words";
 import { AccountCard, AccountName } from "../shared/account-card";
@@ -16,13 +16,14 @@ import { RecentThrottles } from "./recent-throttles";
 function AccountList({ report, now, open }: { report: Report; now: number; open: (id: string) => void }) {
   const shown = report.accounts.filter(isShown);
   const hidden = report.accounts.filter((each) => !isShown(each));
+  // There is room for one of the two, and a question can wait until a throttle has passed.
+  const isAsking = sharingQuestions(shown).length > 0 && !shown.some(({ status }) => status.level === "throttled");
   return (
     <>
       {shown.map((each) => (
         <AccountCard key={each.id} account={each} now={now} open={() => open(each.id)} />
       ))}
-      <SharingQuestion accounts={shown} />
-      <RecentThrottles accounts={shown} now={now} />
+      {isAsking ? <SharingQuestion accounts={shown} /> : <RecentThrottles accounts={shown} now={now} />}
       {hidden[0] && <a {...linkTo("accounts", { account: hidden[0].id })}>{plural(hidden.length, "hidden account")}</a>}
       {report.relay?.connected === false && (
         <a {...linkTo("settings", { section: "scripts" })}>Scripts are not connected</a>

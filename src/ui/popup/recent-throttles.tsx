@@ -17,16 +17,15 @@ export function RecentThrottles({ accounts, now }: { accounts: AccountReport[]; 
   if (recent.length === 0) return null;
   return (
     <section class="recent">
-      <h2>Recent throttles and errors</h2>
+      <h2>Recent throttles and other problems</h2>
       <ul>
-        {recent.map(({ incident: { id, headline, count, lastAt, status }, account }) => (
+        {recent.map(({ incident: { id, title, headline, count, lastAt }, account }) => (
           <li key={id}>
             <a {...linkTo("throttles", { incident: id })} title={`${accountTitle(account)}. ${headline}`}>
-              <b>{account.providerName}</b>{" "}
-              <span class="what">
-                {plural(count, "call")} {status ? "refused" : "with no reply"}
-              </span>{" "}
-              <span class="muted">{formatAge(lastAt, now)}</span>
+              <b>{account.providerName}</b> <span class="what">{title}</span>{" "}
+              <span class="muted">
+                {plural(count, "call")}, {formatAge(lastAt, now)}
+              </span>
             </a>
           </li>
         ))}

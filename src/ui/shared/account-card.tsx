@@ -1,10 +1,17 @@
 import type { AccountReport } from "../../engine/report/report";
-import { boundOfSpent, describeTrackingTrouble, formatAge, isOutOfCredits } from "../../formats/account-words";
+import {
+  boundOfSpent,
+  describeTrackingTrouble,
+  formatAge,
+  isOutOfCredits,
+  periodName,
+} from "../../formats/account-words";
 import { creditsOf } from "../../utilities/lists";
+import { localDayStart } from "../../utilities/time";
 import { capitalized, formatCredits } from "../../utilities/words";
 import { ActionButton } from "./actions";
 import { CardStatus, stepFor } from "./card-status";
-import { describeWatched, formatDate } from "./dates";
+import { formatDate, formatTime } from "./dates";
 import { linkTo } from "./links";
 import { PlanChooser } from "./plan-chooser";
 import { useProvider } from "./providers";
@@ -26,7 +33,13 @@ const Counted = ({ count, noun }: { count: number; noun: string }) => (
   </>
 );
 
-function Figure({ account }: Pick<Props, "account">) {
+/** The first day was not watched from its start. */
+export function todayName({ countedSince }: AccountReport, now: number): string {
+  const since = Date.parse(countedSince);
+  return since > localDayStart(now) ? `since ${formatTime(since)}` : "today";
+}
+
+function Figure({ account, now }: Props) {
   const { remaining, allowance, allowanceIsPlan, calls, spent, spentToday, unpricedCalls } = account;
   if (isOutOfCredits(account)) return <strong class="words">Out of credits</strong>;
   if (remaining) {
@@ -41,7 +54,12 @@ function Figure({ account }: Pick<Props, "account">) {
         ) : (
           <Counted count={credits} noun="credit" />
         )}{" "}
-        left {spentToday > 0 && <span class="today">· {formatCredits(spentToday)} used today</span>}
+        left{" "}
+        {spentToday > 0 && (
+          <span class="today">
+            · {formatCredits(spentToday)} used {todayName(account, now)}
+          </span>
+        )}
       </>
     );
   }
@@ -57,7 +75,7 @@ function Figure({ account }: Pick<Props, "account">) {
   return (
     <>
       {capitalized(boundOfSpent(account))}
-      <Counted count={creditsOf(spent)} noun="credit" /> used
+      <Counted count={creditsOf(spent)} noun="credit" /> used here
     </>
   );
 }
@@ -67,7 +85,7 @@ function describeWhen({ account, now }: Props): string {
   const { remaining, resetsAt } = account;
   if (remaining?.atMost && resetsAt) return `Resets ${formatDate(Date.parse(resetsAt))}`;
   if (remaining) return capitalized(formatAge(remaining.asOf, now));
-  return isUnused(account) || isOutOfCredits(account) ? "" : capitalized(describeWatched(account, now));
+  return isUnused(account) || isOutOfCredits(account) ? "" : capitalized(periodName(account, now));
 }
 
 export function AccountName({ account, now }: Props) {
@@ -84,12 +102,12 @@ export function AccountName({ account, now }: Props) {
   );
 }
 
-export function Balance({ account }: Pick<Props, "account">) {
+export function Balance({ account, now }: Props) {
   const { remaining, allowance } = account;
   return (
     <>
       <p class="figure">
-        <Figure account={account} />
+        <Figure account={account} now={now} />
       </p>
       {remaining && !!allowance && (
         <Gauge value={isOutOfCredits(account) ? 0 : remaining.credits} full={allowance} isBound={remaining.atMost} />
@@ -142,7 +160,7 @@ export function AccountCard({ account, now, open }: Props & { open: () => void }
         </h2>
         <span class="hint">{describeWhen({ account, now })}</span>
       </div>
-      <Balance account={account} />
+      <Balance account={account} now={now} />
       <CardStatus account={account} now={now} />
       <StopControl account={account} />
       {account.status.level === "ok" && <NextStep account={account} />}

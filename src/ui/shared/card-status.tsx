@@ -1,4 +1,5 @@
 import { canHaveBalance } from "../../engine/records/key-kinds";
+import { isThrottle } from "../../engine/records/outcome";
 import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,
@@ -8,10 +9,11 @@ import {
   describeRetry,
   iconOf,
   isOutOfCredits,
+  monthEndOf,
 } from "../../formats/account-words";
 import type { ProviderInfo } from "../../providers/provider";
+import { capitalized } from "../../utilities/words";
 import { Icon, type IconName } from "./icon";
-import { monthEndOf } from "./month-end";
 import { useProvider } from "./providers";
 
 /** The one step that would make the balance known. Undefined if it is, or if no step would. */
@@ -36,8 +38,13 @@ function troubleLine(account: AccountReport, now: number, isInFull: boolean): Li
   const { status, resetsAt, resetsToday, runsOutAt } = account;
   const incident = activeIncident(account);
   const advice = isInFull || EXPLAINED_KINDS.includes(status.kind) ? status.advice : null;
-  const countdown = describeRetry(incident?.retryAt, now, incident?.cause);
+  const countdown = describeRetry(incident, now);
   const line = { tone: iconOf(account), headline: status.headline, advice, countdown };
+  if (incident && isThrottle(incident.cause)) {
+    // What happened, without the title that some headlines begin with.
+    const happened = capitalized(status.headline.replace(incident.title, "").replace(/^[:.] /, ""));
+    return { ...line, headline: incident.title, advice: happened ? `${happened}. ${isInFull ? advice : ""}` : advice };
+  }
   // In these two the large figure has said part of the headline already.
   if (status.kind === "low") {
     return { ...line, headline: "Low on credits", aside: runsOutAt && !advice ? describeOutlook(account, now) : "" };

@@ -1,7 +1,3 @@
-import type { AccountReport } from "../../engine/report/report";
-import { periodName } from "../../formats/account-words";
-import { localDayStart } from "../../utilities/time";
-
 /** Made on first use and kept: making a formatter costs far more than using one. With `lastAt` it gives a range. */
 function formatter(options: Intl.DateTimeFormatOptions) {
   let format: Intl.DateTimeFormat | undefined;
@@ -19,12 +15,3 @@ export const formatWeekday = formatter({ weekday: "short", ...DATE });
 export const formatTime = formatter(TIME);
 export const formatDateTime = formatter({ ...DATE, ...TIME });
 export const formatSecond = formatter({ ...DATE, ...TIME, second: "2-digit" });
-
-export const describeSince = (at: number, now: number) =>
-  `since ${at >= localDayStart(now) ? `${formatTime(at)} today` : formatDate(at)}`;
-
-/** The time that an account's totals cover. */
-export function describeWatched(account: AccountReport, now: number): string {
-  const { firstSeenAt, periodStart } = account;
-  return firstSeenAt > periodStart ? describeSince(Date.parse(firstSeenAt), now) : periodName(account);
-}

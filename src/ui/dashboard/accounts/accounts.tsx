@@ -38,7 +38,7 @@ export function Accounts(props: ViewProps) {
           <h2 class="name">
             <AccountName account={account} now={now} />
           </h2>
-          <AccountDetail key={account.id} account={account} accounts={accounts} now={now}>
+          <AccountDetail account={account} accounts={accounts} now={now}>
             <AccountCharts {...props} account={account} />
           </AccountDetail>
         </section>

@@ -48,7 +48,7 @@ export function CallDialog({ call, account, close }: { call: Call; account: stri
             "The provider said": refusal?.message && <q>{refusal.message}</q>,
             "Retry allowed": retryAt !== undefined && formatSecond(retryAt),
             "Balance in the reply": balance !== undefined && formatCredits(balance),
-            "Rate slots": call.slots,
+            "Counts against the rate limit as": call.slots > 1 && plural(call.slots, "call"),
             "Request id": call.requestId,
           }}
         />

@@ -1,5 +1,5 @@
 import type { AccountReport } from "../../../engine/report/report";
-import { monthEndOf } from "../../shared/month-end";
+import { monthEndOf } from "../../../formats/account-words";
 
 /** Answers "will the credits last the month?": until the reset, or else to the end of the local month. */
 export function monthOutlook(account: AccountReport, now: number): string | undefined {

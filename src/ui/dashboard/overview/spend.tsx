@@ -1,11 +1,11 @@
-import { boundOf } from "../../../formats/account-words";
+import { boundOf, describeSince } from "../../../formats/account-words";
 import type { Query } from "../../../formats/report";
 import { describeChange, type ProviderSpend, type Total, totalOf } from "../../../insights/breakdown";
 import type { Range } from "../../../insights/range";
 import { type Line, seriesOf } from "../../../insights/summary";
 import { creditsOf } from "../../../utilities/lists";
 import { formatCredits, formatUsd, plural } from "../../../utilities/words";
-import { describeSince, formatDate } from "../../shared/dates";
+import { formatDate } from "../../shared/dates";
 import { linkTo } from "../../shared/links";
 import { Tabs } from "../../shared/tabs";
 import { SpendChart } from "../charts/spend-chart";

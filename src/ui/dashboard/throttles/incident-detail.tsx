@@ -109,7 +109,7 @@ export function IncidentDetail(props: Props) {
           <p class="muted">{refused.length > 0 ? "Some of its" : "Its"} single calls are no longer kept.</p>
         )}
         {calls.length > 0 && (
-          <button type="button" class="see-calls" aria-expanded={showsCalls} onClick={() => setShowsCalls(!showsCalls)}>
+          <button type="button" class="link" aria-expanded={showsCalls} onClick={() => setShowsCalls(!showsCalls)}>
             {showsCalls ? "Hide" : "See"} {calls.length === 1 ? "this call" : `these ${plural(calls.length, "call")}`}
           </button>
         )}

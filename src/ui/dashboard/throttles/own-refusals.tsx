@@ -44,7 +44,7 @@ export function OwnRefusals({ report, stops, refusals }: ReturnType<typeof findO
           </li>
         ))}
       </ul>
-      {refusals.length > 0 && <p class="hint">The relay lists its latest refusals since it started.</p>}
+      {refusals.length > 0 && <p class="hint">These are the latest since the quota-watch command last started.</p>}
     </Panel>
   );
 }

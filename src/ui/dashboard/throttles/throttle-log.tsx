@@ -132,7 +132,10 @@ export function ThrottleLog(props: ViewProps) {
 
   return (
     <>
-      <Toolbar {...props} range={range} />
+      <div class="row heading">
+        <h2>{rows.length > 0 ? describeCount(rows.map(({ incident }) => incident)) : "Throttles"}</h2>
+        <Toolbar {...props} range={range} />
+      </div>
       <ReadProblem error={error} damaged={history?.damaged} />
       {query.incident && value && !openId && (
         <Notice icon="info">
@@ -141,7 +144,6 @@ export function ThrottleLog(props: ViewProps) {
       )}
       {rows.length > 0 && (
         <section class="incidents" aria-label="Throttles and other problems">
-          <p class="count">{describeCount(rows.map(({ incident }) => incident))}</p>
           <ul>
             {shown.map((row) => (
               <IncidentRow key={row.incident.id} {...row} isOpen={row.incident.id === openId} now={now} />

@@ -1,5 +1,5 @@
 import "./forms.css";
-import type { ComponentChildren } from "preact";
+import { type ComponentChildren, Fragment } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { AccountReport } from "../../../engine/report/report";
 import { describeTrackingTrouble } from "../../../formats/account-words";
@@ -39,22 +39,24 @@ export function AccountDetail({ children, ...props }: Props) {
   return (
     <div class="detail" ref={detail}>
       <Tabs label="Details" look="segments" tabs={Object.entries(TABS) as [Tab, string][]} chosen={tab} choose={setTab}>
-        {tab === "balance" && (
-          <>
-            <BalanceSource {...props} />
-            <AccountFacts {...props} />
-            {children}
-          </>
-        )}
-        {tab === "alerts" && <AccountAlerts {...props} />}
-        {tab === "account" && (
-          <>
-            <SharingQuestion accounts={accounts} about={account} />
-            <MergeOffer {...props} />
-            <ManageAccount {...props} />
-            <Tracking account={account} />
-          </>
-        )}
+        <Fragment key={account.id}>
+          {tab === "balance" && (
+            <>
+              <BalanceSource {...props} />
+              <AccountFacts {...props} />
+              {children}
+            </>
+          )}
+          {tab === "alerts" && <AccountAlerts {...props} />}
+          {tab === "account" && (
+            <>
+              <SharingQuestion accounts={accounts} about={account} />
+              <MergeOffer {...props} />
+              <ManageAccount {...props} />
+              <Tracking account={account} />
+            </>
+          )}
+        </Fragment>
       </Tabs>
     </div>
   );

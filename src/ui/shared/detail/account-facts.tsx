@@ -11,12 +11,15 @@ import {
   describeReset,
   describeRuns,
   formatAge,
+  isAllSpendKnown,
+  periodName,
   usdOf,
 } from "../../../formats/account-words";
 import { creditsOf } from "../../../utilities/lists";
 import { formatCredits, formatDay, formatUsd, plural } from "../../../utilities/words";
+import { todayName } from "../account-card";
 import { Switch } from "../controls";
-import { describeWatched, formatDate, formatDateTime } from "../dates";
+import { formatDate, formatDateTime } from "../dates";
 import { Facts } from "../facts";
 import { PlanChooser } from "../plan-chooser";
 import { useProvider } from "../providers";
@@ -55,7 +58,7 @@ function MoreFacts({ account, now }: Props) {
       <summary>More figures and limits</summary>
       <Facts
         of={{
-          "Used today": withMoney(account.spentToday, account),
+          [`Used ${todayName(account, now)}`]: withMoney(account.spentToday, account),
           "Reported by the provider": spent.reported > 0 && formatCredits(spent.reported),
           "Estimated from the price list": spent.estimated > 0 && formatCredits(spent.estimated),
           "Spent elsewhere":
@@ -69,8 +72,8 @@ function MoreFacts({ account, now }: Props) {
             `${remaining?.atMost ? "up to" : "about"} ${plural(forecast.callsLeft, "usual call")}`,
           "Time of the reset": resetsAt && !account.resetsToday && formatDateTime(Date.parse(resetsAt)),
           "Under way now": describeLoad(pressure.inFlight),
-          "This minute": describeLoad(pressure.minute),
-          "This second": describeLoad(pressure.second),
+          "Counted this minute": describeLoad(pressure.minute),
+          "Counted this second": describeLoad(pressure.second),
           ...Object.fromEntries(named),
           "Runs in 30 days": runs && `${describeRuns(runs)}, ${formatAge(runs.asOf, now)}`,
           "Pages per run": runs?.pagesPerRun !== undefined && `up to ${formatCredits(runs.pagesPerRun)}`,
@@ -119,7 +122,8 @@ export function AccountFacts({ account, now }: Props) {
             ? "today"
             : resetsAt && `${formatDate(Date.parse(resetsAt))}, ${describeReset(resetsAt, now)}`,
           Forecast: runsOutAt && !isOutlookTold && describeOutlook(account, now),
-          [`Used ${describeWatched(account, now)}`]: boundOfSpent(account) + withMoney(creditsOf(spent), account),
+          [`${isAllSpendKnown(account) ? "Used" : "Seen"} ${periodName(account, now)}`]:
+            boundOfSpent(account) + withMoney(creditsOf(spent), account),
           "Usual use": forecast && `about ${formatCredits(Number(forecast.creditsPerDay.toPrecision(2)))} a day`,
           "Overage so far":
             overageCredits > 0 && atLeast + (bill ? formatUsd(overageUsd) : plural(overageCredits, "credit")),

@@ -3,6 +3,7 @@ import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
 import type { MessageOf } from "../../../formats/messages";
 import { accountTitle, plural } from "../../../utilities/words";
+import { todayName } from "../account-card";
 import { ActionButton } from "../actions";
 import { CardStatus } from "../card-status";
 import { ConfirmButton, Field, Form, Switch } from "../controls";
@@ -80,7 +81,13 @@ function Budget({ account, now }: Props) {
   return (
     <section class="card sections">
       <h2>Daily budget</h2>
-      {isAtBudget ? <CardStatus account={account} now={now} /> : <p>{plural(spentToday, "credit")} used today.</p>}
+      {isAtBudget ? (
+        <CardStatus account={account} now={now} />
+      ) : (
+        <p>
+          {plural(spentToday, "credit")} used {todayName(account, now)}.
+        </p>
+      )}
       <StopControl account={account} />
       <Form button="Save" done="Saved." submit={({ changed }) => update(account, { dailyBudget: changed("budget") })}>
         <Field label="Credits a day" name="budget" value={dailyBudget} placeholder="No budget" />

@@ -110,6 +110,7 @@ export function TypedBalances({ account: { id, typedBalances } }: { account: Acc
 function TypeBalance({ account, plan }: { account: AccountReport; plan?: { name: string; credits: number } }) {
   const { ask, question } = useQuestion();
   async function setBalance(typed: string) {
+    if (!typed.trim()) throw new Error("Enter the credits left.");
     const credits = parseFigure(typed);
     const isAbovePlan = plan !== undefined && credits > plan.credits;
     if (isAbovePlan) {
@@ -151,7 +152,7 @@ export function BalanceSource({ account, now }: { account: AccountReport; now: n
   const site = `${name}’s site`;
   return (
     <section class={`card account is-${account.status.kind}`} aria-label="Balance">
-      <Balance account={account} />
+      <Balance account={account} now={now} />
       <CardStatus account={account} now={now} isInFull />
       {incident && (
         <a {...linkTo("throttles", { incident: incident.id })}>
