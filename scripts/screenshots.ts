@@ -28,17 +28,16 @@ const session = await launch("chrome", sandbox);
 try {
   const { extension } = session;
   const { stage } = await openPlayground(sandbox, session);
-  await shoot(await extension.openDashboard(), "dashboard", DASHBOARD, ".panel:has(.pair)");
+  await shoot(await extension.openDashboard("#/overview?provider=webscrape"), "dashboard", DASHBOARD, ".rankings");
 
   const [incident] = (await extension.accountOf(stage.accounts.webscrape)).incidents;
   const throttles = await extension.openDashboard(`#/throttles?incident=${encodeURIComponent(incident?.id ?? "")}`);
-  await throttles.waitForFunction(() => document.body.textContent.includes("No early retries"));
-  await shoot(throttles, "throttles", DASHBOARD, ".incident:has(table)");
+  await shoot(throttles, "throttles", DASHBOARD, ".incident:has(.senders)");
 
   const error = { code: "rate_limited", details: { reason: "rate_limit_per_min", limit_per_min: 60 } };
   sandbox.webscrape.script({ status: 429, headers: { "retry-after": "45" }, json: { error }, delayMs: 1_000 });
   await stage.fromPage(stage.accounts.webscrape.request());
-  await shoot(await extension.openPopup(), "popup", POPUP, "main:has([role=timer]) .recent");
+  await shoot(await extension.openPopup(), "popup", POPUP, "main:has([role=timer]) + footer");
 } finally {
   await session.close();
   await sandbox.close();

@@ -53,7 +53,7 @@ const unreadable = (error: unknown): Snapshot => ({
     changes: [],
     settings: defaultSettings(),
     setAside: { count: 0, unseen: 0 },
-    history: { source: "", revision: 0, callChanges: [], gaps: [] },
+    history: { source: "", revision: 0, callChanges: [], gaps: [], lastPause: null },
     tappedOrigins: [],
     relay: null,
     relayGuard: { caps: [], refusals: [] },

@@ -24,7 +24,7 @@ export function whichToUpdate({ relay, extension }: { relay: number; extension: 
   if (relay === extension) return undefined;
   const older =
     relay < extension
-      ? "The quota-watch command is older than the extension. Update it and start it again"
+      ? "The quota-watch command is older than the extension. Update quota-watch and start it again"
       : "The extension is older than the quota-watch command. Update the extension";
   return `${older}. Your scripts' calls are kept until then.`;
 }

@@ -6,7 +6,7 @@ import type { Figures } from "../engine/report/report";
  * Where the background leaves the latest report in `storage.local`, so that the popup need not wait for it to wake.
  * Give it a new number when the report changes shape, so that no page draws one that an older release left.
  */
-export const SAVED_REPORT_KEY = "report-6";
+export const SAVED_REPORT_KEY = "report-7";
 
 export interface Problem {
   /** A `bug` is a fault in Quota Watch's own code. */

@@ -24,7 +24,7 @@ describeEachBrowser("a real desktop", (name) => {
       expect(account.books.refused).toBeGreaterThan(0);
       await expect.poll(desktop.countOnScreen, { timeout: 30_000 }).toBe(1);
       expect(await desktop.takeNotifications()).toEqual([
-        expect.stringMatching(new RegExp(`Serpex …${account.key.slice(-4)}: .*Too fast`, "s")),
+        expect.stringMatching(new RegExp(`Serpex …${account.key.slice(-4)}: .*(You sent|Too fast)`, "s")),
       ]);
     },
   );

@@ -45,7 +45,8 @@ inEachBrowser("stopping at the budget", (world) => {
     expect(await call(await world.openSite("https://other.test/"), other.request())).toMatchObject({ status: 200 });
 
     const details = await world.extension.openDashboard(`#/accounts?${new URLSearchParams({ account: id })}`);
-    await sees(details, /The browser cannot tell keys apart/);
+    await press(details, "Alerts and budget");
+    await sees(details, /Blocks paid .* calls until midnight, from the sites and scripts that use this key/);
     await screenshot(details, `out/screenshots/stop-switch-${world.name}.png`);
     const popup = await world.extension.openPopup();
     await sees(popup, /stopped its calls until midnight/);

@@ -143,8 +143,8 @@ inEachBrowser("the relay", (world) => {
     const relay = await start();
     const refusal = async (link) => (await world.extension.sendRaw({ type: "pair", link })).error;
     expect(await refusal(`${relay.origin}/#wrong`)).toMatch(/refused the code/);
-    expect(await refusal("https://shop.test/#code")).toMatch(/not a pairing link/);
-    expect(await refusal(`${await world.sandbox.localSite()}/#code`)).toMatch(/other than the relay/);
+    expect(await refusal("https://shop.test/#code")).toMatch(/not the link/);
+    expect(await refusal(`${await world.sandbox.localSite()}/#code`)).toMatch(/other than the quota-watch command/);
     const newer = await startServer((_, response) => response.end('{"protocol":2}'));
     expect(await refusal(`${newer.origin}/#code`)).toMatch(/Update the extension/);
     expect(await relayStatus()).toBeNull();

@@ -47,11 +47,12 @@ inEachBrowser("the dashboard", (world) => {
 
     const [{ id, firstAt }] = (await extension.accountOf(account)).incidents;
     const page = await extension.openDashboard(`#/throttles?incident=${encodeURIComponent(id)}`);
-    await sees(page, /your plan allows 60 a minute.*2 calls.*every 1 s.*1 retry came before/, ".incident");
+    await sees(page, /your plan allows 60 a minute.*2 calls.*1 s between calls.*1 retry came before/, ".incident");
     await sees(page, "<b>bold</b>", ".incident q");
     expect(await page.evaluate(() => document.querySelector("main img"))).toBeNull();
-    expect(await page.evaluate(() => document.querySelectorAll(".incident tbody tr").length)).toBe(3);
     expect(await focusedText(page)).toContain("Too fast");
+    await press(page, "See these 3 calls");
+    await expect.poll(() => page.$$(".incident .call-table tbody tr")).toHaveLength(3);
 
     await page.evaluate(() => {
       navigator.clipboard.writeText = async (text) => Object.assign(window, { copied: text });

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { last30DaysStart } from "../../src/engine/derive/plans";
 import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
 import { breakDown, describeChange, totalOf } from "../../src/insights/breakdown";
 import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/insights/range";
@@ -58,7 +59,8 @@ describe("ranges", () => {
     expect(resolveRange({ range: "month" }, NOW)).toMatchObject({ from: Date.UTC(2027, 3), to: Date.UTC(2027, 4) });
   });
 
-  test("the last 30 days are 30 dates", () => {
+  test("the last 30 days are 30 dates, none of them more than 30 days old", () => {
+    expect(resolveRange({}, NOW).from).toBeGreaterThan(last30DaysStart(NOW));
     const days = bucketsOf(resolveRange({}, NOW)).map(({ from }) => localDate(from));
     expect([days.length, days[0], days.at(-1)]).toEqual([30, "2027-03-16", "2027-04-14"]);
   });

@@ -95,7 +95,7 @@ describe("an API is known by its base", () => {
     await search(host, { cost: 3, left: 97 });
     await host.send({ type: "remove-provider", provider: "acme" });
     const definition = { ...ACME, name: "Other", base: "https://api.other.test" };
-    expect((await host.attempt({ type: "add-provider", definition })).error).toMatch(/taken by Acme Search/);
+    expect((await host.attempt({ type: "add-provider", definition })).error).toMatch(/Acme Search is already added/);
   });
 });
 

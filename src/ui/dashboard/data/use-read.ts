@@ -18,7 +18,8 @@ export function database(): Promise<Database> {
 export const whenIdle = () => new Promise((resolve) => requestIdleCallback(resolve, { timeout: 200 }));
 
 /** Changes when the stored history has. The report itself changes with the clock too. */
-export const revisionOf = ({ history }: Pick<Report, "history">) => `${history.source} ${history.revision}`;
+export const revisionOf = ({ history }: { history: Pick<Report["history"], "source" | "revision"> }) =>
+  `${history.source} ${history.revision}`;
 
 /** Hands over each result as it has one. It can stop early once the view has `closed` or a newer read is `waiting`. */
 export type Reader<Value> = (show: (value: Value) => void, queue: Readonly<Queue<Value>>) => Promise<void>;
