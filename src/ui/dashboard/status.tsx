@@ -4,6 +4,7 @@ import { blockedByWords } from "../../engine/report/stop-words";
 import { describeChange, formatAge } from "../../formats/account-words";
 import { basesOf } from "../../providers/requests";
 import { accountTitle, plural } from "../../utilities/words";
+import { formatDateTime } from "../shared/dates";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";
 import { linkTo } from "../shared/links";
@@ -47,12 +48,13 @@ function Checks({ report }: ViewProps) {
           : "The browser allows notifications."}
       </Check>
       <Check icon={failing ? "warning" : tracked ? "ok" : "info"}>
-        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "key") : "No key"}</a> tracked
-        {failing > 0 && `; ${plural(failing, "key")} could not be read`}.
+        <a {...linkTo("settings", { section: "keys" })}>{tracked ? plural(tracked, "API key") : "No API key"}</a> added
+        to read balances
+        {failing > 0 && `; ${plural(failing, "key")} did not work`}.
       </Check>
       <Check icon={relay ? (relay.connected ? "ok" : "warning") : "info"}>
-        {relay ? describeRelay(relay) : "No relay is paired, so calls from scripts are not seen."}{" "}
-        <a {...linkTo("settings", { section: "scripts" })}>Scripts</a>
+        {relay ? describeRelay(relay) : "Calls from scripts are not seen here."}{" "}
+        <a {...linkTo("settings", { section: "scripts" })}>{relay ? "Scripts" : "Connect scripts"}</a>
       </Check>
       {report.accounts.map((account) => (
         <StopCheck key={account.id} account={account} />
@@ -79,23 +81,26 @@ function Checks({ report }: ViewProps) {
         </Check>
       )}
       {tappedOrigins.length > 0 && (
-        <Check icon="info">Replies are read in the pages of {tappedOrigins.join(", ")}.</Check>
+        <Check icon="info">Costs are read from the replies on {tappedOrigins.join(", ")}.</Check>
       )}
     </ul>
   );
 }
 
 const REASONS = {
-  "A script or a server made it.":
-    "No browser sees those. Pair the relay for each call, or track a key to see the balance fall.",
+  "A script or a server made it.": (
+    <>
+      A browser cannot see those. <a {...linkTo("settings", { section: "scripts" })}>Connect scripts</a>
+    </>
+  ),
   "The page asked its own server, which called the API.": (
     <>
-      Add that server’s address under <a {...linkTo("settings", { section: "addresses" })}>Your own addresses</a>.
+      Add that server’s address under <a {...linkTo("settings", { section: "addresses" })}>Your own server</a>.
     </>
   ),
   "It went to an API that is not listed above.": (
     <>
-      Switch it on or describe it under <a {...linkTo("settings", { section: "providers" })}>Other APIs</a>.
+      Switch it on or describe it under <a {...linkTo("settings", { section: "providers" })}>More APIs</a>.
     </>
   ),
   "It was in a private window.":
@@ -105,13 +110,14 @@ const REASONS = {
   ...(location.protocol === "moz-extension:" && {
     "The page was opened from a file.": "Firefox does not show its calls to an add-on. Serve it from localhost.",
   }),
-  "Watching was paused, the site or script is ignored, or site access is missing.": "See the checks above.",
-  "It was never sent.": "A reply from the cache, a preflight and a blocked request are not calls.",
+  "The site or script is ignored, or site access is missing.": "See the checks above.",
+  "It was never sent.": "The browser answered it from its cache, or blocked it.",
   "It is there, but its cost is estimated or unknown.":
-    "The reply could not be read: it came to a worker, was over 32 MB, or named no cost.",
+    "Its reply named no cost, was over 32 MB, or went to a web worker, where it cannot be read.",
 };
 
 export function Status(props: ViewProps) {
+  const { lastPause } = props.report.history;
   const lastCalls = useWatchedProviders().map((provider) => {
     const times = props.report.accounts.flatMap(
       (account) => (account.provider === provider.id && account.lastCallAt) || [],
@@ -135,6 +141,14 @@ export function Status(props: ViewProps) {
         <Checks {...props} />
       </Panel>
       <Panel title="Why a call might be missing">
+        {lastPause && !props.report.settings.paused && (
+          <p>
+            <b>Watching was paused.</b>{" "}
+            <span class="muted">
+              The last pause was {formatDateTime(lastPause.from, lastPause.to)}. Its calls were not counted.
+            </span>
+          </p>
+        )}
         {Object.entries(REASONS).map(([reason, remedy]) => (
           <p key={reason}>
             <b>{reason}</b> <span class="muted">{remedy}</span>
