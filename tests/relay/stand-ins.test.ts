@@ -231,7 +231,7 @@ test("--keys-from takes a dotenv file's keys and nothing else, and leaves a vari
     "VITE_SCOUT_API_KEY=sk_published_cccc",
     "TAVILY_API_KEY = 'tvly-from_the_file_dddd'",
   ];
-  const options = ["--keys-from", world.file(".env", lines.join("\r\n")), "--cap", "scout=9/day"];
+  const options = ["--keys-from", world.file(".env", lines.join("\r\n").replace("\n", "")), "--cap", "scout=9/day"];
   const seen = JSON.parse((await world.run(PRINT_ENVIRONMENT, { options, env: { SERPEX_API_KEY: "sk_set" } })).stdout);
   expect([seen.SCOUT_API_KEY, seen.SERPEX_API_KEY, seen.VITE_SCOUT_API_KEY, seen.TAVILY_API_KEY]).toEqual([
     expect.stringMatching(/^sk_from_[\da-f]{24}aaaa$/),

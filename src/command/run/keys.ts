@@ -31,8 +31,8 @@ export function keyVariablesIn(env: Environment, providers: readonly Provider[])
 
 export function readDotenv(file: string): Environment {
   try {
-    // Trimming also removes a byte order mark.
-    return { ...parseEnv(readFileSync(file, "utf8").trim()) };
+    // Trimming also removes a byte order mark. Node would join the lines that end in a return alone.
+    return { ...parseEnv(readFileSync(file, "utf8").trim().replaceAll("\r", "\n")) };
   } catch (error) {
     throw new UserError(`--keys-from: ${file} cannot be read (${codeOf(error)}).`);
   }
