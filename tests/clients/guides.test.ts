@@ -9,7 +9,13 @@ const world = useOwnNetwork();
 const guide = (name) => readFileSync(new URL(`../../${name}`, import.meta.url), "utf8");
 const blocksOf = (text, language) =>
   [...text.matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, "gs"))].map(([, block]) => block);
-const withoutDates = (text) => text.replace(/\d{4}-\d\d-\d\d/g, "DATE").trim();
+/** A time's width moves the columns after it. */
+const withoutDates = (text) =>
+  text
+    .replace(/\d{4}-\d\d-\d\d/g, "DATE")
+    .replace(/\d?\d:\d\d(\s[AP]M)?/g, "TIME")
+    .replace(/Spent +Calls/, "Spent  Calls")
+    .trim();
 
 /** The user of the guides: two scripts, a key, and the command on the PATH. */
 function setUp() {
