@@ -47,7 +47,7 @@ async function keyInVariable(provider: Provider): Promise<string | undefined> {
 
 export async function balance({ shipped, values, words: [name = "", ...figure] }: Given): Promise<void> {
   const { options } = readAsked(values, shipped);
-  const provider = readProvider(shipped, savedProviders(shipped, options.dataFolder), name, "balance takes");
+  const provider = readProvider(savedProviders(shipped, options.dataFolder), name, "balance takes");
   const keyEnding = readKeyEnding(values);
   const credits =
     figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;

@@ -155,12 +155,7 @@ export async function check(given: Given): Promise<void> {
   const { shipped, values, words } = given;
   const need = values.need === undefined ? undefined : readCredits(values.need, "--need 500");
   const report = await readReport(given);
-  const provider = readProvider(
-    shipped,
-    savedProviders(shipped, readDataFolder(values)),
-    words.join(" "),
-    "check takes",
-  );
+  const provider = readProvider(savedProviders(shipped, readDataFolder(values)), words.join(" "), "check takes");
   const { status, words: reason } = answerCheck(report, {
     provider,
     need,

@@ -9,7 +9,7 @@ const readEnding = (typed: string) => keyHintOf(typed.trim().replace(/^[….]+/,
 export async function sharing({ shipped, values, words }: Given, { isShared }: { isShared: boolean }): Promise<void> {
   const [name = "", first = "", second = "", ...more] = words;
   const { options } = readAsked(values, shipped);
-  const provider = readProvider(shipped, savedProviders(shipped, options.dataFolder), name, "It takes");
+  const provider = readProvider(savedProviders(shipped, options.dataFolder), name, "It takes");
   const endings: [string, string] = [readEnding(first), readEnding(second)];
   if (endings.includes("") || more.length > 0) {
     throw new Misuse("Give the provider, and then the last four characters of each of the two keys.");

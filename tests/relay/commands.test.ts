@@ -66,7 +66,7 @@ test("set saves, lists and lifts settings with or without a relay, and a webhook
       "--webhook",
       receiver.url,
     ),
-  ).toBe("--cap tavily=5/month\n--plan scout=builder\n--provider tavily\n--pace on\n--webhook at 127.0.0.1\n");
+  ).toBe("--cap tavily=5/month\n--plan scout=builder\n--pace on\n--webhook at 127.0.0.1\n");
   expect([(await world.status()).running, statSync(join(world.data, "secrets.json")).mode & 0o077]).toEqual([false, 0]);
 
   await world.run(
@@ -89,7 +89,7 @@ test("set saves, lists and lifts settings with or without a relay, and a webhook
       "--webhook",
       "none",
     ),
-  ).toContain("Nothing is set");
+  ).toBe("--provider tavily=none\n");
   expect(await world.status()).toMatchObject({ pacing: false, caps: [], accounts: [{}, { plan: null }] });
   expect(allKept()).not.toContain("hush");
 });
@@ -161,6 +161,7 @@ test.each([
 });
 
 test("a cap is said to be in force only while its provider is watched, and the last --cap holds", async () => {
+  await world.ask("set", "--provider", "tavily=none");
   const job = world.startRun(["sh", "-c", "echo up; read line"]);
   await expect.poll(() => job.output.stdout, PATIENT).toContain("up");
   const added = await world.ask("set", "--provider", "tavily", "--cap", "tavily=2/day");
@@ -170,6 +171,8 @@ test("a cap is said to be in force only while its provider is watched, and the l
 
   expect((await world.ask("set", "--provider", "tavily=none")).stdout).toContain("not in force");
   expect((await world.ask("status")).stdout).toContain("Tavily: its cap is not in force");
-  expect((await world.ask("set", "--cap", "tavily=3/day")).stdout).toMatch(/tavily=3\/day.*\n--provider +tavily\n$/);
+  expect((await world.ask("set", "--cap", "tavily=3/day")).stdout).toMatch(
+    /^--cap +tavily=3\/day, by the day in \S+\n$/,
+  );
   expect((await world.ask("set", "--cap", "tavily=9/day", "--cap", "tavily=none")).stdout).not.toContain("--cap");
 });

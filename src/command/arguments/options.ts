@@ -81,7 +81,7 @@ export function readCredits(given: string, example: string): number {
 export const readKeyEnding = ({ key }: Values) => key && keyHintOf(key.trim());
 
 /** By its id or its name. `what` begins the error, which goes on to list them. */
-export function readProvider(_shipped: Shipped, providers: readonly Provider[], given: string, what: string): Provider {
+export function readProvider(providers: readonly Provider[], given: string, what: string): Provider {
   const isNamed = ({ id, name }: Provider) => [id, name.toLowerCase()].includes(given.trim().toLowerCase());
   const provider = providers.find(isNamed);
   if (provider) return provider;
@@ -161,7 +161,7 @@ export function readAsked(values: Values, shipped: Shipped): Asked {
   ) {
     return (values[option] ?? []).map((given) => {
       const [, name = "", value = ""] = /^(.*?)=(.*)$/s.exec(given) ?? [];
-      const provider = readProvider(shipped, known, name, `--${option} takes PROVIDER=${form}, where PROVIDER is`);
+      const provider = readProvider(known, name, `--${option} takes PROVIDER=${form}, where PROVIDER is`);
       return [provider.id, read(value, provider)] as const;
     });
   }

@@ -25,7 +25,7 @@ export function welcome(
     "Start a script with quota-watch run, or give it its base URL:",
     ...clients.map(({ label, url }) => `  ${label.padEnd(width)}  ${url}`),
     "",
-    ...providers.flatMap(({ id, kind }) => (kind ? `Saved: --provider ${id}` : [])),
+    ...providers.flatMap(({ id, kind }) => (kind === "defined" ? `Saved: --provider ${id}` : [])),
     ...Object.entries(plans).map(([provider, plan]) => `Saved: --plan ${provider}=${plan}`),
     ...caps.map(({ provider, credits, per }) => `Saved: --cap ${provider}=${credits}/${per}`),
     ...(pace ? ["Saved: --pace"] : []),
