@@ -15,6 +15,9 @@ const SLOW_RELAY_TESTS = [
   "sequences",
   "one-figure",
   "stand-ins",
+  "kinds-of-cap",
+  "nothing-in-silence",
+  "money",
 ].map((name) => `tests/relay/${name}.test.ts`);
 
 const IN_NODE = {

@@ -34,7 +34,12 @@ export function withIdsHere(page: JournalPage, ids: IdsHere): JournalPage {
     ...page,
     calls: calls.map(callHere),
     providers: providers?.filter((addition) => !ids.has(Object(addition).id)),
-    guard: { ...guard, caps: guard.caps.map(withProvider), refusals: guard.refusals.map(withProvider) },
+    guard: {
+      ...guard,
+      caps: guard.caps.map(withProvider),
+      refusals: guard.refusals.map(withProvider),
+      prices: guard.prices?.map(withProvider),
+    },
   };
 }
 

@@ -10,7 +10,8 @@ import { reach } from "../relay/finding/reach";
 import { proxySettingsOf } from "../relay/network/proxies";
 import { UserError } from "../utilities/errors";
 import { accountTitle, formatCredits } from "../utilities/words";
-import { type Given, readAsked, readCredits, readKeyEnding, readProvider, savedProviders } from "./arguments/options";
+import { readAsked } from "./arguments/asked";
+import { type Given, readFigure, readKeyEnding, readProvider, savedProviders } from "./arguments/options";
 import { usersOwn } from "./run/environment";
 import { outerStandIns } from "./run/nesting";
 
@@ -50,7 +51,7 @@ export async function balance({ shipped, values, words: [name = "", ...figure] }
   const provider = readProvider(savedProviders(shipped, options.dataFolder), name, "balance takes");
   const keyEnding = readKeyEnding(values);
   const credits =
-    figure.length > 0 ? readCredits(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
+    figure.length > 0 ? readFigure(figure.join(" "), `quota-watch balance ${provider.id} 4400`) : undefined;
   const key = credits === undefined ? await keyToReadWith(provider, keyEnding) : await keyInVariable(provider);
   const { account, replaced } = await reach(options.dataFolder, process.env, {
     startWith: options,

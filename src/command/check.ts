@@ -1,4 +1,5 @@
 import { canHaveBalance } from "../engine/records/key-kinds";
+import { coversKey } from "../engine/records/relay-guard";
 import type { AccountReport } from "../engine/report/report";
 import {
   activeIncident,
@@ -16,14 +17,14 @@ import { HOUR_MS } from "../utilities/time";
 import { accountTitle, formatCredits } from "../utilities/words";
 import {
   type Given,
-  readCredits,
   readDataFolder,
+  readFigure,
   readKeyEnding,
   readProvider,
   savedProviders,
 } from "./arguments/options";
-import { readReport } from "./figures";
-import { capLine, statusWords } from "./lines";
+import { inFolderOfRun, readReport } from "./figures";
+import { capLines, statusWords } from "./lines";
 
 const GO = 0;
 const STOP = 1;
@@ -115,17 +116,15 @@ export function answerCheck(
   const accounts = inUse(all, now);
   const about = (account: AccountReport, words: string) => `${accountTitle(account)}: ${words}`;
 
-  const isAsked = ({ keyIds }: CapReport) =>
-    !keyIds || !keyEnding || all.some(({ keys }) => keys.some(({ id }) => keyIds.includes(id)));
+  // A key that has made no call yet can have a cap.
+  const keys = [{ id: "", hint: keyEnding ?? "" }, ...all.flatMap((account) => account.keys)];
+  const isAsked = (cap: CapReport) => !keyEnding || keys.some((key) => coversKey(cap, key));
   const caps = report.caps.filter((cap) => cap.provider === provider.id && isAsked(cap));
   const needed = Math.max(need ?? 0, usualPriceOf(provider));
   const tooTight = caps.find(({ room }) => room < needed);
   if (tooTight) {
-    const lack =
-      tooTight.room > 0
-        ? ` It has room for ${formatCredits(tooTight.room)}, and ${formatCredits(needed)} are needed.`
-        : "";
-    return { status: STOP, words: capLine(report, tooTight) + lack };
+    const lack = tooTight.room > 0 ? [`The job needs room for ${formatCredits(needed)}.`] : [];
+    return { status: STOP, words: [...capLines(report, [tooTight]), ...lack].join(" ") };
   }
   if (caps.length > 0 && report.capFault) return { status: STOP, words: `${provider.name}: ${report.capFault}.` };
 
@@ -141,9 +140,10 @@ export function answerCheck(
   if (dead) return { status: STOP, words: about(dead, dead.status.headline) };
 
   const standings = accounts.map((account) => ({ account, ...standingOf(account, need ?? 0, now) }));
-  const balances =
+  const ofAccounts =
     standings.map(({ account, words }) => about(account, words)).join("\n") ||
     noAccountWords(report, provider, keyEnding);
+  const balances = [ofAccounts, ...capLines(report, caps)].join("\n");
   if (!need) return { status: GO, words: balances };
   const short = standings.find(({ credits }) => credits !== undefined && credits < need)?.account;
   if (short) return { status: STOP, words: about(short, `${describeLeft(short)}, and ${formatCredits(need)} needed`) };
@@ -151,9 +151,10 @@ export function answerCheck(
   return { status: isKnown ? GO : UNKNOWN, words: balances };
 }
 
-export async function check(given: Given): Promise<void> {
+export async function check(asGiven: Given): Promise<void> {
+  const given = inFolderOfRun(asGiven);
   const { shipped, values, words } = given;
-  const need = values.need === undefined ? undefined : readCredits(values.need, "--need 500");
+  const need = values.need === undefined ? undefined : readFigure(values.need, "--need 500");
   const report = await readReport(given);
   const provider = readProvider(savedProviders(shipped, readDataFolder(values)), words.join(" "), "check takes");
   const { status, words: reason } = answerCheck(report, {

@@ -4,7 +4,8 @@ import type { Shipped } from "../providers/added";
 import { didYouMean } from "../relay/control/did-you-mean";
 import { messageOf } from "../utilities/errors";
 import { commandHelp, overallHelp } from "./arguments/help";
-import { Misuse, OPTIONS } from "./arguments/options";
+import { OPTIONS, optionsOf } from "./arguments/option-list";
+import { Misuse } from "./arguments/options";
 import { COMMANDS } from "./commands";
 
 const tokensOf = (args: string[]) => parseArgs({ args, strict: false, tokens: true, options: OPTIONS }).tokens;
@@ -34,7 +35,7 @@ function readArguments(args: string[]) {
 
 function commandNamed(name: string) {
   const names = Object.keys(COMMANDS);
-  const command = names.includes(name) && COMMANDS[name];
+  const command = Object.entries(COMMANDS).find(([each]) => each === name)?.[1];
   if (command) return command;
   throw new Misuse(
     name ? `There is no command "${name}".${didYouMean(name, names)}` : `Name a command: ${names.join(", ")}.`,
@@ -48,11 +49,11 @@ async function perform(args: string[], shipped: Shipped): Promise<unknown> {
   const [name = "", ...words] = positionals.slice(Number(positionals[0] === "help"));
   if (values.version) return console.log(version);
   if (asksForHelp) {
-    return console.log(name ? commandHelp(shipped, name, commandNamed(name)) : overallHelp(shipped, COMMANDS));
+    return console.log(name ? commandHelp(name, commandNamed(name)) : overallHelp(shipped, COMMANDS));
   }
 
   const command = commandNamed(name);
-  const stray = Object.keys(values).find((option) => !command.options.some((each) => each === option));
+  const stray = Object.keys(values).find((option) => !optionsOf(name).some(([each]) => each === option));
   if (stray) throw new Misuse(`${name} takes no --${stray}.`);
   if (!command.takesWords && words.length > 0) throw new Misuse(`${name} takes only options, not "${words[0]}".`);
   return command.perform({ shipped, values, words: [...words, ...job] });

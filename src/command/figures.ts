@@ -1,5 +1,6 @@
+import { hasKeyEnding, providerNameIn } from "../formats/account-words";
 import type { Shipped } from "../providers/added";
-import { NO_CHANGES, type RelayReport } from "../relay/control/control";
+import { NO_CHANGES, type RelayReport, type Settings } from "../relay/control/control";
 import { usingFolder } from "../relay/data-folder/data-folder";
 import { secretsIn } from "../relay/data-folder/saved-settings";
 import { reportLeftIn } from "../relay/figures/last-report";
@@ -7,6 +8,7 @@ import type { RelayFigures } from "../relay/figures/relay-figures";
 import { reach } from "../relay/finding/reach";
 import type { RunningRelay } from "../relay/finding/running-relay";
 import { type Given, readDataFolder, readSecrets } from "./arguments/options";
+import { nestingOf, outerRunOf } from "./run/nesting";
 
 async function fromFolder<Result>(folder: string, shipped: Shipped, read: (figures: RelayFigures) => Promise<Result>) {
   const { RelayFigures } = await import("../relay/figures/relay-figures");
@@ -36,10 +38,34 @@ export function readFigures<Result>(
   });
 }
 
-export const readReport = (given: Given): Promise<RelayReport> =>
-  readFigures(
+/** Within a run it has that run's caps too. */
+export function readReport(given: Given): Promise<RelayReport> {
+  const { within } = nestingOf(process.env, readDataFolder(given.values));
+  return readFigures(
     given,
-    (relay) => relay.ask("report", null),
-    async (figures) => (await figures.report()).report,
-    reportLeftIn,
+    (relay) => relay.ask("report", within ?? null),
+    async (figures) => (await figures.report(within)).report,
+    within ? undefined : reportLeftIn,
   );
+}
+
+/** Within a run, a question is about that run's data folder, unless it names another. */
+export const inFolderOfRun = (given: Given): Given => ({
+  ...given,
+  values: { ...given.values, data: given.values.data ?? outerRunOf(process.env)?.dataFolder },
+});
+
+/** A key that is new has made no call yet, so such a cap stands. But the ending may be a slip. */
+export async function unknownEndingLines(given: Given, caps: Settings["caps"]): Promise<string[]> {
+  const ofKeys = caps.filter(({ keyEnding }) => keyEnding !== undefined);
+  if (ofKeys.length === 0) return [];
+  const report = await readReport(given);
+  const lines = ofKeys.flatMap(({ provider, keyEnding }) => {
+    const own = report.accounts.filter((account) => account.provider === provider);
+    if (own.some((account) => hasKeyEnding(account, keyEnding))) return [];
+    const endings = own.flatMap(({ keyHints }) => keyHints);
+    const known = endings.length > 0 ? ` The known keys end in: ${endings.join(", ")}.` : "";
+    return `No known ${providerNameIn(report, provider)} key ends in ${keyEnding}. The cap holds once one does.${known}`;
+  });
+  return [...new Set(lines)];
+}

@@ -10,6 +10,7 @@ import {
 import type { CapReport } from "../formats/relay";
 import type { RelayReport } from "../relay/control/control";
 import { describeCap } from "../relay/guard/words";
+import { groupBy } from "../utilities/lists";
 import { accountTitle } from "../utilities/words";
 
 // What `status` and `check` both say.
@@ -20,11 +21,17 @@ export function statusWords(account: AccountReport, now: number): string {
   return [outlook, retry, describeUnknownSpend(account)].filter(Boolean).join(". ");
 }
 
-export function capLine(report: RelayReport, cap: CapReport): string {
-  const account = report.accounts.find(({ keys }) => keys.some(({ id }) => cap.keyIds?.includes(id)));
-  const name = account ? accountTitle(account) : providerNameIn(report, cap.provider);
-  const isWatched = report.providers.some(({ id, isOff }) => id === cap.provider && !isOff);
-  return `${name}: ${isWatched ? describeCap(cap) : "its cap is not in force, since it is not watched"}.`;
+/** Caps that stand alike, as a run's do at each provider, share a line. */
+export function capLines(report: RelayReport, caps: CapReport[], describe = describeCap): string[] {
+  const named = caps.map((cap) => {
+    const account = report.accounts.find(({ keys }) => keys.some(({ id }) => cap.keyIds?.includes(id)));
+    const name = account ? accountTitle(account) : providerNameIn(report, cap.provider);
+    const isWatched = report.providers.some(({ id, isOff }) => id === cap.provider && !isOff);
+    return { name, words: isWatched ? describe(cap) : "its cap is not in force, since it is not watched" };
+  });
+  return [...groupBy(named, ({ words }) => words)].map(
+    ([words, alike]) => `${[...new Set(alike.map(({ name }) => name))].join(", ")}: ${words}.`,
+  );
 }
 
 /** One question at a time, since its answer may settle others. */

@@ -4,13 +4,17 @@ import { identityOf, readFile, usingFolder } from "../relay/data-folder/data-fol
 import { busyFolder, claimFolder } from "../relay/data-folder/folder-lock";
 import { reach } from "../relay/finding/reach";
 import { LOOPBACK } from "../relay/network/http-server";
-import { type Given, readAsked, readDataFolder } from "./arguments/options";
+import { readAsked } from "./arguments/asked";
+import { type Given, readDataFolder } from "./arguments/options";
+import { unknownEndingLines } from "./figures";
 
-export async function relay({ shipped, values }: Given): Promise<void> {
+export async function relay(given: Given): Promise<void> {
+  const { shipped, values } = given;
   const asked = readAsked(values, shipped);
   const claim = await claimFolder(asked.options.dataFolder);
   if ("holder" in claim) throw busyFolder(asked.options.dataFolder);
   await (await import("../relay/server/start-relay")).startRelay({ ...asked, shipped, lock: claim.lock });
+  for (const line of await unknownEndingLines(given, asked.changes.caps)) console.error(line);
 }
 
 export async function link({ values }: Given): Promise<void> {

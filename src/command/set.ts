@@ -1,22 +1,26 @@
 import { idOf } from "../providers/added";
-import type { Secrets, Settings } from "../relay/control/control";
+import { capTarget, type Secrets, type Settings } from "../relay/control/control";
 import { usingFolder } from "../relay/data-folder/data-folder";
 import { SavedSettings, saveSecrets, secretsIn, settingsIn } from "../relay/data-folder/saved-settings";
 import { reach } from "../relay/finding/reach";
-import { type Given, readAsked } from "./arguments/options";
+import { UserError } from "../utilities/errors";
+import { readAsked } from "./arguments/asked";
+import type { Given } from "./arguments/options";
+import { unknownEndingLines } from "./figures";
 import { tableLines } from "./table";
 
-function settingRows({ caps, plans, added, pace }: Settings): string[][] {
+function settingRows({ caps, prices = {}, plans, added, pace }: Settings): string[][] {
   const entries = added?.providers ?? [];
   const removedIds = entries.flatMap(({ addition, isWatched }) => (isWatched ? [] : idOf(addition)));
   // A preset is watched unless it was switched off, and a definition only if it was added.
   const unusual = entries.filter(({ addition, isWatched }) => (typeof addition === "string") !== isWatched);
   return [
-    ...caps.map(({ provider, credits, per, zone }) => [
+    ...caps.map(({ provider, keyEnding, credits, per, zone }) => [
       "--cap",
-      `${provider}=${credits}/${per}${zone ? `, by the day in ${zone}` : ""}`,
+      `${capTarget({ provider, keyEnding })}=${credits}/${per}${zone ? `, by the day in ${zone}` : ""}`,
       removedIds.includes(provider) ? "not in force, since that provider is not watched" : "",
     ]),
+    ...Object.entries(prices).map(([provider, usd]) => ["--price", `${provider}=${usd}, in dollars for 1,000 credits`]),
     ...Object.entries(plans).map(([provider, plan]) => ["--plan", `${provider}=${plan}`]),
     ...unusual.map(({ addition, isWatched }) => ["--provider", `${idOf(addition)}${isWatched ? "" : "=none"}`]),
     ...(pace ? [["--pace", "on"]] : []),
@@ -34,7 +38,19 @@ function secretRows(saved: Secrets, unsaved: Secrets): string[][] {
   });
 }
 
-export async function set({ shipped, values }: Given): Promise<void> {
+async function testWebhook(url: string | null | undefined): Promise<void> {
+  if (!url) throw new UserError("There is no webhook to test. Give one with --webhook.");
+  const [{ postOnce }, { testPost }] = await Promise.all([
+    import("../relay/server/webhook"),
+    import("../relay/server/alert-posts"),
+  ]);
+  const { failure } = await postOnce(url, testPost());
+  if (failure) throw new UserError(`The webhook did not take the test post (${failure}).`);
+  console.log("The webhook took the test post.");
+}
+
+export async function set(given: Given): Promise<void> {
+  const { shipped, values } = given;
   const asked = { ...readAsked(values, shipped), savesSecrets: true };
   const { dataFolder, team } = asked.options;
   const isInTeam = Boolean(team === undefined ? secretsIn(dataFolder).team : team);
@@ -54,7 +70,11 @@ export async function set({ shipped, values }: Given): Promise<void> {
       withRelay: (relay) => relay.ask("join", asked),
     },
   );
+  warnings.push(...(await unknownEndingLines(given, asked.changes.caps)));
   for (const warning of warnings) console.error(`quota-watch: ${warning}`);
   const rows = [...settingRows(settingsIn(dataFolder)), ...secretRows(secretsIn(dataFolder), unsaved)];
   console.log(rows.length > 0 ? tableLines(rows).join("\n") : "Nothing is set. See quota-watch set --help.");
+  if (values["test-webhook"]) await testWebhook({ ...secretsIn(dataFolder), ...unsaved }.webhook);
+  else if (values.webhook && asked.options.webhook)
+    console.error("quota-watch: To send it a test post: quota-watch set --test-webhook");
 }

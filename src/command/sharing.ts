@@ -1,9 +1,6 @@
-import { keyHintOf } from "../providers/requests";
 import { reach } from "../relay/finding/reach";
-import { type Given, Misuse, readAsked, readProvider, savedProviders } from "./arguments/options";
-
-/** As `status` prints it, an ending has dots before it. */
-const readEnding = (typed: string) => keyHintOf(typed.trim().replace(/^[….]+/, ""));
+import { readAsked } from "./arguments/asked";
+import { type Given, Misuse, readEnding, readProvider, savedProviders } from "./arguments/options";
 
 /** `merge` and `keep-apart`. */
 export async function sharing({ shipped, values, words }: Given, { isShared }: { isShared: boolean }): Promise<void> {

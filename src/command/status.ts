@@ -1,4 +1,5 @@
 import { isThrottle } from "../engine/records/outcome";
+import { type CapReport, coversKey } from "../engine/records/relay-guard";
 import type { AccountReport } from "../engine/report/report";
 import {
   describeChange,
@@ -9,13 +10,13 @@ import {
   providerNameIn,
 } from "../formats/account-words";
 import type { RelayReport } from "../relay/control/control";
-import { guardedLines } from "../relay/guard/guarded";
+import { describeGuarded } from "../relay/guard/guarded";
 import { localZone } from "../relay/guard/periods";
-import { describeCap } from "../relay/guard/words";
+import { describeCap, howToChange } from "../relay/guard/words";
 import { accountTitle, capitalized, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
-import { readReport } from "./figures";
-import { capLine, sharingLines, statusWords } from "./lines";
+import { inFolderOfRun, readReport } from "./figures";
+import { capLines, sharingLines, statusWords } from "./lines";
 import { tableLines } from "./table";
 
 const THROTTLES_SHOWN = 5;
@@ -59,9 +60,7 @@ function throttleLines(accounts: AccountReport[], now: number): string[] {
 /** The engine knows nothing of this relay's own guard, which may be refusing every paid call of an account. */
 function withStops(report: RelayReport): RelayReport {
   function statusOf({ provider, keys, status }: AccountReport): AccountReport["status"] {
-    const caps = report.caps.filter(
-      (cap) => cap.provider === provider && (!cap.keyIds || keys.some(({ id }) => cap.keyIds?.includes(id))),
-    );
+    const caps = report.caps.filter((cap) => cap.provider === provider && keys.some((key) => coversKey(cap, key)));
     const full = caps.find(({ room }) => room === 0);
     const why = full ? describeCap(full) : caps.length > 0 && report.capFault;
     if (!why || status.level === "blocked") return status;
@@ -69,6 +68,16 @@ function withStops(report: RelayReport): RelayReport {
     return { level: "blocked", kind: "stopped", headline, advice: `${capitalized(why)}.`, incidentId: null };
   }
   return { ...report, accounts: report.accounts.map((account) => ({ ...account, status: statusOf(account) })) };
+}
+
+function guardLines(report: RelayReport): string[] {
+  const hasRefused = ({ provider, room }: CapReport) =>
+    room === 0 || report.guarded.some((guarded) => guarded.provider === provider && guarded.refused.cap > 0);
+  const describe = (cap: CapReport) => describeCap(cap) + (hasRefused(cap) ? `. ${howToChange(cap)}` : "");
+  const answers = report.guarded.flatMap((guarded) =>
+    describeGuarded([guarded]).map((words) => `${providerNameIn(report, guarded.provider)}: ${words}.`),
+  );
+  return [...capLines(report, report.caps, describe), ...answers];
 }
 
 /** The popup's answers. */
@@ -83,8 +92,7 @@ export function statusTable(report: RelayReport): string {
     "",
     ...throttleLines(accounts, now),
     ...sharingLines(report),
-    ...report.caps.map((cap) => capLine(report, cap)),
-    ...guardedLines(report.guarded, (provider) => providerNameIn(report, provider)),
+    ...guardLines(report),
     ...report.changes.map(describeChange),
     ...problems.map(({ message }) => message),
     ...(setAside.count > 0
@@ -95,6 +103,6 @@ export function statusTable(report: RelayReport): string {
 }
 
 export async function status(given: Given): Promise<void> {
-  const report = withStops(await readReport(given));
+  const report = withStops(await readReport(inFolderOfRun(given)));
   console.log(given.values.json ? JSON.stringify(report, null, 2) : statusTable(report));
 }

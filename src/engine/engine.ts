@@ -112,6 +112,7 @@ export class Engine {
         recentCalls: () => store.inMemory("calls"),
         tracking: () => store.inMemory("tracking"),
         hasWorked: (keyId: string) => store.peek("keys", keyId)?.worked === true,
+        hintOf: (keyId: string) => store.peek("keys", keyId)?.hint,
         hasRoomForKey: () => hasRoomForKey(store),
         hasStops: () => store.inMemory("keys").some(({ said }) => said.stopAtBudget),
         wantsKey: (keyId: string) => store.peek("keys", keyId)?.said.keepNextKey === true,

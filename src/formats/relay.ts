@@ -99,4 +99,7 @@ export const DEFAULT_RELAY_PORT = 47_821;
 /** A script may name itself in this request header. The name becomes the call's `site`. */
 export const SCRIPT_NAME_HEADER = "x-quota-watch-name";
 export const MAX_SCRIPT_NAME_LENGTH = 60;
-export const UNNAMED_SCRIPTS = "scripts";
+const UNNAMED_SCRIPTS = "scripts";
+
+export const scriptNameOf = (given: string) =>
+  [...given.replace(/\p{C}/gu, "")].slice(0, MAX_SCRIPT_NAME_LENGTH).join("").trim() || UNNAMED_SCRIPTS;

@@ -2,6 +2,7 @@ import { emptySums, type Sums } from "../engine/derive/totals";
 import type { AccountReport } from "../engine/report/report";
 import { creditsOf, groupBy } from "../utilities/lists";
 import type { History } from "./history";
+import { pricesIn } from "./prices";
 import type { Range } from "./range";
 import { addSums, type Line, type Summary, summarize } from "./summary";
 
@@ -28,11 +29,13 @@ interface BreakdownRow extends Total {
 
 export function totalOf(lines: readonly Line[]): Total {
   const total: Total = { sums: emptySums(), before: emptySums(), usd: null, usdPartial: false, inexact: false };
-  for (const { account, sums, before } of lines) {
+  for (const { account, sums, before, byPrice } of lines) {
     addSums(total.sums, sums);
     addSums(total.before, before);
-    if (account.usdPer1000 === null) total.usdPartial ||= creditsOf(sums) > 0;
-    else total.usd = (total.usd ?? 0) + (creditsOf(sums) * account.usdPer1000) / 1_000;
+    for (const { credits, usdPer1000 } of byPrice) {
+      if (usdPer1000 === null) total.usdPartial ||= credits > 0;
+      else total.usd = (total.usd ?? 0) + (credits * usdPer1000) / 1_000;
+    }
     total.inexact ||= sums.elsewhere > 0 && account.elsewhereInexact;
   }
   return total;
@@ -51,10 +54,11 @@ export function spendByProvider(
   accounts: readonly AccountReport[],
   range: Range,
   now: number,
+  prices = pricesIn(history),
 ): ProviderSpend[] {
   return [...groupBy(accounts, ({ provider }) => provider)]
     .map(([id, own]) => {
-      const summary = summarize(history, own, range, now);
+      const summary = summarize(history, own, range, now, prices);
       return { id, name: own[0].providerName, summary, total: totalOf(summary.lines) };
     })
     .sort((a, b) => a.name.localeCompare(b.name));

@@ -102,6 +102,15 @@ export function bucketsOf(span: Span, step = stepOf(span)): Span[] {
   return buckets;
 }
 
+/** UTC months that cover the span exactly. The first and last may be cut short. */
+export function monthsOf(span: Span): Span[] {
+  const months: Span[] = [];
+  for (let from = span.from; from < span.to; from = utcMonthStart(from, 1)) {
+    months.push({ from, to: Math.min(span.to, utcMonthStart(from, 1)) });
+  }
+  return months;
+}
+
 /** The part of a range from `since` on, by the hour if little time has passed since. */
 export function bucketsSince(range: Span, since: number, now: number): Span[] {
   if (since <= range.from || since >= range.to) return bucketsOf(range);

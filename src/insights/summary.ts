@@ -1,9 +1,11 @@
 import { emptySums, fallsInSum, fallsOf, type Origin, type Sums, sumTotals } from "../engine/derive/totals";
+import type { Day } from "../engine/records/day";
 import type { Fall } from "../engine/records/packed";
 import type { AccountReport } from "../engine/report/report";
-import { creditsOf, lowest } from "../utilities/lists";
+import { creditsOf, getOrMake, lowest } from "../utilities/lists";
 import type { Span } from "../utilities/time";
 import { daysWithin, type History, knownSince, wasAccountWatched } from "./history";
+import { type PricedSpan, pricesIn } from "./prices";
 import { bucketFinder, bucketsOf, bucketsSince, type Range } from "./range";
 
 /** One key's use of one endpoint from one site, or an account's spend elsewhere. */
@@ -14,6 +16,8 @@ export interface Line {
   before: Sums;
   /** In each bucket. */
   cells: (Sums | undefined)[];
+  /** Its credits again, by their price. */
+  byPrice: { credits: number; usdPer1000: number | null }[];
 }
 
 /** Null where nothing was watching, which is not the same as zero. */
@@ -42,38 +46,49 @@ export function addSums(into: Sums, sums: Sums): Sums {
   return into;
 }
 
-function sumAccount(history: History, account: AccountReport, falls: Fall[], range: Range, buckets: Span[]): Line[] {
-  // The end buckets reach to the range's ends, so that a call which a wrong clock has dated outside them still counts.
-  const stretched = buckets.map(({ from, to }, index) => ({
-    from: index === 0 ? range.from : from,
-    to: index === buckets.length - 1 ? range.to : to,
-  }));
-  const bucketAt = bucketFinder([range.before, ...stretched]);
-  // For each origin: the period before, then each bucket. One pass over the rows feeds charts and tables alike.
+/** For each origin, its sums in each span. One pass over the rows feeds charts and tables alike. */
+function gridsOf(days: Day[], falls: Fall[], spans: Span[]) {
+  const spanAt = bucketFinder(spans);
   const grids = new Map<string, { origin: Origin | undefined; cells: (Sums | undefined)[] }>();
-  const days = daysWithin(history, account, { from: range.before.from, to: range.to });
   sumTotals(days, falls, (origin) => {
     const id = origin ? `${origin.keyId}\n${origin.endpoint}\n${origin.site ?? "\n"}` : "";
-    const grid = grids.get(id) ?? { origin, cells: Array.from({ length: buckets.length + 1 }, () => undefined) };
-    grids.set(id, grid);
-    const { cells } = grid;
+    const { cells } = getOrMake(grids, id, () => ({ origin, cells: spans.map(() => undefined) }));
     return (at) => {
-      const index = bucketAt(at);
+      const index = spanAt(at);
       if (index < 0) return undefined;
       cells[index] ??= emptySums();
       return cells[index];
     };
   });
+  return grids;
+}
 
-  return [...grids.values()]
-    .filter(({ cells }) => cells.some(Boolean))
-    .map(({ origin, cells: [before = emptySums(), ...cells] }) => ({
-      account,
-      origin,
-      sums: sumOf(cells),
-      before,
-      cells,
+interface Summed {
+  account: AccountReport;
+  falls: Fall[];
+  prices: PricedSpan[];
+}
+
+function sumAccount(history: History, { account, falls, prices }: Summed, range: Range, buckets: Span[]): Line[] {
+  // The end buckets reach to the range's ends, so that a call which a wrong clock has dated outside them still counts.
+  const stretched = buckets.map(({ from, to }, index) => ({
+    from: index === 0 ? range.from : from,
+    to: index === buckets.length - 1 ? range.to : to,
+  }));
+  const days = daysWithin(history, account, { from: range.before.from, to: range.to });
+  const grids = [...gridsOf(days, falls, [range.before, ...stretched])].filter(([, { cells }]) => cells.some(Boolean));
+  // With one price, the line's sums are all that is needed.
+  const priceGrids = prices.length > 1 ? gridsOf(days, falls, prices) : undefined;
+  return grids.map(([id, grid]) => {
+    const [before = emptySums(), ...cells] = grid.cells;
+    const sums = sumOf(cells);
+    const atPrices = priceGrids?.get(id)?.cells ?? [sums];
+    const byPrice = prices.map(({ usdPer1000 }, index) => ({
+      credits: creditsOf(atPrices[index] ?? emptySums()),
+      usdPer1000,
     }));
+    return { account, origin: grid.origin, sums, before, cells, byPrice };
+  });
 }
 
 const sumOf = (cells: (Sums | undefined)[]) =>
@@ -101,8 +116,18 @@ function hasDayWithNoData(history: History, accounts: readonly AccountReport[], 
   return totals.some((sums) => !sums.calls && !creditsOf(sums));
 }
 
-export function summarize(history: History, accounts: readonly AccountReport[], range: Range, now: number): Summary {
-  const withFalls = accounts.map((account) => ({ account, falls: fallsInSum(history.balances, account, accounts) }));
+export function summarize(
+  history: History,
+  accounts: readonly AccountReport[],
+  range: Range,
+  now: number,
+  prices = pricesIn(history),
+): Summary {
+  const withFalls = accounts.map((account) => ({
+    account,
+    falls: fallsInSum(history.balances, account, accounts),
+    prices: prices(account, range),
+  }));
   // A typed balance can tell of spend from before the first call.
   const watchedFrom = lowest(withFalls, ({ account, falls }) =>
     Math.min(
@@ -111,7 +136,7 @@ export function summarize(history: History, accounts: readonly AccountReport[], 
     ),
   );
   const buckets = bucketsSince(range, watchedFrom, now);
-  const lines = withFalls.flatMap(({ account, falls }) => sumAccount(history, account, falls, range, buckets));
+  const lines = withFalls.flatMap((summed) => sumAccount(history, summed, range, buckets));
   const series = buckets.map((bucket, index) => {
     const sums = sumAt(lines, index);
     const hasSpend = sums.calls + creditsOf(sums) + sums.maybeShared > 0;

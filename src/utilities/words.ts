@@ -13,7 +13,7 @@ const DOLLARS = { style: "currency", currency: "USD", currencyDisplay: "narrowSy
 const formatRemainder = formatter({ maximumSignificantDigits: 2 });
 const formatAmount = formatter({ maximumFractionDigits: 2 });
 const formatWholeUsd = formatter({ ...DOLLARS, minimumFractionDigits: 0 });
-const formatCents = formatter(DOLLARS);
+export const formatCents = formatter(DOLLARS);
 
 /** Never rounds a remainder down to nothing. */
 export const formatCredits = (credits: number) => (credits < 1 ? formatRemainder : formatAmount)(credits);

@@ -66,3 +66,14 @@ export function isAlive(pid) {
     return false;
   }
 }
+
+/** A job that sends that many calls at once, and prints how many replies had each status. */
+export const callingAtOnce = (account, count) => [
+  process.execPath,
+  "--input-type=module",
+  "--eval",
+  `const requests = ${asJson(Array.from({ length: count }, () => account.request()))}, counts = {};
+  const replies = await Promise.all(requests.map((request) => fetch(request.url, request)));
+  for (const { status } of replies) counts[status] = (counts[status] ?? 0) + 1;
+  console.log(JSON.stringify(counts));`,
+];

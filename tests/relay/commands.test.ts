@@ -47,7 +47,7 @@ test("report gives the same spend by script, run, endpoint and day, with or with
     "GET /tasks/{id} 0",
   ]);
   expect((await rowsBy("day")).reduce((total, { credits }) => total + credits, 0)).toBe(9);
-  expect((await world.ask("report", "--csv", "--since", "24h")).stdout).toContain("\r\n'=cheap(),scout,2,2,0,0\r\n");
+  expect((await world.ask("report", "--csv", "--since", "24h")).stdout).toContain("\r\n'=cheap(),scout,2,2,0,0,0,\r\n");
 });
 
 test("set saves, lists and lifts settings with or without a relay, and a webhook is listed by its host alone", async () => {
@@ -130,13 +130,17 @@ test("for CI, a run can be quiet, write its summary, and fail on a cap", async (
   const account = world.sandbox.scout.createAccount();
   const file = world.file("summary.json", "");
   const options = ["--quiet", "--fail-on-cap", "--summary", file, "--name", "ci", "--max-credits", "2"];
-  expect(await world.run(calls(account, 3), { options })).toEqual({ status: 75, stdout: "", stderr: "" });
+  expect(await world.run(calls(account, 3), { options })).toEqual({
+    status: 75,
+    stdout: "",
+    stderr: expect.stringContaining("Quota Watch refused 1 call"),
+  });
   expect(JSON.parse(readFileSync(file, "utf8"))).toMatchObject({
     name: "ci",
     providers: [{ provider: "scout", calls: 2, credits: 2, throttled: 0, stopped: 1 }],
   });
   expect((await world.run(["sh", "-c", '"$@"; exit 4', "sh", ...calls(account, 3)], { options })).status).toBe(4);
-  expect((await world.run(calls(account, 2), { options })).status).toBe(0);
+  expect(await world.run(calls(account, 2), { options })).toEqual({ status: 0, stdout: "", stderr: "" });
 });
 
 test("a balance that is typed or read just after a typed one replaces it", async () => {

@@ -66,7 +66,7 @@ test("Node's clients, a worker, a child and curl are counted with no change, und
   });
   expect([status, stdout, accounts.map(({ books }) => books.calls)], stderr).toEqual([0, "", [7, 7, 7]]);
   expect(stderr).toMatch(
-    /Scout: 7 calls, 7 credits, 0 throttled.*webscrape.ai: 7 calls.*Serpex: 7 calls.*at most 1,493 left/s,
+    /Scout: 7 calls, 7 credits, 0 throttled.*at most 1,493 left.*webscrape.ai: 7 calls.*Serpex: 7 calls/s,
   );
   expect(stderr).toContain(": 993 left");
   await world.expectBooks(...accounts);

@@ -23,6 +23,7 @@ const account = (more = {}) => ({
   keys: [{ id: "k", hint: "a1b2" }],
   firstSeenAt: toIso(NOW - 100 * DAY_MS),
   usdPer1000: null,
+  planTerms: [],
   elsewhereInexact: false,
   plan: null,
   remaining: null,

@@ -1,9 +1,16 @@
-import { type Given, Misuse, readAsked, readCredits, readPath } from "../arguments/options";
+import { capTarget } from "../../relay/control/control";
+import { readAsked } from "../arguments/asked";
+import { type Given, Misuse, readAllowance, readPath } from "../arguments/options";
+import { unknownEndingLines } from "../figures";
 import { readDotenv } from "./keys";
 import { runJob } from "./run";
 
-export function run({ shipped, values, words: command }: Given): Promise<never> {
-  const asked = readAsked(values, shipped);
+export function run(given: Given): Promise<never> {
+  const { shipped, values, words: command } = given;
+  const { options, changes } = readAsked(values, shipped);
+  const caps = changes.caps.map(({ zone: _, ...cap }) => cap);
+  // Only `set`, `relay` and the browser change a lasting cap.
+  const asked = { options, changes: { ...changes, caps: [], uncapped: [] } };
   if (!command[0]) throw new Misuse("run takes a command, as in: quota-watch run -- python job.py");
   // Its value may be a key, and a command's first word is printed and kept as the run's name.
   const variable = /^[a-z_]\w*=/i.exec(command[0]);
@@ -13,10 +20,15 @@ export function run({ shipped, values, words: command }: Given): Promise<never> 
   const keysFrom = values["keys-from"];
   if (keysFrom === "") throw new Misuse("--keys-from takes a dotenv file.");
   const maxCredits = values["max-credits"];
+  const allowance = maxCredits === undefined ? undefined : readAllowance(maxCredits, "--max-credits 500, or 500/day");
+  const notLifted = changes.uncapped.map(
+    (target) => `A run lifts no saved cap. For that, use quota-watch set --cap ${capTarget(target)}=none.`,
+  );
   return runJob(shipped, asked, {
     command,
     name: values.name,
-    maxCredits: maxCredits === undefined ? undefined : readCredits(maxCredits, "--max-credits 500"),
+    ownCaps: { maxCredits: allowance?.credits, maxPer: allowance?.per, caps: caps.length > 0 ? caps : undefined },
+    capWarnings: async () => [...notLifted, ...(await unknownEndingLines(given, caps))],
     isQuiet: values.quiet === true,
     summaryFile: values.summary && readPath(values.summary),
     dotenv: keysFrom === undefined ? undefined : readDotenv(readPath(keysFrom)),

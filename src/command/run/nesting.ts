@@ -25,7 +25,7 @@ export interface Nesting extends Pick<OuterRun, "tags" | "wayOn"> {
   within?: RunTag;
 }
 
-function outerRunOf(env: Environment): OuterRun | undefined {
+export function outerRunOf(env: Environment): OuterRun | undefined {
   const outer = parseJson(env[RUN] ?? "");
   return v.is(OuterRunSchema, outer) ? outer : undefined;
 }

@@ -1,16 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, existsSync, writeFileSync } from "node:fs";
+import { closeSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import type { Shipped } from "../../providers/added";
-import type { Asked, RunTag } from "../../relay/control/control";
+import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
 import { OptionError } from "../../relay/control/option-error";
-import { journalIn } from "../../relay/data-folder/journal";
-import { loggedRuns, logRun } from "../../relay/data-folder/run-log";
+import { logRun } from "../../relay/data-folder/run-log";
 import { cappedProvidersOf, secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
-import { runTotals } from "../../relay/figures/run-totals";
 import { codeOf, messageOf, UserError } from "../../utilities/errors";
-import { MINUTE_MS } from "../../utilities/time";
 import { savedProviders } from "../arguments/options";
 import { type Ending, runChild } from "./child";
 import { usersOwn } from "./environment";
@@ -18,17 +15,21 @@ import { nameOf } from "./job-name";
 import { keyVariablesIn, withKeysFrom } from "./keys";
 import { nestingOf } from "./nesting";
 import { say } from "./say";
-import { type Seen, sawNoCall, summaryJson, summaryLines } from "./summary";
+import { currentJournalFile, hasBadNews, sawNoCall, whatWasSeen } from "./seen";
+import { summaryJson, summaryLines } from "./summary";
 import { standInAdvice, warningsFor } from "./uncatchable";
-import { hasOwnCap, type KeyOptions, startWatch, type Watch } from "./watch";
+import { type KeyOptions, startWatch, type Watch } from "./watch";
 
 /** `EX_TEMPFAIL`, by which a scheduler may try again later. */
 const CAPPED_STATUS = 75;
+const NOT_STARTED_STATUS = 1;
 
 interface Job extends KeyOptions {
   command: string[];
   name?: string;
-  maxCredits?: number;
+  ownCaps: Pick<RunTag, "maxCredits" | "maxPer" | "caps">;
+  /** To be asked once the relay is up. */
+  capWarnings(): Promise<string[]>;
   isQuiet: boolean;
   summaryFile?: string;
   failsOnCap: boolean;
@@ -45,10 +46,10 @@ function endAs(ending: Ending): never {
 }
 
 /** A team's caps cannot be known without its relay, so a team counts as one. */
-function mayBeCapped({ options, changes }: Asked, tag: RunTag): boolean {
-  const saved = cappedProvidersOf(settingsIn(options.dataFolder)).filter((id) => !changes.uncapped.includes(id));
+function mayBeCapped({ options }: Asked, tag: RunTag): boolean {
+  const hasOwnCap = withOuterRuns(tag).some(({ maxCredits, caps }) => maxCredits !== undefined || caps);
   const team = options.team === undefined ? secretsIn(options.dataFolder).team : options.team;
-  return hasOwnCap(tag) || saved.length + changes.caps.length > 0 || Boolean(team);
+  return hasOwnCap || cappedProvidersOf(settingsIn(options.dataFolder)).length > 0 || Boolean(team);
 }
 
 /** Undefined if the relay cannot be had, and the job may do without. */
@@ -65,31 +66,6 @@ async function watchIfPossible(start: () => Promise<Watch>, asked: Asked, tag: R
   }
 }
 
-interface Start {
-  id: string;
-  startedAt: number;
-  journalFile: number;
-}
-
-/** A journal that cannot be read is no reason to keep a job from starting. The summary will say so. */
-function currentJournalFile(dataFolder: string): number {
-  try {
-    return journalIn(dataFolder).currentFile;
-  } catch {
-    return 0;
-  }
-}
-
-async function whatWasSeen(watch: Watch, dataFolder: string, { id, startedAt, journalFile }: Start): Promise<Seen> {
-  const end = existsSync(dataFolder) ? await watch.end().catch((error) => void say(messageOf(error))) : undefined;
-  const calls = journalIn(dataFolder).callsFrom(journalFile);
-  const totals = await runTotals(calls, ({ runIds }) => (runIds?.includes(id) ? [id] : []));
-  // The clock may have been set back a little meanwhile.
-  const since = Math.min(startedAt, Date.now()) - MINUTE_MS;
-  const guarded = loggedRuns(dataFolder, since).find((run) => run.id === id)?.guarded ?? [];
-  return { end, totals, guarded, wasFolderDeleted: watch.wasFolderDeleted() };
-}
-
 function writeSummary(file: string, json: string): void {
   try {
     // Opening a stream such as /dev/stdout anew would empty the log that it leads to.
@@ -101,17 +77,26 @@ function writeSummary(file: string, json: string): void {
 
 /** Runs a command with its calls going through the folder's relay, and ends the process as the command ended. */
 export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<never> {
-  const { command, maxCredits, summaryFile, dotenv } = job;
+  const { command, summaryFile, dotenv } = job;
   const { dataFolder } = asked.options;
   const id = randomUUID();
   const name = job.name ?? nameOf(command);
   const nesting = nestingOf(process.env, dataFolder);
-  const tag = { id, name, maxCredits, within: nesting.within };
+  const tag = { id, name, ...job.ownCaps, within: nesting.within };
   const own = usersOwn(process.env);
-  const watch = await watchIfPossible(() => startWatch(shipped, asked, tag, nesting, own, job), asked, tag);
+  const logStart = () => logRun(dataFolder, { id, name, withinId: tag.within?.id, startedAt: Date.now() });
+  const logEnd = (exitStatus: number) => logRun(dataFolder, { id, endedAt: Date.now(), exitStatus });
+  const start = () => startWatch(shipped, asked, tag, nesting, own, job);
+  const watch = await watchIfPossible(start, asked, tag).catch((error) => {
+    logStart();
+    logEnd(NOT_STARTED_STATUS);
+    throw error;
+  });
+  logStart();
   if (!watch) {
     const env = withKeysFrom(dotenv ?? {}, process.env, savedProviders(shipped, dataFolder));
     const ending = await runChild(command, env);
+    logEnd(statusOf(ending));
     if (ending.failure) say(ending.failure);
     if (summaryFile) {
       writeSummary(summaryFile, `${JSON.stringify({ name, providers: [], unwatched: true }, null, 2)}\n`);
@@ -119,21 +104,20 @@ export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<
     endAs(ending);
   }
 
-  say(...watch.warnings, ...warningsFor(command, watch));
+  say(...watch.warnings, ...(await job.capWarnings().catch(() => [])), ...warningsFor(command, watch));
   if (dotenv && keyVariablesIn(dotenv, watch.providers).length === 0) {
     say(
       "The file of --keys-from holds no key of a watched provider. It must be UTF-8, with lines of PROVIDER_API_KEY=….",
     );
   }
-  const start = { id, startedAt: Date.now(), journalFile: currentJournalFile(dataFolder) };
-  logRun(dataFolder, { id, name, startedAt: start.startedAt });
+  const beginning = { id, startedAt: Date.now(), journalFile: currentJournalFile(dataFolder) };
   const [program = "", ...args] = command;
   // The first program has the glue's variables already, and is spared a launcher's shell.
   const ending = await runChild([watch.launchers?.programs.get(program) ?? program, ...args], watch.env);
-  logRun(dataFolder, { id, endedAt: Date.now(), exitStatus: statusOf(ending) });
-  const seen = await whatWasSeen(watch, dataFolder, start).catch((error) => void say(messageOf(error)));
+  logEnd(statusOf(ending));
+  const seen = await whatWasSeen(watch, dataFolder, beginning).catch((error) => void say(messageOf(error)));
   if (ending.failure) say(ending.failure);
-  else if (seen && !job.isQuiet) say(...summaryLines(seen, watch.providers));
+  else if (seen && (!job.isQuiet || hasBadNews(seen))) say(...summaryLines(seen, watch.providers));
   const hasFailed = ending.status !== 0 && !ending.signal;
   if (!ending.failure && (hasFailed || (seen && !job.isQuiet && sawNoCall(seen)))) say(...standInAdvice(watch));
   if (seen && summaryFile) writeSummary(summaryFile, summaryJson(name, seen));

@@ -1,57 +1,72 @@
 import type { AccountReport } from "../../engine/report/report";
 import { describeLeft, describeUnknownSpend } from "../../formats/account-words";
 import type { Provider } from "../../providers/provider";
-import type { Guarded, RunEnd } from "../../relay/control/control";
+import type { RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";
-import { guardedLines } from "../../relay/guard/guarded";
+import { describeGuarded, refusedCalls } from "../../relay/guard/guarded";
 import { describeCap, isPassed } from "../../relay/guard/words";
-import { sum } from "../../utilities/lists";
-import { accountTitle, formatCredits, plural } from "../../utilities/words";
+import { capitalized, formatCredits, plural } from "../../utilities/words";
+import { capsOn, type Seen, sawNoCall } from "./seen";
 
-/** What was seen of a run. `end` is absent if no relay was left to ask. */
-export interface Seen {
-  totals: RunTotals[];
-  guarded: Guarded[];
-  end: RunEnd | undefined;
-  wasFolderDeleted: boolean;
-}
+const NO_CALLS = { calls: 0, credits: 0, unpriced: 0, throttled: 0, outOfCredits: 0, badKey: 0 };
 
-function spendLine({ calls, credits, unpriced, throttled, outOfCredits }: RunTotals): string {
+const providersIn = ({ totals, guarded }: Seen) => [
+  ...new Set([...totals, ...guarded].map(({ provider }) => provider)),
+];
+
+const ofProvider = <Row extends { provider: string }>(rows: readonly Row[], id: string) =>
+  rows.filter(({ provider }) => provider === id);
+
+function describeSpend({ calls, credits, unpriced, throttled, outOfCredits, badKey }: typeof NO_CALLS): string {
   const cost =
     unpriced > 0
       ? `at least ${plural(credits, "credit")} (${formatCredits(unpriced)} unpriced)`
       : plural(credits, "credit");
   const parts = [plural(calls, "call"), cost, `${formatCredits(throttled)} throttled`];
   if (outOfCredits > 0) parts.push(`${formatCredits(outOfCredits)} refused for want of credits`);
+  if (badKey > 0) parts.push(`${formatCredits(badKey)} with a refused key`);
   return parts.join(", ");
 }
 
-function balanceLine(account: AccountReport): string {
-  const doubt = describeUnknownSpend(account);
-  const sentences = [`${describeLeft(account)}.`, doubt && `${doubt}.`, account.status.headline];
-  return `${accountTitle(account)}: ${sentences.filter(Boolean).join(" ")}`;
+/** Nothing, where there is no news and no balance is known. */
+function describeAccount(account: AccountReport, { unexplained }: RunEnd): string[] {
+  const fall = unexplained[account.id];
+  const unpriced = account.unpricedCalls > 0 ? "an unpriced call was billed, " : "";
+  const [first, ...rest] = [
+    account.remaining && describeLeft(account),
+    account.remaining && describeUnknownSpend(account),
+    account.status.headline,
+    fall &&
+      `Its balance fell by ${plural(fall, "credit")} more than the calls seen cost. Something else has used it, ${unpriced}or a client of this job was not caught`,
+  ].flatMap((sentence) => sentence || []);
+  return first === undefined ? [] : [`${account.label}: ${first}`, ...rest];
 }
 
-function relaysLines(
-  { report, caps, unexplained, refusedFor, unreached = [] }: RunEnd,
-  totals: RunTotals[],
-  nameOf: (id: string) => string,
-) {
-  const isUsed = (keyId: string) => totals.some(({ keyIds }) => keyIds.has(keyId));
-  const accounts = report.accounts.filter(({ keys }) => keys.some(({ id }) => isUsed(id)));
-  const inexactCaps = caps.filter(
-    (cap) => (isPassed(cap) || cap.unpriced > 0) && totals.some(({ provider }) => provider === cap.provider),
+function describeProvider(seen: Seen, provider: string): string {
+  const { end } = seen;
+  const [total] = ofProvider<RunTotals>(seen.totals, provider);
+  const guarded = ofProvider(seen.guarded, provider);
+  const refusingIds = guarded.flatMap(({ causes = [] }) => causes.map(({ capId }) => capId));
+  const inexactCaps = ofProvider(capsOn(seen), provider).filter(
+    (cap) => (isPassed(cap) || cap.unpriced > 0) && !refusingIds.includes(cap.id),
   );
-  const falls = accounts.flatMap((account) => {
-    const credits = unexplained[account.id];
-    if (!credits) return [];
-    const unpriced = account.unpricedCalls > 0 ? "an unpriced call was billed, " : "";
-    return `${accountTitle(account)}: its balance fell by ${plural(credits, "credit")} more than the calls seen cost. Something else has used it, ${unpriced}or a client of this job was not caught.`;
-  });
+  const accounts = end?.report.accounts.filter(({ keys }) => keys.some(({ id }) => total?.keyIds.has(id))) ?? [];
+  const sentences = [
+    describeSpend(total ?? NO_CALLS),
+    ...describeGuarded(guarded),
+    ...inexactCaps.map((cap) => capitalized(describeCap(cap))),
+    ...(end ? accounts.flatMap((account) => describeAccount(account, end)) : []),
+  ];
+  return `${sentences.join(". ")}.`;
+}
+
+function troubleLines({ report, unsaved, hasLostCalls, refusedFor, unreached = [] }: RunEnd): string[] {
+  const notSaved = `The count above includes ${plural(unsaved.length, "call")} that could not be saved. Free some disk space before the relay ends, or reports will leave that out.`;
   return [
-    ...inexactCaps.map((cap) => `${nameOf(cap.provider)}: ${describeCap(cap)}.`),
-    ...accounts.map(balanceLine),
-    ...falls,
+    ...(unsaved.length > 0 ? [notSaved] : []),
+    ...(hasLostCalls
+      ? ["Too many calls could not be saved to keep them all, so more were made than are counted."]
+      : []),
     ...unreached.map((words) => `${words}, so those calls got a 502 from the relay.`),
     ...refusedFor.map(
       (host) =>
@@ -61,31 +76,30 @@ function relaysLines(
   ];
 }
 
-export const sawNoCall = ({ totals, guarded, end, wasFolderDeleted }: Seen) =>
-  totals.length + guarded.length === 0 && !end?.unreached?.length && !wasFolderDeleted;
-
+/** A line for each provider, and then whatever went wrong. */
 export function summaryLines(seen: Seen, providers: readonly Provider[]): string[] {
-  const { totals, guarded, end, wasFolderDeleted } = seen;
+  const { end, wasFolderDeleted } = seen;
   const nameOf = (provider: string) => providers.find(({ id }) => id === provider)?.name ?? provider;
   return [
     ...(wasFolderDeleted ? ["The data folder was deleted during the run, so the calls before that are left out."] : []),
     ...(sawNoCall(seen) ? ["No call to a watched provider was seen."] : []),
-    ...totals.map((total) => `${nameOf(total.provider)}: ${spendLine(total)}`),
-    ...guardedLines(guarded, nameOf),
-    ...(end ? relaysLines(end, totals, nameOf) : []),
+    ...providersIn(seen).map((provider) => `${nameOf(provider)}: ${describeProvider(seen, provider)}`),
+    ...(end ? troubleLines(end) : []),
   ];
 }
 
 /** For `--summary`. `stopped` counts the calls that Quota Watch itself refused. */
-export function summaryJson(name: string, { totals, guarded, end, wasFolderDeleted }: Seen): string {
-  const called = new Set([...totals, ...guarded].map(({ provider }) => provider));
-  const providers = [...called].map((provider) => {
-    const total = totals.find((each) => each.provider === provider);
-    const { calls = 0, credits = 0, throttled = 0, unpriced = 0, outOfCredits = 0 } = total ?? {};
-    const own = guarded.filter((each) => each.provider === provider);
-    const stopped = sum(own, ({ refused }) => refused.cap + refused.pace);
+export function summaryJson(name: string, seen: Seen): string {
+  const { totals, guarded, end, wasFolderDeleted } = seen;
+  const providers = providersIn(seen).map((provider) => {
+    const { calls, credits, throttled, unpriced, outOfCredits } = ofProvider(totals, provider)[0] ?? NO_CALLS;
+    const stopped = refusedCalls(ofProvider(guarded, provider));
     return { provider, calls, credits, throttled, stopped, unpriced, outOfCredits };
   });
-  const unreached = end?.unreached?.length ? end.unreached : undefined;
-  return `${JSON.stringify({ name, providers, unreached, incomplete: wasFolderDeleted || undefined }, null, 2)}\n`;
+  const troubles = {
+    unreached: end?.unreached?.length ? end.unreached : undefined,
+    unsavedCalls: end?.unsaved.length || undefined,
+    incomplete: wasFolderDeleted || end?.hasLostCalls || undefined,
+  };
+  return `${JSON.stringify({ name, providers, ...troubles }, null, 2)}\n`;
 }

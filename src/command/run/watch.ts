@@ -2,13 +2,14 @@ import { realpathSync } from "node:fs";
 import type { Environment } from "../../glue/variables";
 import type { Shipped } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
-import { type Asked, type RunEnd, type RunTag, withOuterRuns } from "../../relay/control/control";
+import type { Asked, RunEnd, RunTag } from "../../relay/control/control";
 import { newSecret } from "../../relay/control/secrets";
 import { readFile, usingFolder } from "../../relay/data-folder/data-folder";
 import { leaveProxyUrl, makeRunFolder } from "../../relay/data-folder/run-folders";
 import { cappedProvidersOf, settingsIn } from "../../relay/data-folder/saved-settings";
 import { reach } from "../../relay/finding/reach";
 import { RunsPlace } from "../../relay/finding/runs-place";
+import { capsOfRun } from "../../relay/guard/cap";
 import { LOOPBACK } from "../../relay/network/http-server";
 import { hostOf, proxySettingsOf } from "../../relay/network/proxies";
 import { savedProviders } from "../arguments/options";
@@ -39,8 +40,6 @@ export interface KeyOptions {
   hasRealKeys: boolean;
 }
 
-export const hasOwnCap = (tag: RunTag) => withOuterRuns(tag).some(({ maxCredits }) => maxCredits !== undefined);
-
 const secureHostsOf = (origins: string[]) => [
   ...new Set(origins.filter((origin) => origin.startsWith("https:")).map((origin) => hostOf(new URL(origin)))),
 ];
@@ -63,7 +62,8 @@ export async function startWatch(
   ]);
   // Only now, since a team may have brought providers and caps of its own.
   const providers = savedProviders(shipped, dataFolder).filter(({ isOff }) => !isOff);
-  const cappedIds = hasOwnCap(run) ? providers.map(({ id }) => id) : cappedProvidersOf(settingsIn(dataFolder));
+  const underOwnCap = providers.flatMap(({ id }) => (capsOfRun(run, id).length > 0 ? id : []));
+  const cappedIds = [...new Set([...cappedProvidersOf(settingsIn(dataFolder)), ...underOwnCap])];
   const currentJournalId = () => readFile(dataFolder, "relay.json")?.journalId ?? "";
   const tag = { ...run, capped: { journalId: currentJournalId(), providers: cappedIds } };
   const withKeys = withKeysFrom(dotenv, own, providers);

@@ -17,8 +17,27 @@ export const planById = ({ plans }: Plans, id: string | null | undefined): Plan 
 export const cappedUntil = (provider: Plans, planId: string | null | undefined, at: number) =>
   provider.plans && !planById(provider, planId)?.overageUsdPer1000 ? utcMonthStart(at, 1) : undefined;
 
-export const overageUsdOf = ({ overageUsdPer1000 }: Plan, creditsOver: number) =>
+export type PlanTerms = Pick<Plan, "monthlyUsd" | "credits" | "overageUsdPer1000">;
+
+const monthlyUsdOf = (plan: Plan, paidYearly = false) => (paidYearly && plan.yearlyPlanMonthlyUsd) || plan.monthlyUsd;
+
+export function termsOfPlan(provider: Plans, id: string | null, paidYearly: boolean | undefined): PlanTerms | null {
+  const plan = planById(provider, id);
+  if (!plan) return null;
+  return {
+    monthlyUsd: monthlyUsdOf(plan, paidYearly),
+    credits: plan.credits,
+    overageUsdPer1000: plan.overageUsdPer1000,
+  };
+}
+
+export const overageUsdOf = ({ overageUsdPer1000 }: PlanTerms, creditsOver: number) =>
   Math.round(Math.max(0, creditsOver) * (overageUsdPer1000 ?? 0) * 1000) / 1e6;
+
+/** The month's bill, shared evenly among its credits. Those of the plan that went unused keep their share. */
+export const usdPer1000On = (terms: PlanTerms, spentInMonth: number) =>
+  ((terms.monthlyUsd + overageUsdOf(terms, spentInMonth - terms.credits)) / Math.max(spentInMonth, terms.credits)) *
+  1_000;
 
 /** For the whole month, on a plan with overage. */
 export interface Bill {
@@ -45,8 +64,7 @@ export function projectBill(plans: readonly Plan[], month: Month): Bill | null {
   const { plan, paidYearly, spent, left, isWhole, stillToSpend } = month;
   if (plan.overageUsdPer1000 === null) return null;
   function usdOn(each: Plan, creditsOver: number): number {
-    const planUsd = (paidYearly && each.yearlyPlanMonthlyUsd) || each.monthlyUsd;
-    return Math.round((planUsd + overageUsdOf(each, creditsOver)) * 100) / 100;
+    return Math.round((monthlyUsdOf(each, paidYearly) + overageUsdOf(each, creditsOver)) * 100) / 100;
   }
   const projected = stillToSpend !== undefined;
   const further = Math.round(stillToSpend ?? 0);

@@ -50,7 +50,7 @@ const whatItSays = ({ credits, estimated, pending, addedPrice, callId }: Sightin
  * The sightings worth keeping, oldest first. Any order and any repetition give the same. Of the replies that said the same,
  * only the first and the last date anything.
  */
-export function sightingsWorthKeeping(sightings: readonly Sighting[]): Sighting[] {
+export function sightingsWorthKeeping<Told extends Sighting>(sightings: readonly Told[]): Told[] {
   const alike = groupBy(sightings.toSorted(inOrder), whatItSays);
   const kept = [...alike.values()].flatMap(([first, ...rest]) => {
     const last = rest.at(-1);

@@ -19,10 +19,20 @@ const CapReportSchema = v.object({
   liftsAt: v.nullable(Text),
   /** The time zone of its day, if it has one of its own. */
   zone: v.optional(Text),
-  /** Null for a cap on all of the provider's keys. */
+  /** The keys of a budget's account. Null for any other cap. */
   keyIds: v.nullable(v.array(Text)),
+  /** It is on the key that ends so, in lower case. */
+  keyEnding: v.optional(Text),
+  /** It is on all runs of this name. */
+  script: v.optional(v.string()),
+  /** It binds one run, and is not saved. */
+  isOfRun: Flag,
 });
 export type CapReport = v.InferOutput<typeof CapReportSchema>;
+
+/** For a key of the cap's provider. */
+export const coversKey = ({ keyIds, keyEnding }: CapReport, { id, hint }: { id: string; hint: string }) =>
+  (keyIds?.includes(id) ?? true) && (keyEnding === undefined || keyEnding === hint.toLowerCase());
 
 /** Calls of one script that the guard refused for one reason, with no gap over a minute. `why` is the latest one's. */
 const OwnRefusalsSchema = v.object({
@@ -54,6 +64,8 @@ export const GuardStateSchema = v.object({
   /** The newest 20 since the relay started, newest first. */
   refusals: v.array(OwnRefusalsSchema),
   plans: v.array(SharedPlanSchema),
+  /** In dollars for 1,000 credits. */
+  prices: v.optional(v.array(v.object({ provider: Text, usdPer1000: Amount }))),
   /** The base of each described API, by the id that the relay has for it. */
   bases: v.optional(v.record(Text, v.string())),
 });

@@ -197,11 +197,11 @@ function alertsFor(reported: Reported, settings: Settings): Alerts {
 const isSilenced = ({ muted, snoozedUntil }: AccountReport) => muted || snoozedUntil !== null;
 const mayAlert = (reported: Reported) => !isSilenced(reported.report) && !reported.isIdle;
 
-/** A cap is on all of a provider's keys, which may have no account yet. It is told of once for each period and size. */
+/** A cap is on a provider's keys, which may have no account yet. It is told of once for each period and size. */
 function capAlerts({ store, providers, shipped, now }: Context, accounts: readonly Reported[]): Alert[] {
   const { profile } = store;
   if (profile.settings.alertsOff.includes("budget")) return [];
-  const topicOf = ({ provider, per }: RelayCap) => `cap ${provider} ${per}`;
+  const topicOf = ({ provider, per, keyEnding }: RelayCap) => ["cap", provider, per, keyEnding].join(" ").trim();
   const toldOfCap = ({ liftsAt, credits }: RelayCap) => ({ upTo: Date.parse(liftsAt ?? ""), occasion: credits });
   const isUntold = (cap: RelayCap) => {
     const { upTo, occasion } = profile.told?.[topicOf(cap)] ?? {};

@@ -3,9 +3,11 @@ import { highest, lowest } from "../../utilities/lists";
 import { isoOrNull, toIso } from "../../utilities/time";
 import { type Account, accountLabel, firstSaid, keyHintsOf, keysWithSettings } from "../derive/accounts";
 import { joinedSettings } from "../derive/joined-settings";
+import { termsOfPlan } from "../derive/plans";
 import { isTracked, wasTakenOver } from "../derive/succession";
 import type { Context } from "../records/context";
 import { planChoicesOf, typedBalancesOf } from "../records/key";
+import { relayPriceOf } from "./relay-caps";
 
 /** Which account it is, and what the user has said of it. */
 export function detailsOf(context: Context, account: Account, provider: Provider, successor?: Account) {
@@ -15,13 +17,16 @@ export function detailsOf(context: Context, account: Account, provider: Provider
   const said = keysWithSettings(account).map((key) => key.said);
   const stopping = said.filter(({ stopAtBudget }) => stopAtBudget);
   const ifAhead = (at: number | null) => (at && at > now ? toIso(at) : null);
-  const choice = planChoicesOf(keys).at(-1);
+  const choices = planChoicesOf(keys);
+  const choice = choices.at(-1);
+  const settings = joinedSettings(said);
   return {
     id,
     provider: provider.id,
     providerName: provider.name,
     kind,
-    ...joinedSettings(said),
+    ...settings,
+    usdPer1000: settings.usdPer1000 ?? relayPriceOf(store.profile, provider.id),
     label: accountLabel(account),
     keyHints: keyHintsOf(account),
     keys: keys.map((key) => ({
@@ -37,6 +42,7 @@ export function detailsOf(context: Context, account: Account, provider: Provider
     replacedBy: successor?.id ?? null,
     plan: choice?.plan ?? null,
     planChoice: choice ? { at: toIso(choice.at), corrected: choice.corrected === true } : null,
+    planTerms: choices.map(({ at, plan, yearly }) => ({ at: toIso(at), terms: termsOfPlan(provider, plan, yearly) })),
     paidYearly: choice?.yearly ?? false,
     typedBalances: typedBalancesOf(keys)
       .reverse()

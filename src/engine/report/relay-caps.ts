@@ -2,7 +2,7 @@ import type { Account } from "../derive/accounts";
 import type { Context } from "../records/context";
 import type { Day } from "../records/day";
 import type { Profile } from "../records/profile";
-import type { GuardState } from "../records/relay-guard";
+import { coversKey, type GuardState } from "../records/relay-guard";
 
 export type RelayCap = GuardState["caps"][number];
 
@@ -20,5 +20,11 @@ export function standingCaps(
 /** A cap stops only scripts, so it is an account's affair only if they use it. A refused key spends nothing. */
 export function relayCapsOf({ store, now }: Context, account: Account, days: readonly Day[]): RelayCap[] {
   if (account.kind === "rejected" || !days.some(({ journal }) => journal)) return [];
-  return standingCaps(store.profile, now).filter(({ provider }) => provider === account.provider);
+  return standingCaps(store.profile, now).filter(
+    (cap) => cap.provider === account.provider && account.keys.some((key) => coversKey(cap, key)),
+  );
 }
+
+/** It stands while the relay is away, since a price does not lapse. */
+export const relayPriceOf = ({ host: { relay } }: Profile, providerId: string) =>
+  relay?.guard?.prices?.find(({ provider }) => provider === providerId)?.usdPer1000 ?? null;

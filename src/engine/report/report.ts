@@ -1,6 +1,6 @@
 import type { Cause, ProviderInfo } from "../../providers/provider";
 import type { Span } from "../../utilities/time";
-import type { Bill } from "../derive/plans";
+import type { Bill, PlanTerms } from "../derive/plans";
 import type { SpendCurve } from "../forecast/curve";
 import type { RunQuota } from "../records/call";
 import type { Sender } from "../records/day";
@@ -86,6 +86,8 @@ export interface AccountReport {
   plan: string | null;
   /** The latest choice of a plan. With `corrected`, the one before it was a slip. */
   planChoice: { at: string; corrected: boolean } | null;
+  /** What each choice of a plan has meant for its cost, oldest first. */
+  planTerms: { at: string; terms: PlanTerms | null }[];
   paidYearly: boolean;
   /** Newest first. */
   typedBalances: { id: string; at: string; credits: number }[];
@@ -110,6 +112,7 @@ export interface AccountReport {
   muted: boolean;
   snoozedUntil: string | null;
   keepNextKey: boolean;
+  /** The price that the user has given, here or else to a paired relay. */
   usdPer1000: number | null;
   dailyBudget: number | null;
   stopAtBudget: boolean;

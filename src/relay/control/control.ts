@@ -11,31 +11,43 @@ export const CONTROL_PATH = "/control/";
 /** Each request names its command's release. Those of release 0.2 do not. */
 export const VERSION_HEADER = "x-quota-watch-version";
 
-/** A daily cap's `zone` is the time zone in which it was set. */
+const PerSchema = v.picklist(["day", "month"]);
+
+/** What `--cap` gives. `keyEnding` is in lower case, and a saved daily cap's `zone` is the one in which it was set. */
 export const CapSchema = v.object({
   provider: v.string(),
-  per: v.picklist(["day", "month"]),
+  keyEnding: v.optional(v.string()),
+  per: PerSchema,
   credits: v.pipe(v.number(), v.minValue(0)),
   zone: v.optional(ZoneSchema),
 });
+
+/** As `--cap` takes it. */
+export const capTarget = ({ provider, keyEnding }: { provider: string; keyEnding?: string }) =>
+  keyEnding === undefined ? provider : `${provider}:${keyEnding}`;
 
 /** `budgets` are by the browser profile that sent them. */
 export const SettingsSchema = v.object({
   plans: v.record(v.string(), v.string()),
   planChoices: v.optional(v.record(v.string(), PlanChoiceSchema)),
   caps: v.array(CapSchema),
+  /** In dollars for 1,000 credits, by provider. */
+  prices: v.optional(v.record(v.string(), v.pipe(v.number(), v.minValue(0)))),
   budgets: v.record(v.string(), v.array(BudgetSchema)),
   added: v.optional(AddedSchema),
   pace: v.optional(v.boolean()),
 });
 export type Settings = v.InferOutput<typeof SettingsSchema>;
 
-/** What the guard did to one provider's calls. `why` has the words of the latest refusal. */
+/** What the guard did to one provider's calls. */
 export const GuardedSchema = v.object({
   provider: v.string(),
   refused: v.object({ cap: v.number(), pace: v.number() }),
   waits: v.optional(v.object({ calls: v.number(), totalMs: v.number(), longestMs: v.number() })),
-  why: v.optional(v.string()),
+  /** The refused calls again, by what refused them. */
+  causes: v.optional(
+    v.array(v.object({ reason: v.string(), capId: v.optional(v.string()), calls: v.number(), why: v.string() })),
+  ),
 });
 export type Guarded = v.InferOutput<typeof GuardedSchema>;
 
@@ -43,16 +55,24 @@ export type Guarded = v.InferOutput<typeof GuardedSchema>;
 export interface SettingChanges {
   /** Null removes a provider's. */
   plans: Record<string, string | null>;
+  prices: Record<string, number | null>;
   caps: Settings["caps"];
-  /** The providers whose caps are to go. */
-  uncapped: string[];
+  /** The providers and keys whose caps are to go. */
+  uncapped: Pick<Settings["caps"][number], "provider" | "keyEnding">[];
   pace?: boolean;
   additions: Addition[];
   /** The added providers that are no longer to be watched. */
   removals: string[];
 }
 
-export const NO_CHANGES: SettingChanges = { plans: {}, caps: [], uncapped: [], additions: [], removals: [] };
+export const NO_CHANGES: SettingChanges = {
+  plans: {},
+  prices: {},
+  caps: [],
+  uncapped: [],
+  additions: [],
+  removals: [],
+};
 
 /** The two settings that are never printed, and that only `set` saves. Null removes one. */
 export interface Secrets {
@@ -93,25 +113,33 @@ export interface RelayReport extends Figures {
 
 /** What only the relay knows of a run. */
 export interface RunEnd {
-  /** Those that applied to it. */
-  caps: CapReport[];
+  /** What this relay's guard did to it, and its calls that this relay has not been able to write down. */
+  guarded: Guarded[];
+  unsaved: JournalCall[];
+  /** More calls could not be written than the relay keeps in memory. */
+  hasLostCalls: boolean;
+  relayPid: number;
+  /** A run of release 0.3 looks for its caps here. */
+  caps: [];
   /** The hosts for which a client refused the run's certificate. */
   refusedFor: string[];
   /** Why calls could not be sent on, once for each reason. */
   unreached?: string[];
   /** By account: how much more its balance was found to have fallen during the run than the calls seen explain. */
   unexplained: Record<string, number>;
+  /** With the run's own caps. */
   report: RelayReport;
 }
 
-export type History = Awaited<ReturnType<Engine["history"]>>;
+type History = Awaited<ReturnType<Engine["history"]>>;
 
 /** A line of the journal. `runIds` has the call's run, and each that it was within. */
 export type JournalCall = Call & { runIds?: string[] };
 
 /** Releases must go on understanding one another's `retire`, `start-run`, `end-run` and `record`. */
 export interface Control {
-  report(nothing: null): Promise<RelayReport>;
+  /** With that run's caps too. */
+  report(run: RunTag | null): Promise<RelayReport>;
   /** With the totals from a UTC day on. */
   history(firstDay: number): Promise<{ report: RelayReport; history: History }>;
   /** Applies the settings, and refuses a port or an upstream that differs. Gives what a relay after this one would need. */
@@ -136,11 +164,15 @@ export interface Control {
   retire(successor: { node: string; script: string } | null): Promise<null>;
 }
 
-/** `within` is the run that started this one, if it uses the same relay. Its cap holds too. */
+/** `within` is the run that started this one, if it uses the same relay. Its caps hold too. */
 export interface RunTag {
   id: string;
   name: string;
+  /** At each provider: for this run, or with `maxPer` for all runs of its name in that period. */
   maxCredits?: number;
+  maxPer?: "day" | "month";
+  /** They bind this run alone, and go by what all scripts have spent. */
+  caps?: Settings["caps"];
   /** The providers that were under a cap as it began, and the journal by which its relay's folder is known again. */
   capped?: { journalId: string; providers: string[] };
   within?: RunTag;
@@ -150,6 +182,8 @@ export const RunTagSchema: v.GenericSchema<RunTag> = v.object({
   id: v.string(),
   name: v.string(),
   maxCredits: v.optional(v.number()),
+  maxPer: v.optional(PerSchema),
+  caps: v.optional(v.array(CapSchema)),
   capped: v.optional(v.object({ journalId: v.string(), providers: v.array(v.string()) })),
   within: v.optional(v.lazy(() => RunTagSchema)),
 });

@@ -65,6 +65,11 @@ export class Journal extends EventEmitter<{ append: [] }> {
     return this.#segments.findLast(({ bytes }) => bytes > 0)?.last ?? 0;
   }
 
+  /** The calls that wait for room on the disk. Once there are too many, later ones are lost. */
+  get unwritten(): { calls: readonly unknown[]; isFull: boolean } {
+    return { calls: this.#unwritten, isFull: this.#unwritten.length >= MAX_UNWRITTEN };
+  }
+
   /** Drops the files that are too old or too many, which otherwise waits for calls to come. */
   prune(): void {
     this.#startSegment(Date.now());
@@ -138,14 +143,10 @@ export class Journal extends EventEmitter<{ append: [] }> {
     return this.#segments.at(-1)?.first ?? 0;
   }
 
-  firstFileWrittenSince(since: number): number {
-    return this.#segments.find(({ writtenAt }) => writtenAt >= since)?.first ?? Number.POSITIVE_INFINITY;
-  }
-
-  async *callsFrom(firstFile: number): AsyncIterable<unknown> {
-    for (const { first } of this.#segments.filter(({ first, bytes }) => first >= firstFile && bytes > 0)) {
-      yield* (await this.read(first - 1)).calls;
-    }
+  /** The files that hold calls, oldest first. One whose size stays has the same calls. */
+  get files(): { first: number; bytes: number; writtenAt: number; isOpen: boolean }[] {
+    const open = this.#open?.segment;
+    return this.#segments.filter(({ bytes }) => bytes > 0).map((file) => ({ ...file, isOpen: file === open }));
   }
 
   #segmentAfter(cursor: number) {

@@ -14,6 +14,8 @@ const KEPT_MS = 31 * DAY_MS;
 const LineSchema = v.object({
   id: v.string(),
   name: v.optional(v.string()),
+  /** The run that started it. */
+  withinId: v.optional(v.string()),
   startedAt: v.optional(v.number()),
   endedAt: v.optional(v.number()),
   exitStatus: v.optional(v.number()),
@@ -21,19 +23,22 @@ const LineSchema = v.object({
   ofRelay: v.optional(v.object({ pid: v.number(), guarded: v.array(GuardedSchema) })),
 });
 type Line = v.InferOutput<typeof LineSchema>;
-export type LoggedRun = Omit<Line, "ofRelay"> & { guarded: Guarded[] };
+export type LoggedRun = Omit<Line, "ofRelay"> & { guardedByRelay: Map<number, Guarded[]> };
 
 const logIn = (folder: string) => join(folder, "run-log");
 const fileNameAt = (at: number) => `${toIso(at).slice(0, 10)}.jsonl`;
 const filesIn = (folder: string) => (existsSync(logIn(folder)) ? readdirSync(logIn(folder)).sort() : []);
 
-/** A line that cannot be written is no reason to fail a job. */
-export function logRun(folder: string, line: Line): void {
+/** False if it cannot be written, which is no reason to fail a job. */
+export function logRun(folder: string, line: Line): boolean {
   try {
     if (!existsSync(logIn(folder))) mkdirSync(logIn(folder), { mode: OWNER_ONLY_FOLDER });
     // The line break in front parts it from a line that a full disk has torn.
     appendFileSync(join(logIn(folder), fileNameAt(Date.now())), `\n${JSON.stringify(line)}`, { mode: OWNER_ONLY_FILE });
-  } catch {}
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export function loggedRuns(folder: string, since: number): LoggedRun[] {
@@ -44,8 +49,8 @@ export function loggedRuns(folder: string, since: number): LoggedRun[] {
     .filter((line) => v.is(LineSchema, line));
   return [...groupBy(lines, ({ id }) => id).values()].map((own) => {
     const { ofRelay: _, ...run } = Object.assign({}, ...own) as Line;
-    const latestByRelay = new Map(own.flatMap(({ ofRelay }) => (ofRelay ? [[ofRelay.pid, ofRelay.guarded]] : [])));
-    return { ...run, guarded: [...latestByRelay.values()].flat() };
+    const guardedByRelay = new Map(own.flatMap(({ ofRelay }) => (ofRelay ? [[ofRelay.pid, ofRelay.guarded]] : [])));
+    return { ...run, guardedByRelay };
   });
 }
 

@@ -3,7 +3,7 @@ import type { Budgets } from "../../formats/relay";
 import { type Added, NOTHING_ADDED, providersOf, type Shipped, withPresetsWatched } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
 import { isSame } from "../../utilities/lists";
-import type { Secrets, SettingChanges, Settings } from "../control/control";
+import { capTarget, type Secrets, type SettingChanges, type Settings } from "../control/control";
 import { readFile, writeFile } from "./data-folder";
 import { withProviderOptions } from "./provider-options";
 
@@ -25,23 +25,30 @@ export function saveSecrets(folder: string, { webhook, team }: Secrets): void {
   if (!isSame(secrets, saved)) writeFile(folder, "secrets.json", secrets);
 }
 
+/** Null removes one. */
+const withValues = <Value>(saved: Record<string, Value> | undefined, given: Record<string, Value | null>) =>
+  Object.fromEntries(
+    Object.entries({ ...saved, ...given }).flatMap(([id, value]) => (value === null ? [] : [[id, value]])),
+  );
+
 function withChanges(shipped: Shipped, saved: Settings, changes: SettingChanges): Settings {
   const { caps: given, uncapped, pace = saved.pace } = changes;
-  const isKept = ({ provider }: { provider: string }) => !uncapped.includes(provider);
-  const caps = new Map(saved.caps.filter(isKept).map((cap) => [`${cap.provider} ${cap.per}`, cap]));
+  const isKept = (cap: SettingChanges["uncapped"][number]) => !uncapped.map(capTarget).includes(capTarget(cap));
+  const nameOf = (cap: Settings["caps"][number]) => `${capTarget(cap)} ${cap.per}`;
+  const caps = new Map(saved.caps.filter(isKept).map((cap) => [nameOf(cap), cap]));
   for (const cap of given) {
-    const name = `${cap.provider} ${cap.per}`;
+    const name = nameOf(cap);
     const before = caps.get(name);
     // A job that gives the same cap each time, from cron or CI, must not move it to another time zone.
     if (before?.credits !== cap.credits || !before.zone) caps.set(name, cap);
   }
   const budgets = Object.entries(saved.budgets).map(([source, list]) => [source, list.filter(isKept)]);
   const changedPlans = Object.keys(changes.plans).filter((id) => (changes.plans[id] ?? undefined) !== saved.plans[id]);
-  const plans = Object.entries({ ...saved.plans, ...changes.plans }).filter(([, plan]) => plan !== null);
   return {
-    plans: Object.fromEntries(plans) as Settings["plans"],
+    plans: withValues(saved.plans, changes.plans),
     planChoices: { ...saved.planChoices, ...Object.fromEntries(changedPlans.map((id) => [id, { setAt: Date.now() }])) },
     caps: [...caps.values()],
+    prices: withValues(saved.prices, changes.prices),
     budgets: Object.fromEntries(budgets),
     added: withProviderOptions(shipped, saved.added ?? NOTHING_ADDED, changes),
     pace,
@@ -68,8 +75,8 @@ export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> 
   }
 
   apply(changes: SettingChanges): void {
-    const { plans, caps, uncapped, pace, additions, removals } = changes;
-    const lists = [Object.keys(plans), caps, uncapped, additions, removals];
+    const { plans, prices, caps, uncapped, pace, additions, removals } = changes;
+    const lists = [Object.keys(plans), Object.keys(prices), caps, uncapped, additions, removals];
     if (pace !== undefined || lists.some(({ length }) => length > 0)) {
       this.replace(withChanges(this.shipped, this.current, changes));
     }

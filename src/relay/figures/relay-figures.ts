@@ -9,7 +9,7 @@ import type { Alerts } from "../../engine/report/alerts";
 import type { Shipped } from "../../providers/added";
 import { codeOf, messageOf, UserError } from "../../utilities/errors";
 import { DAY_MS, toIso, utcDayOf, utcMonthStart } from "../../utilities/time";
-import type { JournalCall, RelayReport } from "../control/control";
+import type { JournalCall, RelayReport, RunTag } from "../control/control";
 import { type Identity, identityOf } from "../data-folder/data-folder";
 import { type Journal, journalIn } from "../data-folder/journal";
 import { LineFile } from "../data-folder/line-file";
@@ -20,6 +20,7 @@ import { Tally } from "../guard/tally";
 import { compacted } from "./compact";
 import { dropReport, FLOOD_CALLS, leaveReport } from "./last-report";
 import { isCountedWhole, type MachineSpend, spendByMachine } from "./machine-spend";
+import { RunIndex } from "./run-index";
 import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
@@ -41,6 +42,7 @@ export class RelayFigures {
   readonly #problems = new Map<string, string>();
   readonly #file: string;
   readonly #tallyFile: LineFile;
+  readonly #runIndex: RunIndex;
   #opened: { storage: SqliteStorage; engine: Engine } | undefined;
   #cursor = 0;
   #lastTask: Promise<unknown> = Promise.resolve();
@@ -63,6 +65,7 @@ export class RelayFigures {
     this.tally = new Tally(this.#tallyFile, this.now);
     this.caps = new Caps(this.tally, () => this.settings.current, this.now);
     this.journal = journalIn(folder);
+    this.#runIndex = new RunIndex(folder, this.journal);
     this.underWay = new UnderWay(folder, this.journal);
     this.#file = join(folder, "figures.sqlite");
   }
@@ -101,7 +104,7 @@ export class RelayFigures {
       await this.#catchUp(engine);
       const now = this.now();
       const { days } = await engine.history(utcDayOf(Math.min(now - 2 * DAY_MS, utcMonthStart(now))));
-      return spendByMachine(days, this.caps.totals, now);
+      return spendByMachine(days, (await engine.watching()).hintOf, this.caps.totals, now);
     });
   }
 
@@ -126,18 +129,22 @@ export class RelayFigures {
     return running;
   }
 
-  /** Of every call so far. What only a running relay knows is left for it to add. */
-  report(): Promise<{ report: RelayReport; alerts: Alerts }> {
+  /** Of every call so far, and with the caps of that run too. What only a running relay knows is left for it to add. */
+  report(run?: RunTag): Promise<{ report: RelayReport; alerts: Alerts }> {
     return this.use(async (engine) => {
       this.#writeAgain();
       await this.#catchUp(engine);
       const { figures, alerts } = await this.#reportOnPlans(engine);
+      const { prices = {}, pace } = this.settings.current;
+      const watched = this.settings.providers.filter(({ isOff }) => run && !isOff);
+      const ofRun = watched.flatMap(({ id }) => this.caps.list(id, run).filter(({ isOfRun }) => isOfRun));
       const report = {
         ...figures,
+        accounts: figures.accounts.map((account) => ({ ...account, usdPer1000: prices[account.provider] ?? null })),
         generatedAt: toIso(Date.now()),
         running: false,
-        caps: this.caps.list(),
-        pacing: this.settings.current.pace === true,
+        caps: [...this.caps.list(), ...ofRun],
+        pacing: pace === true,
         guarded: [],
         problems: [...this.#problems.values()].map((message) => ({ message })),
       };
@@ -245,6 +252,7 @@ export class RelayFigures {
       if (!(await engine.call(call.id))) await engine.apply({ type: "call", call });
     }
     await engine.apply({ type: "tidy" });
+    if (!this.#isClosed) await this.#runIndex.update();
   }
 
   /**

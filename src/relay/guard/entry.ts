@@ -3,11 +3,23 @@ import { JobSchema } from "../../engine/records/call";
 
 const Credits = v.optional(v.number());
 
+/** All that decides which totals a call counts toward, but for the time. */
+const CallerSchema = v.object({
+  provider: v.string(),
+  keyId: v.string(),
+  keyEnding: v.string(),
+  /** The names of its run, and of those that it is within. */
+  scripts: v.array(v.string()),
+  cappedRunIds: v.array(v.string()),
+});
+export type Caller = v.InferOutput<typeof CallerSchema>;
+
 /** What one call counts for. It is kept until the call has ended, and a job's for as long as polls may add to it. */
 export const EntrySchema = v.object({
   id: v.string(),
   at: v.number(),
-  /** The totals that it counts toward. */
+  caller: CallerSchema,
+  /** The names of the totals that it counts toward now. */
   totals: v.array(v.string()),
   endpoint: v.string(),
   spent: v.number(),
@@ -61,21 +73,21 @@ export const unpricedCount = (total: string) => `unpriced ${total}`;
 
 export type Share = [count: string, value: number];
 
-/** What an entry adds for good. */
-export function spentShares({ totals, spent, isUnpriced, isUnderWay }: Entry): Share[] {
-  const shares = spent === 0 ? [] : totals.map((total): Share => [total, spent]);
-  if (isUnpriced && !isUnderWay) shares.push(...totals.map((total): Share => [unpricedCount(total), 1]));
+/** What an entry adds to one of its totals for good. */
+export function spentShares({ spent, isUnpriced, isUnderWay }: Entry, total: string): Share[] {
+  const shares: Share[] = spent === 0 ? [] : [[total, spent]];
+  if (isUnpriced && !isUnderWay) shares.push([unpricedCount(total), 1]);
   return shares;
 }
 
 /** What it adds until it settles. */
-export function heldShares({ totals, held, bound = 0, isUnderWay, isFirst, endpoint }: Entry): Share[] {
+export function heldShares({ held, bound = 0, isUnderWay }: Entry, total: string): Share[] {
   if (held === 0) return [];
-  const shares: Share[] = isFirst ? [[firstCallsCount(endpoint), 1]] : [];
-  for (const total of totals) {
-    shares.push([total, held]);
-    if (bound > 0) shares.push([heldCount(total, isUnderWay ? "callBounds" : "jobBounds"), bound]);
-    if (held > bound) shares.push([heldCount(total, isUnderWay ? "callEstimates" : "jobEstimates"), held - bound]);
-  }
+  const shares: Share[] = [[total, held]];
+  if (bound > 0) shares.push([heldCount(total, isUnderWay ? "callBounds" : "jobBounds"), bound]);
+  if (held > bound) shares.push([heldCount(total, isUnderWay ? "callEstimates" : "jobEstimates"), held - bound]);
   return shares;
 }
+
+export const firstCallShares = ({ held, isFirst, endpoint }: Entry): Share[] =>
+  held > 0 && isFirst ? [[firstCallsCount(endpoint), 1]] : [];

@@ -3,12 +3,12 @@ import type { CapReport } from "../../formats/relay";
 import type { Provider } from "../../providers/provider";
 import { getOrMake } from "../../utilities/lists";
 import { MINUTE_MS, SECOND_MS } from "../../utilities/time";
+import type { Run } from "./cap";
 import type { Caps, Verdict } from "./caps";
 import { firstCallsCount } from "./entry";
 import type { Guardable } from "./holds";
 import { type Clocks, LONGEST_MARGIN_MS, Pace, type Turn } from "./pace";
 import type { Tally } from "./tally";
-import type { Run } from "./totals";
 
 /** For other calls' holds. It is short, so that the reason reaches a client before its own time runs out. */
 export const LONGEST_CAP_WAIT_MS = 20 * SECOND_MS;
@@ -241,7 +241,7 @@ export class Guard {
 
   #countsFor(line: Line, waiting: Waiting): string[] {
     const { endpoint, isFirst } = this.caps.holds.priceOf(waiting);
-    const counts = this.caps.countsFor(waiting.call.provider);
+    const counts = this.caps.countsFor(waiting.call.provider, waiting.run);
     if (isFirst) counts.push(firstCallsCount(endpoint));
     if (this.isPacing) counts.push(line.pace.inFlightCount);
     return counts;

@@ -1,6 +1,10 @@
+import { groupBy, highest, sum } from "../../utilities/lists";
 import { plural } from "../../utilities/words";
 import type { Guarded } from "../control/control";
 import type { Refusal } from "./guard";
+import { withHowToChange } from "./words";
+
+type Cause = NonNullable<Guarded["causes"]>[number];
 
 /** What became of one call that the guard was asked about. */
 export interface Answer {
@@ -14,33 +18,55 @@ export interface Answer {
 export const reasonOf = ({ reason }: Refusal): "cap" | "pace" => (reason === "pace" ? "pace" : "cap");
 export const isWorthNoting = ({ refused, waitedMs }: Answer) => refused !== undefined || waitedMs > 0;
 
+function causeOf(refusal: Refusal): Pick<Cause, "reason" | "capId"> {
+  if (refusal.reason !== "cap") return { reason: refusal.reason };
+  const { cap, isFull } = refusal;
+  return { reason: isFull ? `cap of ${cap.credits}` : "calls in flight", capId: cap.id };
+}
+
+const nameOfCause = ({ reason, capId }: Pick<Cause, "reason" | "capId">) => `${reason} ${capId}`;
+
+/** Each keeps the words of its latest refusal. */
+const mergedCauses = (causes: Cause[]): Cause[] =>
+  [...groupBy(causes, nameOfCause).values()].map((alike) => ({
+    ...(alike.at(-1) ?? alike[0]),
+    calls: sum(alike, ({ calls }) => calls),
+  }));
+
 /** Adds one answer of the guard to what it has done. */
 export function noteAnswer(all: Guarded[], { provider, refused, waitedMs }: Answer): void {
   const own: Guarded = all.find((each) => each.provider === provider) ?? { provider, refused: { cap: 0, pace: 0 } };
   if (!all.includes(own)) all.push(own);
   if (refused) {
     own.refused[reasonOf(refused.refusal)]++;
-    own.why = refused.why;
+    const cause = { ...causeOf(refused.refusal), calls: 1, why: withHowToChange(refused.refusal, refused.why) };
+    own.causes = mergedCauses([...(own.causes ?? []), cause]);
     return;
   }
   const { calls = 0, totalMs = 0, longestMs = 0 } = own.waits ?? {};
   own.waits = { calls: calls + 1, totalMs: totalMs + waitedMs, longestMs: Math.max(longestMs, waitedMs) };
 }
 
-function describeWaits({ calls, totalMs, longestMs }: NonNullable<Guarded["waits"]>): string {
+export const refusedCalls = (all: readonly Guarded[]) => sum(all, ({ refused }) => refused.cap + refused.pace);
+
+function describeWaits(all: readonly Guarded[]): string[] {
+  const waits = all.flatMap((guarded) => guarded.waits ?? []);
+  const calls = sum(waits, (each) => each.calls);
+  if (calls === 0) return [];
   const seconds = (ms: number) => `${(ms / 1_000).toFixed(1)} s`;
-  return `${plural(calls, "call")} waited, ${seconds(totalMs / calls)} on average and ${seconds(longestMs)} at most`;
+  const average = seconds(sum(waits, ({ totalMs }) => totalMs) / calls);
+  const longest = seconds(highest(waits, ({ longestMs }) => longestMs));
+  return [`${plural(calls, "call")} waited, ${average} on average and ${longest} at most`];
 }
 
-function describeRefused({ refused, why }: Guarded): string | undefined {
-  const count = refused.cap + refused.pace;
-  if (count === 0) return undefined;
-  return `Quota Watch refused ${plural(count, "call")}${why ? `: ${why}` : ""}`;
+function describeRefused(all: readonly Guarded[]): string[] {
+  const causes = mergedCauses(all.flatMap((guarded) => guarded.causes ?? []));
+  const unexplained = refusedCalls(all) - sum(causes, ({ calls }) => calls);
+  return [
+    ...causes.map(({ calls, why }) => `Quota Watch refused ${plural(calls, "call")}: ${why}`),
+    ...(unexplained > 0 ? [`Quota Watch refused ${plural(unexplained, "call")}`] : []),
+  ];
 }
 
-export function guardedLines(all: readonly Guarded[], nameOf: (provider: string) => string | undefined): string[] {
-  return all.flatMap((guarded) => {
-    const lines = [guarded.waits && describeWaits(guarded.waits), describeRefused(guarded)];
-    return lines.flatMap((line) => (line ? `${nameOf(guarded.provider)}: ${line}.` : []));
-  });
-}
+/** Sentences on one provider's calls, which more than one relay may have served. */
+export const describeGuarded = (all: readonly Guarded[]) => [...describeWaits(all), ...describeRefused(all)];

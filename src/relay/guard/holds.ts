@@ -3,6 +3,7 @@ import { jobIdsOf, sightingOf } from "../../engine/records/job-cost";
 import { isSuccess } from "../../engine/records/outcome";
 import { atPrice, costOf, expectedPriceOf } from "../../engine/records/prices";
 import { sum } from "../../utilities/lists";
+import type { Run } from "./cap";
 import type { Entry } from "./entry";
 import { Estimates, type Price } from "./estimates";
 import {
@@ -18,7 +19,7 @@ import {
   withWorkAddedElsewhere,
 } from "./job-holds";
 import type { Tally } from "./tally";
-import type { Run, Totals } from "./totals";
+import { callerOf, type Totals } from "./totals";
 
 /** A call as the guard sees it. */
 export interface Guardable {
@@ -80,7 +81,8 @@ export class Holds {
     const { call } = guardable;
     if (call.listPrice === "free" && !call.job) return;
     const hold = this.tally.entry(call.id);
-    const entry = hold ?? this.#entryFor(guardable, call.startedAt);
+    // A late hold did not know the call's run.
+    const entry = this.#entryFor(guardable, hold?.at ?? call.startedAt);
     const asked = this.priceOf(guardable);
     // A late hold may have been priced without the request's body.
     const price = hold ? { ...asked, estimate: Math.max(hold.spent + hold.held, asked.bound ?? 0) } : asked;
@@ -122,7 +124,7 @@ export class Holds {
   /** So that a cap knows of what is still going on, when a day begins or is given another time zone. */
   carryOver(): void {
     for (const entry of this.tally.holds()) {
-      const totals = this.totals.movedTo(entry.totals, entry.at);
+      const totals = this.totals.ofCaller(entry.caller, entry.at);
       if (entry.jobIds) this.#inCurrentPeriod(entry);
       else if (totals.join() !== entry.totals.join()) this.tally.put({ ...entry, totals });
     }
@@ -140,15 +142,7 @@ export class Holds {
     const isKnown = costBasis === "reported" || costBasis === "failed";
     const spent = isKnown || costBasis === "price-list" ? credits : Math.max(credits, estimate);
     const isUnpriced = !isKnown && bound === undefined;
-    this.tally.put({
-      id: entry.id,
-      at: entry.at,
-      totals: entry.totals,
-      endpoint: entry.endpoint,
-      spent,
-      held: 0,
-      isUnpriced,
-    });
+    this.tally.put({ ...entry, spent, isUnpriced });
     if (isSuccess(status)) this.#estimates.learn(entry.endpoint, bound, isKnown ? costOf(call) : undefined);
   }
 
@@ -163,7 +157,7 @@ export class Holds {
 
   /** A job's cost counts when it is seen to grow. */
   #inCurrentPeriod(entry: Entry, poll?: Call): Entry {
-    const totals = this.totals.movedTo(entry.totals, this.now());
+    const totals = this.totals.ofCaller(entry.caller, this.now());
     const isGrowing = poll !== undefined && showsGrowth(jobOf(entry), poll);
     const mayCostMore = entry.held > 0 || isGrowing || (poll !== undefined && poll.listPrice !== "free");
     if (!mayCostMore || totals.join() === entry.totals.join()) return entry;
@@ -174,13 +168,8 @@ export class Holds {
   }
 
   #entryFor({ call, run }: Guardable, at: number): Entry {
-    return {
-      id: call.id,
-      at,
-      totals: this.totals.ofCall(call, run, at),
-      endpoint: endpointOf(call),
-      spent: 0,
-      held: 0,
-    };
+    const caller = callerOf(call, run);
+    const totals = this.totals.ofCaller(caller, at);
+    return { id: call.id, at, caller, totals, endpoint: endpointOf(call), spent: 0, held: 0 };
   }
 }

@@ -79,7 +79,8 @@ export function entryOfJob(entry: Entry, job: Job): Entry {
 export function carriedOver(entry: Entry, totals: string[]): [ended: Entry, goingOn: Entry] {
   const job = jobOf(entry);
   const { credits } = costSoFar(job);
-  const { id, at, endpoint } = entry;
-  const ended = { id, at, endpoint, totals: entry.totals, spent: roundCredits(credits - job.spentBefore), held: 0 };
+  const { id, at, caller, endpoint } = entry;
+  const spent = roundCredits(credits - job.spentBefore);
+  const ended = { id, at, caller, endpoint, totals: entry.totals, spent, held: 0 };
   return [ended, entryOfJob({ ...entry, totals }, { ...job, spentBefore: credits })];
 }

@@ -59,12 +59,3 @@ export function monthOf(at: number): Period {
   latestMonth = { from: utcMonthStart(at), to: utcMonthStart(at, 1), name, date: `${name}-01` };
   return latestMonth;
 }
-
-/** The name of what an owner, which is a provider or a key, has spent in a period. */
-export const totalName = ({ name }: Period, owner: string) => `${name} ${owner}`;
-
-export const isDayOf = (owner: string, total: string) => /^\d{4}-\d\d-\S+ (.*)$/.exec(total)?.[1] === owner;
-
-/** Format 2 named a day by its local date. */
-export const fromFormat2 = (total: string) =>
-  total.replace(/^\d{4}-\d\d-\d\d(?= )/, (date) => toIso(new Date(`${date}T00:00`).getTime()));

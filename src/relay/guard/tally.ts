@@ -2,8 +2,9 @@ import * as v from "valibot";
 import { CostsSchema } from "../../engine/records/prices";
 import { roundCredits } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS } from "../../utilities/time";
-import { charged, type Entry, EntrySchema, heldShares, spentShares } from "./entry";
-import { fromFormat2 } from "./periods";
+import { callerFromRelease03, totalFromRelease02 } from "./earlier-totals";
+import { charged, type Entry, EntrySchema, firstCallShares, heldShares, spentShares } from "./entry";
+import { runTotalsOf } from "./totals";
 
 const LONGEST_HOLD_MS = HOUR_MS;
 export const COUNTS_KEPT_MS = 40 * DAY_MS;
@@ -20,15 +21,21 @@ export const NoteSchema = v.object({
 });
 export type Note = v.InferOutput<typeof NoteSchema>;
 
-const TotalName = v.pipe(v.string(), v.transform(fromFormat2));
+const TotalName = v.pipe(v.string(), v.transform(totalFromRelease02));
+
+/** A count that `isOwn` is a run's, and so no affair of the team. */
+const SpentSchema = v.object({ name: TotalName, at: v.number(), value: v.number(), isOwn: v.optional(v.boolean()) });
+type Spent = v.InferOutput<typeof SpentSchema>;
+
+const StoredEntrySchema = v.pipe(
+  v.object({ ...EntrySchema.entries, caller: v.optional(EntrySchema.entries.caller), totals: v.array(TotalName) }),
+  v.transform((entry): Entry => ({ ...entry, caller: entry.caller ?? callerFromRelease03(entry.totals) })),
+);
 
 /** An entry that `isCounted` has its spend in the totals' own lines already. */
 const LineSchema = v.union([
-  v.object({
-    entry: v.object({ ...EntrySchema.entries, totals: v.array(TotalName) }),
-    isCounted: v.optional(v.boolean()),
-  }),
-  v.object({ total: v.object({ ...NoteSchema.entries, name: TotalName }) }),
+  v.object({ entry: StoredEntrySchema, isCounted: v.optional(v.boolean()) }),
+  v.object({ total: SpentSchema }),
   v.object({ note: NoteSchema }),
 ]);
 type Line = v.InferOutput<typeof LineSchema>;
@@ -60,8 +67,8 @@ export class Tally {
   /** None of those is dated outside this span, so most calls need not go through them. */
   #holdDates = NO_DATES;
   readonly #jobs = new Map<string, string>();
-  readonly #spent = new Map<string, Note>();
-  readonly #held = new Map<string, number>();
+  readonly #spent = new Map<string, Spent>();
+  readonly #held = new Map<string, Pick<Spent, "name" | "value" | "isOwn">>();
   readonly #notes = new Map<string, Note>();
 
   constructor(
@@ -78,15 +85,20 @@ export class Tally {
     }
   }
 
-  ownCountOf = (name: string) => (this.#spent.get(name)?.value ?? 0) + (this.#held.get(name) ?? 0);
+  ownCountOf = (name: string) => (this.#spent.get(name)?.value ?? 0) + (this.#held.get(name)?.value ?? 0);
   countOf = (name: string) => this.ownCountOf(name) + (this.others?.countOf(name) ?? 0);
-  countNames = () => [...new Set([...this.#spent.keys(), ...this.#held.keys()])];
-  namesSpentSince = (from: number) => [...this.#spent.values()].flatMap(({ name, at }) => (at >= from ? name : []));
+  lastSpentAt = (name: string) => this.#spent.get(name)?.at ?? 0;
   entry = (id: string) => this.#entries.get(id);
   jobOf = (jobIds: readonly string[]) => jobIds.flatMap((id) => this.#entries.get(this.#jobs.get(id) ?? "") ?? [])[0];
   holds = () => [...this.#holding].flatMap((id) => this.#entries.get(id) ?? []);
   note = (name: string) => this.#notes.get(name);
   notes = () => [...this.#notes.values()];
+
+  /** Of the counts that a team is told. */
+  countNames(): string[] {
+    const counts = [...this.#spent.values(), ...this.#held.values()];
+    return [...new Set(counts.flatMap(({ name, isOwn }) => (isOwn ? [] : name)))];
+  }
 
   put = (entry: Entry) => this.#change({ entry });
 
@@ -109,11 +121,11 @@ export class Tally {
   }
 
   /** For a live count that no entry has a share in. */
-  addHeld(name: string, change: number): void {
-    const held = roundCredits((this.#held.get(name) ?? 0) + change);
-    if (held > 0) this.#held.set(name, held);
+  addHeld(name: string, change: number, isOwn?: boolean): void {
+    const value = roundCredits((this.#held.get(name)?.value ?? 0) + change);
+    if (value > 0) this.#held.set(name, { name, value, isOwn });
     else this.#held.delete(name);
-    this.others?.onCount(name);
+    if (!isOwn) this.others?.onCount(name);
   }
 
   /** Charges the holds that have not settled in time. After a restart that comes about again, so it needs no writing. */
@@ -152,19 +164,25 @@ export class Tally {
     else this.#replace(line.entry, line.isCounted ? { ...line.entry, held: 0 } : this.#entries.get(line.entry.id));
   }
 
-  #addSpent(name: string, change: number, at: number): void {
+  #addSpent(name: string, change: number, at: number, isOwn?: boolean): void {
     const before = this.#spent.get(name);
     this.#spent.set(name, {
       name,
       value: roundCredits((before?.value ?? 0) + change),
       at: Math.max(at, before?.at ?? 0),
+      isOwn,
     });
-    this.others?.onCount(name);
+    if (!isOwn) this.others?.onCount(name);
   }
 
   #addShares(entry: Entry, sign: 1 | -1): void {
-    for (const [name, value] of spentShares(entry)) this.#addSpent(name, sign * value, entry.at);
-    for (const [name, value] of heldShares(entry)) this.addHeld(name, sign * value);
+    const ofRuns = runTotalsOf(entry.caller);
+    for (const total of entry.totals) {
+      const isOwn = ofRuns.includes(total) || undefined;
+      for (const [name, value] of spentShares(entry, total)) this.#addSpent(name, sign * value, entry.at, isOwn);
+      for (const [name, value] of heldShares(entry, total)) this.addHeld(name, sign * value, isOwn);
+    }
+    for (const [name, value] of firstCallShares(entry)) this.addHeld(name, sign * value);
   }
 
   #noteHold({ id, at }: Entry): void {

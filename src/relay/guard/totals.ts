@@ -1,87 +1,72 @@
 import type { Call } from "../../engine/records/call";
-import { type RunTag, type Settings, withOuterRuns } from "../control/control";
-import { dayOf, monthOf, type Period, totalName } from "./periods";
+import { scriptNameOf } from "../../formats/relay";
+import { type Settings, withOuterRuns } from "../control/control";
+import type { Cap, Run, Whose } from "./cap";
+import type { Caller } from "./entry";
+import { dayOf, monthOf, type Period } from "./periods";
 
-export type Run = Pick<RunTag, "id" | "maxCredits"> & { within?: Run };
+export const callerOf = ({ provider, keyId, keyHint }: Call, run: Run | undefined): Caller => ({
+  provider,
+  keyId,
+  keyEnding: keyHint.toLowerCase(),
+  scripts: [...new Set(withOuterRuns(run).map(({ name }) => scriptNameOf(name)))],
+  cappedRunIds: withOuterRuns(run).flatMap(({ id, maxCredits, maxPer }) =>
+    maxCredits !== undefined && !maxPer ? id : [],
+  ),
+});
 
-/** One limit on spend, and the totals that count toward it. */
-export interface Cap {
-  provider: string;
-  per: "day" | "month" | "run" | "budget";
-  credits: number;
-  totals: string[];
-  /** What was spent toward it other than through the relay. */
-  spentBesides: number;
-  period?: Period;
-  zone?: string;
-  /** Null for a cap on all of the provider's keys. */
-  keyIds: string[] | null;
+function ownerName({ provider, keyId, keyEnding, script }: Whose): string {
+  if (keyEnding !== undefined) return `${provider} ending ${keyEnding}`;
+  if (script !== undefined) return `${provider} script ${script}`;
+  return keyId ?? provider;
 }
 
-const runTotal = (provider: string, { id }: Run) => `${id} ${provider}`;
+/** Under which the tally and the team count it. It is made from these facts, and never read back. */
+export const totalName = (whose: Whose, period?: Pick<Period, "name">) =>
+  period ? `${period.name} ${ownerName(whose)}` : `${whose.runId} ${whose.provider}`;
 
-/** A run's total is its own machine's affair. */
-export const isOfRun = (count: string) => /\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12} /.test(count);
+/** Only a browser's budget names a key by its id, and that is always for a day. */
+export const periodsCountedFor = ({ keyId }: Whose): ("day" | "month")[] => (keyId ? ["day"] : ["day", "month"]);
 
-/** Which totals a call counts toward, and which caps stand on them. */
+export const runTotalsOf = ({ provider, cappedRunIds }: Caller) =>
+  cappedRunIds.map((runId) => totalName({ provider, runId }));
+
+/** Which totals a call counts toward, and which of them a cap stands on. */
 export class Totals {
+  /** In a team, the time zone of the days for which no saved cap names one. Otherwise those are local. */
+  teamZone: string | undefined;
+
   constructor(private readonly settings: () => Settings) {}
 
-  /** The day of a provider or a key, in the zone in which its cap or budget was set. */
-  dayFor(owner: string, at: number): Period {
+  /** The zone in which the daily cap or the budget on these calls was set. */
+  zoneFor({ provider, keyId, keyEnding, script }: Whose): string | undefined {
     const { caps, budgets } = this.settings();
-    const cap = caps.find(({ provider, per }) => provider === owner && per === "day");
-    const limit =
-      cap ??
-      Object.values(budgets)
-        .flat()
-        .find(({ keyIds }) => keyIds.includes(owner));
-    return dayOf(at, limit?.zone);
+    if (script !== undefined) return this.teamZone;
+    const saved =
+      keyId === undefined
+        ? caps.find((cap) => cap.per === "day" && cap.provider === provider && cap.keyEnding === keyEnding)
+        : Object.values(budgets)
+            .flat()
+            .find(({ keyIds }) => keyIds.includes(keyId));
+    return saved?.zone ?? this.teamZone;
   }
 
-  ofCall({ provider, keyId }: Call, run: Run | undefined, at: number): string[] {
-    const cappedRuns = withOuterRuns(run).filter(({ maxCredits }) => maxCredits !== undefined);
-    return [
-      totalName(this.dayFor(provider, at), provider),
-      totalName(monthOf(at), provider),
-      totalName(this.dayFor(keyId, at), keyId),
-      ...cappedRuns.map((each) => runTotal(provider, each)),
-    ];
+  periodFor(whose: Whose, per: "day" | "month", at: number): Period {
+    return per === "day" ? dayOf(at, this.zoneFor(whose)) : monthOf(at);
   }
 
-  /** The same owners' totals at another time. */
-  movedTo(totals: string[], at: number): string[] {
-    return totals.map((total) => {
-      const [, day, owner] = /^\d{4}-\d\d(-\S+)? (.*)$/.exec(total) ?? [];
-      if (owner === undefined) return total;
-      return totalName(day ? this.dayFor(owner, at) : monthOf(at), owner);
-    });
+  /** All that a cap may come to stand on, so that one which is set at noon knows the morning. */
+  ofCaller(caller: Caller, at: number): string[] {
+    const { provider, keyId, keyEnding, scripts } = caller;
+    const ofScripts = scripts.map((script) => ({ provider, script }));
+    const owners: Whose[] = [{ provider }, { provider, keyId }, { provider, keyEnding }, ...ofScripts];
+    const totals = owners.flatMap((whose) =>
+      periodsCountedFor(whose).map((per) => totalName(whose, this.periodFor(whose, per, at))),
+    );
+    return [...totals, ...runTotalsOf(caller)];
   }
 
-  /** The saved caps and the paired browsers' budgets. With a provider, only its own, and those of the run. */
-  caps(now: number, onlyProvider?: string, run?: Run): Cap[] {
-    const { caps, budgets } = this.settings();
-    const isAsked = ({ provider }: { provider: string }) => onlyProvider === undefined || provider === onlyProvider;
-    const saved = caps.filter(isAsked).map(({ provider, per, credits, zone }): Cap => {
-      const period = per === "day" ? dayOf(now, zone) : monthOf(now);
-      const totals = [totalName(period, provider)];
-      return { provider, per, credits, totals, spentBesides: 0, period, zone, keyIds: null };
-    });
-    const ofBrowsers = Object.values(budgets)
-      .flat()
-      .filter((budget) => isAsked(budget) && budget.resumedUntil <= now)
-      .map(({ provider, keyIds, credits, date, zone, spentBesides }): Cap => {
-        const period = dayOf(now, zone);
-        const totals = keyIds.map((keyId) => totalName(this.dayFor(keyId, now), keyId));
-        const besides = date === period.date ? spentBesides : 0;
-        return { provider, per: "budget", credits, totals, spentBesides: besides, period, zone, keyIds };
-      });
-    const ofRuns = withOuterRuns(run).flatMap((each): Cap[] => {
-      const { maxCredits: credits } = each;
-      if (!onlyProvider || credits === undefined) return [];
-      const totals = [runTotal(onlyProvider, each)];
-      return [{ provider: onlyProvider, per: "run", credits, totals, spentBesides: 0, keyIds: null }];
-    });
-    return [...saved, ...ofBrowsers, ...ofRuns];
+  ofCap({ covers, per }: Cap, now: number): string[] {
+    return covers.map((whose) => totalName(whose, per === "run" ? undefined : this.periodFor(whose, per, now)));
   }
 }

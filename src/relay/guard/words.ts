@@ -2,15 +2,21 @@ import { type CapReport, REFUSED_WORDS } from "../../formats/relay";
 import { codeOf } from "../../utilities/errors";
 import { roundCredits } from "../../utilities/lists";
 import { formatCredits, formatWait, plural } from "../../utilities/words";
+import { capTarget } from "../control/control";
 import type { FittingLimit } from "./bounds";
 import { LONGEST_CAP_WAIT_MS, type Refusal } from "./guard";
 
-const NAMES = {
-  day: "the daily cap",
-  month: "the monthly cap",
-  run: "this run's cap",
-  budget: "the account's daily budget",
-};
+const NEAR_SHARE = 0.8;
+const PERIODS = { day: "daily", month: "monthly" };
+
+function nameOf({ per, credits, keyEnding, script, isOfRun }: CapReport): string {
+  const amount = plural(credits, "credit");
+  if (per === "run") return `this run's cap of ${amount}`;
+  if (per === "budget") return `the account's daily budget of ${amount}`;
+  if (script !== undefined) return `the ${PERIODS[per]} cap of ${amount} for ${script}`;
+  const onKey = keyEnding === undefined ? "" : ` on key …${keyEnding}`;
+  return `${isOfRun ? "this run's" : "the"} ${PERIODS[per]} cap of ${amount}${onKey}`;
+}
 
 function whenItLifts({ per, zone }: CapReport): string {
   if (per === "month") return "on the 1st, UTC";
@@ -18,18 +24,22 @@ function whenItLifts({ per, zone }: CapReport): string {
   return zone ? `at midnight in ${zone}` : "at midnight";
 }
 
-function howToChange({ per, provider }: CapReport): string {
-  if (per === "run") return "Raise it with --max-credits, or leave that out";
+/** For the user alone. A refused client may be a model with a shell. */
+export function howToChange(cap: CapReport): string {
+  const { per, script, isOfRun } = cap;
   if (per === "budget") return "Raise it, or choose Resume for today, in the extension";
-  return `Raise it with quota-watch set --cap ${provider}=N/${per}, or lift it with --cap ${provider}=none`;
+  if (per === "run" || script !== undefined) return "Raise it with --max-credits, or leave that out";
+  if (isOfRun) return "Raise it with the run's --cap, or leave that out";
+  return `Raise it with quota-watch set --cap ${capTarget(cap)}=N/${per}, or lift it with --cap ${capTarget(cap)}=none`;
 }
 
 export const isPassed = ({ spent, credits }: CapReport) => spent > credits;
+export const isNear = ({ spent, credits }: CapReport) => credits > 0 && roundCredits(spent - credits * NEAR_SHARE) >= 0;
 
-function describeCounts(cap: CapReport): string {
-  const { per, credits, spent, held, unpriced } = cap;
+function describeCounts(cap: CapReport, room = ""): string {
+  const { credits, spent, held, unpriced } = cap;
   const amounts = `${formatCredits(spent)} spent${held > 0 ? ` and ${formatCredits(held)} held` : ""}`;
-  const sentences = [`${NAMES[per]} of ${plural(credits, "credit")} has ${amounts}`];
+  const sentences = [`${nameOf(cap)} has ${amounts}${room}`];
   if (isPassed(cap)) sentences.push(`It is passed by ${formatCredits(roundCredits(spent - credits))}`);
   if (unpriced > 0) {
     sentences.push(`${plural(unpriced, "call")} of unknown cost went under it, so more may have been spent`);
@@ -39,8 +49,12 @@ function describeCounts(cap: CapReport): string {
 
 export function describeCap(cap: CapReport): string {
   if (cap.room === 0) return `${describeCounts(cap)}. It stops paid calls, and lifts ${whenItLifts(cap)}`;
-  return cap.zone ? `${describeCounts(cap)}. Its day is that of ${cap.zone}` : describeCounts(cap);
+  const counts = describeCounts(cap, `, with room for ${formatCredits(cap.room)}`);
+  return cap.zone ? `${counts}. Its day is that of ${cap.zone}` : counts;
 }
+
+export const describeNearCap = (cap: CapReport) =>
+  `${Math.floor(roundCredits((cap.spent / cap.credits) * 100))}% of a cap is spent: ${describeCap(cap)}`;
 
 function whyCapRefused(
   { cap, bound = 0, isFull }: Extract<Refusal, { reason: "cap" }>,
@@ -66,8 +80,17 @@ export function whyRefused(refusal: Refusal, limit?: FittingLimit): string {
     case "pace":
       return `the wait for the provider's limit is too long. Retry in ${formatWait(refusal.retryInMs)}`;
     case "cap":
-      return `${whyCapRefused(refusal, limit)}. ${howToChange(refusal.cap)}`;
+      return whyCapRefused(refusal, limit);
   }
 }
 
-export const describeRefusal = (why: string) => `${REFUSED_WORDS}: ${why}.`;
+export const withHowToChange = (refusal: Refusal, why: string) =>
+  refusal.reason === "cap" ? `${why}. ${howToChange(refusal.cap)}` : why;
+
+/** What the user is told of it. */
+export const describeStopByCap = (refusal: Refusal, why: string) =>
+  `${REFUSED_WORDS}: ${withHowToChange(refusal, why)}.`;
+
+/** What the refused client is told. */
+export const describeRefusal = ({ reason }: Refusal, why: string) =>
+  `${REFUSED_WORDS}: ${why}.${reason === "pace" ? "" : " Stop, and tell the user."}`;

@@ -7,13 +7,16 @@ import { messageOf } from "../../utilities/errors";
 import { HOUR_MS, toIso } from "../../utilities/time";
 import type { RelayFigures } from "../figures/relay-figures";
 import { isPassed } from "../guard/words";
+import { postOnAccount, postOnCap } from "./alert-posts";
+import { RecentCallers } from "./recent-callers";
 import type { SecretSettings } from "./secret-settings";
-import { post, postOf, textOf } from "./webhook";
+import { Poster } from "./webhook";
 
 const GATHER_MS = 250;
 /** However many calls come, the figures take no more than a tenth of the relay's time. */
 const REST_PER_WORK = 9;
 const LAST_POSTS_MS = 3_000;
+const FIRST_TRIES_MS = 2_000;
 /** So that what a full disk has kept in memory is written soon after there is room. */
 const TROUBLE_RETRY_MS = 5_000;
 
@@ -29,6 +32,9 @@ interface Post {
 
 /** Keeps the figures up to date between calls, and posts the alerts that fall due. No call waits for it. */
 export class Alerter {
+  readonly callers = new RecentCallers();
+  readonly #poster = new Poster();
+  readonly #untried = new Set<Promise<void>>();
   /** An alert is noted as told only once its post has ended, so that a kill cannot lose it. */
   readonly #posting = new Map<string, Promise<void>>();
   #timer: NodeJS.Timeout | undefined;
@@ -44,23 +50,24 @@ export class Alerter {
 
   soon = () => this.#wakeIn(Math.max(GATHER_MS, this.#restUntil - performance.now()));
 
-  /** Once for each cap, size and period; and once more if it is passed after that. */
-  tellOfCap(cap: CapReport, message: string): void {
+  /** For each cap, size and period: once as it nears, once as it refuses, and once if it is passed after that. */
+  tellOfCap(kind: "cap" | "cap-near", cap: CapReport, words: () => string, job: string): void {
     const { tally, settings } = this.figures;
-    const topic = `told ${isPassed(cap) ? "passed " : ""}${cap.per} ${cap.credits} ${cap.id}`;
+    const stage = kind === "cap-near" ? "near " : isPassed(cap) ? "passed " : "";
+    const topic = `told ${stage}${cap.per} ${cap.credits} ${cap.id}`;
     if (tally.note(topic) || this.#posting.has(topic)) return;
-    const { provider, keyIds } = cap;
-    const name = settings.providers.find(({ id }) => id === provider)?.name ?? provider;
-    console.log(`${toIso(Date.now())} ${name}: ${message}`);
-    const body = {
-      ...textOf(name, message),
-      kind: "cap",
-      provider,
-      account: keyIds ? "one account" : "all accounts",
-      cap,
-    };
+    const name = settings.providers.find(({ id }) => id === cap.provider)?.name ?? cap.provider;
+    console.log(`${toIso(Date.now())} ${name} (${job}): ${words()}`);
+    const body = postOnCap(kind, name, words(), cap, job);
     const claim = () => this.secrets.team?.alerts.claimOnce(topic);
     this.#post({ body, topics: [topic], claim, noteTold: () => tally.setNote(topic, 1) });
+  }
+
+  /** For a job that is ending, since whatever started it may end this relay with it. */
+  async firstTries(): Promise<void> {
+    if (!this.secrets.webhook) return;
+    const tried = this.#update().then(() => Promise.all(this.#untried));
+    await Promise.race([tried, sleep(FIRST_TRIES_MS)]);
   }
 
   /** Gives the last alerts a moment to go out. One that does not is still due at the next start. */
@@ -115,25 +122,33 @@ export class Alerter {
       const topics = topicsOf(alert);
       if (!account || topics.some((topic) => waiting.has(topic) || this.#posting.has(topic))) continue;
       const claim = () => team?.alerts.claim(alert.notes);
-      this.#post({ body: postOf(alert, account), topics, claim, noteTold: () => this.#noteTold(alert.notes) });
+      const body = postOnAccount(alert, account, this.callers.of(account, alert.incidentId));
+      this.#post({ body, topics, claim, noteTold: () => this.#noteTold(alert.notes) });
     }
     return report.problems.length > 0 ? TROUBLE_RETRY_MS : alerts.nextAt - Date.now();
   }
 
   #post(asked: Post): void {
-    const posting = this.#send(asked)
+    let onTried = () => {};
+    const tried = new Promise<void>((resolve) => {
+      onTried = resolve;
+    });
+    this.#untried.add(tried);
+    void tried.then(() => this.#untried.delete(tried));
+    const posting = this.#send(asked, onTried)
       .catch(() => {})
       .then(() => {
+        onTried();
         for (const topic of asked.topics) this.#posting.delete(topic);
         this.soon();
       });
     for (const topic of asked.topics) this.#posting.set(topic, posting);
   }
 
-  async #send({ body, claim, noteTold }: Post): Promise<void> {
+  async #send({ body, claim, noteTold }: Post, onTried: () => void): Promise<void> {
     const { webhook } = this.secrets;
     if (webhook && (await claim()) !== false) {
-      const failure = await post(webhook, body);
+      const failure = await this.#poster.post(webhook, body, onTried);
       const problem = failure && `The webhook did not take an alert (${failure}): ${body.title}: ${body.message}`;
       this.figures.noteProblem("webhook", problem);
     }

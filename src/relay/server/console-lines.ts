@@ -4,14 +4,14 @@ import { describeRefusal } from "../../engine/report/incident-words";
 import type { Provider } from "../../providers/provider";
 import { toIso } from "../../utilities/time";
 import { formatWait } from "../../utilities/words";
-import type { Settings } from "../control/control";
+import { capTarget, type Settings } from "../control/control";
 
 export function welcome(
   providers: readonly Provider[],
   origin: string,
   code: string,
   dataFolder: string,
-  { plans, caps, pace }: Settings,
+  { plans, caps, prices = {}, pace }: Settings,
 ): string {
   const clients = providers.flatMap(({ name, clients }) =>
     clients.map((client) => ({ label: `${name}: ${client.name} (${client.setting})`, url: origin + client.path })),
@@ -27,7 +27,8 @@ export function welcome(
     "",
     ...providers.flatMap(({ id, kind }) => (kind === "defined" ? `Saved: --provider ${id}` : [])),
     ...Object.entries(plans).map(([provider, plan]) => `Saved: --plan ${provider}=${plan}`),
-    ...caps.map(({ provider, credits, per }) => `Saved: --cap ${provider}=${credits}/${per}`),
+    ...caps.map((cap) => `Saved: --cap ${capTarget(cap)}=${cap.credits}/${cap.per}`),
+    ...Object.entries(prices).map(([provider, usd]) => `Saved: --price ${provider}=${usd}`),
     ...(pace ? ["Saved: --pace"] : []),
     `Calls are kept in ${dataFolder}. Throttles show below. Stop with Ctrl+C.`,
   ].join("\n");

@@ -1,5 +1,13 @@
 import { idOf } from "../../providers/added";
-import type { Asked, Control, RelayOptions, Settings } from "../control/control";
+import {
+  type Asked,
+  type Control,
+  capTarget,
+  type JournalCall,
+  type RelayOptions,
+  type RunTag,
+  type Settings,
+} from "../control/control";
 import { OptionError } from "../control/option-error";
 import { usingFolder } from "../data-folder/data-folder";
 import { takeBalance } from "./balances";
@@ -18,7 +26,7 @@ function refuseOtherOptions(ours: RelayOptions, asked: RelayOptions): void {
 }
 
 const cappedDays = ({ caps }: Settings) =>
-  caps.flatMap(({ provider, per, zone }) => (per === "day" ? `${provider} ${zone}` : []));
+  caps.flatMap((cap) => (cap.per === "day" ? `${capTarget(cap)} ${cap.zone}` : []));
 
 export async function applyAsked(relay: Relay, { options: asked, changes, savesSecrets }: Asked): Promise<string[]> {
   const { figures, options, secrets } = relay;
@@ -50,14 +58,21 @@ export async function applyAsked(relay: Relay, { options: asked, changes, savesS
 /** What the other commands can ask of a relay. */
 export function controlOf(relay: Relay, retire: Control["retire"]): Control {
   const { figures, runs, secrets } = relay;
-  async function report() {
+  async function report(run: RunTag | null = null) {
     await secrets.team?.catchUp();
-    return relay.report();
+    if (!run) return relay.report();
+    const counts = figures.settings.providers.flatMap(({ id }) => figures.caps.countsFor(id, run));
+    // If the server is away, the report says so.
+    await secrets.team?.counts.exchange(counts).catch(() => {});
+    return relay.report(run);
   }
   return {
     report,
     retire,
-    history: async (firstDay) => ({ report: await report(), history: await figures.history(firstDay) }),
+    async history(firstDay) {
+      runs.logAll();
+      return { report: await report(), history: await figures.history(firstDay) };
+    },
     join: async (asked) => ({ warnings: await applyAsked(relay, asked), options: relay.optionsForNext() }),
     balance: async (given) => takeBalance(figures, given, relay.options.upstreams),
     sharing: async (given) => answerSharing(figures, given),
@@ -67,11 +82,12 @@ export function controlOf(relay: Relay, retire: Control["retire"]): Control {
     },
     async "end-run"({ id, alsoPort }) {
       await relay.recorder.settled();
-      await secrets.team?.handIn();
-      const latest = await relay.report();
-      const { tag, ...seen } = await runs.end(id, alsoPort, latest.accounts);
-      const caps = figures.settings.providers.flatMap((provider) => figures.caps.list(provider.id, tag));
-      return { ...seen, caps, report: latest };
+      await Promise.all([secrets.team?.handIn(), relay.alerter.firstTries()]);
+      const latest = await relay.report(runs.tagOf(id));
+      const { calls, isFull } = figures.journal.unwritten;
+      const unsaved = (calls as JournalCall[]).filter(({ runIds }) => runIds?.includes(id));
+      const seen = await runs.end(id, alsoPort, latest.accounts);
+      return { ...seen, unsaved, hasLostCalls: isFull, relayPid: process.pid, report: latest, caps: [] };
     },
     async record(call) {
       figures.record(call);

@@ -28,7 +28,7 @@ function refuse(response: ServerResponse, provider: Provider, refusal: Refusal, 
   const isPace = refusal.reason === "pace";
   if (isPace) response.setHeader("retry-after", Math.ceil(refusal.retryInMs / 1_000));
   // SDKs retry a 429, and stop at a 402.
-  sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusal(why), isPace));
+  sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusal(refusal, why), isPace));
 }
 
 const asBody = (chunks: Buffer[]) =>

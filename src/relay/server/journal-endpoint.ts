@@ -40,7 +40,7 @@ export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refus
   }
 
   function guardState(): GuardState {
-    const { plans, planChoices } = settings.current;
+    const { plans, planChoices, prices = {} } = settings.current;
     const definitions = definitionsIn(settings.added);
     const state = {
       caps: figures.caps
@@ -53,6 +53,7 @@ export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refus
         setAt: 0,
         ...planChoices?.[provider],
       })),
+      prices: Object.entries(prices).map(([provider, usdPer1000]) => ({ provider, usdPer1000 })),
       bases: Object.fromEntries(definitions.map(({ id, base }) => [id, base])),
     };
     return { ...state, revision: String(crc32(JSON.stringify(state))) };

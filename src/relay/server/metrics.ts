@@ -82,8 +82,8 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
     const ownDays = await count();
     for (const gauge of [unpriced, balance, seenAt, isBound, mayBeShared, capLimit, capSpent, stopped, waited])
       gauge.reset();
-    for (const { provider, per, keyIds, credits, spent } of caps) {
-      const labels = { provider, per, account: accountLabel(keyIds ?? []) };
+    for (const { provider, per, keyIds, keyEnding, credits, spent } of caps) {
+      const labels = { provider, per, account: keyEnding ? `…${keyEnding}` : accountLabel(keyIds ?? []) };
       capLimit.set(labels, credits);
       capSpent.set(labels, spent);
     }

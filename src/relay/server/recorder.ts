@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import type { Call } from "../../engine/records/call";
 import { withNoReply } from "../../engine/records/outcome";
-import { MAX_SCRIPT_NAME_LENGTH, REFUSED_HEADER, SCRIPT_NAME_HEADER, UNNAMED_SCRIPTS } from "../../formats/relay";
+import { REFUSED_HEADER, SCRIPT_NAME_HEADER, scriptNameOf } from "../../formats/relay";
 import { type Head, withHead } from "../../metering/finish-call";
 import { startCall } from "../../metering/start-call";
 import type { Provider } from "../../providers/provider";
@@ -24,8 +24,7 @@ function scriptName(headers: HeaderList, run: RunTag | undefined): string {
   const latin1 = headerValue(headers, SCRIPT_NAME_HEADER) ?? "";
   const utf8 = Buffer.from(latin1, "latin1").toString();
   const ownName = utf8.includes("\ufffd") ? latin1 : utf8;
-  const name = (ownName || run?.name || "").replace(/\p{C}/gu, "");
-  return [...name].slice(0, MAX_SCRIPT_NAME_LENGTH).join("").trim() || UNNAMED_SCRIPTS;
+  return scriptNameOf(ownName || run?.name || "");
 }
 
 export interface Ended {

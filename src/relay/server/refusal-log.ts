@@ -3,6 +3,7 @@ import type { CapReport, OwnRefusals } from "../../formats/relay";
 import { MINUTE_MS } from "../../utilities/time";
 import type { Guarded } from "../control/control";
 import { type Answer, noteAnswer, reasonOf } from "../guard/guarded";
+import { withHowToChange } from "../guard/words";
 
 const MAX_GROUPS = 20;
 /** A cap that still has room for cheaper calls counts as refusing for this long after it has refused one. */
@@ -30,9 +31,17 @@ export class RefusalLog extends EventEmitter<{ refusal: [] }> {
       group.reason === reason &&
       now - group.lastAt <= MINUTE_MS;
     const { count = 0, firstAt = now } = this.groups.find(isSame) ?? {};
-    const group = { provider, script, reason, count: count + 1, firstAt, lastAt: now, why } as const;
+    const group = {
+      provider,
+      script,
+      reason,
+      count: count + 1,
+      firstAt,
+      lastAt: now,
+      why: withHowToChange(refusal, why),
+    } as const;
     this.groups = [group, ...this.groups.filter((other) => !isSame(other))].slice(0, MAX_GROUPS);
-    if (refusal.reason === "cap" && refusal.isFull && refusal.cap.per !== "run") {
+    if (refusal.reason === "cap" && refusal.isFull && !refusal.cap.isOfRun) {
       this.#refusedAt.set(nameOf(refusal.cap), now);
     }
     this.emit("refusal");

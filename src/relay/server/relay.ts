@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../../engine/records/call";
 import { canHaveBalance } from "../../engine/records/key-kinds";
 import { isLackOfRoom } from "../../engine/records/outcome";
+import { coversKey } from "../../engine/records/relay-guard";
 import type { AccountReport } from "../../engine/report/report";
 import { codeOf } from "../../utilities/errors";
 import type { RelayOptions, RelayReport, RunTag } from "../control/control";
@@ -9,7 +10,7 @@ import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";
 import { type Answer, isWorthNoting } from "../guard/guarded";
 import { localZone } from "../guard/periods";
-import { describeCap, describeRefusal, isPassed, whyRefused } from "../guard/words";
+import { describeCap, describeNearCap, describeStopByCap, isNear, isPassed, whyRefused } from "../guard/words";
 import { Alerter } from "./alerter";
 import { throttleLine } from "./console-lines";
 import { Gate } from "./gate";
@@ -33,8 +34,8 @@ export class Relay {
   readonly refusals = new RefusalLog();
   readonly next = new NextRelay(() => this.optionsForNext());
   readonly secrets: SecretSettings;
+  readonly alerter: Alerter;
   readonly #guard: Guard;
-  readonly #alerter: Alerter;
   #isRecording = true;
 
   /** `options.port` is the one that it listens on. */
@@ -49,8 +50,8 @@ export class Relay {
       clearTimeout(turn);
       turn = setTimeout(() => this.#guard.advance(), Math.ceil(waitMs));
     });
-    this.secrets = new SecretSettings(figures, this.#guard, () => this.#alerter.soon());
-    this.#alerter = new Alerter(figures, this.secrets, (accounts) => this.#shareLimits(accounts));
+    this.secrets = new SecretSettings(figures, this.#guard, () => this.alerter.soon());
+    this.alerter = new Alerter(figures, this.secrets, (accounts) => this.#shareLimits(accounts));
     this.recorder = createRecorder(figures.identity, {
       onSend: (call) => {
         this.#holdIfCapped(call);
@@ -76,18 +77,19 @@ export class Relay {
       figures.caps.holds.carryOver();
       for (const call of underWay.calls.values()) this.#holdIfCapped(call);
       this.#guard.advance();
-      this.#alerter.soon();
+      this.alerter.soon();
     };
     settings.on("change", followSettings);
     followSettings();
   }
 
-  async report(): Promise<RelayReport> {
+  /** With the caps of that run too. */
+  async report(run?: RunTag): Promise<RelayReport> {
     await this.recorder.settled();
     // Why a call was refused may no longer hold, and the caps say how things stand.
-    const guarded = this.refusals.guarded.map(({ why: _, ...counts }) => counts);
+    const guarded = this.refusals.guarded.map(({ causes: _, ...counts }) => counts);
     return {
-      ...(await this.figures.report()).report,
+      ...(await this.figures.report(run)).report,
       running: true,
       zone: localZone(),
       guarded,
@@ -113,7 +115,7 @@ export class Relay {
     await sleep();
     await this.recorder.settled();
     this.runs.logAll();
-    await this.#alerter.finish();
+    await this.alerter.finish();
     await this.secrets.close();
     await this.figures.leaveReportIfFlooded().catch(() => {});
     await this.abandon();
@@ -123,7 +125,7 @@ export class Relay {
   async abandon(): Promise<void> {
     this.#isRecording = false;
     this.gate.close();
-    this.#alerter.stop();
+    this.alerter.stop();
     this.secrets.abandon();
     await this.figures.close();
   }
@@ -146,14 +148,18 @@ export class Relay {
     if (!this.#isRecording) return void this.next.record(call);
     if (call.refusal && isLackOfRoom(call.refusal.cause)) console.log(throttleLine(provider, call, call.refusal));
     this.#guard.settle({ call, run });
-    // Only a call with no true bound can pass a cap.
-    if (call.job || call.credits > (Number(call.listPrice) || 0)) {
-      for (const cap of this.figures.caps.list(provider.id, run).filter(isPassed)) {
-        this.#alerter.tellOfCap(cap, `${describeCap(cap)}.`);
-      }
-    }
-    this.#alerter.soon();
+    if (call.job || call.credits > 0) this.#tellOfCapsOn(call, run);
+    this.alerter.callers.note(call);
+    this.alerter.soon();
     this.figures.record(call);
+  }
+
+  #tellOfCapsOn({ provider, keyId, keyHint, site }: Call, run: RunTag | undefined): void {
+    const caps = this.figures.caps.list(provider, run).filter((cap) => coversKey(cap, { id: keyId, hint: keyHint }));
+    for (const cap of caps) {
+      if (isPassed(cap)) this.alerter.tellOfCap("cap", cap, () => `${describeCap(cap)}.`, site ?? "");
+      else if (isNear(cap)) this.alerter.tellOfCap("cap-near", cap, () => `${describeNearCap(cap)}.`, site ?? "");
+    }
   }
 
   #noteAnswer(answer: Answer, run: RunTag | undefined): void {
@@ -161,7 +167,8 @@ export class Relay {
     this.refusals.note(answer);
     this.runs.noteAnswer(run, answer);
     const { refusal, why = "" } = answer.refused ?? {};
-    if (refusal?.reason === "cap") this.#alerter.tellOfCap(refusal.cap, describeRefusal(why));
+    if (refusal?.reason !== "cap") return;
+    this.alerter.tellOfCap("cap", refusal.cap, () => describeStopByCap(refusal, why), answer.script);
   }
 
   /** An account's keys share the provider's limits. */

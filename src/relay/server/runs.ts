@@ -39,6 +39,8 @@ export class Runs {
   readonly #runs = new Map<string, Run>();
   /** By run, also for an outer one that has no port here. */
   readonly #guarded = new Map<string, Guarded[]>();
+  /** The runs of which the log does not have the latest. */
+  readonly #unlogged = new Set<string>();
   /** By id: the proxies of the runs with stand-ins that began under an earlier relay. */
   readonly #earlier: Promise<Map<string, string>>;
   #tidying: Promise<void> = Promise.resolve();
@@ -71,14 +73,16 @@ export class Runs {
     return portNumber;
   }
 
+  tagOf = (id: string) => this.#runs.get(id)?.port.setup.tag;
+
   async end(id: string, alsoPort: number | undefined, accounts: AccountReport[]) {
     const run = this.#runs.get(id);
     if (run) run.hasEnded = true;
     if (alsoPort) await run?.port.listen(alsoPort).catch(() => {});
-    this.#log(id);
+    this.logAll();
     await this.#tidying;
     return {
-      tag: run?.port.setup.tag,
+      guarded: this.#guarded.get(id) ?? [],
       refusedFor: [...(run?.port.refusedFor ?? [])],
       unreached: [...(run?.port.unreached ?? [])],
       unexplained: growthOfSpendElsewhere((await run?.before) ?? accounts, accounts),
@@ -90,6 +94,7 @@ export class Runs {
       const guarded = getOrMake(this.#guarded, id, () => []);
       const hadRefusal = guarded.some(({ refused }) => refused.cap > 0);
       noteAnswer(guarded, answer);
+      this.#unlogged.add(id);
       // At once, so that `--fail-on-cap` holds even if this relay is killed.
       if (answer.refused && !hadRefusal) this.#log(id);
     }
@@ -101,9 +106,8 @@ export class Runs {
     return running.some(({ port }) => !port.setup.origins.includes(origin));
   }
 
-  /** For a relay that is leaving. */
   logAll(): void {
-    for (const id of this.#guarded.keys()) this.#log(id);
+    for (const id of this.#unlogged) this.#log(id);
   }
 
   /** Whether any run, or any process that one left behind, may still use its port. */
@@ -118,7 +122,8 @@ export class Runs {
 
   #log(id: string): void {
     const guarded = this.#guarded.get(id);
-    if (guarded) logRun(this.dataFolder, { id, ofRelay: { pid: process.pid, guarded } });
+    const isDone = !guarded || logRun(this.dataFolder, { id, ofRelay: { pid: process.pid, guarded } });
+    if (isDone) this.#unlogged.delete(id);
   }
 
   async #tidy(): Promise<void> {
@@ -131,6 +136,7 @@ export class Runs {
     const ids = [...unused.map(idOf), ...ofEarlierRelays.map(({ id }) => id)];
     const inUse = await foundInEnvironments(ids);
     for (const id of ids.filter((each) => !inUse.has(each))) {
+      if (this.#unlogged.has(id)) this.#log(id);
       this.#runs.get(id)?.port.close();
       this.#runs.delete(id);
       this.#guarded.delete(id);

@@ -7,7 +7,6 @@ import { isLiveCount } from "../guard/entry";
 import type { Team } from "../guard/guard";
 import type { Turn } from "../guard/pace";
 import { COUNTS_KEPT_MS, type Note, NoteSchema, type Others, type Tally } from "../guard/tally";
-import { isOfRun } from "../guard/totals";
 import { type Client, EPOCH_KEY, PREFIX } from "./connection";
 import SCRIPT from "./exchange.lua?raw";
 import type { Link } from "./link";
@@ -56,7 +55,6 @@ export class SharedCounts implements Team, Others {
   countOf = (name: string) => (this.link.fault && isLiveCount(name) ? 0 : (this.#ofOthers.get(name) ?? 0));
 
   onCount(name: string): void {
-    if (isOfRun(name)) return;
     this.#changed.add(name);
     this.#tellSoon();
   }
@@ -75,7 +73,7 @@ export class SharedCounts implements Team, Others {
 
   /** For a server that may not have heard all. */
   tellAllAgain(): void {
-    for (const name of this.tally.countNames()) if (!isOfRun(name)) this.#changed.add(name);
+    for (const name of this.tally.countNames()) this.#changed.add(name);
     for (const note of this.tally.notes()) this.onNote(note);
   }
 
@@ -131,7 +129,7 @@ export class SharedCounts implements Team, Others {
     if (this.link.isRestoring && !isWhole) return undefined;
     const changed = [...this.#changed];
     this.#changed.clear();
-    const live = (isWhole ? this.tally.countNames() : changed).filter((name) => isLiveCount(name) && !isOfRun(name));
+    const live = (isWhole ? this.tally.countNames() : changed).filter(isLiveCount);
     const read = names.filter((name) => !isLiveCount(name));
     const readLive = names.filter(isLiveCount);
     const request = JSON.stringify({

@@ -23,7 +23,7 @@ export function StopControl({ account }: { account: AccountReport }) {
 }
 
 export const describeCapIn = (report: Report, cap: Report["relayGuard"]["caps"][number]) =>
-  `Scripts’ calls to ${providerNameIn(report, cap.provider)} ${cap.isRefusing ? "are stopped" : "have a cap"}. ${describeRelayCap(cap)}`;
+  `Scripts’ calls to ${providerNameIn(report, cap.provider)}${cap.keyEnding ? " with one key" : ""} ${cap.isRefusing ? "are stopped" : "have a cap"}. ${describeRelayCap(cap)}`;
 
 /** For an account that is stopped at its own budget. */
 export function describeStop(account: AccountReport): string {

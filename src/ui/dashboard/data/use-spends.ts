@@ -14,7 +14,13 @@ export function useSpends(accounts: AccountReport[], { report, query, now }: Vie
   const range = resolveRange(query, now);
   const { history, error } = useHistory(neededFrom(range), report, now);
   const labels = JSON.stringify(
-    accounts.map(({ id, label, usdPer1000, plan, mayShareWith }) => [id, label, usdPer1000, plan, mayShareWith]),
+    accounts.map(({ id, label, usdPer1000, planTerms, mayShareWith }) => [
+      id,
+      label,
+      usdPer1000,
+      planTerms,
+      mayShareWith,
+    ]),
   );
   const spends = useMemo(() => {
     const byName = history && spendByProvider(history, accounts, range, now);
