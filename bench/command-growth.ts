@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { keyIdOf } from "../src/metering/key-id";
 import { identityOf } from "../src/relay/data-folder/data-folder";
 import { journalIn } from "../src/relay/data-folder/journal";
+import { logRun } from "../src/relay/data-folder/run-log";
 import { DAY_MS } from "../src/utilities/time";
 import { startRedis } from "../tests/relay/redis";
 import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
@@ -17,6 +18,7 @@ const USUAL_CALLS = 25_000;
 const DAYS = 29;
 const CALLS_PER_RUN = 100;
 const SCRIPTS = 12;
+const GROUPINGS = ["script", "endpoint", "key", "day", "month", "machine", "run"];
 const PRINT_PEAK_MEMORY =
   'data:text/javascript,process.on("exit", () => console.error("peak kB", process.resourceUsage().maxRSS))';
 
@@ -29,14 +31,19 @@ function folderWithCalls(count: number): string {
   const firstAt = Date.now() - DAYS * DAY_MS;
   let runId = "";
   for (let index = 0; index < count; index++) {
-    if (index % CALLS_PER_RUN === 0) runId = randomUUID();
     const startedAt = Math.floor(firstAt + (index / count) * (DAYS - 0.1) * DAY_MS);
+    const site = `job-${Math.floor(index / CALLS_PER_RUN) % SCRIPTS}.py`;
+    if (index % CALLS_PER_RUN === 0) {
+      runId = randomUUID();
+      logRun(folder, { id: runId, name: site, startedAt });
+      logRun(folder, { id: runId, endedAt: startedAt + 30_000, exitStatus: 0 });
+    }
     journal.append({
       id: randomUUID(),
       provider: "serpex",
       keyId,
       keyHint: "ench",
-      site: `job-${Math.floor(index / CALLS_PER_RUN) % SCRIPTS}.py`,
+      site,
       endpoint: "POST /search",
       slots: 1,
       listPrice: 1,
@@ -93,17 +100,17 @@ const commands: Steps = async (scale) => {
   cleanUps.push(stop);
 
   const opening = perform(COMMAND, folder, "status");
-  const byScript = reportOn(folder, count);
-  const byRun = reportOn(folder, count, "--by", "run");
   const figures: Record<string, number> = {
     "status, first on a folder of release 0.2": opening.ms,
     "… its peak memory, in MB": opening.peakMb,
-    report: byScript.ms,
-    "report --by day": reportOn(folder, count, "--by", "day").ms,
-    "report --by run": byRun.ms,
-    "… that one's peak memory, in MB": byRun.peakMb,
-    set: perform(COMMAND, folder, "set", "--cap", "serpex=1000000/day").ms,
+    set: perform(COMMAND, folder, "set", "--cap", "serpex=1000000/day", "--price", "serpex=0.80").ms,
   };
+  for (const by of GROUPINGS) {
+    const { ms, peakMb } = reportOn(folder, count, "--by", by);
+    Object.assign(figures, { [`report --by ${by}`]: ms, [`… by ${by}, its peak memory, in MB`]: peakMb });
+  }
+  const table = perform(COMMAND, folder, "report", "--since", "31d", "--by", "run");
+  Object.assign(figures, { "report --by run, as a table": table.ms, "… that one's peak memory, in MB": table.peakMb });
 
   perform(COMMAND, folder, "set", "--team", redis.url);
   // As a run ends, its machine hands in all the calls that it has yet to share.

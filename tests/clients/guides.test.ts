@@ -12,7 +12,7 @@ const blocksOf = (text, language) =>
 /** A time's width moves the columns after it. */
 const withoutDates = (text) =>
   text
-    .replace(/\d{4}-\d\d-\d\d/g, "DATE")
+    .replace(/\d{4}-\d\d(-\d\d)?/g, "DATE")
     .replace(/\d?\d:\d\d(\s[AP]M)?/g, "TIME")
     .replace(/Spent +Calls/, "Spent  Calls")
     .trim();
