@@ -182,7 +182,7 @@ inEachBrowser("stops and caps", (world) => {
     await sees(popup, /A cap is stopping your scripts' calls The daily cap of 2 credits has 2 spent/);
     await picture(popup, "relay-cap");
     const throttles = await world.extension.openDashboard("#/throttles");
-    await sees(throttles, /Refused by Quota Watch.*3 calls by scripts to Serpex.*refused by a provider/);
+    await sees(throttles, /None of the 2 calls seen.*Refused by Quota Watch.*3 calls by scripts to Serpex/);
     await picture(throttles, "own-refusals");
 
     await runCommand(["set", "--data", relay.data, "--cap", "serpex=none"]).ended;

@@ -105,7 +105,7 @@ inEachBrowser("what is claimed of throttles", (world) => {
     await world.extension.send({ type: "update-account", account: id, hidden: true });
     const popup = await world.extension.openPopup();
     await sees(popup, /1 hidden account/);
-    const hash = await popup.$eval("a.aside", (link) => link.hash);
+    const hash = await popup.$eval("main > a", (link) => link.hash);
     await sees(await world.extension.openDashboard(hash), /^Serpex/, ".account-page");
   });
 });

@@ -48,8 +48,8 @@ for (const TZ of TIME_ZONES) {
               await goTo(dashboard, "#/status");
               await sees(dashboard, /Checks/);
               await goTo(dashboard, `#/overview?${new URLSearchParams({ account: id, range })}`);
-              await sees(dashboard, /credit/, ".totals");
-              return number(await textOf(dashboard, ".totals strong"), /(.+)/);
+              await sees(dashboard, /Click a row|No calls or spend|Spent elsewhere/);
+              return number((await textOf(dashboard, ".totals strong")) || "0", /(.+)/);
             };
             const period = [number(facts, /([\d,.]+) credit/), await tile(provider === "scout" ? "month" : "30d")];
             const today = [

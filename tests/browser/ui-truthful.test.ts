@@ -56,7 +56,7 @@ inEachBrowser("no screen misleads", (world) => {
     await world.extension.send({ type: "delete-account", account: third.id });
     for (const view of ["overview", "throttles", "calls", "accounts"]) {
       await goTo(page, `#/${view}?account=${third.id}`);
-      const shown = view === "throttles" ? "No call was throttled" : "Scout";
+      const shown = view === "throttles" ? "None of the 2 calls" : "Scout";
       await sees(
         page,
         new RegExp(`^${view} That account is gone.* remaining accounts are shown.* ${shown}`, "i"),
