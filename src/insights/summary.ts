@@ -27,6 +27,8 @@ export interface Summary {
   /** Nothing is known of the time before this, and the buckets leave it out. */
   watchedFrom: number;
   buckets: Span[];
+  /** Whether anything was watching in each bucket. */
+  watched: boolean[];
   series: Series;
   lines: Line[];
   /** History reaches back over all of the period before, and neither period lacks a day, so a comparison is fair. */
@@ -94,11 +96,12 @@ function sumAccount(history: History, { account, falls, prices }: Summed, range:
 const sumOf = (cells: (Sums | undefined)[]) =>
   cells.reduce<Sums>((sums, cell) => (cell ? addSums(sums, cell) : sums), emptySums());
 
-const sumAt = (lines: readonly Line[], index: number) => sumOf(lines.map(({ cells }) => cells[index]));
-
-/** The series of some of a summary's lines. */
-export const seriesOf = ({ series }: Summary, lines: readonly Line[]): Series =>
-  series.map((sums, index) => sums && sumAt(lines, index));
+/** The series of all of a summary's lines, or of some. */
+export const seriesOf = ({ watched }: Pick<Summary, "watched">, lines: readonly Line[]): Series =>
+  watched.map((wasWatched, index) => {
+    const sums = sumOf(lines.map(({ cells }) => cells[index]));
+    return wasWatched || sums.calls + creditsOf(sums) + sums.maybeShared > 0 ? sums : null;
+  });
 
 /** Whether either period has a day on which nothing was watching, and of which no relay or balance has told since. */
 function hasDayWithNoData(history: History, accounts: readonly AccountReport[], range: Range, now: number): boolean {
@@ -137,12 +140,9 @@ export function summarize(
   );
   const buckets = bucketsSince(range, watchedFrom, now);
   const lines = withFalls.flatMap((summed) => sumAccount(history, summed, range, buckets));
-  const series = buckets.map((bucket, index) => {
-    const sums = sumAt(lines, index);
-    const hasSpend = sums.calls + creditsOf(sums) + sums.maybeShared > 0;
-    return hasSpend || accounts.some((account) => wasAccountWatched(history, account, bucket, now)) ? sums : null;
-  });
-  const reachesBack = accounts.some((account) => knownSince(account, now) <= range.before.from);
+  const watched = buckets.map((bucket) => accounts.some((account) => wasAccountWatched(history, account, bucket, now)));
+  const { before } = range;
+  const reachesBack = before.from < before.to && accounts.some((account) => knownSince(account, now) <= before.from);
   const comparable = reachesBack && !hasDayWithNoData(history, accounts, range, now);
-  return { watchedFrom, buckets, series, lines, comparable };
+  return { watchedFrom, buckets, watched, series: seriesOf({ watched }, lines), lines, comparable };
 }

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { afterEach, expect, test } from "vitest";
+import { afterEach, expect, onTestFinished, test } from "vitest";
 import { cleanUp, runCommand, startRelay } from "../relay/relay-process";
 import { APIS, call, callAtOnce, inEachBrowser, screenshot } from "./support";
 import { expectAccount, times } from "./support/capture";

@@ -4,7 +4,7 @@ import { last30DaysStart } from "../../src/engine/derive/plans";
 import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
 import { breakDown, describeChange, totalOf } from "../../src/insights/breakdown";
 import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/insights/range";
-import { summarize } from "../../src/insights/summary";
+import { seriesOf as narrowedSeries, summarize } from "../../src/insights/summary";
 import { balanceSeries } from "../../src/ui/dashboard/insights/balance-series";
 import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
 import { creditsOf } from "../../src/utilities/lists";
@@ -151,6 +151,17 @@ describe("the summary", () => {
     );
     expect(series.map((sums) => sums && creditsOf(sums))).toEqual([5, 0, null, 0, 0]);
     expect(comparable).toBe(false);
+  });
+
+  test("narrowed to a caller, a day that only a balance tells of has no data", () => {
+    const gaps = [{ from: at("2027-04-11T20:00"), to: at("2027-04-13T08:00") }];
+    const falls = [{ from: at("2027-04-12T09:00"), to: at("2027-04-12T10:00"), credits: 7 }];
+    const summary = summarize(history([spend(NOW, 5)], { falls }, gaps), [account()], lastWeek, NOW);
+    const ofCaller = narrowedSeries(
+      summary,
+      summary.lines.filter(({ origin }) => origin),
+    );
+    expect([summary.series[4].elsewhere, ofCaller[4], ofCaller[6].reported]).toEqual([7, null, 5]);
   });
 
   test("day one is drawn by the hour, from the hour of the first call", () => {

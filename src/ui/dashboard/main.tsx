@@ -9,13 +9,12 @@ import { resolveRange } from "../../insights/range";
 import { renderLive } from "../shared/live-report";
 import { Dashboard } from "./dashboard";
 import { readHistoryAhead } from "./data/use-history";
-import { neededFrom } from "./data/use-spends";
 import { keepFocusInPage } from "./parts/keep-focus";
 import { keepScrollPlaces } from "./parts/keep-scroll";
 import { readRoute } from "./parts/route";
 
 const { view, query } = readRoute();
-if (view === "overview") readHistoryAhead(neededFrom(resolveRange(query, Date.now())), Date.now());
+if (view === "overview") readHistoryAhead(resolveRange(query, Date.now()).from, Date.now());
 keepFocusInPage();
 keepScrollPlaces();
 renderLive(Dashboard, 3);

@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { canHaveBalance } from "../../../engine/records/key-kinds";
 import type { AccountReport } from "../../../engine/report/report";
-import { type History, wasAccountWatched } from "../../../insights/history";
+import type { History } from "../../../insights/history";
 import type { Range } from "../../../insights/range";
 import type { Summary } from "../../../insights/summary";
 import { accountTitle, formatCredits } from "../../../utilities/words";
@@ -46,14 +46,11 @@ function Balance({ account, history, summary, range, now }: Props) {
   );
 }
 
-function Rate({ account, history, summary, now }: Props) {
+function Rate({ account, summary, now }: Props) {
   const per = useProvider(account).rateWindowMs < 60_000 ? "second" : "minute";
   const limit = account.pressure[per].cap;
   // A fall in the balance tells of spend while nothing was watching, but not of its rate.
-  const series = summary.buckets.map((bucket, index) => {
-    const sums = summary.series[index] ?? null;
-    return sums?.calls || wasAccountWatched(history, account, bucket, now) ? sums : null;
-  });
+  const series = summary.series.map((sums, index) => (sums?.calls || summary.watched[index] ? sums : null));
   if (!series.some((sums) => sums?.calls)) return null;
   const legend = {
     limit: limit !== null && `Your plan allows ${formatCredits(limit)}`,

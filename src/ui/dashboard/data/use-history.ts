@@ -49,9 +49,9 @@ export function readHistoryAhead(from: number, now: number): void {
 
 /**
  * The history from `from` up to now. That part is read at once; the rest follows when the page is idle, so that a
- * longer period is there when it is chosen.
+ * longer period is there when it is chosen. The part from `laterFrom` on is added once it has come, and `isWhole` says so.
  */
-export function useHistory(from: number, report: Report, now: number) {
+export function useHistory(from: number, report: Report, now: number, laterFrom = from) {
   const revision = revisionOf(report);
   const { gaps } = report.history;
   const store = useRef({ chunks: new Map<number, Chunk>(), changes: 0 }).current;
@@ -59,6 +59,8 @@ export function useHistory(from: number, report: Report, now: number) {
     Array.from({ length: chunkOf(now) + 2 - oldest }, (_, age) => chunkOf(now) + 1 - age);
   const all = newestFirst(chunkOf(historyStart(now)) - 1);
   const wanted = all.filter((chunk) => chunk >= chunkOf(from));
+
+  const wantedLater = all.filter((chunk) => chunk >= chunkOf(laterFrom));
 
   const { error } = useRead<number>(
     async (show, queue) => {
@@ -79,21 +81,23 @@ export function useHistory(from: number, report: Report, now: number) {
         if (queue.closed || queue.waiting) return;
         await read([chunk]);
         // It may be one that a period chosen meanwhile is waiting for.
-        if (queue.waiting) show(++store.changes);
+        if (queue.waiting || chunk === wantedLater.at(-1)) show(++store.changes);
       }
     },
-    [chunkOf(from), chunkOf(now), revision],
+    [chunkOf(from), chunkOf(laterFrom), chunkOf(now), revision],
   );
 
   const history = useMemo(() => {
-    const chunks = wanted.toReversed().flatMap((chunk) => store.chunks.get(chunk) ?? []);
+    const isWhole = wantedLater.every((chunk) => store.chunks.has(chunk));
+    const chunks = (isWhole ? wantedLater : wanted).toReversed().flatMap((chunk) => store.chunks.get(chunk) ?? []);
     if (chunks.length === 0 || chunks.length < wanted.length) return undefined;
     return {
       days: chunks.flatMap(({ days }) => days),
       balances: chunks.flatMap(({ balances }) => balances),
       gaps,
+      isWhole,
       damaged: chunks.some(({ damaged }) => damaged),
     };
-  }, [store.changes, chunkOf(from), gaps.length, gaps.at(-1)?.to]);
+  }, [store.changes, chunkOf(from), chunkOf(laterFrom), gaps.length, gaps.at(-1)?.to]);
   return { history, error };
 }

@@ -1,18 +1,17 @@
 import { useMemo } from "preact/hooks";
 import type { AccountReport } from "../../../engine/report/report";
 import { spendByProvider } from "../../../insights/breakdown";
-import { type Range, resolveRange } from "../../../insights/range";
+import { resolveRange } from "../../../insights/range";
 import { quarterOf, utcMonthStart } from "../../../utilities/time";
 import type { ViewProps } from "../parts/route";
 import { useHistory } from "./use-history";
 
-/** With the period before, and the start of the month whose allowance the first day draws on. */
-export const neededFrom = (range: Range) => Math.min(range.before.from, utcMonthStart(range.from));
-
 /** What these accounts spent in the period that the address names, in the order of the report's providers. */
 export function useSpends(accounts: AccountReport[], { report, query, now }: ViewProps) {
   const range = resolveRange(query, now);
-  const { history, error } = useHistory(neededFrom(range), report, now);
+  // The period before, and the start of the month whose allowance the first day draws on, are not waited for.
+  const laterFrom = Math.min(range.before.from, utcMonthStart(range.from));
+  const { history, error } = useHistory(range.from, report, now, laterFrom);
   const labels = JSON.stringify(
     accounts.map(({ id, label, usdPer1000, planTerms, mayShareWith }) => [
       id,
@@ -23,7 +22,8 @@ export function useSpends(accounts: AccountReport[], { report, query, now }: Vie
     ]),
   );
   const spends = useMemo(() => {
-    const byName = history && spendByProvider(history, accounts, range, now);
+    const before = history?.isWhole ? range.before : { from: range.from, to: range.from };
+    const byName = history && spendByProvider(history, accounts, { ...range, before }, now);
     return byName && report.providers.flatMap(({ id }) => byName.filter((spend) => spend.id === id));
   }, [history, labels, range.from, range.to, quarterOf(now)]);
   return { range, history, error, spends };

@@ -4,7 +4,7 @@ import { describeChange, type ProviderSpend, type Total, totalOf } from "../../.
 import type { Range } from "../../../insights/range";
 import { type Line, seriesOf } from "../../../insights/summary";
 import { creditsOf } from "../../../utilities/lists";
-import { formatCredits, formatUsd, plural } from "../../../utilities/words";
+import { capitalized, formatCredits, formatUsd, plural } from "../../../utilities/words";
 import { formatDate } from "../../shared/dates";
 import { linkTo } from "../../shared/links";
 import { Tabs } from "../../shared/tabs";
@@ -111,7 +111,7 @@ export function Spend(props: ViewProps) {
       <div class="row heading">
         <h2>Spend</h2>
         <p class="muted">
-          {money && `${money} in all, at your prices. `}
+          {money && `${capitalized(money)} in all, at your prices. `}
           {money && total.usdPartial && <a {...linkTo("accounts", scopeOf(query))}>Not every account has one</a>}
         </p>
         <Toolbar {...props} range={range} />
