@@ -127,7 +127,7 @@ inEachBrowser("other APIs", (world) => {
       unpricedCalls: 2,
       remaining: null,
       pressure: { second: { cap: 2 } },
-      incidents: [{ cause: "rate", limit: 2, headline: "Too fast: your plan allows 2 a second" }],
+      incidents: [{ cause: "rate", limit: 2, headline: "You sent 3 calls in a second. Your plan allows 2" }],
     });
 
     account.terms.perSecond = Number.POSITIVE_INFINITY;

@@ -142,7 +142,7 @@ inEachBrowser("the relay", (world) => {
   test("a wrong link is refused with the cause, and a stopped relay shows as not connected", async () => {
     const relay = await start();
     const refusal = async (link) => (await world.extension.sendRaw({ type: "pair", link })).error;
-    expect(await refusal(`${relay.origin}/#wrong`)).toMatch(/refused the code/);
+    expect(await refusal(`${relay.origin}/#wrong`)).toMatch(/link is out of date/);
     expect(await refusal("https://shop.test/#code")).toMatch(/not the link/);
     expect(await refusal(`${await world.sandbox.localSite()}/#code`)).toMatch(/other than the quota-watch command/);
     const newer = await startServer((_, response) => response.end('{"protocol":2}'));

@@ -105,7 +105,7 @@ inEachBrowser("tracked keys", (world) => {
     });
     await expect.poll(() => world.extension.notifications()).toHaveLength(1);
     expect((await world.extension.badge()).text).toBe("low");
-    await expectPopupToSay(world, /Low on credits: 15 left/);
+    await expectPopupToSay(world, /15 credits left.*Low on credits/);
 
     await world.restart();
     await refresh();

@@ -47,10 +47,14 @@ inEachBrowser("the dashboard", (world) => {
 
     const [{ id, firstAt }] = (await extension.accountOf(account)).incidents;
     const page = await extension.openDashboard(`#/throttles?incident=${encodeURIComponent(id)}`);
-    await sees(page, /your plan allows 60 a minute.*2 calls.*1 s between calls.*1 retry came before/, ".incident");
+    await sees(
+      page,
+      /Your plan allows 60 a minute.*2 calls refused.*other programs down.*1 retry came before/,
+      ".incident",
+    );
     await sees(page, "<b>bold</b>", ".incident q");
     expect(await page.evaluate(() => document.querySelector("main img"))).toBeNull();
-    expect(await focusedText(page)).toContain("Too fast");
+    expect(await focusedText(page)).toContain("Your plan allows 60");
     await press(page, "See these 3 calls");
     await expect.poll(() => page.$$(".incident .call-table tbody tr")).toHaveLength(3);
 

@@ -59,9 +59,12 @@ function troubleLine(account: AccountReport, now: number, isInFull: boolean): Li
 }
 
 function outlookLine(account: AccountReport, provider: ProviderInfo, now: number): Line | undefined {
-  const { runsOutAt, remaining, resetsToday, headerLimits, keys } = account;
+  const { runsOutAt, remaining, forecast, resetsAt, resetsToday, headerLimits, keys } = account;
   const headline = describeOutlook(account, now);
-  if (runsOutAt && Date.parse(runsOutAt) < monthEndOf(account, now)) return { tone: "warning", headline };
+  const mayFallShort = resetsAt
+    ? forecast?.lastsUntilReset === false && !resetsToday
+    : Date.parse(runsOutAt ?? "") < monthEndOf(account, now);
+  if (mayFallShort) return { tone: "warning", headline };
   if (resetsToday || (remaining && !stepFor(account, provider))) return { tone: iconOf(account), headline };
   const quota = headerLimits.find(({ kind, left }) => kind === "quota" && left !== null);
   if (quota) return { tone: "info", headline: describeHeaderLimit(quota) };
