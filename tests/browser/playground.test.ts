@@ -16,7 +16,7 @@ const ALERTS = [
   { button: "Low balance", kind: "low", words: /Low on credits/ },
   { button: "Running out", kind: "running-out", words: /Runs out/ },
   { button: "Overage begun", kind: "overage", words: /in overage/ },
-  { button: "Daily budget", kind: "budget", words: /Over today's budget/ },
+  { button: "Daily budget", kind: "budget", words: /over the budget of 5/ },
   { button: "Runaway pace", kind: "runaway", words: /Spending fast/ },
 ];
 
@@ -145,7 +145,7 @@ describeEachBrowser("starting with no display", (name) => {
     );
     for (const provider of Object.values(PROVIDER_NAMES))
       expect(stdout).toMatch(new RegExp(`${provider} …\\w+\\n +Left +(at most )?\\d`));
-    expect(stdout).toMatch(/Status +Too fast/);
+    expect(stdout).toMatch(/Status +You sent \d+ calls in a second/);
     expect((await readFile(join(cwd, "out", `popup-${name}.png`))).toString("latin1", 1, 4)).toBe("PNG");
   });
 });
