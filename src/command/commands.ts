@@ -84,7 +84,7 @@ export const COMMANDS: Record<CommandName, Command> = {
   },
   link: {
     form: "[options]",
-    does: "Print the link that pairs the extension",
+    does: "Print the link that connects the extension",
     example: "",
     perform: async (given) => (await import("./relay")).link(given),
   },

@@ -27,7 +27,7 @@ export async function link({ values }: Given): Promise<void> {
     takesAnyRelease: true,
     withRelay: ({ port }) => print(port),
     alone() {
-      console.error("The relay is not running. Start it, or a run, before you pair.");
+      console.error("The relay is not running. Start it, or a run, before you connect.");
       return print(readFile(folder, "running.json")?.port ?? DEFAULT_RELAY_PORT);
     },
   });

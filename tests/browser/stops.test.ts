@@ -179,7 +179,7 @@ inEachBrowser("stops and caps", (world) => {
       await expectAccount(world, account, { incidents: [], status: { kind: "stopped" } });
     expect([await badge(), (await world.extension.notifications()).length]).toEqual(["cap", 1]);
     const popup = await world.extension.openPopup();
-    await sees(popup, /A cap is stopping your scripts' calls The daily cap of 2 credits has 2 spent/);
+    await sees(popup, /A cap is stopping your scripts' calls 2 credits spent today, at the cap of 2/);
     await picture(popup, "relay-cap");
     const throttles = await world.extension.openDashboard("#/throttles");
     await sees(throttles, /None of the 2 calls seen.*Refused by Quota Watch.*3 calls by scripts to Serpex/);

@@ -178,7 +178,9 @@ test("a reached cap is posted to the webhook once", async () => {
   for (const status of [200, 402, 402]) expect((await scrape()).status).toBe(status);
   await expect
     .poll(() => posts)
-    .toMatchObject([{ kind: "cap", provider: "webscrape", text: expect.stringMatching(/daily cap of 1 credit/) }]);
+    .toMatchObject([
+      { kind: "cap", provider: "webscrape", text: expect.stringMatching(/spent today, .* the cap of 1\b/) },
+    ]);
 });
 
 test.runIf(process.platform === "linux")(

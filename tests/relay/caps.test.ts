@@ -114,10 +114,10 @@ test("once replies report 10 where the list says 1, at most one call goes over, 
   const account = world.sandbox.firecrawl.createAccount({ balance: 100_000, priceFactor: 10, latencyMs: 20 });
   await send(relay, account, account.request());
   expect([await atOnce(relay, account, 80), account.books.spent]).toEqual([{ 200: 12, 402: 68 }, 130]);
-  expect((await world.ask("status")).stdout).toContain("It is passed by 5");
+  expect((await world.ask("status")).stdout).toContain("5 over the cap");
   await expect
     .poll(() => receiver.posts.filter(({ kind }) => kind === "cap"), PATIENT)
-    .toMatchObject([{ text: expect.stringContaining("passed by 5") }]);
+    .toMatchObject([{ text: expect.stringContaining("5 over the cap") }]);
 });
 
 test("a credit that falls due with each fifth page is no rise in the price", async () => {
@@ -152,7 +152,7 @@ test("a run's summary says by how much a job with no bound passed its cap", asyn
   const { stderr } = await world.run(fetching(account.request("/task", {}), account.request("/tasks/T")), {
     options: ["--max-credits", "10"],
   });
-  expect(stderr).toContain("this run's cap of 10 credits has 25 spent. It is passed by 15");
+  expect(stderr).toContain("25 credits spent in this run, 15 over its cap of 10");
 });
 
 test("a cap keeps the zone in which it was set, knows that day's earlier spend, and goes when it is removed", async () => {
@@ -167,7 +167,7 @@ test("a cap keeps the zone in which it was set, knows that day's earlier spend, 
   const [{ liftsAt }] = (await world.status()).caps;
   expect(new Date(liftsAt).toLocaleTimeString("sv", { timeZone: "America/Los_Angeles" })).toBe("00:00:00");
   expect((await world.ask("status")).stdout).toContain(
-    "It stops paid calls, and lifts at midnight in America/Los_Angeles",
+    "That stops paid calls, and lifts at midnight in America/Los_Angeles",
   );
   await world.ask("set", "--cap", "scout=none");
   expect((await world.ask("status")).stdout).not.toMatch(/cap|stops/);

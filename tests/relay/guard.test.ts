@@ -16,8 +16,11 @@ test("a cap of 100 lets exactly 100 of 400 calls from 8 scripts through, and say
   expect(account.books).toMatchObject({ calls: 100, spent: 100 });
 
   const { refused, text } = await send(relay, account, account.request());
-  expect([refused, JSON.parse(text).detail]).toEqual(["cap", expect.stringMatching(/daily cap of 100 credits/)]);
-  expect((await world.ask("status")).stdout).toMatch(/daily cap of 100 credits has 100 spent/);
+  expect([refused, JSON.parse(text).detail]).toEqual([
+    "cap",
+    expect.stringMatching(/spent today, at the cap of 100\b/),
+  ]);
+  expect((await world.ask("status")).stdout).toMatch(/100 credits spent today, at the cap of 100\b/);
   expect((await world.ask("check", "scout")).status).toBe(1);
   const metrics = await fetch(`${relay.origin}/metrics`, { headers: { authorization: `Bearer ${relay.code}` } });
   expect(await metrics.text()).toMatch(/^quota_watch_cap_spent_credits\{.*\} 100$/m);
@@ -116,7 +119,7 @@ test("a run's own cap stops it, shows in its summary, and leaves the next run fr
   const account = world.sandbox.serpex.createAccount();
   const fiveCalls = () => fetching(...Array.from({ length: 5 }, () => account.request()));
   const { stderr } = await world.run(fiveCalls(), { options: ["--max-credits", "3"] });
-  expect(stderr).toMatch(/refused 2 calls: this run's cap of 3 credits/);
+  expect(stderr).toMatch(/refused 2 calls: 3 credits spent in this run, at its cap of 3\b/);
   await world.run(fiveCalls());
   expect(account.books.spent).toBe(8);
 });

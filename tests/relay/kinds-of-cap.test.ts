@@ -31,7 +31,7 @@ test("run --cap binds that run alone, by what all scripts have spent, and change
   await job(account, 4);
   const { counts, stderr } = await job(account, 20, "--cap", "serpex=10/day");
   expect(counts).toEqual({ 200: 6, 402: 14 });
-  expect(stderr).toContain("this run's daily cap of 10 credits has 10 spent");
+  expect(stderr).toContain("10 credits spent today, at this run's cap of 10");
   expect([await statuses(account, 5), (await world.status()).caps]).toEqual([{ 200: 5 }, []]);
 
   await world.ask("set", "--cap", "serpex=25/day");
@@ -54,7 +54,7 @@ test.each(["day", "month"])(
     await killRelay();
     const together = await Promise.all([1, 2, 3].map(() => job(account, 25, ...agent)));
     expect([together.reduce((sum, { counts }) => sum + (counts[200] ?? 0), 0), account.books.spent]).toEqual([20, 37]);
-    expect(together[0].stderr).toMatch(/cap of 30 credits for 助手 🤖 has 30 spent.*Raise it with --max-credits/);
+    expect(together[0].stderr).toMatch(/30 credits spent .* by 助手 🤖, at its cap of 30.*Raise it with --max-credits/);
 
     await killRelay();
     expect(await statuses(account, 3, ...agent)).toEqual({ 402: 3 });
@@ -118,14 +118,16 @@ test("inside a run, check and status know its caps and their room", async () => 
   const questions = ["check serpex", "check serpex --need 7", "status"];
   const { stdout: withRoom } = await world.run(within(account, 4, questions), { options: ["--max-credits", "10"] });
   expect(withRoom).toMatch(
-    /Serpex: this run's cap of 10 credits has 4 spent, with room for 6\.\nexit 0\n.*needs room for 7\.\nexit 1\n/,
+    /Serpex: 4 credits spent in this run, under its cap of 10, with room for 6\.\nexit 0\n.*needs room for 7\.\nexit 1\n/,
   );
-  expect(withRoom).toMatch(/Scout, webscrape.ai, .*: this run's cap of 10 credits has 0 spent, with room for 10/);
+  expect(withRoom).toMatch(
+    /Scout, webscrape.ai, .*: 0 credits spent in this run, under its cap of 10, with room for 10/,
+  );
 
   const options = ["--name", "agent", "--max-credits", "3/day"];
   const { stdout: full } = await world.run(within(account, 4, questions), { options });
   const [checked, , status] = full.split(/exit \d\n/);
-  expect(full).toMatch(/^Serpex: the daily cap of 3 credits for agent has 3 spent.*\nexit 1\n/);
+  expect(full).toMatch(/^Serpex: 3 credits spent today by agent, at its cap of 3.*\nexit 1\n/);
   expect([checked, status]).toEqual([
     expect.not.stringContaining("--"),
     expect.stringMatching(/Stopped by a cap.*--max-credits/s),
@@ -139,7 +141,7 @@ test.each([
 ])("under %s, the client is told to stop, and only the user how to raise it", async (_, saved, options, advice) => {
   await world.ask("set", ...saved);
   const { stdout, stderr } = await world.run(curl(serpex().request()), { options });
-  expect(stdout).toMatch(/Quota Watch refused this call: .*cap of 0 credits.* Stop, and tell the user\./);
+  expect(stdout).toMatch(/Quota Watch refused this call: .*cap of 0\..* Stop, and tell the user\./);
   expect(stdout).not.toMatch(/quota-watch|--|raise/i);
   expect(stderr).toContain(advice);
   expect((await world.ask("status")).stdout.includes(advice)).toBe(saved.length > 0);

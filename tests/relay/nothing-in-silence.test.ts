@@ -72,14 +72,16 @@ test("a summary is one line for a provider, with each reason and its count, and 
   const requests = [first, second].flatMap((account) => Array.from({ length: 7 }, () => account.request()));
   const { stderr } = await world.run(fetching(...requests), { options: ["--max-credits", "6"] });
   expect(stderr).toMatch(/^quota-watch: Serpex: 6 calls, 6 credits, 0 throttled\. [^\n]*\n$/);
-  expect(stderr).toMatch(/refused 5 calls: the daily cap of 2 credits on key.*refused 3 calls: this run's cap of 6/);
+  expect(stderr).toMatch(
+    /refused 5 calls: 2 credits spent today with key.*refused 3 calls: 6 credits spent in this run/,
+  );
   expect([stderr.match(/cap of/g).length, /unknown/.test(stderr)]).toEqual([2, false]);
 
   const scout = world.sandbox.scout.createAccount();
   world.sandbox.scout.script({ json: { task_id: "T", status: "completed", credits: 25 } });
   const passing = fetching(scout.request("/task", {}), scout.request());
   const passed = await world.run(passing, { options: ["--max-credits", "10"] });
-  expect(passed.stderr.match(/passed by 15/g)).toHaveLength(1);
+  expect(passed.stderr.match(/15 over its cap of 10/g)).toHaveLength(1);
 });
 
 test("a cap has one alert at 80% and one as it refuses, and each names the job and the machine", async () => {
@@ -89,7 +91,9 @@ test("a cap has one alert at 80% and one as it refuses, and each names the job a
   await nightly(7);
   expect(receiver.posts).toEqual([]);
   await nightly(1);
-  expect(receiver.posts).toMatchObject([{ kind: "cap-near", text: expect.stringMatching(/80% .* has 8 spent/) }]);
+  expect(receiver.posts).toMatchObject([
+    { kind: "cap-near", text: expect.stringMatching(/80% .*: 8 credits spent today/) },
+  ]);
   await world.ask("stop");
   await nightly(5);
   expect(receiver.posts.map(({ kind }) => kind)).toEqual(["cap-near", "cap"]);

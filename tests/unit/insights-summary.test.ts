@@ -61,7 +61,7 @@ describe("ranges", () => {
   });
 
   test("the last 30 days are 30 dates, none of them more than 30 days old", () => {
-    expect(resolveRange({}, NOW).from).toBeGreaterThan(last30DaysStart(NOW));
+    expect(resolveRange({}, NOW).from).toBe(last30DaysStart(NOW));
     const days = bucketsOf(resolveRange({}, NOW)).map(({ from }) => localDate(from));
     expect([days.length, days[0], days.at(-1)]).toEqual([30, "2027-03-16", "2027-04-14"]);
   });

@@ -5,7 +5,7 @@ import type { RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";
 import { describeGuarded, refusedCalls } from "../../relay/guard/guarded";
 import { describeCap, isPassed } from "../../relay/guard/words";
-import { capitalized, formatCredits, plural } from "../../utilities/words";
+import { formatCredits, plural } from "../../utilities/words";
 import { capsOn, type Seen, sawNoCall } from "./seen";
 
 const NO_CALLS = { calls: 0, credits: 0, unpriced: 0, throttled: 0, outOfCredits: 0, badKey: 0 };
@@ -54,7 +54,7 @@ function describeProvider(seen: Seen, provider: string): string {
   const sentences = [
     describeSpend(total ?? NO_CALLS),
     ...describeGuarded(guarded),
-    ...inexactCaps.map((cap) => capitalized(describeCap(cap))),
+    ...inexactCaps.map(describeCap),
     ...(end ? accounts.flatMap((account) => describeAccount(account, end)) : []),
   ];
   return `${sentences.join(". ")}.`;

@@ -1,10 +1,10 @@
 import type { Plan, Provider } from "../../providers/provider";
-import { DAY_MS, quarterStart, utcMonthStart } from "../../utilities/time";
+import { localDayStart, utcMonthStart } from "../../utilities/time";
 
 type Plans = Pick<Provider, "plans">;
 
-/** Whole quarter hours, and the same instant in every time zone. */
-export const last30DaysStart = (now: number) => quarterStart(now - 30 * DAY_MS);
+/** 30 local dates, today included. */
+export const last30DaysStart = (now: number) => localDayStart(now, -29);
 
 export const periodOf = ({ plans }: Plans) => (plans ? "month" : "30d");
 

@@ -42,10 +42,6 @@ import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
 const MAX_INCIDENTS = 20;
 const IDLE_AFTER_MS = 7 * DAY_MS;
 
-/** The last 30 days are 30 local dates, as on the dashboard. */
-const periodStartOf = (provider: Provider, now: number) =>
-  periodOf(provider) === "month" ? periodStart(provider, now) : localDayStart(now, -29);
-
 /** An account's report, with what the alerts need besides. */
 export interface Reported extends Seen, Standing {
   report: AccountReport;
@@ -88,7 +84,7 @@ function pastOf(context: Context, recent: Recent, { account, provider, balance, 
       .map(({ firstAt, lastAt }) => ({ from: firstAt, to: lastAt }));
     const isJobStart = (endpoint: string) => startsJob(provider, endpoint);
     const spend = spendOf(spending, {
-      from: periodStartOf(provider, now),
+      from: periodStart(provider, now),
       measured: falls.length > 0 ? measuredSpans(context, account, balance, falls) : [],
       gaps: recent.gaps,
       empty: [...emptySpans(context, account, balance), ...refusedSpans],
@@ -152,7 +148,7 @@ function measure(context: Context, recent: Recent, account: Account) {
   const figures: AccountFigures = {
     ...details,
     period: periodOf(provider),
-    periodStart: toIso(periodStartOf(provider, now)),
+    periodStart: toIso(periodStart(provider, now)),
     ...spend,
     ...stopOf(context, { ...details, spentToday: spend.spentToday }, use),
     blockedBy: null,

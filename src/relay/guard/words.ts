@@ -7,15 +7,18 @@ import type { FittingLimit } from "./bounds";
 import { LONGEST_CAP_WAIT_MS, type Refusal } from "./guard";
 
 const NEAR_SHARE = 0.8;
-const PERIODS = { day: "daily", month: "monthly" };
+const PERIODS = { day: "today", budget: "today", month: "this month", run: "in this run" };
 
-function nameOf({ per, credits, keyEnding, script, isOfRun }: CapReport): string {
-  const amount = plural(credits, "credit");
-  if (per === "run") return `this run's cap of ${amount}`;
-  if (per === "budget") return `the account's daily budget of ${amount}`;
-  if (script !== undefined) return `the ${PERIODS[per]} cap of ${amount} for ${script}`;
-  const onKey = keyEnding === undefined ? "" : ` on key …${keyEnding}`;
-  return `${isOfRun ? "this run's" : "the"} ${PERIODS[per]} cap of ${amount}${onKey}`;
+function whoseSpend({ per, keyEnding, script }: CapReport): string {
+  if (script !== undefined) return `${PERIODS[per]} by ${script}`;
+  return keyEnding === undefined ? PERIODS[per] : `${PERIODS[per]} with key …${keyEnding}`;
+}
+
+function nameOf({ per, keyEnding, script, isOfRun }: CapReport): string {
+  if (per === "budget") return "the account's budget";
+  if (per === "run" || script !== undefined) return "its cap";
+  if (isOfRun) return "this run's cap";
+  return keyEnding === undefined ? "the cap" : "its cap";
 }
 
 function whenItLifts({ per, zone }: CapReport): string {
@@ -38,9 +41,10 @@ export const isNear = ({ spent, credits }: CapReport) => credits > 0 && roundCre
 
 function describeCounts(cap: CapReport, room = ""): string {
   const { credits, spent, held, unpriced } = cap;
-  const amounts = `${formatCredits(spent)} spent${held > 0 ? ` and ${formatCredits(held)} held` : ""}`;
-  const sentences = [`${nameOf(cap)} has ${amounts}${room}`];
-  if (isPassed(cap)) sentences.push(`It is passed by ${formatCredits(roundCredits(spent - credits))}`);
+  const amounts = `${plural(spent, "credit")} spent${held > 0 ? ` and ${formatCredits(held)} held` : ""}`;
+  const within = cap.room === 0 ? "at" : "under";
+  const standing = isPassed(cap) ? `${formatCredits(roundCredits(spent - credits))} over` : within;
+  const sentences = [`${amounts} ${whoseSpend(cap)}, ${standing} ${nameOf(cap)} of ${formatCredits(credits)}${room}`];
   if (unpriced > 0) {
     sentences.push(`${plural(unpriced, "call")} of unknown cost went under it, so more may have been spent`);
   }
@@ -48,9 +52,9 @@ function describeCounts(cap: CapReport, room = ""): string {
 }
 
 export function describeCap(cap: CapReport): string {
-  if (cap.room === 0) return `${describeCounts(cap)}. It stops paid calls, and lifts ${whenItLifts(cap)}`;
+  if (cap.room === 0) return `${describeCounts(cap)}. That stops paid calls, and lifts ${whenItLifts(cap)}`;
   const counts = describeCounts(cap, `, with room for ${formatCredits(cap.room)}`);
-  return cap.zone ? `${counts}. Its day is that of ${cap.zone}` : counts;
+  return cap.zone ? `${counts}. The day is that of ${cap.zone}` : counts;
 }
 
 export const describeNearCap = (cap: CapReport) =>

@@ -18,7 +18,7 @@ export function welcome(
   );
   const width = Math.max(...clients.map(({ label }) => label.length));
   return [
-    "Quota Watch relay is running. To pair the extension, open this link in your browser:",
+    "Quota Watch relay is running. To connect the extension, open this link in your browser:",
     "",
     `${origin}/#${code}`,
     "",

@@ -5,7 +5,7 @@ import type { Day } from "../../engine/records/day";
 import type { AccountReport } from "../../engine/report/report";
 import { CAUSES } from "../../providers/provider";
 import { byId, roundCredits } from "../../utilities/lists";
-import { localDayStart, SECOND_MS, utcMonthStart } from "../../utilities/time";
+import { SECOND_MS } from "../../utilities/time";
 import type { Guarded } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 
@@ -96,9 +96,9 @@ export async function createMetrics(figures: RelayFigures, guarded: readonly Gua
       waited.inc({ provider }, (own?.waits?.totalMs ?? 0) / SECOND_MS);
     }
     for (const account of accounts) {
-      const { provider, remaining, keys, period, mayShareWith } = account;
+      const { provider, remaining, keys, mayShareWith } = account;
       const days = ownDays.filter(({ keyId }) => keys.some(({ id }) => id === keyId));
-      const periodStart = period === "month" ? utcMonthStart(Date.now()) : localDayStart(Date.now(), -29);
+      const periodStart = Date.parse(account.periodStart);
       unpriced.inc({ provider }, totalOf(days, [], periodStart).unpriced);
       if (!remaining || !isLowestOfSharers(account, accounts)) continue;
       const labels = { provider, account: accountLabel(keys.map(({ id }) => id)) };
