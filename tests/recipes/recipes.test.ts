@@ -10,6 +10,7 @@ import { BROWSER_NAMES, findOrInstallBrowser } from "../../sandbox/browser/find-
 import { launchPlain } from "../../sandbox/browser/launch";
 import { call } from "../../sandbox/browser/page-calls";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
+import { startReceiver } from "../relay/calls";
 import { asJson, madeUp, useCommand } from "../relay/made-up-hosts";
 import { cleanUps, startRelay, startServer, temporaryFolder } from "../relay/relay-process";
 
@@ -110,20 +111,15 @@ test("a Vite app's calls pass by way of its dev server, and not straight from th
   await world.expectBooks(account);
 });
 
-test("a webhook hears of a job that ran out of credits, after the job has ended", async () => {
-  const receiver = await startServer();
-  const posted = once(receiver.server, "request").then(async ([request, response]) => {
-    const text = String(Buffer.concat(await request.toArray()));
-    response.end();
-    return JSON.parse(text).text;
-  });
-  const env = { ...(await userEnvironment()), SLACK_WEBHOOK_URL: receiver.origin };
+test("a webhook hears of a job that ran out of credits, after its test post", async () => {
+  const receiver = await startReceiver();
+  const env = { ...(await userEnvironment()), SLACK_WEBHOOK_URL: receiver.url };
   await shell(
     `${recipe("A webhook")}quota-watch run -- python job.py`,
     dirname(pythonJob([world.sandbox.serpex.createAccount({ balance: 0 }).request()])),
     env,
   );
-  expect(await posted).toMatch(/Serpex .*Out of credits/);
+  expect(receiver.posts).toMatchObject([{ kind: "test" }, { text: expect.stringMatching(/Serpex .*Out of credits/) }]);
 });
 
 test("Prometheus adds up two relays, with a shared balance counted once", async () => {

@@ -75,8 +75,9 @@ test("a crawl whose limit does not fit is refused, with the limit that would, an
   const crawl = (more) => ask(relay, account, "/v2/crawl", { url: "https://example.com/", ...more });
   const refusal = (words) => ({ status: 402, json: { error: expect.stringMatching(words) } });
   expect(await crawl({ limit: 2_500 })).toMatchObject(
-    refusal(/may cost 2,500, but would fit with limit: 100\..*set --cap firecrawl=N\/day.*firecrawl=none/),
+    refusal(/may cost 2,500, but would fit with limit: 100\..* Stop, and tell the user\.$/),
   );
+  expect((await world.ask("status")).stdout).toMatch(/set --cap firecrawl=N\/day.*firecrawl=none/);
   expect(await crawl({})).toMatchObject(refusal(/may cost 10,000, but would fit with limit: 100\./));
   expect(await crawl({ limit: 100, scrapeOptions: { formats: [{ type: "json" }] } })).toMatchObject(
     refusal(/limit: 20\./),

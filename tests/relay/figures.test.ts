@@ -3,7 +3,7 @@ import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { APIS } from "../../sandbox/simulators/apis";
-import { postOf } from "../../src/relay/server/webhook";
+import { postOnAccount } from "../../src/relay/server/alert-posts";
 import { startReceiver } from "./calls";
 import { fetching, useCommand } from "./made-up-hosts";
 import { startRelay } from "./relay-process";
@@ -30,7 +30,7 @@ test("status gives the same table whether or not the relay is running", async ()
   for (const account of [scout, webscrape, webscrape]) await relay.call(account);
   const { stdout } = await world.ask("status");
   expect(stdout).toMatch(
-    /webscrape\.ai …\w+ +0 left +Reported just now +1 +1 in 30 days +2 +Out of credits\nScout …\w+ +at most 5,499 left/,
+    /webscrape\.ai …\w+ +0 left +Reported just now +1 +1 since [^\n]* +2 +Out of credits\nScout …\w+ +at most 5,499 left/,
   );
   await world.ask("stop");
   expect([(await relay.ended).status, (await world.ask("status")).stdout]).toEqual([
@@ -158,9 +158,10 @@ test("30 refusals in a burst are one post that names the limit, also across a re
 });
 
 test("a post's text stays text in Slack and in Discord", () => {
-  const { text, content, allowed_mentions } = postOf(
+  const { text, content, allowed_mentions } = postOnAccount(
     { title: "Serpex <!channel>", message: "a & <https://a.test|b>" },
     { incidents: [] },
+    [],
   );
   expect(text).toBe("Serpex &lt;!channel&gt;: a &amp; &lt;https://a.test|b&gt;");
   expect([content, allowed_mentions]).toEqual([

@@ -16,8 +16,11 @@ const acmeUpstream = () => ({ acme: world.sandbox.originOf("acme") });
 test("a definition joins a relay that is up, is capped, stays saved, and keeps its history when removed", async () => {
   const account = world.sandbox.acme.createAccount();
   await world.run(["true"]);
-  const options = ["--provider", definitionFile(), "--cap", "acme=4/day"];
-  await world.run(fetching(account.request()), { options, upstreams: acmeUpstream() });
+  await world.run(fetching(account.request()), {
+    options: ["--provider", definitionFile()],
+    upstreams: acmeUpstream(),
+  });
+  await world.ask("set", "--cap", "acme=4/day");
   await world.ask("stop");
   const again = () => world.run(curl(account.request()), { upstreams: acmeUpstream() });
   expect((await again()).stderr).toMatch(/Acme Search: 1 call, 2 credits.*996 left/s);

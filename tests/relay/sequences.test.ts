@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { digestOf } from "../../src/relay/figures/run-digest";
 import { runTotals } from "../../src/relay/figures/run-totals";
 import { HOUR_MS } from "../../src/utilities/time";
 import { many } from "../unit/support/customer";
@@ -67,10 +68,12 @@ test("a run from before the span keeps what its job has cost within it", async (
     { ...start, runIds: ["submit"] },
     { ...poll, runIds: ["collect"] },
   ];
-  expect(await runTotals(journal, ({ runIds }) => runIds, START + 6 * HOUR_MS)).toMatchObject([
-    { runId: "submit", calls: 0, credits: 20 },
+  const within = (from, to) => runTotals([digestOf(journal)], { runsOf: (runIds) => runIds, span: { from, to } });
+  expect(await within(START + 6 * HOUR_MS, START + 30 * HOUR_MS)).toMatchObject([
     { runId: "collect", calls: 1, credits: 0 },
+    { runId: "submit", calls: 0, credits: 20 },
   ]);
+  expect(await within(START, START + 6 * HOUR_MS)).toMatchObject([{ runId: "submit", calls: 1, credits: 1 }]);
 });
 
 test("a typed balance asks whose it is when the variable names a new key", async () => {

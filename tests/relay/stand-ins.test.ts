@@ -264,20 +264,25 @@ test("a job with stand-ins is told of them if it fails or no call is seen, and o
 });
 
 test.each([
-  ["a saved cap", ["--cap", "scout=3/day"], 200],
-  ["the run's cap", CAP, 402],
-])("once the data folder is deleted, the paid calls under %s are refused", async (_, options, ofOtherProvider) => {
-  const [account, other] = [world.sandbox.scout.createAccount(), world.sandbox.serpex.createAccount()];
-  const job = startSender({ options: [...options, "--fail-on-cap"], env: { SCOUT_API_KEY: account.key } });
-  expect(await job.send(byVariable(account))).toBe(200);
-  await world.status();
-  rmSync(world.data, { recursive: true });
-  await world.status();
-  const poll = account.request("/tasks", undefined, "<SCOUT_API_KEY>");
-  const statuses = [await job.send(byVariable(account)), await job.send(poll), await job.send(other.request())];
-  expect([statuses, account.books.spent]).toEqual([[402, 200, ofOtherProvider], 1]);
-  expect(await job.end()).toMatchObject({
-    status: 75,
-    stderr: expect.stringMatching(/calls before that are left out.*refused 1 call: the data folder was deleted/s),
-  });
-});
+  ["a saved cap", ["--cap", "scout=3/day"], [], 200],
+  ["the run's cap on one provider", [], ["--cap", "scout=3/day"], 200],
+  ["the run's cap", [], CAP, 402],
+])(
+  "once the data folder is deleted, the paid calls under %s are refused",
+  async (_, saved, options, ofOtherProvider) => {
+    await world.ask("set", ...saved);
+    const [account, other] = [world.sandbox.scout.createAccount(), world.sandbox.serpex.createAccount()];
+    const job = startSender({ options: [...options, "--fail-on-cap"], env: { SCOUT_API_KEY: account.key } });
+    expect(await job.send(byVariable(account))).toBe(200);
+    await world.status();
+    rmSync(world.data, { recursive: true });
+    await world.status();
+    const poll = account.request("/tasks", undefined, "<SCOUT_API_KEY>");
+    const statuses = [await job.send(byVariable(account)), await job.send(poll), await job.send(other.request())];
+    expect([statuses, account.books.spent]).toEqual([[402, 200, ofOtherProvider], 1]);
+    expect(await job.end()).toMatchObject({
+      status: 75,
+      stderr: expect.stringMatching(/calls before that are left out.*refused 1 call: the data folder was deleted/s),
+    });
+  },
+);

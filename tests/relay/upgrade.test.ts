@@ -25,6 +25,8 @@ test.each([
       await startReceiver(),
     ];
     install(older());
+    // Release 0.2 has no `set`, and saves a run's cap.
+    if (older !== release02) await world.ask("set", "--cap", "scout=20000/day");
     const options = ["--cap", "scout=20000/day", "--max-credits", "19000", "--webhook", receiver.url];
     const job = world.startRun(callingUntilTold(account, how), { options });
     await expect.poll(() => account.books.calls, PATIENT).toBeGreaterThan(10);

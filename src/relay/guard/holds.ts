@@ -31,6 +31,7 @@ export interface Guardable {
 const endpointOf = ({ provider, endpoint }: Call) => `${provider} ${endpoint}`;
 const listedPriceOf = ({ listPrice }: Call) => (listPrice === "free" ? 0 : listPrice);
 const boundOf = (call: Call) => listedPriceOf(call) ?? call.limitedTo;
+const hasMoved = ({ totals }: Entry, current: string[]) => totals.some((total) => !current.includes(total));
 
 /** A call holds what it may cost before it is sent, and settles to what it did cost. */
 export class Holds {
@@ -126,7 +127,7 @@ export class Holds {
     for (const entry of this.tally.holds()) {
       const totals = this.totals.ofCaller(entry.caller, entry.at);
       if (entry.jobIds) this.#inCurrentPeriod(entry);
-      else if (totals.join() !== entry.totals.join()) this.tally.put({ ...entry, totals });
+      else if (hasMoved(entry, totals)) this.tally.put({ ...entry, totals });
     }
   }
 
@@ -160,7 +161,7 @@ export class Holds {
     const totals = this.totals.ofCaller(entry.caller, this.now());
     const isGrowing = poll !== undefined && showsGrowth(jobOf(entry), poll);
     const mayCostMore = entry.held > 0 || isGrowing || (poll !== undefined && poll.listPrice !== "free");
-    if (!mayCostMore || totals.join() === entry.totals.join()) return entry;
+    if (!mayCostMore || !hasMoved(entry, totals)) return entry;
     const [ended, goingOn] = carriedOver(entry, totals);
     this.tally.put(ended);
     this.tally.put(goingOn);

@@ -37,7 +37,9 @@ export function howToChange(cap: CapReport): string {
 }
 
 export const isPassed = ({ spent, credits }: CapReport) => spent > credits;
-export const isNear = ({ spent, credits }: CapReport) => credits > 0 && roundCredits(spent - credits * NEAR_SHARE) >= 0;
+/** One that is full already is told of as it refuses. */
+export const isNear = ({ spent, credits, room }: CapReport) =>
+  room > 0 && roundCredits(spent - credits * NEAR_SHARE) >= 0;
 
 function describeCounts(cap: CapReport, room = ""): string {
   const { credits, spent, held, unpriced } = cap;
