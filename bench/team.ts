@@ -1,8 +1,10 @@
 import { Agent } from "undici";
 import { startSandbox } from "../sandbox/sandbox";
+import { sum } from "../src/utilities/lists";
 import { send } from "../tests/relay/calls";
-import { startCable, startRedis } from "../tests/relay/redis";
-import { cleanUp, cleanUps, startRelay, startServer } from "../tests/relay/relay-process";
+import { fetching, withMadeUpHosts } from "../tests/relay/made-up-hosts";
+import { addHistory, startCable, startRedis } from "../tests/relay/redis";
+import { cleanUp, cleanUps, runCommand, startRelay, startServer, temporaryFolder } from "../tests/relay/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 
 const WIDE_CAP = ["--cap", "serpex=100000000/day"];
@@ -12,6 +14,9 @@ const LOAD_MS = 10_000;
 const LANES = 32;
 const PER_SECOND = 25;
 const PACED_MS = 20_000;
+const HISTORY_CALLS = 250_000;
+const JOB_CALLS = 20;
+const JOB_ROUNDS = 9;
 
 type Relay = Awaited<ReturnType<typeof startRelay>>;
 
@@ -122,10 +127,80 @@ async function sharedPace(): Promise<Row[]> {
   ];
 }
 
+async function longHistory(): Promise<Row[]> {
+  const sandbox = await startSandbox();
+  cleanUps.push(sandbox.close);
+  const command = withMadeUpHosts();
+  const account = sandbox.serpex.createAccount({ perSecond: 1_000, balance: 100_000 });
+  const job = fetching(...Array.from({ length: JOB_CALLS }, () => account.request()));
+
+  /** In a new folder, as in CI. */
+  async function perform(url: string, name: string, ...args: string[]) {
+    const data = temporaryFolder();
+    const start = performance.now();
+    const all = [name, "--data", data, ...args];
+    const { status, stdout, stderr } = await runCommand(all, { QUOTA_WATCH_TEAM: url }, command).ended;
+    const ms = performance.now() - start;
+    await runCommand(["stop", "--data", data], {}, command).ended;
+    if (status !== 0) throw new Error(`${name} failed: ${stderr}`);
+    return { ms, stdout };
+  }
+  async function teamWith(calls: number) {
+    const redis = await startRedis();
+    await perform(redis.url, "set", ...WIDE_CAP);
+    await addHistory(redis, calls);
+    const cable = await startCable(redis.port);
+    const bytes: number[] = [];
+    async function timeJob(): Promise<number> {
+      cable.bytes = 0;
+      const options = ["--port", "0", "--upstream", `serpex=${sandbox.origins.serpex}`];
+      const { ms } = await perform(redis.urlAt(cable.port), "run", ...options, "--", ...job);
+      bytes.push(cable.bytes);
+      return ms;
+    }
+    return { redis, timeJob, jobs: () => bytes.length, kB: () => Math.max(...bytes) / 1_000 };
+  }
+
+  const [empty, full] = [await teamWith(0), await teamWith(HISTORY_CALLS)];
+  const ms = await interleave(JOB_ROUNDS, { empty: empty.timeJob, full: full.timeJob });
+  const report = await perform(full.redis.url, "report", "--since", "31d", "--json");
+  const reported = sum(JSON.parse(report.stdout).rows, (row: { calls: number }) => row.calls);
+  if (reported !== HISTORY_CALLS + full.jobs() * JOB_CALLS) throw new Error(`The report has ${reported} calls.`);
+  const usedBytes = Number(/used_memory:(\d+)/.exec(String(await full.redis.ask("INFO", "memory")))?.[1]);
+  return [
+    {
+      measure: `Team: a CI job of ${JOB_CALLS} calls, with 250,000 calls of history`,
+      ours: spread(ms.full),
+      beside: `with none: ${spread(ms.empty)}`,
+      target: "the same, within 10%",
+      met: median(ms.full) <= 1.1 * median(ms.empty),
+    },
+    {
+      measure: "… its traffic with Redis, both ways",
+      ours: `${full.kB().toFixed(0)} kB`,
+      beside: `with none: ${empty.kB().toFixed(0)} kB`,
+      target: "under 100 kB",
+      met: full.kB() < 100,
+    },
+    {
+      measure: "… a first report on that history",
+      ours: `${(report.ms / 1_000).toFixed(1)} s`,
+      beside: `Redis uses ${(usedBytes / 1e6).toFixed(0)} MB`,
+      target: "under 10 s",
+      met: report.ms < 10_000,
+    },
+  ];
+}
+
 /** Relays as separate processes, with Debian's redis-server. */
 export async function benchTeam(): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const part of [delayOfSharing, ...[1, 4, 16].map((count) => () => callsPerSecond(count)), sharedPace]) {
+  for (const part of [
+    delayOfSharing,
+    ...[1, 4, 16].map((count) => () => callsPerSecond(count)),
+    sharedPace,
+    longHistory,
+  ]) {
     rows.push(...(await part().finally(cleanUp)));
   }
   return rows;

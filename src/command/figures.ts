@@ -1,16 +1,22 @@
+import { join } from "node:path";
 import { hasKeyEnding, providerNameIn } from "../formats/account-words";
 import type { Shipped } from "../providers/added";
-import { NO_CHANGES, type RelayReport, type Settings } from "../relay/control/control";
+import { NO_CHANGES, type RelayReport, type Secrets, type Settings } from "../relay/control/control";
 import { usingFolder } from "../relay/data-folder/data-folder";
-import { secretsIn } from "../relay/data-folder/saved-settings";
+import { busyFolder } from "../relay/data-folder/folder-lock";
+import { isInTeam, secretsIn } from "../relay/data-folder/saved-settings";
 import { reportLeftIn } from "../relay/figures/last-report";
 import type { RelayFigures } from "../relay/figures/relay-figures";
 import { reach } from "../relay/finding/reach";
 import type { RunningRelay } from "../relay/finding/running-relay";
+import { serverIdOf } from "../relay/team/address";
 import { type Given, readDataFolder, readSecrets } from "./arguments/options";
+import { showingProgress } from "./progress";
 import { nestingOf, outerRunOf } from "./run/nesting";
 
-async function fromFolder<Result>(folder: string, shipped: Shipped, read: (figures: RelayFigures) => Promise<Result>) {
+type Read<Result> = (figures: RelayFigures) => Promise<Result>;
+
+async function fromFolder<Result>(folder: string, shipped: Shipped, read: Read<Result>) {
   const { RelayFigures } = await import("../relay/figures/relay-figures");
   return usingFolder(folder, async () => {
     const figures = await RelayFigures.open(folder, shipped);
@@ -18,23 +24,50 @@ async function fromFolder<Result>(folder: string, shipped: Shipped, read: (figur
   });
 }
 
-/** From the running relay, or else from its folder. A team's figures need a relay, so for those one is started. */
-export function readFigures<Result>(
+/** For a team that the folder is not in. What is fetched is kept in a folder of its own, so that the next look is quick. */
+function lookAtTeam<Result>(url: string, dataFolder: string, shipped: Shipped, read: Read<Result>): Promise<Result> {
+  const folder = join(dataFolder, "seen-teams", serverIdOf(url).slice(0, 12));
+  async function look(figures: RelayFigures): Promise<Result> {
+    const { Team } = await import("../relay/team/team");
+    const team = await Team.join(url, figures, {
+      role: "looks",
+      mustAnswer: true,
+      wantsCalls: () => false,
+      onCalls() {},
+    });
+    const reading = team.catchUp().then(() => read(figures));
+    return showingProgress(reading, async () => team.history.calls.fetched).finally(() => team.leave());
+  }
+  return reach(folder, process.env, {
+    alone: () => fromFolder(folder, shipped, look),
+    withRelay: () => Promise.reject(busyFolder(folder)),
+  });
+}
+
+/** From the running relay, or else from its folder. The figures of the folder's team need a relay, so for those one is started. */
+export async function readFigures<Result>(
   { shipped, values }: Given,
   askRelay: (relay: RunningRelay) => Promise<Result>,
-  read: (figures: RelayFigures) => Promise<Result>,
+  read: Read<Result>,
   leftIn?: (folder: string) => Result | undefined,
 ): Promise<Result> {
   const dataFolder = readDataFolder(values);
-  const options = { dataFolder, upstreams: {}, team: readSecrets(values).team };
-  const isInTeam = Boolean(options.team === undefined ? secretsIn(dataFolder).team : options.team);
+  const options = { dataFolder, upstreams: {} };
+  const { team } = readSecrets(values);
+  const savedTeam = secretsIn(dataFolder).team;
+  async function isInTeamGiven(): Promise<boolean> {
+    const withRelay = async (relay: RunningRelay) =>
+      (await relay.ask("join", { options, changes: NO_CHANGES })).options;
+    const unsaved = await reach<Secrets>(dataFolder, process.env, { alone: async () => ({}), withRelay });
+    return team === (unsaved.team ?? savedTeam);
+  }
+  if (team && !(await isInTeamGiven())) return lookAtTeam(team, dataFolder, shipped, read);
   return reach(dataFolder, process.env, {
     startWith: options,
-    alone: isInTeam ? undefined : async () => leftIn?.(dataFolder) ?? fromFolder(dataFolder, shipped, read),
-    async withRelay(relay) {
-      if (options.team) await relay.ask("join", { options, changes: NO_CHANGES });
-      return askRelay(relay);
-    },
+    alone: isInTeam({ ...options, team })
+      ? undefined
+      : async () => leftIn?.(dataFolder) ?? fromFolder(dataFolder, shipped, read),
+    withRelay: (relay) => showingProgress(askRelay(relay), () => relay.ask("calls-fetched", null)),
   });
 }
 

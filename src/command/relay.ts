@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { DEFAULT_RELAY_PORT } from "../formats/relay";
+import { hasChanges } from "../relay/control/control";
 import { identityOf, readFile, usingFolder } from "../relay/data-folder/data-folder";
 import { busyFolder, claimFolder } from "../relay/data-folder/folder-lock";
 import { reach } from "../relay/finding/reach";
@@ -13,7 +14,8 @@ export async function relay(given: Given): Promise<void> {
   const asked = readAsked(values, shipped);
   const claim = await claimFolder(asked.options.dataFolder);
   if ("holder" in claim) throw busyFolder(asked.options.dataFolder);
-  await (await import("../relay/server/start-relay")).startRelay({ ...asked, shipped, lock: claim.lock });
+  const options = { ...asked.options, foundsTeam: hasChanges(asked.changes), isStartedByHand: true };
+  await (await import("../relay/server/start-relay")).startRelay({ ...asked, options, shipped, lock: claim.lock });
   for (const line of await unknownEndingLines(given, asked.changes.caps)) console.error(line);
 }
 

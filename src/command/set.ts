@@ -1,7 +1,7 @@
 import { idOf } from "../providers/added";
 import { capTarget, type Secrets, type Settings } from "../relay/control/control";
 import { usingFolder } from "../relay/data-folder/data-folder";
-import { SavedSettings, saveSecrets, secretsIn, settingsIn } from "../relay/data-folder/saved-settings";
+import { isInTeam, SavedSettings, saveSecrets, secretsIn, settingsIn } from "../relay/data-folder/saved-settings";
 import { reach } from "../relay/finding/reach";
 import { UserError } from "../utilities/errors";
 import { readAsked } from "./arguments/asked";
@@ -52,8 +52,8 @@ async function testWebhook(url: string | null | undefined): Promise<void> {
 export async function set(given: Given): Promise<void> {
   const { shipped, values } = given;
   const asked = { ...readAsked(values, shipped), savesSecrets: true };
-  const { dataFolder, team } = asked.options;
-  const isInTeam = Boolean(team === undefined ? secretsIn(dataFolder).team : team);
+  const { dataFolder } = asked.options;
+  asked.options.foundsTeam = true;
   const alone = () =>
     usingFolder(dataFolder, () => {
       new SavedSettings(dataFolder, shipped).apply(asked.changes);
@@ -65,7 +65,7 @@ export async function set(given: Given): Promise<void> {
     process.env,
     {
       // A team's settings are changed on its server, to which only a relay speaks.
-      alone: isInTeam ? undefined : alone,
+      alone: isInTeam(asked.options) ? undefined : alone,
       startWith: asked.options,
       withRelay: (relay) => relay.ask("join", asked),
     },

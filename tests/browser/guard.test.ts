@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from "vitest";
 import { atOnce, send } from "../relay/calls";
-import { startRedis } from "../relay/redis";
+import { startTeam } from "../relay/redis";
 import { cleanUp, startRelay } from "../relay/relay-process";
 import { APIS, call, callInTurn, inEachBrowser, screenshot } from "./support";
 import { expectAccount, times } from "./support/capture";
@@ -80,7 +80,7 @@ inEachBrowser("stopping at the budget", (world) => {
   });
 
   test("a teammate's spend counts once toward a paired budget", async () => {
-    const { url } = await startRedis();
+    const { url } = await startTeam();
     const [ours, theirs] = [
       await startRelay(world.sandbox.origins, { args: ["--team", url] }),
       await startRelay(world.sandbox.origins, { args: ["--team", url] }),

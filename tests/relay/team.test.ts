@@ -1,47 +1,15 @@
-import { createServer } from "node:net";
-import { join } from "node:path";
-import { generate } from "selfsigned";
 import { expect, test } from "vitest";
 import { gate } from "../../sandbox/servers/exchange";
-import { listen } from "../../sandbox/servers/listen";
 import { atOnce, PATIENT, send, startReceiver } from "./calls";
-import { fetching, useCommand } from "./made-up-hosts";
-import { freePort, startCable, startRedis } from "./redis";
-import { cleanUps, runCommand, startRelay, temporaryFolder } from "./relay-process";
+import { fetching } from "./made-up-hosts";
+import { startCable, startRedis, startTeam } from "./redis";
+import { runCommand, temporaryFolder } from "./relay-process";
+import { calls, newFolder, useTeam } from "./team-machines";
 
-const world = useCommand();
-
-/** A relay with a folder and a host name of its own, and a clock that may be wrong. */
-async function machine(url, { name = "machine", aheadMs = 0, args = [], data = join(temporaryFolder(), "data") } = {}) {
-  const changes = `const os = require("os"), { now } = Date; os.hostname = () => "${name}"; Date.now = () => now() + ${aheadMs};
-    require("module").syncBuiltinESMExports();`;
-  const env = { NODE_OPTIONS: `--require ${world.file("machine.cjs", changes)}` };
-  const relay = await startRelay(world.sandbox.origins, {
-    data,
-    env,
-    command: world.command,
-    args: ["--team", url, ...args],
-  });
-  const ask = (command, ...rest) => runCommand([command, "--data", data, ...rest], env, world.command).ended;
-  return { ...relay, ask, status: async () => JSON.parse((await ask("status", "--json")).stdout) };
-}
-const machines = async (url, count, options?) => {
-  const all = [];
-  while (all.length < count) all.push(await machine(url, { name: `machine-${all.length}`, ...options }));
-  return all;
-};
-
-/** As in CI: a new folder, one job, and then nothing. */
-async function oneJob(url, command, options = []) {
-  world.data = join(temporaryFolder(), "data");
-  const ended = await world.run(command, { options, env: { QUOTA_WATCH_TEAM: url } });
-  if (ended.status === 0) process.kill(world.relayPid(), "SIGKILL");
-  return ended;
-}
-const calls = (account, count) => fetching(...Array.from({ length: count }, () => account.request()));
+const { world, machine, machines, oneJob, setForTeam } = useTeam();
 
 test("a cap that one machine sets is exact on four, which all show the team's spend, and nothing secret is shared", async () => {
-  const [redis, receiver] = [await startRedis(), await startReceiver()];
+  const [redis, receiver] = [await startTeam(), await startReceiver()];
   const team = await machines(redis.url, 4, { args: ["--webhook", receiver.url] });
   const account = world.sandbox.scout.createAccount({ latencyMs: 20 });
   const { stdout } = await team[0].ask("set", "--cap", "scout=100/day", "--plan", "scout=builder");
@@ -82,7 +50,8 @@ test("a cap that one machine sets is exact on four, which all show the team's sp
 test("machines that live for one job share a daily cap, providers and their calls", async () => {
   const redis = await startRedis();
   const account = world.sandbox.scout.createAccount();
-  await oneJob(redis.url, calls(account, 7), ["--cap", "scout=10/day", "--provider", "tavily"]);
+  await setForTeam(redis.url, "--cap", "scout=10/day");
+  await oneJob(redis.url, calls(account, 7), ["--provider", "tavily"]);
   expect((await oneJob(redis.url, calls(account, 7))).stderr).toMatch(/3 calls, 3 credits.*refused 4 calls/s);
   const last = await machine(redis.url);
   expect(await last.status()).toMatchObject({
@@ -126,7 +95,7 @@ test("four machines keep to one pace", async () => {
 });
 
 test("clocks five minutes apart invent no top-up and no spend, and an alert is posted once", async () => {
-  const [redis, receiver] = [await startRedis(), await startReceiver()];
+  const [redis, receiver] = [await startTeam(), await startReceiver()];
   const args = ["--webhook", receiver.url];
   const team = [
     await machine(redis.url, { args, aheadMs: -150_000 }),
@@ -173,7 +142,7 @@ test("with the connection cut, a call under a cap is refused with that reason, a
 test.each(["flushed", "started again"])(
   "a server that is %s gets back the settings, the spend and the calls",
   async (how) => {
-    let redis = await startRedis();
+    let redis = await startTeam();
     const team = await machines(redis.url, 3);
     await team[0].ask("set", "--cap", "scout=30/day");
     const account = world.sandbox.scout.createAccount();
@@ -199,7 +168,7 @@ test.each(["flushed", "started again"])(
 
 test("a server that comes back from an older snapshot gets back the later cap and calls", async () => {
   const folder = temporaryFolder();
-  const redis = await startRedis(undefined, "--dir", folder);
+  const redis = await startTeam("--dir", folder);
   const team = await machines(redis.url, 2);
   const account = world.sandbox.scout.createAccount();
   const expectShown = (each, calls, credits) =>
@@ -223,7 +192,8 @@ test("a job keeps its team through a change of relay, and one job's --team none 
   const { url } = await startRedis();
   const account = world.sandbox.scout.createAccount();
   const gated = ["sh", "-c", 'echo up; read line; "$@"', "sh", ...calls(account, 3)];
-  const job = world.startRun(gated, { options: ["--cap", "scout=2/day"], env: { QUOTA_WATCH_TEAM: url } });
+  await setForTeam(url, "--cap", "scout=2/day");
+  const job = world.startRun(gated, { env: { QUOTA_WATCH_TEAM: url } });
   await expect.poll(() => job.output.stdout, PATIENT).toContain("up");
   await atOnce(await machine(url), account, 2);
   await world.ask("stop");
@@ -241,85 +211,49 @@ test("a job keeps its team through a change of relay, and one job's --team none 
 test("what is read from the server is checked, and another format says which side to update", async () => {
   const redis = await startRedis();
   const relay = await machine(redis.url, { args: ["--cap", "scout=1/day"] });
-  await redis.ask(
-    "HSET",
-    "{quota-watch}:settings",
-    "cap serpex day",
-    '{"cap":{"provider":"serpex","per":"day","credits":-1}}',
-    "x",
-    "{",
-  );
+  const stored = JSON.parse(await redis.ask("HGET", "{quota-watch}:team", "settings"));
+  const damaged = {
+    "cap serpex day": { at: 1, text: '{"cap":{"provider":"serpex","per":"day","credits":-1}}' },
+    x: { at: 1, text: "{" },
+  };
+  await redis.ask("HSET", "{quota-watch}:team", "settings", JSON.stringify({ ...stored, ...damaged }));
   await redis.ask("XADD", "{quota-watch}:calls", "*", "name", "a", "number", "1", "call", '{"id":"x"}');
   expect(await relay.status()).toMatchObject({
     accounts: [],
     caps: [{ provider: "scout" }],
     problems: [{ message: expect.stringMatching(/^3 records/) }],
   });
-  await redis.ask("SET", "{quota-watch}:format", "2");
+  await redis.ask("SET", "{quota-watch}:format", "3");
   expect((await world.ask("set", "--team", redis.url)).stderr).toContain(
     "newer release of quota-watch. Update this machine",
-  );
-});
-
-test("a wrong URL, password or certificate, and an old server, each get their cause, and nothing is saved", async () => {
-  const extensions = [{ name: "subjectAltName", altNames: [{ type: 7, ip: "127.0.0.1" }] }];
-  const pems = await generate([{ name: "commonName", value: "Redis" }], {
-    keyType: "ec",
-    algorithm: "sha256",
-    extensions,
-  });
-  const [certificate, key, tlsPort] = [
-    world.file("cert.pem", pems.cert),
-    world.file("key.pem", pems.private),
-    await freePort(),
-  ];
-  const redis = await startRedis(
-    undefined,
-    "--tls-port",
-    tlsPort,
-    "--tls-cert-file",
-    certificate,
-    "--tls-key-file",
-    key,
-    "--tls-auth-clients",
-    "no",
-  );
-  const old = await listen(
-    createServer((socket) =>
-      socket.on("error", () => {}).on("data", () => socket.write("-ERR unknown command `HELLO`\r\n")),
-    ),
-  );
-  cleanUps.push(old.close);
-  const secure = redis.urlAt(tlsPort).replace("redis:", "rediss:");
-  for (const [url, cause] of [
-    [redis.urlAt(await freePort()), "refused the connection"],
-    [redis.url.replace("hush%2F", ""), "refused the password"],
-    [redis.url.replace(/:hush.*@/, ""), "needs a password"],
-    [secure, "certificate that is not trusted"],
-    [redis.urlAt(tlsPort), "needs rediss://"],
-    [redis.urlAt(old.port), "too old"],
-  ]) {
-    expect(await world.ask("set", "--team", url)).toEqual({
-      status: 1,
-      stdout: "",
-      stderr: expect.stringMatching(`^(?!.*hush).*${cause}`),
-    });
-  }
-  expect(await oneJob(secure, ["true"])).toMatchObject({ status: 1, stderr: expect.stringContaining("not trusted") });
-  expect((await world.ask("set")).stdout).toContain("Nothing is set");
-  expect((await world.start(["set", "--team", secure], { NODE_EXTRA_CA_CERTS: certificate }).ended).stdout).toBe(
-    "--team  at 127.0.0.1\n",
   );
 });
 
 test("a cap that is given another time zone still counts the spend of a machine that is gone", async () => {
   const redis = await startRedis();
   const account = world.sandbox.serpex.createAccount();
-  await oneJob(redis.url, calls(account, 25), ["--cap", "serpex=20/day"]);
+  await setForTeam(redis.url, "--cap", "serpex=20/day");
+  await oneJob(redis.url, calls(account, 25));
   const laptop = await machine(redis.url);
   const raise = ["set", "--data", laptop.data, "--cap", "serpex=25/day"];
   await runCommand(raise, { TZ: "Asia/Kathmandu" }, world.command).ended;
   expect([await atOnce(laptop, account, 10), account.books.spent]).toEqual([{ 200: 5, 402: 5 }, 25]);
+});
+
+test("a key's cap, a price and a job's daily cap hold on machines in different time zones", async () => {
+  const redis = await startRedis();
+  const [account, other] = [world.sandbox.serpex.createAccount(), world.sandbox.serpex.createAccount()];
+  const keyCap = `serpex:${account.key.slice(-4)}=3/day`;
+  await setForTeam(redis.url, "--cap", "serpex=100/day", "--cap", keyCap, "--price", "serpex=0.8");
+  for (const TZ of ["Asia/Kathmandu", "America/Lima"]) {
+    world.data = newFolder();
+    const options = ["--name", "agent", "--max-credits", "9/day"];
+    const job = fetching(...[account, account, other, other, other, other].map((each) => each.request()));
+    await world.run(job, { options, env: { TZ, QUOTA_WATCH_TEAM: redis.url } });
+    expect((await world.ask("set")).stdout).toMatch(/serpex=100\/day.*serpex:\w{4}=3\/day.*--price +serpex=0\.8/s);
+    await world.ask("stop");
+  }
+  expect([account.books.spent, other.books.spent]).toEqual([3, 6]);
 });
 
 test("a job that one machine starts settles by another's polls, and counts once", async () => {

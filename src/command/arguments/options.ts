@@ -9,6 +9,7 @@ import type { Secrets } from "../../relay/control/control";
 import { didYouMean } from "../../relay/control/did-you-mean";
 import { OptionError } from "../../relay/control/option-error";
 import { settingsIn } from "../../relay/data-folder/saved-settings";
+import { faultOfTeamUrl } from "../../relay/team/address";
 import { messageOf } from "../../utilities/errors";
 import type { OPTIONS } from "./option-list";
 
@@ -84,8 +85,7 @@ function readSecretUrl(values: Values, name: "webhook" | "team", schemes: string
 
 export function readSecrets(values: Values): Secrets {
   const team = readSecretUrl(values, "team", ["redis://", "rediss://"]);
-  if (team && !/^\/?\d*$/.test(new URL(team).pathname)) {
-    throw new Misuse("A team's URL ends with its port, or with a database's number.");
-  }
+  const fault = team && faultOfTeamUrl(team);
+  if (fault) throw new Misuse(fault);
   return { webhook: readSecretUrl(values, "webhook", ["https://", "http://"]), team };
 }

@@ -55,12 +55,12 @@ export async function report(given: Given): Promise<void> {
   const firstDay = utcDayOf(utcMonthStart(span.from));
   const read = await readFigures(
     given,
-    (relay) => relay.ask("history", firstDay),
-    async (own) => ({ report: (await own.report()).report, history: await own.history(firstDay) }),
+    async (relay) => ({ ...(await relay.ask("history", firstDay)), folder: readDataFolder(values) }),
+    async (own) => ({ report: (await own.report()).report, history: await own.history(firstDay), folder: own.folder }),
   );
   const figures = read.report;
   const history = { ...read.history, gaps: figures.history.gaps };
-  const source = { folder: readDataFolder(values), report: figures, history, prices: pricesIn(history), span };
+  const source = { folder: read.folder, report: figures, history, prices: pricesIn(history), span };
   const rows = await GROUPINGS[by](source);
 
   for (const { message } of figures.problems) console.error(`quota-watch: ${message}`);

@@ -75,14 +75,15 @@ export const byDay = (source: Source) => overTime(source, bucketsOf(source.span,
 
 export const byMonth = (source: Source) => overTime(source, monthsOf(source.span), (from) => toIso(from).slice(0, 7));
 
-/** A machine is a data folder, by its host's name. Spend that no call explains is no machine's. */
+/** A machine goes by its host's name. Spend that no call explains is no machine's. */
 export function byMachine(source: Source): Row[] {
   const { folder, history, span } = source;
   const ownId = readFile(folder, "relay.json")?.journalId;
   const others = readFile(folder, "team.json")?.machines ?? {};
-  const nameOf = (id: string) => (id === ownId ? hostname() : (others[id]?.name ?? "A machine that is gone"));
-  const parts = [...groupBy(history.days, (day) => day.source)].map(([id, days]) => ({
-    name: nameOf(id),
+  const nameOf = (id: string) =>
+    id === ownId ? hostname() : (/@(.*)/.exec(id)?.[1] ?? others[id]?.name ?? "A machine that is gone");
+  const parts = [...groupBy(history.days, (day) => nameOf(day.source))].map(([name, days]) => ({
+    name,
     days,
     balances: [],
   }));

@@ -1,4 +1,5 @@
-import { capTarget } from "../../relay/control/control";
+import { capTarget, hasChanges } from "../../relay/control/control";
+import { isInTeam } from "../../relay/data-folder/saved-settings";
 import { readAsked } from "../arguments/asked";
 import { type Given, Misuse, readAllowance, readPath } from "../arguments/options";
 import { unknownEndingLines } from "../figures";
@@ -10,7 +11,8 @@ export function run(given: Given): Promise<never> {
   const { options, changes } = readAsked(values, shipped);
   const caps = changes.caps.map(({ zone: _, ...cap }) => cap);
   // Only `set`, `relay` and the browser change a lasting cap.
-  const asked = { options, changes: { ...changes, caps: [], uncapped: [] } };
+  const lasting = { ...changes, caps: [], uncapped: [] };
+  const asked = { options: { ...options, foundsTeam: hasChanges(lasting) }, changes: lasting };
   if (!command[0]) throw new Misuse("run takes a command, as in: quota-watch run -- python job.py");
   // Its value may be a key, and a command's first word is printed and kept as the run's name.
   const variable = /^[a-z_]\w*=/i.exec(command[0]);
@@ -28,7 +30,8 @@ export function run(given: Given): Promise<never> {
     command,
     name: values.name,
     ownCaps: { maxCredits: allowance?.credits, maxPer: allowance?.per, caps: caps.length > 0 ? caps : undefined },
-    capWarnings: async () => [...notLifted, ...(await unknownEndingLines(given, caps))],
+    // Only a team's history knows its keys, and a run fetches none.
+    capWarnings: async () => [...notLifted, ...(isInTeam(options) ? [] : await unknownEndingLines(given, caps))],
     isQuiet: values.quiet === true,
     summaryFile: values.summary && readPath(values.summary),
     dotenv: keysFrom === undefined ? undefined : readDotenv(readPath(keysFrom)),

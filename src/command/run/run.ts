@@ -6,7 +6,7 @@ import type { Shipped } from "../../providers/added";
 import { type Asked, type RunTag, withOuterRuns } from "../../relay/control/control";
 import { OptionError } from "../../relay/control/option-error";
 import { logRun } from "../../relay/data-folder/run-log";
-import { cappedProvidersOf, secretsIn, settingsIn } from "../../relay/data-folder/saved-settings";
+import { cappedProvidersOf, isInTeam, settingsIn } from "../../relay/data-folder/saved-settings";
 import { codeOf, messageOf, UserError } from "../../utilities/errors";
 import { savedProviders } from "../arguments/options";
 import { type Ending, runChild } from "./child";
@@ -48,8 +48,7 @@ function endAs(ending: Ending): never {
 /** A team's caps cannot be known without its relay, so a team counts as one. */
 function mayBeCapped({ options }: Asked, tag: RunTag): boolean {
   const hasOwnCap = withOuterRuns(tag).some(({ maxCredits, caps }) => maxCredits !== undefined || caps);
-  const team = options.team === undefined ? secretsIn(options.dataFolder).team : options.team;
-  return hasOwnCap || cappedProvidersOf(settingsIn(options.dataFolder)).length > 0 || Boolean(team);
+  return hasOwnCap || cappedProvidersOf(settingsIn(options.dataFolder)).length > 0 || isInTeam(options);
 }
 
 /** Undefined if the relay cannot be had, and the job may do without. */
@@ -115,7 +114,7 @@ export async function runJob(shipped: Shipped, asked: Asked, job: Job): Promise<
   // The first program has the glue's variables already, and is spared a launcher's shell.
   const ending = await runChild([watch.launchers?.programs.get(program) ?? program, ...args], watch.env);
   logEnd(statusOf(ending));
-  const seen = await whatWasSeen(watch, dataFolder, beginning).catch((error) => void say(messageOf(error)));
+  const seen = await whatWasSeen(watch, asked.options, beginning).catch((error) => void say(messageOf(error)));
   if (ending.failure) say(ending.failure);
   else if (seen && (!job.isQuiet || hasBadNews(seen))) say(...summaryLines(seen, watch.providers));
   const hasFailed = ending.status !== 0 && !ending.signal;

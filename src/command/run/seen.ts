@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import type { CapReport } from "../../formats/relay";
-import type { Guarded, RunEnd } from "../../relay/control/control";
+import type { Guarded, RelayOptions, RunEnd } from "../../relay/control/control";
 import { journalIn } from "../../relay/data-folder/journal";
 import { loggedRuns } from "../../relay/data-folder/run-log";
+import { isInTeam } from "../../relay/data-folder/saved-settings";
 import { digestOf } from "../../relay/figures/run-digest";
 import { RunIndex } from "../../relay/figures/run-index";
 import { type RunTotals, runTotals } from "../../relay/figures/run-totals";
@@ -19,6 +20,8 @@ export interface Seen {
   guarded: Guarded[];
   end: RunEnd | undefined;
   wasFolderDeleted: boolean;
+  /** Its team may lack some of its calls. */
+  isNotHandedIn: boolean;
 }
 
 interface Beginning {
@@ -37,7 +40,8 @@ export function currentJournalFile(dataFolder: string): number {
 }
 
 /** What the folder has, and what the relay has in memory because the disk would not take it. */
-export async function whatWasSeen(watch: Watch, dataFolder: string, beginning: Beginning): Promise<Seen> {
+export async function whatWasSeen(watch: Watch, options: RelayOptions, beginning: Beginning): Promise<Seen> {
+  const { dataFolder } = options;
   const { id, startedAt, journalFile } = beginning;
   const end = existsSync(dataFolder) ? await watch.end().catch((error) => void say(messageOf(error))) : undefined;
   async function* digests() {
@@ -49,7 +53,14 @@ export async function whatWasSeen(watch: Watch, dataFolder: string, beginning: B
   const since = Math.min(startedAt, Date.now()) - MINUTE_MS;
   const byRelay = new Map(loggedRuns(dataFolder, since).find((run) => run.id === id)?.guardedByRelay);
   if (end) byRelay.set(end.relayPid, end.guarded);
-  return { end, totals, guarded: [...byRelay.values()].flat(), wasFolderDeleted: watch.wasFolderDeleted() };
+  const isNotHandedIn = totals.length > 0 && isInTeam(options) && !end?.isHandedIn;
+  return {
+    end,
+    totals,
+    guarded: [...byRelay.values()].flat(),
+    wasFolderDeleted: watch.wasFolderDeleted(),
+    isNotHandedIn,
+  };
 }
 
 export const sawNoCall = ({ totals, guarded, end, wasFolderDeleted }: Seen) =>
@@ -65,6 +76,7 @@ export function hasBadNews(seen: Seen): boolean {
   const { unsaved = [], unreached = [], refusedFor = [], report } = end ?? {};
   return (
     wasFolderDeleted ||
+    seen.isNotHandedIn ||
     refusedCalls(guarded) > 0 ||
     totals.some(({ throttled, outOfCredits, badKey }) => throttled + outOfCredits + badKey > 0) ||
     [unsaved, unreached, refusedFor, report?.problems ?? []].some(({ length }) => length > 0) ||

@@ -10,6 +10,9 @@ import { capsOn, type Seen, sawNoCall } from "./seen";
 
 const NO_CALLS = { calls: 0, credits: 0, unpriced: 0, throttled: 0, outOfCredits: 0, badKey: 0 };
 
+const NOT_HANDED_IN =
+  "This run's calls could not all be handed in to the team. Its figures lack them until a relay on this data folder reaches the server.";
+
 const providersIn = ({ totals, guarded }: Seen) => [
   ...new Set([...totals, ...guarded].map(({ provider }) => provider)),
 ];
@@ -85,6 +88,7 @@ export function summaryLines(seen: Seen, providers: readonly Provider[]): string
     ...(sawNoCall(seen) ? ["No call to a watched provider was seen."] : []),
     ...providersIn(seen).map((provider) => `${nameOf(provider)}: ${describeProvider(seen, provider)}`),
     ...(end ? troubleLines(end) : []),
+    ...(seen.isNotHandedIn ? [NOT_HANDED_IN] : []),
   ];
 }
 
@@ -99,6 +103,7 @@ export function summaryJson(name: string, seen: Seen): string {
   const troubles = {
     unreached: end?.unreached?.length ? end.unreached : undefined,
     unsavedCalls: end?.unsaved.length || undefined,
+    notHandedIn: seen.isNotHandedIn || undefined,
     incomplete: wasFolderDeleted || end?.hasLostCalls || undefined,
   };
   return `${JSON.stringify({ name, providers, ...troubles }, null, 2)}\n`;

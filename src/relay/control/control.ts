@@ -74,6 +74,11 @@ export const NO_CHANGES: SettingChanges = {
   removals: [],
 };
 
+export const hasChanges = (changes: SettingChanges) =>
+  Object.values(changes).some((given) =>
+    typeof given === "object" ? Object.keys(given).length > 0 : given !== undefined,
+  );
+
 /** The two settings that are never printed, and that only `set` saves. Null removes one. */
 export interface Secrets {
   webhook?: string | null;
@@ -87,6 +92,10 @@ export interface RelayOptions extends Secrets {
   /** That of the relay before, which is tried first if no `port` is given. */
   lastPort?: number;
   upstreams: Record<string, string>;
+  /** It may begin a team on a blank server: the command is `set`, or has settings to give. */
+  foundsTeam?: boolean;
+  /** By `quota-watch relay`, and not for some other command. */
+  isStartedByHand?: boolean;
 }
 
 /** What a command asks of a relay. */
@@ -127,6 +136,8 @@ export interface RunEnd {
   unreached?: string[];
   /** By account: how much more its balance was found to have fallen during the run than the calls seen explain. */
   unexplained: Record<string, number>;
+  /** The team has all of its calls. */
+  isHandedIn?: boolean;
   /** With the run's own caps. */
   report: RelayReport;
 }
@@ -140,6 +151,8 @@ export type JournalCall = Call & { runIds?: string[] };
 export interface Control {
   /** With that run's caps too. */
   report(run: RunTag | null): Promise<RelayReport>;
+  /** How many of a team's calls the fetch that is under way has brought. */
+  "calls-fetched"(nothing: null): Promise<number>;
   /** With the totals from a UTC day on. */
   history(firstDay: number): Promise<{ report: RelayReport; history: History }>;
   /** Applies the settings, and refuses a port or an upstream that differs. Gives what a relay after this one would need. */

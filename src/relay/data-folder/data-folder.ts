@@ -13,21 +13,27 @@ const Token = v.pipe(v.string(), v.regex(/^[\w-]{12,}$/));
 
 /** How far this machine has got with its team. */
 const TeamStateSchema = v.object({
-  /** A hash of the server's address; and the mark that the server was given, which it loses when it is emptied. */
+  /** A hash of the server's address; and the epoch of the team there, which is another after each loss. */
   server: v.string(),
   epoch: v.string(),
   /** The server's count of writes, as last seen. */
   writes: v.optional(v.number()),
   /** How far the server's clock is ahead of this one. */
   clockAheadMs: v.number(),
-  /** The team's settings as last seen, and this machine's changes that it has yet to hear of. */
+  /** The newest known value of each of the team's settings, and when it was set. */
   settings: v.record(v.string(), v.string()),
-  unsharedSettings: v.record(v.string(), v.string()),
-  /** The last journal number that was shared, and the last stream id that was read. */
+  setAt: v.optional(v.record(v.string(), v.number())),
+  /** Names the file of the team's counts. */
+  ledger: v.optional(v.pipe(v.string(), v.hexadecimal())),
+  /** The last journal number that was shared, and the id that the last call got in the stream. */
   sharedUpTo: v.number(),
+  lastSharedId: v.optional(v.string()),
+  /** The last ids that were read from the streams of calls and polls. */
   readUpTo: v.string(),
-  /** By machine: its host name, and the last of its journal numbers that was taken in. */
-  machines: v.record(v.string(), v.object({ name: v.string(), upTo: v.number() })),
+  pollsUpTo: v.optional(v.string()),
+  /** Only release 0.3 wrote these: changes that the server had yet to hear of, and host names by the ids of folders. */
+  unsharedSettings: v.optional(v.record(v.string(), v.string())),
+  machines: v.optional(v.record(v.string(), v.object({ name: v.string() }))),
 });
 
 /** The folder's small files, each with what to do if it is damaged. */
@@ -57,7 +63,7 @@ const FILES = {
 
 type FileName = keyof typeof FILES;
 type Contents<Name extends FileName> = v.InferOutput<(typeof FILES)[Name]["schema"]>;
-export type TeamState = Contents<"team.json">;
+export type TeamState = Contents<"team.json"> & Required<Pick<Contents<"team.json">, "setAt" | "pollsUpTo">>;
 export type Identity = Contents<"relay.json">;
 
 /** Undefined if there is no such file. */

@@ -3,7 +3,14 @@ import type { Budgets } from "../../formats/relay";
 import { type Added, NOTHING_ADDED, providersOf, type Shipped, withPresetsWatched } from "../../providers/added";
 import type { Provider } from "../../providers/provider";
 import { isSame } from "../../utilities/lists";
-import { capTarget, type Secrets, type SettingChanges, type Settings } from "../control/control";
+import {
+  capTarget,
+  hasChanges,
+  type RelayOptions,
+  type Secrets,
+  type SettingChanges,
+  type Settings,
+} from "../control/control";
 import { readFile, writeFile } from "./data-folder";
 import { withProviderOptions } from "./provider-options";
 
@@ -15,6 +22,10 @@ export const cappedProvidersOf = ({ caps, budgets }: Settings) =>
   [...caps, ...Object.values(budgets).flat()].map(({ provider }) => provider);
 
 export const secretsIn = (folder: string) => readFile(folder, "secrets.json") ?? {};
+
+/** By what a command was given, or else by what is saved. */
+export const isInTeam = ({ team, dataFolder }: RelayOptions) =>
+  Boolean(team === undefined ? secretsIn(dataFolder).team : team);
 
 /** Null removes one. */
 export function saveSecrets(folder: string, { webhook, team }: Secrets): void {
@@ -75,11 +86,7 @@ export class SavedSettings extends EventEmitter<{ change: [before: Settings] }> 
   }
 
   apply(changes: SettingChanges): void {
-    const { plans, prices, caps, uncapped, pace, additions, removals } = changes;
-    const lists = [Object.keys(plans), Object.keys(prices), caps, uncapped, additions, removals];
-    if (pace !== undefined || lists.some(({ length }) => length > 0)) {
-      this.replace(withChanges(this.shipped, this.current, changes));
-    }
+    if (hasChanges(changes)) this.replace(withChanges(this.shipped, this.current, changes));
   }
 
   /** Of a plan that was chosen both here and in the browser, the later choice holds. */

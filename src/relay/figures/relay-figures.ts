@@ -19,7 +19,7 @@ import { Caps } from "../guard/caps";
 import { Tally } from "../guard/tally";
 import { compacted } from "./compact";
 import { dropReport, FLOOD_CALLS, leaveReport } from "./last-report";
-import { isCountedWhole, type MachineSpend, spendByMachine } from "./machine-spend";
+import { type Spend, spendByTotal } from "./machine-spend";
 import { RunIndex } from "./run-index";
 import { SqliteStorage } from "./sqlite-storage";
 
@@ -98,23 +98,20 @@ export class RelayFigures {
     });
   }
 
-  /** What each machine has spent by the figures, toward each total that a cap can stand on now. */
-  spentByMachine(): Promise<MachineSpend[]> {
+  /** What has been spent by the figures, toward each total that a cap can stand on now. */
+  spent(by: "machine" | "team"): Promise<Spend[]> {
     return this.use(async (engine) => {
       await this.#catchUp(engine);
       const now = this.now();
       const { days } = await engine.history(utcDayOf(Math.min(now - 2 * DAY_MS, utcMonthStart(now))));
-      return spendByMachine(days, (await engine.watching()).hintOf, this.caps.totals, now);
+      const counted = days.filter(({ source }) => by === "team" || source === this.identity.journalId);
+      return spendByTotal(counted, (await engine.watching()).hintOf, this.caps.totals, now);
     });
   }
 
   /** Gives the caps what the figures know and they do not, as when a cap's day is that of another time zone. */
   async seedCaps(): Promise<void> {
-    const spent = await this.spentByMachine();
-    // Another machine's spend is in that machine's own counts.
-    const own = spent.filter(({ machine }) => machine === this.identity.journalId);
-    // The figures can give a machine the growth of a job that another counts, so in a team they only fill gaps.
-    const seeds = own.length === spent.length ? own : own.filter((each) => !isCountedWhole(this.tally, each));
+    const seeds = await this.spent("machine");
     this.caps.holds.carryOver();
     for (const { total, credits } of seeds) {
       this.tally.raise(total, credits - this.caps.holds.listedOfJobs(total));

@@ -37,7 +37,6 @@ export class Estimates {
     const before = this.costsOf(endpoint, bound) ?? (bound === undefined ? undefined : []);
     const costs = cost ? withCost(before ?? [], cost) : (before ?? []);
     if (isSame(costs, before)) return;
-    // A teammate on release 0.3 reads only the one figure.
     const value = dearestPriceOf(costs, bound === undefined ? undefined : 1);
     this.tally.putNote({ name: noteName(endpoint, bound), value, costs, at: this.now() });
   }

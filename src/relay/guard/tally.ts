@@ -48,8 +48,8 @@ export interface TallyFile {
 /** The other machines of a team. */
 export interface Others {
   countOf(name: string): number;
-  /** They are to be told of this machine's new value. */
-  onCount(name: string): void;
+  /** They are to be told that this machine has added that much. */
+  onCount(name: string, change: number): void;
   onNote(note: Note): void;
 }
 
@@ -87,7 +87,6 @@ export class Tally {
 
   ownCountOf = (name: string) => (this.#spent.get(name)?.value ?? 0) + (this.#held.get(name)?.value ?? 0);
   countOf = (name: string) => this.ownCountOf(name) + (this.others?.countOf(name) ?? 0);
-  lastSpentAt = (name: string) => this.#spent.get(name)?.at ?? 0;
   entry = (id: string) => this.#entries.get(id);
   jobOf = (jobIds: readonly string[]) => jobIds.flatMap((id) => this.#entries.get(this.#jobs.get(id) ?? "") ?? [])[0];
   holds = () => [...this.#holding].flatMap((id) => this.#entries.get(id) ?? []);
@@ -114,7 +113,7 @@ export class Tally {
     if (note.at > (this.note(note.name)?.at ?? 0)) this.#take({ note });
   }
 
-  /** For what was spent before this tally began to count that total. */
+  /** For what was spent before this tally began to count that total. A team is not told, since it may have that already. */
   raise(name: string, value: number): void {
     const missing = value - (this.#spent.get(name)?.value ?? 0);
     if (missing > 0) this.#addSpent(name, missing, this.now());
@@ -125,7 +124,7 @@ export class Tally {
     const value = roundCredits((this.#held.get(name)?.value ?? 0) + change);
     if (value > 0) this.#held.set(name, { name, value, isOwn });
     else this.#held.delete(name);
-    if (!isOwn) this.others?.onCount(name);
+    if (!isOwn) this.others?.onCount(name, change);
   }
 
   /** Charges the holds that have not settled in time. After a restart that comes about again, so it needs no writing. */
@@ -172,14 +171,16 @@ export class Tally {
       at: Math.max(at, before?.at ?? 0),
       isOwn,
     });
-    if (!isOwn) this.others?.onCount(name);
   }
 
   #addShares(entry: Entry, sign: 1 | -1): void {
     const ofRuns = runTotalsOf(entry.caller);
     for (const total of entry.totals) {
       const isOwn = ofRuns.includes(total) || undefined;
-      for (const [name, value] of spentShares(entry, total)) this.#addSpent(name, sign * value, entry.at, isOwn);
+      for (const [name, value] of spentShares(entry, total)) {
+        this.#addSpent(name, sign * value, entry.at, isOwn);
+        if (!isOwn) this.others?.onCount(name, sign * value);
+      }
       for (const [name, value] of heldShares(entry, total)) this.addHeld(name, sign * value, isOwn);
     }
     for (const [name, value] of firstCallShares(entry)) this.addHeld(name, sign * value);

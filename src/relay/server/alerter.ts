@@ -101,7 +101,7 @@ export class Alerter {
     }
     this.#restUntil = performance.now() + (performance.now() - startedAt) * REST_PER_WORK;
     this.#dueAt = Number.POSITIVE_INFINITY;
-    if (this.figures.isBehind || this.secrets.team?.alerts.hasNews) this.soon();
+    if (this.figures.isBehind) this.soon();
     else this.#wakeIn(Math.min(HOUR_MS, Math.max(GATHER_MS, waitMs)));
   }
 
@@ -109,15 +109,14 @@ export class Alerter {
   async #postDue(): Promise<number> {
     const waiting = new Set(this.#posting.keys());
     const { team, webhook } = this.secrets;
-    const toldByOthers = team?.alerts.takeNews() ?? [];
-    // A note needs its account, which the team's calls bring.
-    if (toldByOthers.length > 0) await this.figures.report().then(() => this.#noteTold(toldByOthers));
-    const { report, alerts } = await this.figures.report();
+    let { report, alerts } = await this.figures.report();
+    const toldByOthers = (webhook && (await team?.alerts.takeNews(report.accounts, alerts.due))) || [];
+    if (toldByOthers.length > 0)
+      ({ report, alerts } = await this.#noteTold(toldByOthers).then(() => this.figures.report()));
     this.onAccounts(report.accounts);
     await this.#noteTold(alerts.notes);
-    const mayPost = webhook && team?.isCatchingUp !== true;
-    if (mayPost) team?.alerts.share(alerts.notes);
-    for (const alert of mayPost ? alerts.due : []) {
+    if (webhook) team?.alerts.share(alerts.notes);
+    for (const alert of webhook ? alerts.due : []) {
       const account = report.accounts.find(({ id }) => id === alert.accountId);
       const topics = topicsOf(alert);
       if (!account || topics.some((topic) => waiting.has(topic) || this.#posting.has(topic))) continue;

@@ -44,7 +44,7 @@ export async function applyAsked(relay: Relay, { options: asked, changes, savesS
     return cappedDays(figures.settings.current).some((day) => !daysBefore.includes(day));
   });
   if (changes.caps.length > 0) await figures.seedCaps();
-  await (hasNewDay ? secrets.team?.countForOthers() : secrets.team?.shareSettings());
+  await (hasNewDay ? secrets.team?.countNewDays() : secrets.team?.sync());
   const unwatchedByJobs = figures.settings.providers.filter(
     ({ id, isOff, origin }) =>
       !isOff && changes.additions.some((each) => idOf(each) === id) && relay.runs.isMissedByJob(origin),
@@ -69,6 +69,7 @@ export function controlOf(relay: Relay, retire: Control["retire"]): Control {
   return {
     report,
     retire,
+    "calls-fetched": async () => secrets.team?.history.calls.fetched ?? 0,
     async history(firstDay) {
       runs.logAll();
       return { report: await report(), history: await figures.history(firstDay) };
@@ -82,12 +83,12 @@ export function controlOf(relay: Relay, retire: Control["retire"]): Control {
     },
     async "end-run"({ id, alsoPort }) {
       await relay.recorder.settled();
-      await Promise.all([secrets.team?.handIn(), relay.alerter.firstTries()]);
+      const [isHandedIn] = await Promise.all([secrets.team?.handIn(), relay.alerter.firstTries()]);
       const latest = await relay.report(runs.tagOf(id));
       const { calls, isFull } = figures.journal.unwritten;
       const unsaved = (calls as JournalCall[]).filter(({ runIds }) => runIds?.includes(id));
       const seen = await runs.end(id, alsoPort, latest.accounts);
-      return { ...seen, unsaved, hasLostCalls: isFull, relayPid: process.pid, report: latest, caps: [] };
+      return { ...seen, unsaved, hasLostCalls: isFull, isHandedIn, relayPid: process.pid, report: latest, caps: [] };
     },
     async record(call) {
       figures.record(call);

@@ -4,11 +4,9 @@ import { crc32 } from "node:zlib";
 import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../formats/relay";
 import { type Addition, definitionsIn, idOf } from "../../providers/added";
 import { MINUTE_MS } from "../../utilities/time";
-import type { RelayFigures } from "../figures/relay-figures";
 import { describeCap } from "../guard/words";
 import { sendError, sendJson } from "../network/http-server";
-import type { Recorder } from "./recorder";
-import type { RefusalLog } from "./refusal-log";
+import type { Relay } from "./relay";
 
 const MAX_WAIT_MS = MINUTE_MS;
 
@@ -26,7 +24,7 @@ function nextNews(news: EventEmitter, response: ServerResponse, waitMs: number):
 }
 
 /** The server's side of `formats/relay.ts`. */
-export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refusals: RefusalLog) {
+export function journalEndpoint({ figures, recorder, refusals, secrets }: Relay) {
   const { identity, journal, settings } = figures;
   const news = new EventEmitter().setMaxListeners(0);
   const tell = () => news.emit("news");
@@ -71,7 +69,7 @@ export function journalEndpoint(figures: RelayFigures, recorder: Recorder, refus
       const state = { guard: guardState(), underWaySince: oldest?.startedAt };
       sendJson(response, 200, { protocol, journal: identity.journalId, ...page, providers, ...state });
     }
-    await recorder.settled();
+    await Promise.all([recorder.settled(), secrets.team?.history.follow(), secrets.team?.refreshCounts()]);
     if (query.get("journal") !== identity.journalId) return send({ cursor: 0, more: journal.hasAfter(0), calls: [] });
 
     const after = Number(query.get("after"));

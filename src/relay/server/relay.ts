@@ -50,7 +50,7 @@ export class Relay {
       clearTimeout(turn);
       turn = setTimeout(() => this.#guard.advance(), Math.ceil(waitMs));
     });
-    this.secrets = new SecretSettings(figures, this.#guard, () => this.alerter.soon());
+    this.secrets = new SecretSettings(figures, this.#guard, options, () => this.alerter.soon());
     this.alerter = new Alerter(figures, this.secrets, (accounts) => this.#shareLimits(accounts));
     this.recorder = createRecorder(figures.identity, {
       onSend: (call) => {
@@ -98,8 +98,8 @@ export class Relay {
   }
 
   optionsForNext(): RelayOptions {
-    const { dataFolder, upstreams, port } = this.options;
-    return { dataFolder, upstreams, lastPort: port, ...this.secrets.unsaved };
+    const { dataFolder, upstreams, port, isStartedByHand } = this.options;
+    return { dataFolder, upstreams, isStartedByHand, lastPort: port, ...this.secrets.unsaved };
   }
 
   /** Takes no more calls, and gives those in flight a while to end. */

@@ -1,8 +1,10 @@
-import type { Secrets } from "../control/control";
+import type { RelayOptions, Secrets } from "../control/control";
 import { saveSecrets, secretsIn } from "../data-folder/saved-settings";
 import type { RelayFigures } from "../figures/relay-figures";
 import type { Guard } from "../guard/guard";
-import type { Team } from "../team/team";
+import type { Joining, Team } from "../team/team";
+
+type Terms = Pick<Joining, "role" | "mustAnswer">;
 
 /** The webhook and the team in force: what a command last gave, or else what `set` has saved. */
 export class SecretSettings {
@@ -12,11 +14,12 @@ export class SecretSettings {
   #saved: Secrets;
   #changing: Promise<unknown> = Promise.resolve();
 
-  /** `onNews` is called when the team has brought calls. */
+  /** `onCalls` is called when the team has brought calls. */
   constructor(
     private readonly figures: RelayFigures,
     private readonly guard: Guard,
-    private readonly onNews: () => void,
+    private readonly options: RelayOptions,
+    private readonly onCalls: () => void,
   ) {
     this.#saved = secretsIn(figures.folder);
   }
@@ -26,12 +29,13 @@ export class SecretSettings {
   }
 
   /** A team that is new to this folder must answer, or nothing changes. One that it has been in may be away. */
-  apply({ webhook, team }: Secrets, isSaved = false): Promise<void> {
+  apply({ webhook, team, foundsTeam }: Secrets & Pick<RelayOptions, "foundsTeam">, isSaved = false): Promise<void> {
     const given = { ...(webhook !== undefined && { webhook }), ...(team !== undefined && { team }) };
     const change = async () => {
       // One job's `--team none` must not free the later ones from the saved team's caps.
       if (this.unsaved.team === null) delete this.unsaved.team;
-      await this.#join({ ...this.#saved, ...this.unsaved, ...given }.team ?? undefined, isSaved && Boolean(team));
+      const url = { ...this.#saved, ...this.unsaved, ...given }.team ?? undefined;
+      await this.#join(url, { role: foundsTeam ? "founds" : "joins", mustAnswer: isSaved && Boolean(team) });
       if (isSaved) saveSecrets(this.figures.folder, given);
       this.#saved = secretsIn(this.figures.folder);
       const all = Object.entries({ ...this.unsaved, ...given });
@@ -51,24 +55,24 @@ export class SecretSettings {
     this.team?.leave();
   }
 
-  async #join(url: string | undefined, mustAnswer: boolean): Promise<void> {
-    if (url === this.team?.url) return this.team?.shareSettings();
+  async #join(url: string | undefined, terms: Terms): Promise<void> {
+    if (url === this.team?.url) return this.team?.sync();
     const last = this.team;
     await this.close();
     try {
-      await this.#start(url, mustAnswer);
+      await this.#start(url, terms);
     } catch (error) {
-      this.abandon();
-      await this.#start(last?.url, false);
+      await this.#start(last?.url, { role: "joins", mustAnswer: false });
       throw error;
     }
   }
 
-  async #start(url: string | undefined, mustAnswer: boolean): Promise<void> {
+  async #start(url: string | undefined, terms: Terms): Promise<void> {
+    // An alert such as a low balance needs the whole team's calls. The relay of a job goes by its own.
+    const wantsCalls = () => Boolean(this.options.isStartedByHand && this.webhook);
+    const joining = { ...terms, wantsCalls, onCalls: this.onCalls };
     // A machine on its own loads none of this.
-    this.team = url ? new (await import("../team/team")).Team(url, this.figures, this.onNews) : undefined;
+    this.team = url ? await (await import("../team/team")).Team.join(url, this.figures, joining) : undefined;
     this.guard.team = this.team?.counts;
-    this.figures.tally.others = this.team?.counts;
-    await this.team?.start(mustAnswer);
   }
 }

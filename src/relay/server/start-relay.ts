@@ -63,11 +63,11 @@ export async function startRelay({
     control: controlOf(relay, leaving.retire),
     forRelease02: actionsForRelease02(() => port, followsRelease02 === true),
     providerIds: () => watched().map(({ id }) => id),
-    serveJournal: journalEndpoint(figures, relay.recorder, relay.refusals),
-    metrics: async () => ({
-      text: await relay.recorder.settled().then(metrics.scrape),
-      contentType: metrics.contentType,
-    }),
+    serveJournal: journalEndpoint(relay),
+    async metrics() {
+      await Promise.all([relay.recorder.settled(), relay.secrets.team?.refreshCounts()]);
+      return { text: await metrics.scrape(), contentType: metrics.contentType };
+    },
     async setBudgets(budgets) {
       settings.takeFromBrowser(budgets);
       await figures.seedCaps();

@@ -1,86 +1,101 @@
+import { createHash } from "node:crypto";
+import { isIP } from "node:net";
 import { createClient } from "redis";
-import { codeOf, messageOf } from "../../utilities/errors";
+import { messageOf } from "../../utilities/errors";
+import { addressOf } from "./address";
+import { faultOf, OLDEST_SERVER, ServerFault, TOO_OLD } from "./faults";
 
 /** The braces keep all of a team's keys together, where a server spreads keys over several nodes. */
 export const PREFIX = "{quota-watch}:";
-/** A random mark, by which a machine sees that the server has been emptied. */
-export const EPOCH_KEY = `${PREFIX}epoch`;
-/** Rises with each change of the settings or the calls, so that a machine sees if the server has gone back to a snapshot. */
-export const WRITES_KEY = `${PREFIX}writes`;
-export const SETTINGS_KEY = `${PREFIX}settings`;
-/** A message there has the other machines look at the settings at once. */
-const NEWS_CHANNEL = `${PREFIX}news`;
-const PATIENCE_MS = 2_000;
-/** The first with streams that can be trimmed by age. */
-const OLDEST_SERVER = "6.2";
+/** All that a cap rests on is in this one hash, which has no expiry. So it is lost whole or not at all. */
+export const TEAM_KEY = `${PREFIX}team`;
+
+/** For the connection that caps use. */
+export const PATIENCE_MS = 2_000;
 
 export type Client = ReturnType<typeof newClient>;
 
-/** Its message says what is wrong with the server, and never has its address. */
-export class ServerFault extends Error {}
-
-const newClient = (url: string) =>
-  createClient({
-    url,
+function newClient(url: string, connectTimeout: number) {
+  const { host, port, hasTls, ...login } = addressOf(url);
+  // A call that waits for the server is refused soon, and the next try is the team's to make.
+  const socket = { host, port, reconnectStrategy: false, connectTimeout } as const;
+  return createClient({
+    ...login,
+    socket: hasTls ? { ...socket, tls: true, servername: isIP(host) ? undefined : host } : socket,
     // So that one connection can both listen and ask.
     RESP: 3,
-    // A call that waits for the server is refused soon, and the next try is the team's to make.
     disableOfflineQueue: true,
-    socket: { reconnectStrategy: false, connectTimeout: PATIENCE_MS },
+    disableClientInfo: true,
     maintNotifications: "disabled",
   });
+}
 
-const TOO_OLD = `is too old. It must be Redis ${OLDEST_SERVER} or later, or Valkey`;
+/** A script that takes one JSON value, and gives one. */
+export function scriptOf(source: string) {
+  const hash = createHash("sha1").update(source).digest("hex");
+  return async (client: Client, keys: string[], request: unknown): Promise<unknown> => {
+    const options = { keys, arguments: [JSON.stringify(request)] };
+    const reply = await client.evalSha(hash, options).catch((error) => {
+      if (!messageOf(error).startsWith("NOSCRIPT")) throw error;
+      return client.eval(source, options);
+    });
+    return JSON.parse(String(reply));
+  };
+}
 
-function causeOf(error: unknown): string {
-  const first = error instanceof AggregateError ? error.errors[0] : error;
-  const code = codeOf(first);
-  const message = messageOf(first);
-  if (/WRONGPASS|invalid password|without any password configured/.test(message)) return "refused the password";
-  if (message.startsWith("NOAUTH")) return "needs a password, which goes in the URL: redis://:PASSWORD@HOST";
-  if (message.startsWith("NOPERM")) return "does not let this user do all that a team needs";
-  if (/unknown command .hello|NOPROTO/i.test(message)) return TOO_OLD;
-  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ISSUER/.test(code)) {
-    return `has a certificate that is not trusted (${code}). Name its authority's file in NODE_EXTRA_CA_CERTS`;
+/** One connection, which any fault ends. */
+export class Connection {
+  #client: Client | undefined;
+
+  constructor(
+    private readonly url: string,
+    private readonly patienceMs: number,
+    private readonly onFault: (fault: ServerFault) => void = () => {},
+  ) {}
+
+  get isOpen(): boolean {
+    return this.#client !== undefined;
   }
-  if (/ENOTFOUND|EAI_AGAIN/.test(code)) return "cannot be found by its host name";
-  if (code === "ECONNREFUSED") return "refused the connection. Check its port, and that it is running";
-  if (/ECONNRESET|SSL|EPROTO/.test(code) || /closed/i.test(message)) {
-    return "closed the connection. One with TLS needs rediss://, and one without needs redis://";
+
+  async open(): Promise<void> {
+    const client = newClient(this.url, this.patienceMs);
+    this.#client = client.on("error", (error) => this.#fail(client, error));
+    await this.ask(() => client.connect());
+    await this.ask(async () => {
+      const { version } = await client.hello(3);
+      if (String(version).localeCompare(OLDEST_SERVER, "en", { numeric: true }) < 0) throw new ServerFault(TOO_OLD);
+    });
   }
-  if (/timeout/i.test(message)) return "did not answer in time";
-  // The first word of a server's error is its kind, as in OOM or READONLY.
-  return `failed (${/^[A-Z]{3,}\b/.exec(message)?.[0] ?? code})`;
-}
 
-export const faultOf = (error: unknown) => (error instanceof ServerFault ? error : new ServerFault(causeOf(error)));
+  /** Rejects with a `ServerFault`, and soon if the server is away. */
+  async ask<Result>(question: (client: Client) => Promise<Result>): Promise<Result> {
+    const client = this.#client;
+    if (!client) throw new ServerFault("closed the connection", false);
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      // After any reply that came while this process itself was busy.
+      timer = setTimeout(() => setImmediate(reject, new Error("timeout")), this.patienceMs);
+    });
+    try {
+      return await Promise.race([question(client), late]);
+    } catch (error) {
+      this.#fail(client, error);
+      throw faultOf(error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
 
-export async function inTime<Result>(asking: Promise<Result>): Promise<Result> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_, reject) => {
-    // After any reply that came while this process itself was busy.
-    timer = setTimeout(() => setImmediate(reject, new Error("timeout")), PATIENCE_MS);
-  });
-  return Promise.race([asking, late]).finally(() => clearTimeout(timer));
-}
+  close(): void {
+    const client = this.#client;
+    this.#client = undefined;
+    // Only later, so that a question which is under way fails with its own cause.
+    setImmediate(() => client?.isOpen && client.destroy());
+  }
 
-/** Never within a transaction, where Redis 7.0 puts this client's own copy of the message into the middle of its reply. */
-export const announce = (client: Client) => client.publish(NEWS_CHANNEL, "");
-
-export function disconnect(client: Client | undefined): void {
-  if (client?.isOpen) client.destroy();
-}
-
-export async function connect(url: string, onNews: () => void): Promise<Client> {
-  const client = newClient(url).on("error", () => {});
-  try {
-    await inTime(client.connect());
-    const { version } = await inTime(client.hello(3));
-    if (String(version).localeCompare(OLDEST_SERVER, "en", { numeric: true }) < 0) throw new ServerFault(TOO_OLD);
-    await inTime(client.subscribe(NEWS_CHANNEL, onNews));
-    return client;
-  } catch (error) {
-    disconnect(client);
-    throw faultOf(error);
+  #fail(client: Client, error: unknown): void {
+    if (client !== this.#client) return;
+    this.close();
+    this.onFault(faultOf(error));
   }
 }

@@ -1,58 +1,113 @@
--- One machine's exchange with its team, as one step. It compares and adds, and knows no rule of caps or pacing.
--- A count is a hash with each machine's own value and their sum, so telling a value twice changes nothing. A live count is in
--- its machine's own hash, which expires with that machine. Values are whole millionths of a credit.
-local ask = cjson.decode(ARGV[1])
-local prefix, machine = ask.prefix, ask.machine
-if redis.call("GET", KEYS[1]) ~= ask.epoch then
-  return {}
+-- One relay's exchange with its team, as one step. It compares and adds, and knows no rule of caps or pacing.
+-- `ledger.ts` explains a count's parts, shares and receipts.
+local team, ask = KEYS[1], cjson.decode(ARGV[1])
+local mark, epoch, notesMark, writes, restoringUntil, storedLive =
+  unpack(redis.call("HMGET", team, "mark", "epoch", "notesMark", "writes", "restoringUntil", "live"))
+if mark ~= ask.mark then
+  return "null"
 end
 local time = redis.call("TIME")
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
-for name, value in pairs(ask.counts) do
-  local key = prefix .. "count:" .. name
-  local change = value - (redis.call("HGET", key, machine) or 0)
-  if change ~= 0 then
-    redis.call("HINCRBY", key, "sum", string.format("%.0f", change))
-    redis.call("HSET", key, machine, value)
-    redis.call("PEXPIRE", key, ask.keptMs)
+local counts, changed = {}, {}
+local function countOf(name)
+  if not counts[name] then
+    local stored = redis.call("HGET", team, "count " .. name)
+    counts[name] = stored and cjson.decode(stored) or { parts = {}, shares = {}, droppedUpTo = 0 }
+  end
+  return counts[name]
+end
+
+for name, parts in pairs(ask.putBack) do
+  local count = countOf(name)
+  for ofEpoch, part in pairs(parts) do
+    local stored = count.parts[ofEpoch]
+    if ofEpoch ~= epoch and (not stored or part.stamp > stored.stamp) then
+      count.parts[ofEpoch], changed[name] = part, count
+    end
   end
 end
 
-for _, other in ipairs(ask.ofOthers) do
-  local key = prefix .. "count:" .. other.total
-  if redis.call("HSETNX", key, other.machine, other.value) == 1 then
-    redis.call("HINCRBY", key, "sum", other.value)
-    redis.call("PEXPIRE", key, ask.keptMs)
+local receipts = {}
+for index, told in ipairs(ask.shares) do
+  local count, receipt = countOf(told.name), told.receipt
+  local share = count.shares[told.relay]
+  if not share then
+    local base = 0
+    if receipt then
+      -- What the receipt covers is in another epoch's part, or was dropped here. Otherwise the server has lost it.
+      local isCounted = receipt.epoch ~= epoch or receipt.stamp <= count.droppedUpTo
+      base = isCounted and receipt.value or receipt.base
+    end
+    share = { stamp = 0, value = base, base = base }
   end
+  -- A share of an earlier relay may come from an old copy of its folder, so it only ever rises.
+  if told.value > share.value or (told.relay == ask.relay and told.value < share.value) then
+    local part = count.parts[epoch] or { stamp = 0, value = 0 }
+    local stamp = math.max(now, part.stamp + 1)
+    count.parts[epoch] = { stamp = stamp, value = math.floor((part.value + told.value - share.value) * 1e6 + 0.5) / 1e6 }
+    share = { stamp = stamp, value = told.value, base = share.base }
+    count.shares[told.relay], changed[told.name] = share, count
+  end
+  receipts[tostring(index - 1)] = share
 end
 
-local ownLive, machines = prefix .. "live:" .. machine, prefix .. "live-machines"
-if ask.isWhole then
-  redis.call("DEL", ownLive)
-  redis.call("ZREMRANGEBYSCORE", machines, "-inf", now - ask.leaseMs)
+for name, count in pairs(changed) do
+  local relays = {}
+  for relay in pairs(count.shares) do
+    table.insert(relays, relay)
+  end
+  table.sort(relays, function(a, b)
+    return count.shares[a].stamp < count.shares[b].stamp
+  end)
+  for index = 1, #relays - ask.sharesKept do
+    local stamp = count.shares[relays[index]].stamp
+    if now - stamp > ask.leaseMs then
+      count.shares[relays[index]], count.droppedUpTo = nil, math.max(count.droppedUpTo, stamp)
+    end
+  end
+  count.at = now
+  redis.call("HSET", team, "count " .. name, cjson.encode(count))
 end
-for name, value in pairs(ask.live) do
-  redis.call("HSET", ownLive, name, value)
+if next(changed) then
+  writes = redis.call("HINCRBY", team, "writes", 1)
 end
-redis.call("PEXPIRE", ownLive, ask.leaseMs)
-redis.call("ZADD", machines, now, machine)
+
+local live, liveOfOthers = cjson.decode(storedLive or "{}"), {}
+for relay, leased in pairs(live) do
+  if relay == ask.relay or leased.endsAt < now then
+    live[relay] = nil
+  else
+    for name, value in pairs(leased.counts) do
+      liveOfOthers[name] = (liveOfOthers[name] or 0) + value
+    end
+  end
+end
+if next(ask.live) then
+  live[ask.relay] = { endsAt = now + ask.leaseMs, counts = ask.live }
+end
+if next(live) then
+  redis.call("HSET", team, "live", cjson.encode(live))
+elseif storedLive then
+  redis.call("HDEL", team, "live")
+end
 
 local function stamp(turn, ...)
   for slot = 1, turn.slots do
     local arguments = { ... }
     table.insert(arguments, now)
     table.insert(arguments, turn.callId .. " " .. slot)
-    redis.call("ZADD", prefix .. "window:" .. turn.account, unpack(arguments))
+    redis.call("ZADD", KEYS[turn.key], unpack(arguments))
   end
 end
 for _, turn in ipairs(ask.sent) do
   stamp(turn, "XX")
 end
 
+local restoringMs = ask.isForCap and math.max(0, math.min(tonumber(restoringUntil) - now, ask.restoringMs)) or 0
 local waitMs, turn = 0, ask.turn
-if turn then
-  local window = prefix .. "window:" .. turn.account
+if turn and restoringMs == 0 then
+  local window = KEYS[turn.key]
   redis.call("ZREMRANGEBYSCORE", window, "-inf", now - turn.windowMs)
   local taken = redis.call("ZCARD", window)
   local excess = math.min(taken, turn.rate and taken + turn.slots - turn.rate or 0)
@@ -64,20 +119,20 @@ if turn then
   end
 end
 
-local reply = { waitMs }
+local parts = {}
 for _, name in ipairs(ask.read) do
-  local values = redis.call("HMGET", prefix .. "count:" .. name, "sum", machine)
-  table.insert(reply, (values[1] or 0) - (values[2] or 0))
+  countOf(name)
 end
-local first = #reply
-for index = 1, #ask.readLive do
-  reply[first + index] = 0
+for name, count in pairs(counts) do
+  parts[name] = count.parts
 end
-for _, other in ipairs(#ask.readLive > 0 and redis.call("ZRANGE", machines, 0, -1) or {}) do
-  if other ~= machine then
-    for index, value in ipairs(redis.call("HMGET", prefix .. "live:" .. other, unpack(ask.readLive))) do
-      reply[first + index] = reply[first + index] + (value or 0)
-    end
-  end
-end
-return reply
+return cjson.encode({
+  epoch = epoch,
+  notesMark = notesMark,
+  writes = tonumber(writes or 0),
+  restoringMs = restoringMs,
+  waitMs = waitMs,
+  parts = parts,
+  receipts = receipts,
+  live = liveOfOthers,
+})

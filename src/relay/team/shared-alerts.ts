@@ -1,14 +1,16 @@
 import * as v from "valibot";
 import { type Note, ToldSchema } from "../../engine/records/key";
 import { Text } from "../../engine/records/scalars";
+import type { Alert } from "../../engine/report/alerts";
+import type { AccountReport } from "../../engine/report/report";
 import { parseJson } from "../../providers/fields";
 import { COUNTS_KEPT_MS } from "../guard/tally";
 import { PREFIX } from "./connection";
 import type { Link } from "./link";
 
 const KEY = `${PREFIX}told`;
-/** Sets a field only if it still has the value that this machine last saw. */
-const COMPARE_AND_SET = `if (redis.call("HGET", KEYS[1], ARGV[1]) or "") ~= ARGV[2] then return 0 end
+/** Sets a field only if it is missing, or still has the value that this machine last saw. */
+const COMPARE_AND_SET = `if (redis.call("HGET", KEYS[1], ARGV[1]) or ARGV[2]) ~= ARGV[2] then return 0 end
   redis.call("HSET", KEYS[1], ARGV[1], ARGV[3])
   return redis.call("PEXPIRE", KEYS[1], ARGV[4])`;
 
@@ -23,48 +25,35 @@ function shifted({ told, ...note }: Note, byMs: number): Note {
 /** What has been told of is shared, so that the engine's own rules keep each alert to one post for the whole team. */
 export class SharedAlerts {
   readonly #seen = new Map<string, string>();
-  #news: Note[] = [];
+  /** What other machines have told of, by field, until this one has a use for it. */
+  readonly #news = new Map<string, Note>();
+  #isStale = true;
 
-  /** `beforeClaim` is to share the calls behind an alert, so that no machine hears of it before it has them. */
-  constructor(
-    private readonly link: Link,
-    private readonly beforeClaim: () => Promise<void>,
-  ) {}
+  constructor(private readonly link: Link) {}
 
-  get hasNews(): boolean {
-    return this.#news.length > 0;
+  /** For when another machine may have told of something. */
+  noteNews(): void {
+    this.#isStale = true;
   }
 
-  /** What other machines have told of since the last time. */
-  takeNews = () => this.#news.splice(0);
-
-  /** Gives the function that takes in what was read, once the calls behind it are here. */
-  async read(): Promise<() => void> {
-    const before = new Map(this.#seen);
-    const fields = await this.link.ask((client) => client.hGetAll(KEY));
-    return () => {
-      for (const [field, text] of Object.entries(fields)) {
-        const isClaimedSince = this.#seen.get(field) !== before.get(field);
-        if (isClaimedSince || text === this.#seen.get(field)) continue;
-        this.#seen.set(field, text);
-        const note = parseJson(text);
-        // That a trouble has ended is for each machine to see, or one that knows less could have it told again and again.
-        if (v.is(NoteSchema, note) && note.told) this.#news.push(shifted(note, -this.link.state.clockAheadMs));
-      }
-    };
+  /**
+   * What other machines have told of these accounts. A note waits until this machine has an alert due, or has made a call since.
+   * With older figures, it would take the trouble for ended, and tell of it again.
+   */
+  async takeNews(accounts: AccountReport[], due: Alert[]): Promise<Note[]> {
+    if (this.#isStale && accounts.length > 0) await this.#read().catch(() => this.noteNews());
+    const isOfUse = ({ accountId, told }: Note) =>
+      due.some((alert) => alert.accountId === accountId) ||
+      accounts.some(({ id, lastCallAt }) => id === accountId && Date.parse(lastCallAt ?? "") > (told?.at ?? 0));
+    const notes = [...this.#news.values()].filter(isOfUse);
+    for (const note of notes) this.#news.delete(fieldOf(note));
+    return notes;
   }
-
-  forget = () => this.#seen.clear();
 
   /** Whether this machine is to post the alert. With the server away it is, since twice is better than never. */
   async claim([first, ...others]: Note[]): Promise<boolean> {
     if (!first) return true;
-    if (this.#news.some((note) => fieldOf(note) === fieldOf(first))) return false;
-    // What is read during the wait was not known when the alert fell due, and must make the claim fail.
-    const known = this.#seen.get(fieldOf(first));
-    const isOurs = await this.beforeClaim()
-      .then(() => this.#set(first, known))
-      .catch(() => true);
+    const isOurs = await this.#set(first).catch(() => true);
     if (isOurs) this.share(others);
     return isOurs;
   }
@@ -76,16 +65,31 @@ export class SharedAlerts {
   }
 
   share(notes: Note[]): void {
-    for (const note of notes) this.#set(note, this.#seen.get(fieldOf(note))).catch(() => {});
+    for (const note of notes) this.#set(note).catch(() => {});
   }
 
-  async #set(note: Note, known: string | undefined): Promise<boolean> {
+  async #read(): Promise<void> {
+    this.#isStale = false;
+    const fields = await this.link.ask((client) => client.hGetAll(KEY));
+    for (const [field, text] of Object.entries(fields)) {
+      if (text === this.#seen.get(field)) continue;
+      this.#seen.set(field, text);
+      const note = parseJson(text);
+      // That a trouble has ended is for each machine to see, or one that knows less could have it told again and again.
+      if (v.is(NoteSchema, note) && note.told) this.#news.set(field, shifted(note, -this.link.state.clockAheadMs));
+      else this.#news.delete(field);
+    }
+  }
+
+  async #set(note: Note): Promise<boolean> {
     const field = fieldOf(note);
     const text = JSON.stringify(shifted(note, this.link.state.clockAheadMs));
-    const values = [field, known ?? "", text, String(COUNTS_KEPT_MS)];
+    const values = [field, this.#seen.get(field) ?? "", text, String(COUNTS_KEPT_MS)];
     const isSet =
       (await this.link.ask((client) => client.eval(COMPARE_AND_SET, { keys: [KEY], arguments: values }))) === 1;
-    if (isSet) this.#seen.set(field, text);
-    return isSet;
+    if (!isSet) return false;
+    this.#seen.set(field, text);
+    void this.link.announce("alerts");
+    return true;
   }
 }

@@ -1,113 +1,160 @@
-import { hostname } from "node:os";
-import * as v from "valibot";
-import { moved } from "../../engine/changes/clock";
-import { CallSchema } from "../../engine/records/call";
-import { Text } from "../../engine/records/scalars";
+import { jobIdsOf } from "../../engine/records/job-cost";
 import { JOURNAL_PAGE_SIZE } from "../../formats/relay";
-import { parseJson } from "../../providers/fields";
-import { DAY_MS } from "../../utilities/time";
+import { MINUTE_MS } from "../../utilities/time";
 import type { JournalCall } from "../control/control";
-import type { Journal } from "../data-folder/journal";
-import { PREFIX } from "./connection";
-import type { Link } from "./link";
+import type { RelayFigures } from "../figures/relay-figures";
+import { CallStream } from "./call-stream";
+import { type Client, Connection } from "./connection";
+import { KnownCalls } from "./known-calls";
+import { type Link, oneAtATime } from "./link";
 
-const KEY = `${PREFIX}calls`;
-/** The journal's own bounds. */
-const KEPT_MS = 30 * DAY_MS;
 const MAX_CALLS = 250_000;
+const MAX_POLLS = 1_000;
+const PATIENCE_MS = 10_000;
+const IDLE_MS = MINUTE_MS;
+/** Pages are sized to take about this long, since on a slow link a capped call waits behind one. */
+const PAGE_MS = 250;
+const LEAST_PAGE = 25;
 
-const SharedCallSchema = v.object({ ...CallSchema.entries, journal: Text, runIds: v.optional(v.array(Text)) });
-const EntrySchema = v.object({
-  name: v.pipe(Text, v.regex(/^\P{C}*$/u)),
-  number: v.pipe(v.string(), v.transform(Number), v.safeInteger()),
-  call: v.pipe(v.string(), v.transform(parseJson), SharedCallSchema),
-});
+type Numbered = { number: number; call: JournalCall };
 
-function shifted(call: JournalCall, byMs: number): JournalCall {
-  if (byMs === 0) return call;
-  const limits = (["rateLimit", "inFlightLimit", "quota"] as const).map((name) => {
-    const limit = call[name];
-    return [name, limit?.resetAt === undefined ? limit : { ...limit, resetAt: limit.resetAt + byMs }];
-  });
-  return { ...moved(call, (at) => at + byMs), ...Object.fromEntries(limits) };
+function nextPageSize(size: number, askedAt: number): number {
+  const fitting = Math.round((size * PAGE_MS) / (performance.now() - askedAt));
+  return Math.max(LEAST_PAGE, Math.min(fitting, 2 * size, JOURNAL_PAGE_SIZE));
 }
 
 /**
- * Each machine adds its own calls to one stream, dated by the server's clock, and copies the others' into its journal, dated
- * by its own. A call that is shared twice is known by its machine's journal number.
+ * The team's history, on a connection of its own. Each relay adds its folder's calls, and copies the others' into its journal
+ * only when asked to. A poll of another machine's job also goes into a short stream, by which that machine's cap settles.
  */
 export class SharedCalls {
-  /** How many entries could not be read. */
-  unread = 0;
+  /** How many calls the fetch that is under way has brought. */
+  fetched = 0;
+  readonly #connection: Connection;
+  readonly #calls: CallStream;
+  readonly #polls: CallStream;
+  readonly #known: KnownCalls;
+  /** Calls may be shared again after a loss, but a poll that adds work to a job must count once. */
+  #pollsSharedUpTo: number;
+  #mayBeLost = false;
+  #idleTimer: NodeJS.Timeout | undefined;
+  #hasClosed = false;
 
   constructor(
     private readonly link: Link,
-    private readonly journal: Journal,
-    private readonly onCall: (call: JournalCall) => void,
-  ) {}
-
-  async push(): Promise<void> {
-    const { state, machine } = this.link;
-    const last = this.journal.lastNumber;
-    while (state.sharedUpTo < last && this.journal.hasAfter(state.sharedUpTo)) {
-      const { epoch } = state;
-      const { entries, cursor } = await this.journal.readNumbered(state.sharedUpTo);
-      const own = entries.filter(({ call }) => Object(call).journal === machine);
-      if (own.length > 0) {
-        await this.#add(own as { number: number; call: JournalCall }[]);
-        await this.link.countWrite();
-      }
-      // Otherwise the server was emptied meanwhile, and all is to be shared again.
-      if (state.epoch === epoch) state.sharedUpTo = cursor;
-    }
+    url: string,
+    private readonly figures: RelayFigures,
+  ) {
+    this.#connection = new Connection(url, PATIENCE_MS);
+    this.#calls = new CallStream(link, "calls", MAX_CALLS);
+    this.#polls = new CallStream(link, "polls", MAX_POLLS);
+    this.#known = new KnownCalls(figures.journal);
+    this.#pollsSharedUpTo = link.state.sharedUpTo || figures.journal.lastNumber;
   }
 
-  /** Takes one page. Gives whether there may be more. */
-  async pull(): Promise<boolean> {
+  get unread(): number {
+    return this.#calls.unread;
+  }
+
+  /** The next push shares all calls again, if the server turns out to have lost them. */
+  putBack(): void {
+    this.#mayBeLost = true;
+  }
+
+  readonly push = oneAtATime(async () => {
     const { state } = this.link;
-    const { epoch, readUpTo } = state;
-    const page =
-      (await this.link.ask((client) => client.xRange(KEY, `(${readUpTo}`, "+", { COUNT: JOURNAL_PAGE_SIZE }))) ?? [];
-    if (state.epoch !== epoch) return true;
-    for (const { id, message } of page) {
-      state.readUpTo = id;
-      this.#take(message);
-    }
-    return page.length === JOURNAL_PAGE_SIZE;
-  }
-
-  /** A journal number is at least the time at which its file began, so an old one is of a machine that is long gone. */
-  forgetOldMachines(): void {
-    const { machines } = this.link.state;
-    for (const [id, { upTo }] of Object.entries(machines)) if (upTo < Date.now() - 2 * KEPT_MS) delete machines[id];
-  }
-
-  #add(entries: { number: number; call: JournalCall }[]): Promise<unknown> {
-    const { clockAheadMs } = this.link.state;
-    return this.link.ask((client) => {
-      const adding = client.multi();
-      for (const { number, call } of entries) {
-        adding.xAdd(KEY, "*", {
-          name: hostname(),
-          number: String(number),
-          call: JSON.stringify(shifted(call, clockAheadMs)),
-        });
+    const { journal, identity } = this.figures;
+    if (this.#mayBeLost && state.sharedUpTo > 0) await this.#goBackIfLost();
+    this.#mayBeLost = false;
+    const last = journal.lastNumber;
+    let size = LEAST_PAGE;
+    while (state.sharedUpTo < last && journal.hasAfter(state.sharedUpTo)) {
+      const { entries, cursor } = await journal.readNumbered(state.sharedUpTo);
+      const own = entries.filter(({ call }) => Object(call).journal === identity.journalId);
+      const hasOwn = own.length > 0;
+      while (own.length > 0) {
+        const askedAt = performance.now();
+        const page = own.splice(0, size) as Numbered[];
+        await this.#add(page);
+        size = nextPageSize(page.length, askedAt);
       }
-      adding.xTrim(KEY, "MAXLEN", MAX_CALLS, { strategyModifier: "~" });
-      adding.xTrim(KEY, "MINID", Date.now() + clockAheadMs - KEPT_MS, { strategyModifier: "~" });
-      return adding.pExpire(KEY, KEPT_MS).exec();
-    });
+      state.sharedUpTo = cursor;
+      if (hasOwn) await this.link.announce("calls");
+    }
+  });
+
+  readonly fetch = oneAtATime(() => this.#fetchAfter(this.link.state));
+
+  /** Only those that were shared since then, by the server's clock. The next whole fetch will know them again. */
+  fetchSince = (at: number) => this.#fetchAfter({ readUpTo: `${at}-0` });
+
+  /** Gives whether there were any. */
+  async takePolls(): Promise<boolean> {
+    const { state } = this.link;
+    const from = state.pollsUpTo;
+    for (let hasMore = true; hasMore; ) {
+      const page = await this.link.ask((client) => this.#polls.read(client, state.pollsUpTo, LEAST_PAGE));
+      for (const call of page.calls) this.figures.caps.holds.takePoll(call);
+      state.pollsUpTo = page.upTo;
+      hasMore = page.hasMore;
+    }
+    return state.pollsUpTo !== from;
   }
 
-  #take(message: unknown): void {
-    const { state, machine } = this.link;
-    const { success, output } = v.safeParse(EntrySchema, message);
-    if (!success || output.call.journal in Object.prototype) return void this.unread++;
-    const { name, number, call } = output;
-    if (call.journal === machine || number <= (state.machines[call.journal]?.upTo ?? 0)) return;
-    state.machines[call.journal] = { name, upTo: number };
-    const byOwnClock = shifted(call, -state.clockAheadMs);
-    this.onCall(byOwnClock);
-    this.journal.append(byOwnClock);
+  close(): void {
+    this.#hasClosed = true;
+    this.#connection.close();
+  }
+
+  /** Moves `place` on with each page. */
+  async #fetchAfter(place: { readUpTo: string }): Promise<void> {
+    this.fetched = 0;
+    for (let size = LEAST_PAGE, hasMore = true; hasMore; ) {
+      const askedAt = performance.now();
+      const page = await this.#ask((client) => this.#calls.read(client, place.readUpTo, size));
+      size = nextPageSize(size, askedAt);
+      const fresh = await this.#known.takeNew(page.calls);
+      if (this.#hasClosed) return;
+      for (const call of fresh) this.figures.record(call);
+      this.fetched += fresh.length;
+      place.readUpTo = page.upTo;
+      hasMore = page.hasMore;
+    }
+  }
+
+  async #goBackIfLost(): Promise<void> {
+    const { state } = this.link;
+    // Release 0.3 kept only the last entry that it had read.
+    const id = state.lastSharedId ?? state.readUpTo;
+    if (!(await this.#ask((client) => this.#calls.has(client, id)))) state.sharedUpTo = 0;
+  }
+
+  async #add(entries: Numbered[]): Promise<void> {
+    const isOfOthersJob = (call: JournalCall) =>
+      call.job?.role === "follow" && !this.figures.tally.jobOf(jobIdsOf(call));
+    const calls = entries.map(({ call }) => call);
+    const polls = entries.flatMap(({ number, call }) =>
+      number > this.#pollsSharedUpTo && isOfOthersJob(call) ? call : [],
+    );
+    [this.link.state.lastSharedId] = await this.#ask((client) =>
+      Promise.all([this.#calls.add(client, calls), polls.length > 0 && this.#polls.add(client, polls)]),
+    );
+    this.#pollsSharedUpTo = Math.max(this.#pollsSharedUpTo, entries.at(-1)?.number ?? 0);
+    if (polls.length > 0) await this.link.announce("polls");
+  }
+
+  readonly #open = oneAtATime(async () => {
+    if (!this.#connection.isOpen && !this.#hasClosed) await this.#connection.open();
+  });
+
+  async #ask<Result>(question: (client: Client) => Promise<Result>): Promise<Result> {
+    clearTimeout(this.#idleTimer);
+    // A router may drop a silent connection, and tell neither side.
+    this.#idleTimer = setTimeout(() => {
+      this.#connection.close();
+      this.#known.forget();
+    }, IDLE_MS).unref();
+    await this.#open();
+    return this.#connection.ask(question);
   }
 }

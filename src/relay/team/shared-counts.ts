@@ -1,66 +1,101 @@
-import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { parseJson } from "../../providers/fields";
-import { messageOf } from "../../utilities/errors";
-import type { MachineSpend } from "../figures/machine-spend";
+import { roundCredits } from "../../utilities/lists";
+import { HOUR_MS } from "../../utilities/time";
 import { isLiveCount } from "../guard/entry";
 import type { Team } from "../guard/guard";
 import type { Turn } from "../guard/pace";
-import { COUNTS_KEPT_MS, type Note, NoteSchema, type Others, type Tally } from "../guard/tally";
-import { type Client, EPOCH_KEY, PREFIX } from "./connection";
-import SCRIPT from "./exchange.lua?raw";
-import type { Link } from "./link";
+import type { Note, Others, Tally } from "../guard/tally";
+import { PREFIX, scriptOf, TEAM_KEY } from "./connection";
+import SOURCE from "./exchange.lua?raw";
+import { ServerFault } from "./faults";
+import { type Ledger, type NamedShare, PartsSchema, ReceiptSchema } from "./ledger";
+import { gathering, type Link } from "./link";
+import type { SharedNotes } from "./shared-notes";
 
-const NOTES_KEY = `${PREFIX}notes`;
-const SCRIPT_HASH = createHash("sha1").update(SCRIPT).digest("hex");
-/** A machine that is not heard from for this long is gone, and what it held counts as spent. */
+/** After a team is founded or found to have lost something, the relays that are up have this long to put their counts back. */
+export const RESTORING_MS = 2_000;
+/** A relay that holds something and is not heard from for this long is gone, and what it held counts as spent. */
 const LEASE_MS = 10_000;
 /** A change that no call waits for goes with the next exchange, or after this long. */
 const TELL_AFTER_MS = 2;
-const MILLIONTHS = 1e6;
+/** How many relays' shares in one count the server remembers. */
+const SHARES_KEPT = 24;
 
-const inMillionths = (credits: number) => (credits * MILLIONTHS).toFixed(0);
+/** As long as a hold can last. */
+const WATCHED_MS = HOUR_MS;
 
-const ReplySchema = v.array(v.number());
-const isSharedNote = (name: string) => !name.startsWith("told ");
+const runExchange = scriptOf(SOURCE);
 
-function runScript(client: Client, request: string): Promise<unknown> {
-  const options = { keys: [EPOCH_KEY], arguments: [request] };
-  return client.evalSha(SCRIPT_HASH, options).catch((error) => {
-    if (!messageOf(error).startsWith("NOSCRIPT")) throw error;
-    return client.eval(SCRIPT, options);
-  });
-}
+/** Null if the server has another epoch or other settings than this relay knows of. */
+const ReplySchema = v.nullable(
+  v.object({
+    epoch: v.string(),
+    notesMark: v.string(),
+    writes: v.number(),
+    restoringMs: v.number(),
+    waitMs: v.number(),
+    parts: v.record(v.string(), PartsSchema),
+    /** By the place of each share in the request. */
+    receipts: v.record(v.string(), ReceiptSchema),
+    live: v.record(v.string(), v.number()),
+  }),
+);
+type Reply = v.InferOutput<typeof ReplySchema>;
 
-/** The tally's counts and notes, as the team has them. Each machine tells only its own, so none needs another's consent. */
+const StoredCountSchema = v.object({ parts: PartsSchema });
+
+/** The tally's counts, as the team has them. Each relay tells only its own, so none needs another's consent. */
 export class SharedCounts implements Team, Others {
-  readonly #ofOthers = new Map<string, number>();
+  #liveOfOthers: Record<string, number> = {};
+  readonly #ownLive = new Map<string, number>();
   readonly #changed = new Set<string>();
-  readonly #newNotes = new Map<string, Note>();
+  /** When each count was last asked for. Every exchange reads them all, so that they and what others hold are of one moment. */
+  readonly #watched = new Map<string, number>();
+  #isToPutBack = true;
   /** The turns that were taken, until their calls go out. */
   readonly #turns = new Map<string, Turn>();
   readonly #sent: Turn[] = [];
-  #timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly link: Link,
     private readonly tally: Tally,
-  ) {}
+    private readonly ledger: Ledger,
+    private readonly notes: SharedNotes,
+  ) {
+    for (const name of tally.countNames().filter(isLiveCount)) this.onCount(name, 0);
+  }
 
   get problem(): string | undefined {
     return this.link.fault && `its server ${this.link.fault}`;
   }
 
-  /** With the server away, nobody can say when another machine's calls end, so none is waited for. */
-  countOf = (name: string) => (this.link.fault && isLiveCount(name) ? 0 : (this.#ofOthers.get(name) ?? 0));
+  /** Only then can a total that this relay has seen fall again. */
+  get areOthersHolding(): boolean {
+    return Object.keys(this.#liveOfOthers).length > 0;
+  }
 
-  onCount(name: string): void {
+  countOf(name: string): number {
+    // With the server away, nobody can say when another machine's calls end, so none is waited for.
+    if (isLiveCount(name)) return this.link.fault ? 0 : (this.#liveOfOthers[name] ?? 0);
+    return Math.max(0, roundCredits(this.ledger.totalOf(name) - this.tally.ownCountOf(name)));
+  }
+
+  onCount(name: string, change: number): void {
+    if (!isLiveCount(name)) this.ledger.add(name, change);
+    else if (this.tally.ownCountOf(name) > 0) this.#ownLive.set(name, this.tally.ownCountOf(name));
+    else this.#ownLive.delete(name);
     this.#changed.add(name);
     this.#tellSoon();
   }
 
-  onNote(note: Note): void {
-    if (isSharedNote(note.name)) this.#newNotes.set(note.name, note);
+  onNote = (note: Note) => this.notes.share(note);
+
+  /** For spend that no relay has counted under this name. */
+  raise(name: string, value: number): void {
+    const missing = roundCredits(value - this.ledger.totalOf(name));
+    if (missing > 0) this.onCount(name, missing);
   }
 
   sent(callId: string): void {
@@ -71,95 +106,114 @@ export class SharedCounts implements Team, Others {
     this.#tellSoon();
   }
 
-  /** For a server that may not have heard all. */
-  tellAllAgain(): void {
-    for (const name of this.tally.countNames()) this.#changed.add(name);
-    for (const note of this.tally.notes()) this.onNote(note);
+  /** For a server that may not have all that this folder knows. It goes with the very next exchange. */
+  putBack(): void {
+    this.#isToPutBack = true;
+  }
+
+  /** Gives the names of all counts that have been asked for lately. */
+  watch(names: string[]): string[] {
+    const now = performance.now();
+    for (const name of names) if (!isLiveCount(name)) this.#watched.set(name, now);
+    for (const [name, askedAt] of this.#watched) if (now - askedAt > WATCHED_MS) this.#watched.delete(name);
+    return [...this.#watched.keys()];
   }
 
   async exchange(names: string[], turn?: Turn): Promise<number> {
     for (;;) {
-      const waitMs = await this.#exchange(names, turn, false);
-      if (waitMs !== undefined) return waitMs;
-      await this.link.restored();
+      if (this.link.fault) throw new ServerFault(this.link.fault);
+      const reply = await this.#exchange(names, turn);
+      if (!reply) await this.link.sync();
+      else if (reply.restoringMs > 0) await sleep(reply.restoringMs);
+      else return reply.waitMs;
     }
   }
 
-  /** Gives other machines these values where they have told none. What they tell later replaces them. */
-  async fillIn(spent: MachineSpend[]): Promise<void> {
-    await this.#exchange([], undefined, true, spent);
+  /** Tells and learns at once, also while the others are still putting back. False if the team has changed meanwhile. */
+  async swap(names: string[]): Promise<boolean> {
+    return (await this.#exchange(names)) !== null;
   }
 
-  /** Renews this machine's lease, and swaps what has been learned. */
-  async sync(names: string[]): Promise<void> {
-    const notes = [...this.#newNotes.values()].map((note): [string, string] => [note.name, JSON.stringify(note)]);
-    this.#newNotes.clear();
-    this.#turns.clear();
-    const swapNotes = (client: Client) =>
-      Promise.all([
-        client.hVals(NOTES_KEY),
-        notes.length > 0 && client.multi().hSet(NOTES_KEY, notes).pExpire(NOTES_KEY, COUNTS_KEPT_MS).exec(),
-      ]);
-    const [[ofOthers]] = await Promise.all([this.link.ask(swapNotes), this.#exchange(names, undefined, true)]);
-    for (const note of ofOthers.map(parseJson)) {
-      if (v.is(NoteSchema, note) && note.value >= 1 && isSharedNote(note.name)) this.tally.takeNote(note);
+  /** Learns these counts by one plain command, which is all that an idle relay sends. False if the team has changed. */
+  async glance(names: string[]): Promise<boolean> {
+    const lasting = this.watch(names);
+    const fields = ["mark", "live", ...lasting.map((name) => `count ${name}`)];
+    const [mark, live, ...stored] = await this.link.ask((client) => client.hmGet(TEAM_KEY, fields));
+    if (mark !== this.link.mark) return false;
+    // What others hold would pass for spent.
+    if (live) return true;
+    this.#liveOfOthers = {};
+    for (const [index, name] of lasting.entries()) {
+      const count = parseJson(stored[index] ?? "");
+      if (v.is(StoredCountSchema, count)) this.ledger.takeParts(name, count.parts);
     }
+    this.ledger.save();
+    return true;
   }
 
-  #tellSoon(): void {
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      if (this.#changed.size + this.#sent.length > 0 && !this.link.fault) {
-        this.#exchange([], undefined, false).catch(() => {});
-      }
-    }, TELL_AFTER_MS);
+  async #tell(): Promise<void> {
+    await this.exchange([]).catch(() => this.ledger.save());
   }
 
-  #valuesOf(names: string[]): Record<string, string> {
-    return Object.fromEntries(names.map((name) => [name, inMillionths(this.tally.ownCountOf(name))]));
-  }
+  readonly #tellSoon = gathering(TELL_AFTER_MS, () => this.#changed.size + this.#sent.length > 0 && this.#tell());
 
-  /** Undefined if the server has been emptied. */
-  async #exchange(
-    names: string[],
-    turn: Turn | undefined,
-    isWhole: boolean,
-    ofOthers: MachineSpend[] = [],
-  ): Promise<number | undefined> {
-    if (this.link.isRestoring && !isWhole) return undefined;
+  readonly #renewLeaseSoon = gathering(LEASE_MS / 3, () => {
+    this.tally.chargeOverdue();
+    if (this.#ownLive.size > 0) void this.#tell();
+    else this.#turns.clear();
+  });
+
+  async #exchange(names: string[], turn?: Turn): Promise<Reply> {
+    const { link, ledger } = this;
+    const isWhole = this.#isToPutBack;
     const changed = [...this.#changed];
+    const shares = isWhole ? ledger.allShares() : changed.flatMap((name) => ledger.untoldShareOf(name) ?? []);
+    this.#isToPutBack = false;
     this.#changed.clear();
-    const live = (isWhole ? this.tally.countNames() : changed).filter(isLiveCount);
-    const read = names.filter((name) => !isLiveCount(name));
-    const readLive = names.filter(isLiveCount);
-    const request = JSON.stringify({
-      prefix: PREFIX,
-      machine: this.link.machine,
-      epoch: this.link.state.epoch,
-      keptMs: COUNTS_KEPT_MS,
+    const keys = [TEAM_KEY];
+    const withWindow = (each: Turn) => ({ ...each, key: keys.push(`${PREFIX}window:${each.account}`) });
+    const request = {
+      relay: link.relay,
+      mark: link.mark,
       leaseMs: LEASE_MS,
-      isWhole,
-      counts: this.#valuesOf(changed.filter((name) => !isLiveCount(name))),
-      ofOthers: ofOthers.map(({ machine, total, credits }) => ({ machine, total, value: inMillionths(credits) })),
-      live: this.#valuesOf(live),
-      sent: this.#sent.splice(0),
-      turn,
-      read,
-      readLive,
-    });
-    const asking = this.link.ask(async (client) => v.parse(ReplySchema, await runScript(client, request)));
-    const [waitMs, ...values] = await asking.catch((error) => {
-      // The server may or may not have heard them.
-      for (const name of changed) this.#changed.add(name);
-      throw error;
-    });
-    if (waitMs === undefined) return undefined;
-    for (const [index, name] of [...read, ...readLive].entries()) {
-      const value = (values[index] ?? 0) / MILLIONTHS;
-      if (value > 0) this.#ofOthers.set(name, value);
-      else this.#ofOthers.delete(name);
+      restoringMs: RESTORING_MS,
+      sharesKept: SHARES_KEPT,
+      putBack: isWhole ? ledger.allParts() : {},
+      shares,
+      live: Object.fromEntries(this.#ownLive),
+      sent: this.#sent.splice(0).map(withWindow),
+      turn: turn && withWindow(turn),
+      read: this.watch(names),
+      isForCap: names.some((name) => !isLiveCount(name)),
+    };
+    let reply: Reply = null;
+    try {
+      reply = await link.ask(async (client) => v.parse(ReplySchema, await runExchange(client, keys, request)));
+      if (reply) this.#take(reply, shares);
+      if (reply && turn && reply.waitMs <= 0) this.#turns.set(turn.callId, turn);
+      return reply;
+    } finally {
+      if (!reply) {
+        this.#isToPutBack ||= isWhole;
+        for (const name of changed) this.#changed.add(name);
+      }
+      ledger.save();
     }
-    if (turn && waitMs <= 0) this.#turns.set(turn.callId, turn);
-    return Math.max(0, waitMs);
+  }
+
+  #take({ epoch, notesMark, writes, parts, receipts, live }: NonNullable<Reply>, shares: NamedShare[]): void {
+    for (const [index, share] of shares.entries()) {
+      const receipt = receipts[index];
+      this.ledger.takeReceipt(share, receipt && { ...receipt, epoch });
+      // It may have gone back to the value of its last receipt while this one was on its way.
+      if (!this.ledger.untoldShareOf(share.name)) continue;
+      this.#changed.add(share.name);
+      this.#tellSoon();
+    }
+    for (const [name, ofName] of Object.entries(parts)) this.ledger.takeParts(name, ofName);
+    this.#liveOfOthers = live;
+    this.link.state.writes = writes;
+    if (notesMark !== this.notes.mark) this.link.syncSoon();
+    this.#renewLeaseSoon();
   }
 }

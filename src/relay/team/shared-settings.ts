@@ -1,14 +1,20 @@
 import * as v from "valibot";
 import { SharedPlanSchema } from "../../engine/records/relay-guard";
+import { ZoneSchema } from "../../formats/relay";
 import { AddedSchema, faultOfAddition, idOf, NOTHING_ADDED, type Shipped, withAddition } from "../../providers/added";
 import { parseJson } from "../../providers/fields";
-import { CapSchema, type Settings } from "../control/control";
+import { CapSchema, capTarget, type Settings } from "../control/control";
 import type { SavedSettings } from "../data-folder/saved-settings";
-import { announce, EPOCH_KEY, SETTINGS_KEY } from "./connection";
+import { localZone } from "../guard/periods";
+import type { Totals } from "../guard/totals";
+import type { Dated } from "./dated";
 import type { Link } from "./link";
 
-/** A setting that was removed stays so, when a machine that still has it joins. */
+/** A removal is recorded like any other change, so that a missing setting never stands for one. */
 const REMOVED = "null";
+
+/** The time zone of the founder. A day for which no saved cap names a zone must still be one day on all machines. */
+const ZONE_FIELD = "zone";
 
 /** A field for each setting, so that two machines which each change one do not undo each other's. */
 type Fields = Record<string, string>;
@@ -18,16 +24,18 @@ const FieldSchema = v.union([
   SharedPlanSchema,
   v.object({ added: AddedSchema.entries.providers.item }),
   v.object({ pace: v.boolean() }),
+  v.object({ provider: v.string(), price: v.pipe(v.number(), v.minValue(0)) }),
   v.null(),
 ]);
 
-function fieldsOf({ caps, plans, planChoices, added, pace }: Settings): Fields {
+function fieldsOf({ caps, plans, planChoices, prices = {}, added, pace }: Settings): Fields {
   const fields = new Map<string, v.InferOutput<typeof FieldSchema>>();
-  for (const cap of caps) fields.set(`cap ${cap.provider} ${cap.per}`, { cap });
+  for (const cap of caps) fields.set(`cap ${capTarget(cap)} ${cap.per}`, { cap });
   for (const [provider, plan] of Object.entries(plans)) {
     fields.set(`plan ${provider}`, { provider, plan, setAt: 0, ...planChoices?.[provider] });
   }
   for (const entry of added?.providers ?? []) fields.set(`provider ${idOf(entry.addition)}`, { added: entry });
+  for (const [provider, price] of Object.entries(prices)) fields.set(`price ${provider}`, { provider, price });
   if (pace !== undefined) fields.set("pace", { pace });
   return Object.fromEntries([...fields].map(([name, value]) => [name, JSON.stringify(value)]));
 }
@@ -49,6 +57,8 @@ function settingsFrom(shipped: Shipped, fields: Fields, { budgets }: Settings): 
       settings.caps.push(field.cap);
     } else if ("pace" in field) {
       settings.pace = field.pace;
+    } else if ("price" in field) {
+      settings.prices = { ...settings.prices, [field.provider]: field.price };
     } else if ("added" in field) {
       const { addition, isWatched } = field.added;
       if (faultOfAddition(shipped, added, addition, isWatched)) unread++;
@@ -66,53 +76,82 @@ function settingsFrom(shipped: Shipped, fields: Fields, { budgets }: Settings): 
 
 /** Caps, plans, providers and pacing are the team's. This machine keeps a copy, which holds while the server is away. */
 export class SharedSettings {
+  /** How many of the team's settings cannot be read here. */
+  unread = 0;
+  readonly hasBroughtAny: boolean;
+  #hasUnshared = true;
   #isAdopting = false;
 
+  /**
+   * A setting that the team has not heard of is brought along. It is dated before any that was set in the team, and so that
+   * the first to be brought stands.
+   */
   constructor(
     private readonly link: Link,
     private readonly saved: SavedSettings,
-  ) {}
+    private readonly totals: Totals,
+  ) {
+    const own = fieldsOf(saved.current);
+    this.hasBroughtAny = Object.keys(own).length > 0;
+    for (const [name, text] of Object.entries({ ...own, [ZONE_FIELD]: localZone() ?? "UTC" })) {
+      if (!(name in link.state.settings)) this.take({ [name]: { at: -Date.now(), text } });
+    }
+    this.#followZone();
+  }
 
   /** For each change to the saved settings. */
   noteChange = (before: Settings): void => {
     if (this.#isAdopting) return;
+    const { setAt, clockAheadMs } = this.link.state;
     const old = fieldsOf(before);
     const now = fieldsOf(this.saved.current);
-    for (const name of Object.keys({ ...old, ...now })) {
-      if (old[name] !== now[name]) this.link.state.unsharedSettings[name] = now[name] ?? REMOVED;
+    for (const name of Object.keys({ ...old, ...now }).filter((name) => old[name] !== now[name])) {
+      const at = Math.max(Date.now() + clockAheadMs, (setAt[name] ?? 0) + 1);
+      this.take({ [name]: { at, text: now[name] ?? REMOVED } });
+      this.putBack();
+      this.link.syncSoon();
     }
     this.link.save();
   };
 
-  /** For a server that is new to this machine, or has been emptied. What it has already stands. */
-  async offer(): Promise<void> {
-    const fields = Object.entries({ ...this.link.state.settings, ...fieldsOf(this.saved.current) });
-    await this.link.ask((client) =>
-      Promise.all(fields.map(([name, value]) => client.hSetNX(SETTINGS_KEY, name, value))),
-    );
+  putBack(): void {
+    this.#hasUnshared = true;
   }
 
-  /** Gives how many of the team's settings cannot be read here. Undefined if the server has been emptied meanwhile. */
-  async sync(): Promise<number | undefined> {
-    const { state } = this.link;
-    const sharing = { ...state.unsharedSettings };
-    const [epoch, fields] = await this.link.ask(async (client) => {
-      if (Object.keys(sharing).length > 0) await client.hSet(SETTINGS_KEY, sharing).then(() => announce(client));
-      return client.multi().get(EPOCH_KEY).hGetAll(SETTINGS_KEY).exec<"typed">();
-    });
-    if (epoch !== state.epoch) return undefined;
-    if (Object.keys(sharing).length > 0) await this.link.countWrite();
-    for (const [name, value] of Object.entries(sharing)) {
-      if (state.unsharedSettings[name] === value) delete state.unsharedSettings[name];
+  takeUnshared(): Dated {
+    const { settings, setAt } = this.link.state;
+    const fields = this.#hasUnshared ? Object.entries(settings) : [];
+    this.#hasUnshared = false;
+    return Object.fromEntries(fields.map(([name, text]) => [name, { at: setAt[name] ?? 0, text }]));
+  }
+
+  /** Keeps those that are at least as new as its own. */
+  take(fields: Dated): void {
+    const { settings, setAt } = this.link.state;
+    for (const [name, { at, text }] of Object.entries(fields)) {
+      if (name in settings && at < (setAt[name] ?? 0)) continue;
+      settings[name] = text;
+      setAt[name] = at;
     }
-    state.settings = { ...fields, ...state.unsharedSettings };
-    const { settings, unread } = settingsFrom(this.saved.shipped, state.settings, this.saved.current);
+  }
+
+  /** Puts the newest of each setting in force here. */
+  adopt(fields: Dated): void {
+    this.take(fields);
+    this.#followZone();
+    const { [ZONE_FIELD]: _, ...ofUser } = this.link.state.settings;
+    const { settings, unread } = settingsFrom(this.saved.shipped, ofUser, this.saved.current);
+    this.unread = unread;
     this.#isAdopting = true;
     try {
       this.saved.replace(settings);
     } finally {
       this.#isAdopting = false;
     }
-    return unread;
+  }
+
+  #followZone(): void {
+    const zone = this.link.state.settings[ZONE_FIELD];
+    this.totals.teamZone = v.is(ZoneSchema, zone) ? zone : "UTC";
   }
 }

@@ -1,87 +1,120 @@
-import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import * as v from "valibot";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../utilities/time";
 import { plural } from "../../utilities/words";
 import { OptionError } from "../control/option-error";
 import { newSecret } from "../control/secrets";
-import { readFile, type TeamState, writeFile } from "../data-folder/data-folder";
+import { type TeamState, writeFile } from "../data-folder/data-folder";
 import type { RelayFigures } from "../figures/relay-figures";
-import {
-  announce,
-  type Client,
-  connect,
-  disconnect,
-  EPOCH_KEY,
-  faultOf,
-  inTime,
-  PREFIX,
-  SETTINGS_KEY,
-  ServerFault,
-  WRITES_KEY,
-} from "./connection";
-import { type Link, oneAtATime } from "./link";
+import { isLiveCount } from "../guard/entry";
+import { COUNTS_KEPT_MS } from "../guard/tally";
+import { addressOf } from "./address";
+import { type Client, Connection, PATIENCE_MS, PREFIX, scriptOf, TEAM_KEY } from "./connection";
+import { type Dated, DatedSchema } from "./dated";
+import { faultOf, ServerFault } from "./faults";
+import { formatOf, markFormat, takeOverFrom03, unsharedSettingsOf03 } from "./format";
+import { History, type Wishes } from "./history";
+import { gathering, type Link, type News, oneAtATime } from "./link";
+import SOURCE from "./meet.lua?raw";
 import { SharedAlerts } from "./shared-alerts";
-import { SharedCalls } from "./shared-calls";
-import { SharedCounts } from "./shared-counts";
+import { RESTORING_MS, SharedCounts } from "./shared-counts";
+import { SharedNotes } from "./shared-notes";
 import { SharedSettings } from "./shared-settings";
+import { openState } from "./team-state";
 
-/** Raise it when machines of two releases would misread each other's keys. */
-const FORMAT = 1;
-const FORMAT_KEY = `${PREFIX}format`;
-const SYNC_MS = 500;
-/** After a server has been emptied, the machines that are up have this long to put their counts back. */
-const RESTORING_MS = 2_000;
+const SOON_MS = 500;
 /** Less than this is the network's doing. Following it would date the same call differently from one moment to the next. */
 const CLOCK_SLACK_MS = 100;
-const FIRST_STREAM_ID = "0-0";
+const LONGEST_DAY_MS = 25 * HOUR_MS;
+const NO_TEAM =
+  "has no team, so its caps are not known. If it is new or has been emptied, give the team its settings with quota-watch set --team URL";
 
-function stateFor(url: string, saved: TeamState | undefined): TeamState {
-  const { host, pathname } = new URL(url);
-  const server = createHash("sha256")
-    .update(host + pathname)
-    .digest("hex");
-  if (saved?.server === server) return saved;
-  const places = { sharedUpTo: 0, readUpTo: FIRST_STREAM_ID, machines: saved?.machines ?? {} };
-  return { server, epoch: "", clockAheadMs: 0, settings: {}, unsharedSettings: {}, ...places };
+const runMeeting = scriptOf(SOURCE);
+
+/** Null if the server has no team. Settings and notes come only if they have changed. */
+const MeetingSchema = v.nullable(
+  v.object({
+    now: v.number(),
+    epoch: v.string(),
+    writes: v.number(),
+    hasGoneBack: v.boolean(),
+    isNews: v.boolean(),
+    mark: v.string(),
+    notesMark: v.string(),
+    settings: v.optional(DatedSchema),
+    notes: v.optional(DatedSchema),
+  }),
+);
+
+export interface Joining extends Wishes {
+  /** `founds` may begin a team on a blank server, as may a folder that has settings to give. `looks` never does. */
+  role: "founds" | "joins" | "looks";
+  /** Otherwise a team that this folder has been in may be away. */
+  mustAnswer: boolean;
 }
 
-function refuseOtherFormat(format: number): void {
-  if (format > FORMAT) throw new ServerFault("is used by a newer release of quota-watch. Update this machine");
-  if (format !== FORMAT) {
-    throw new ServerFault("is used by an older release of quota-watch. Update the other machines, and empty it");
-  }
-}
-
-/** This machine's part in a team: one connection, and the rounds in which all that is shared goes each way. */
+/**
+ * This relay's part in a team. It speaks when it has something to tell or is told of something, and otherwise glances at the
+ * server once a minute.
+ */
 export class Team implements Link {
-  readonly machine: string;
   readonly state: TeamState;
   readonly counts: SharedCounts;
   readonly alerts: SharedAlerts;
+  readonly history: History;
+  mark = "";
   fault: string | undefined = "has not answered yet";
-  /** It has yet to read the calls that the team had when it joined. */
-  isCatchingUp = true;
+  readonly #connection: Connection;
+  /** Channels are common to all of a server's databases. */
+  readonly #channel: string;
   readonly #settings: SharedSettings;
-  readonly #calls: SharedCalls;
-  #client: Client | undefined;
+  readonly #notes: SharedNotes;
   #savedState = "";
-  #restoringUntil = 0;
-  #unreadSettings = 0;
+  #retryMs = SOON_MS;
+  #timer: NodeJS.Timeout | undefined;
   #hasLeft = false;
-  /** Since it connected, it has seen whether the server has lost anything. Calls are shared in order, so those come first. */
-  #isChecked = false;
+  /** Other relays have spent since this one last read its caps' counts. */
+  #areCountsStale = false;
 
-  constructor(
+  /** A machine that has never reached this team cannot know its caps, so then the server must answer. */
+  static async join(url: string, figures: RelayFigures, joining: Joining): Promise<Team> {
+    const refuse = (fault: string) => new OptionError(`The team's server ${fault}.`);
+    const relay = newSecret(9);
+    const kept = await openState(url, figures, relay).catch((error) => {
+      throw error instanceof ServerFault ? refuse(error.message) : error;
+    });
+    const team = new Team(url, relay, figures, joining, kept);
+    const isNew = !team.state.epoch;
+    await team.sync();
+    if (team.fault && (isNew || joining.mustAnswer)) {
+      team.leave();
+      throw refuse(team.fault);
+    }
+    if (kept.isFirstTime) await team.#bringOwnSpend();
+    return team;
+  }
+
+  private constructor(
     readonly url: string,
+    readonly relay: string,
     private readonly figures: RelayFigures,
-    private readonly onNews: () => void,
+    private readonly joining: Joining,
+    private readonly kept: Awaited<ReturnType<typeof openState>>,
   ) {
-    this.machine = figures.identity.journalId;
-    this.state = stateFor(url, readFile(figures.folder, "team.json"));
+    const { tally, settings } = figures;
+    this.state = kept.state;
+    this.#connection = new Connection(url, PATIENCE_MS, (fault) => this.#noteFault(fault));
+    this.#channel = `${PREFIX}news:${addressOf(url).database}`;
+    this.#settings = new SharedSettings(this, settings, figures.caps.totals);
+    this.#settings.take(unsharedSettingsOf03(this.state));
+    this.state.unsharedSettings = undefined;
+    this.#notes = new SharedNotes(this, tally);
+    this.counts = new SharedCounts(this, tally, kept.ledger, this.#notes);
+    this.alerts = new SharedAlerts(this);
+    this.history = new History(this, url, figures, joining);
     figures.clockAheadMs = this.state.clockAheadMs;
-    this.counts = new SharedCounts(this, figures.tally);
-    this.alerts = new SharedAlerts(this, this.#push);
-    this.#settings = new SharedSettings(this, figures.settings);
-    this.#calls = new SharedCalls(this, figures.journal, (call) => figures.caps.holds.takePoll(call));
+    tally.others = this.counts;
+    settings.on("change", this.#settings.noteChange);
   }
 
   get problem(): string | undefined {
@@ -91,173 +124,229 @@ export class Team implements Link {
     );
   }
 
-  get isRestoring(): boolean {
-    return performance.now() < this.#restoringUntil;
-  }
+  ask = <Result>(question: (client: Client) => Promise<Result>) => this.#connection.ask(question);
 
-  async ask<Result>(question: (client: Client) => Promise<Result>): Promise<Result> {
-    const client = this.#client;
-    if (!client) throw new ServerFault(this.fault);
+  /**
+   * Gives how many relays heard it, with this one. Never within a script or a transaction, where Redis 7.0 puts this client's
+   * own copy of the message into the middle of its reply.
+   */
+  announce = (news: News) =>
+    this.ask((client) => client.publish(this.#channel, `${news} ${this.relay}`)).catch(() => 0);
+
+  readonly sync = oneAtATime(async () => {
+    if (this.#hasLeft) return;
     try {
-      return await inTime(question(client));
+      const isNewConnection = !this.#connection.isOpen;
+      if (isNewConnection) await this.#connect();
+      await this.#swapAll(isNewConnection);
+      if (isNewConnection) await this.#takePolls();
+      this.fault = undefined;
+      this.#retryMs = SOON_MS;
+      if (isNewConnection) this.history.resume();
+      this.#wakeIn(MINUTE_MS, this.#glance);
     } catch (error) {
-      if (client === this.#client) this.#noteFault(error);
-      throw error;
+      // The connection has told of its own fault.
+      if (this.#connection.isOpen) this.#noteFault(faultOf(error));
     }
+    if (this.#hasLeft) return this.#connection.close();
+    this.saveIfPossible();
+    this.#noteProblems();
+  });
+
+  readonly syncSoon = gathering(SOON_MS, () => this.fault || this.sync());
+
+  /** For one who keeps showing the caps. It costs nothing while nobody spends. */
+  async refreshCounts(): Promise<void> {
+    if (this.#areCountsStale && !this.fault) await this.sync();
   }
 
-  async restored(): Promise<void> {
-    await this.shareSettings();
-    await sleep(Math.max(0, this.#restoringUntil - performance.now()));
+  /** Resolves once the others' calls so far are in the journal, or cannot be had. */
+  async catchUp(): Promise<void> {
+    await this.sync();
+    await this.history.fetch();
+    await this.refreshCounts();
+    this.#noteProblems();
   }
 
-  async countWrite(): Promise<void> {
-    const { epoch } = this.state;
-    const writes = await this.ask((client) => client.incr(WRITES_KEY));
-    if (this.state.epoch === epoch) this.state.writes = Math.max(this.state.writes ?? 0, Number(writes));
+  /** When a cap gets a new day, the calls so far were counted toward other days. The team's history says what they cost. */
+  async countNewDays(): Promise<void> {
+    await this.sync();
+    await this.history.fetch(this.figures.now() - LONGEST_DAY_MS);
+    const spent = await this.figures.spent("team");
+    // After the history was read, so that the counts have every call in it that they will get.
+    await this.sync();
+    const capped = this.figures.caps.countsFor();
+    for (const { total, credits } of this.fault ? [] : spent) {
+      if (capped.includes(total)) this.counts.raise(total, credits);
+    }
+    await this.sync();
+  }
+
+  /** For a job that is ending, on a machine that may vanish with it. Gives whether the team has all of its calls. */
+  async handIn(): Promise<boolean> {
+    await this.sync();
+    return this.history.share();
+  }
+
+  leave(): void {
+    if (this.#hasLeft) return;
+    this.#hasLeft = true;
+    clearTimeout(this.#timer);
+    this.figures.settings.off("change", this.#settings.noteChange);
+    this.figures.clockAheadMs = 0;
+    this.figures.caps.totals.teamZone = undefined;
+    this.figures.tally.others = undefined;
+    this.history.close();
+    this.#connection.close();
+    this.kept.file.close();
+    for (const about of ["team", "team's records"]) this.figures.noteProblem(about);
   }
 
   save(): void {
     const text = JSON.stringify(this.state);
-    if (this.#hasLeft || text === this.#savedState) return;
+    // A folder is in a team only once it has reached it.
+    if (this.#hasLeft || !this.state.epoch || text === this.#savedState) return;
+    this.kept.ledger.save();
     writeFile(this.figures.folder, "team.json", this.state);
     this.#savedState = text;
   }
 
+  /** What the folder spent before it joined, toward the team's days, which are known only now. */
+  async #bringOwnSpend(): Promise<void> {
+    const { tally, identity } = this.figures;
+    await this.figures.seedCaps();
+    const names = tally.countNames().filter((name) => !isLiveCount(name));
+    for (const name of names) this.kept.ledger.bring(name, tally.ownCountOf(name), identity.journalId);
+    this.counts.putBack();
+    if (names.length > 0) await this.sync();
+  }
+
   async #connect(): Promise<void> {
-    try {
-      this.#client = await connect(this.url, () => void this.shareSettings());
-      const [, format] = await this.ask((client) =>
-        client.multi().setNX(FORMAT_KEY, String(FORMAT)).get(FORMAT_KEY).exec<"typed">(),
-      );
-      refuseOtherFormat(Number(format));
-      this.fault = undefined;
-      this.counts.tellAllAgain();
-    } catch (error) {
-      this.#noteFault(error);
-    }
+    await this.#connection.open();
+    await this.ask((client) => client.subscribe(this.#channel, (message) => this.#hear(message)));
   }
 
-  /** A machine that has never reached this team cannot know its caps, so then the server must answer. */
-  async start(mustAnswer: boolean): Promise<void> {
-    const isNew = !this.state.epoch;
-    this.figures.settings.on("change", this.#settings.noteChange);
-    await this.#sync();
-    if (this.fault && (isNew || mustAnswer)) throw new OptionError(`The team's server ${this.fault}.`);
-    this.#noteProblems();
-    this.#calls.forgetOldMachines();
-    // Each by itself, so that reading a long stream lets no lease run out.
-    for (const task of [() => this.shareSettings(), this.#push, this.#pull]) void this.#repeat(task);
+  #hear(message: string): void {
+    const [news, relay] = message.split(" ");
+    if (relay === this.relay) return;
+    if (news === "settings") void this.sync();
+    if (news === "alerts") this.alerts.noteNews();
+    if (news === "polls") this.#takePolls().catch(() => {});
+    if (news !== "calls") return;
+    this.#areCountsStale = true;
+    // What was held may have been let go, and a call must not be refused for it.
+    if (this.counts.areOthersHolding) this.syncSoon();
+    this.history.noteNews();
   }
 
-  /** Resolves once settings and counts have gone each way, or have failed to. */
-  async shareSettings(): Promise<void> {
-    await this.#sync();
-    this.#noteProblems();
-  }
-
-  /** Resolves once the others' calls so far are in the journal, or cannot be had. */
-  catchUp = async () => this.shareSettings().then(this.#pull);
-
-  /** When a cap gets a new day, each machine that is up counts its spend toward that. Those that are gone cannot. */
-  async countForOthers(): Promise<void> {
-    await this.catchUp();
-    const capped = this.figures.caps.countsFor();
-    const spent = await this.figures.spentByMachine();
-    const ofOthers = spent.filter(({ machine, total }) => machine !== this.machine && capped.includes(total));
-    // If the server is away, calls under a cap are refused in any case.
-    await this.counts.fillIn(ofOthers).catch(() => {});
-    await this.shareSettings();
-  }
-
-  /** For a job that is ending, on a machine that may vanish with it. */
-  async handIn(): Promise<void> {
-    await this.shareSettings();
-    await this.#push();
-  }
-
-  leave(): void {
-    this.#hasLeft = true;
-    this.figures.settings.off("change", this.#settings.noteChange);
-    this.figures.clockAheadMs = 0;
-    disconnect(this.#client);
-    this.#client = undefined;
-    for (const about of ["team", "team's records"]) this.figures.noteProblem(about);
-  }
-
-  readonly #sync = oneAtATime(async () => {
-    if (this.#hasLeft) return;
-    if (!this.#client) await this.#connect();
-    if (this.#client) await this.#syncSettings().catch((error) => this.#client && this.#noteFault(error));
-    if (this.#hasLeft) disconnect(this.#client);
+  readonly #takePolls = oneAtATime(async () => {
+    if (!(await this.history.calls.takePolls())) return;
+    this.saveIfPossible();
+    await this.counts.swap([]);
+    await this.announce("calls");
   });
 
-  async #repeat(task: () => Promise<void>): Promise<void> {
-    while (!this.#hasLeft) {
-      await task();
-      await sleep(SYNC_MS);
-    }
+  /** A server that this relay was not connected to may have lost anything meanwhile. */
+  async #swapAll(mayHaveLost: boolean): Promise<void> {
+    const format = mayHaveLost ? await formatOf(this) : undefined;
+    const of03 = format === "of 0.3" ? await takeOverFrom03(this, this.kept.ledger) : undefined;
+    if (of03) this.#settings.take(of03.settings);
+    if (of03) this.#notes.adopt("", of03.notes);
+    if (mayHaveLost) this.#putBack();
+
+    const { role } = this.joining;
+    const hasTeamToGive = Boolean(this.state.epoch) || this.#settings.hasBroughtAny;
+    const mayFound = of03 !== undefined || role === "founds" || (role === "joins" && hasTeamToGive);
+    // A team is founded only with all that this relay knows, so that no job finds it without its caps.
+    const hasMet = (await this.#meet(mayHaveLost && mayFound)) || (mayHaveLost && (await this.#meetOnceRestored()));
+    if (!hasMet && mayHaveLost) throw new ServerFault(NO_TEAM);
+    if (!hasMet || (hasMet === "has lost" && !mayHaveLost)) return this.#swapAll(true);
+    if (mayHaveLost && format !== "current") await markFormat(this);
+
+    this.#areCountsStale = false;
+    if (!(await this.counts.swap(this.figures.caps.countsFor()))) await this.#swapAll(false);
   }
 
-  async #syncSettings(): Promise<void> {
+  #putBack(): void {
+    this.#settings.putBack();
+    this.#notes.putBack();
+    this.counts.putBack();
+    this.alerts.noteNews();
+  }
+
+  /** An idle relay does not notice at once that its server was emptied, so it is told, and given time to put the team back. */
+  async #meetOnceRestored() {
+    const deadline = performance.now() + RESTORING_MS;
+    if ((await this.announce("settings")) <= 1) return false;
+    while (performance.now() < deadline) {
+      await sleep(RESTORING_MS / 20);
+      const hasMet = await this.#meet(false);
+      if (hasMet) return hasMet;
+    }
+    return false;
+  }
+
+  /** False if the server has no team. */
+  async #meet(mayFound: boolean): Promise<false | "is whole" | "has lost"> {
+    const { state } = this;
     const askedAt = Date.now();
-    const { writes: knownWrites = 0 } = this.state;
-    const [, epoch, writes, [seconds, microseconds]] = await this.ask((client) =>
-      client.multi().setNX(EPOCH_KEY, newSecret()).get(EPOCH_KEY).get(WRITES_KEY).time().exec<"typed">(),
-    );
-    if (epoch === this.state.epoch && Number(writes) < knownWrites) {
-      // Without its mark and its outdated settings, every machine takes it for emptied, and puts back what it has.
-      await this.ask((client) => client.del([EPOCH_KEY, SETTINGS_KEY]));
-      return this.#syncSettings();
+    const request = {
+      epoch: state.epoch,
+      writes: state.writes ?? 0,
+      newEpoch: mayFound ? newSecret(9) : undefined,
+      mark: this.mark,
+      notesMark: this.#notes.mark,
+      settings: this.#settings.takeUnshared(),
+      notes: this.#notes.takeUnshared(),
+      restoringMs: RESTORING_MS,
+      keptMs: COUNTS_KEPT_MS,
+      pruneEveryMs: DAY_MS,
+    };
+    const met = await this.ask(async (client) => v.parse(MeetingSchema, await runMeeting(client, [TEAM_KEY], request)));
+    if (!met) {
+      this.#putBack();
+      return false;
     }
-    const aheadMs = Math.round(Number(seconds) * 1_000 + Number(microseconds) / 1_000 - (askedAt + Date.now()) / 2);
-    if (Math.abs(aheadMs - this.state.clockAheadMs) > CLOCK_SLACK_MS + Date.now() - askedAt) {
-      this.state.clockAheadMs = aheadMs;
+    const hasLost = met.epoch !== state.epoch || met.hasGoneBack;
+    if (hasLost) {
+      this.counts.putBack();
+      this.history.putBack();
     }
-    this.figures.clockAheadMs = this.state.clockAheadMs;
-    if (epoch !== this.state.epoch) await this.#putBack(String(epoch));
-    this.state.writes = Math.max(this.state.writes ?? 0, Number(writes));
-    this.#isChecked = true;
-
-    const capsBefore = JSON.stringify(this.figures.settings.current.caps);
-    this.#unreadSettings = (await this.#settings.sync()) ?? this.#unreadSettings;
-    if (JSON.stringify(this.figures.settings.current.caps) !== capsBefore) await this.figures.seedCaps();
-    await this.counts.sync(this.figures.caps.countsFor());
-    this.#saveIfPossible();
+    Object.assign(state, { epoch: met.epoch, writes: met.writes, pollsUpTo: state.pollsUpTo || `${met.now}-0` });
+    this.#followClock(met.now, askedAt);
+    this.#notes.adopt(met.notesMark, met.notes);
+    if (met.settings) this.#adoptSettings(met.settings);
+    this.mark = met.mark;
+    if (met.isNews) await this.announce("settings");
+    return hasLost ? "has lost" : "is whole";
   }
 
-  /** For a server that is new to this machine, or has been emptied. */
-  async #putBack(epoch: string): Promise<void> {
-    if (this.state.epoch) this.#restoringUntil = performance.now() + RESTORING_MS;
-    await this.#settings.offer();
-    await this.ask((client) => client.setNX(FORMAT_KEY, String(FORMAT)).then(() => announce(client)));
-    this.counts.tellAllAgain();
-    this.alerts.forget();
-    Object.assign(this.state, { epoch, writes: 0, sharedUpTo: 0, readUpTo: FIRST_STREAM_ID });
+  #adoptSettings(fields: Dated): void {
+    if (this.#hasLeft) return;
+    this.#settings.adopt(fields);
+    // A call that is being confirmed now goes by caps whose counts it has not asked for.
+    this.counts.watch(this.figures.caps.countsFor());
   }
 
-  readonly #push = oneAtATime(async () => {
-    if (this.#client && this.#isChecked) await this.#calls.push().catch(() => {});
-    this.#saveIfPossible();
-  });
+  #followClock(serverNow: number, askedAt: number): void {
+    const { state } = this;
+    const aheadMs = Math.round(serverNow - (askedAt + Date.now()) / 2);
+    if (Math.abs(aheadMs - state.clockAheadMs) > CLOCK_SLACK_MS + Date.now() - askedAt) state.clockAheadMs = aheadMs;
+    this.figures.clockAheadMs = state.clockAheadMs;
+  }
 
-  readonly #pull = oneAtATime(async () => {
-    const lastNumber = this.figures.journal.lastNumber;
-    const wasCatchingUp = this.isCatchingUp;
-    try {
-      const takeInAlerts = await this.alerts.read();
-      while (await this.#calls.pull()) this.#saveIfPossible();
-      takeInAlerts();
-    } catch {
-      // The next round goes on from there. Meanwhile this machine tells of what it knows itself.
-    }
-    this.isCatchingUp = false;
-    this.#saveIfPossible();
-    this.#noteProblems();
-    if (wasCatchingUp || this.alerts.hasNews || this.figures.journal.lastNumber !== lastNumber) this.onNews();
-  });
+  readonly #glance = async () => {
+    this.#wakeIn(MINUTE_MS, this.#glance);
+    const isSame = await this.counts.glance(this.figures.caps.countsFor()).catch(() => true);
+    if (!isSame) await this.sync();
+  };
 
-  #saveIfPossible(): void {
+  #wakeIn(waitMs: number, task: () => unknown): void {
+    clearTimeout(this.#timer);
+    if (!this.#hasLeft) this.#timer = setTimeout(task, waitMs).unref();
+  }
+
+  saveIfPossible(): void {
     try {
       this.save();
     } catch {
@@ -265,16 +354,18 @@ export class Team implements Link {
     }
   }
 
-  #noteFault(error: unknown): void {
-    disconnect(this.#client);
-    this.#client = undefined;
-    this.#isChecked = false;
-    this.fault = faultOf(error).message;
+  /** A server that answers may bill for it, so it is asked less and less often. */
+  #noteFault({ message, hasAnswered }: ServerFault): void {
+    this.#connection.close();
+    // A connection that has only been dropped is made again at once.
+    this.#wakeIn(this.fault ? this.#retryMs : 0, this.sync);
+    this.#retryMs = hasAnswered ? Math.min(2 * this.#retryMs, MINUTE_MS) : SOON_MS;
+    this.fault = message;
   }
 
   #noteProblems(): void {
-    if (this.#hasLeft) return;
-    const unread = this.#unreadSettings + this.#calls.unread;
+    if (this.#hasLeft || !this.state.epoch) return;
+    const unread = this.#settings.unread + this.history.calls.unread;
     const words = `${plural(unread, "record")} on the team's server cannot be read here. If other machines have a newer release, update this one.`;
     this.figures.noteProblem("team", this.problem);
     this.figures.noteProblem("team's records", unread > 0 ? words : undefined);
