@@ -59,11 +59,12 @@ export class History {
     if (this.#mayHaveNews) await Promise.race([this.fetch(), sleep(FOLLOWER_WAITS_MS)]);
   }
 
-  /** Gives whether the team has all of this folder's calls. */
+  /** Gives whether the team has all of this folder's calls so far. */
   async share(): Promise<boolean> {
+    const last = this.figures.journal.lastNumber;
     if (!this.link.fault) await this.calls.push().catch(this.#shareLater);
     this.link.saveIfPossible();
-    return !this.figures.journal.hasAfter(this.link.state.sharedUpTo);
+    return this.link.state.sharedUpTo >= last;
   }
 
   /** All that are new, or those since a time. */

@@ -115,11 +115,20 @@ export class SharedCalls {
       size = nextPageSize(size, askedAt);
       const fresh = await this.#known.takeNew(page.calls);
       if (this.#hasClosed) return;
-      for (const call of fresh) this.figures.record(call);
+      this.#record(fresh);
       this.fetched += fresh.length;
       place.readUpTo = page.upTo;
       hasMore = page.hasMore;
     }
+  }
+
+  #record(ofOthers: JournalCall[]): void {
+    const { state } = this.link;
+    const { journal } = this.figures;
+    const hasSharedAll = !journal.hasAfter(state.sharedUpTo) && journal.unwritten.calls.length === 0;
+    for (const call of ofOthers) this.figures.record(call);
+    // That spares the next push from reading them all again.
+    if (hasSharedAll) state.sharedUpTo = Math.max(state.sharedUpTo, journal.lastNumber);
   }
 
   async #goBackIfLost(): Promise<void> {

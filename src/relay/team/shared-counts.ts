@@ -12,10 +12,9 @@ import SOURCE from "./exchange.lua?raw";
 import { ServerFault } from "./faults";
 import { type Ledger, type NamedShare, PartsSchema, ReceiptSchema } from "./ledger";
 import { gathering, type Link } from "./link";
+import { RESTORING_MS } from "./meeting";
 import type { SharedNotes } from "./shared-notes";
 
-/** After a team is founded or found to have lost something, the relays that are up have this long to put their counts back. */
-export const RESTORING_MS = 2_000;
 /** A relay that holds something and is not heard from for this long is gone, and what it held counts as spent. */
 const LEASE_MS = 10_000;
 /** A change that no call waits for goes with the next exchange, or after this long. */

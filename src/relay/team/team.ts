@@ -1,23 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import * as v from "valibot";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../utilities/time";
+import { HOUR_MS, MINUTE_MS } from "../../utilities/time";
 import { plural } from "../../utilities/words";
 import { OptionError } from "../control/option-error";
 import { newSecret } from "../control/secrets";
 import { type TeamState, writeFile } from "../data-folder/data-folder";
 import type { RelayFigures } from "../figures/relay-figures";
 import { isLiveCount } from "../guard/entry";
-import { COUNTS_KEPT_MS } from "../guard/tally";
 import { addressOf } from "./address";
-import { type Client, Connection, PATIENCE_MS, PREFIX, scriptOf, TEAM_KEY } from "./connection";
-import { type Dated, DatedSchema } from "./dated";
+import { type Client, Connection, PATIENCE_MS, PREFIX } from "./connection";
+import type { Dated } from "./dated";
 import { faultOf, ServerFault } from "./faults";
 import { formatOf, markFormat, takeOverFrom03, unsharedSettingsOf03 } from "./format";
 import { History, type Wishes } from "./history";
 import { gathering, type Link, type News, oneAtATime } from "./link";
-import SOURCE from "./meet.lua?raw";
+import { meet, RESTORING_MS } from "./meeting";
 import { SharedAlerts } from "./shared-alerts";
-import { RESTORING_MS, SharedCounts } from "./shared-counts";
+import { SharedCounts } from "./shared-counts";
 import { SharedNotes } from "./shared-notes";
 import { SharedSettings } from "./shared-settings";
 import { openState } from "./team-state";
@@ -28,23 +26,6 @@ const CLOCK_SLACK_MS = 100;
 const LONGEST_DAY_MS = 25 * HOUR_MS;
 const NO_TEAM =
   "has no team, so its caps are not known. If it is new or has been emptied, give the team its settings with quota-watch set --team URL";
-
-const runMeeting = scriptOf(SOURCE);
-
-/** Null if the server has no team. Settings and notes come only if they have changed. */
-const MeetingSchema = v.nullable(
-  v.object({
-    now: v.number(),
-    epoch: v.string(),
-    writes: v.number(),
-    hasGoneBack: v.boolean(),
-    isNews: v.boolean(),
-    mark: v.string(),
-    notesMark: v.string(),
-    settings: v.optional(DatedSchema),
-    notes: v.optional(DatedSchema),
-  }),
-);
 
 export interface Joining extends Wishes {
   /** `founds` may begin a team on a blank server, as may a folder that has settings to give. `looks` never does. */
@@ -240,7 +221,7 @@ export class Team implements Link {
   }
 
   readonly #takePolls = oneAtATime(async () => {
-    if (!(await this.history.calls.takePolls())) return;
+    if (!this.mark || !(await this.history.calls.takePolls())) return;
     this.saveIfPossible();
     await this.counts.swap([]);
     await this.announce("calls");
@@ -290,7 +271,7 @@ export class Team implements Link {
   async #meet(mayFound: boolean): Promise<false | "is whole" | "has lost"> {
     const { state } = this;
     const askedAt = Date.now();
-    const request = {
+    const greeting = {
       epoch: state.epoch,
       writes: state.writes ?? 0,
       newEpoch: mayFound ? newSecret(9) : undefined,
@@ -298,11 +279,8 @@ export class Team implements Link {
       notesMark: this.#notes.mark,
       settings: this.#settings.takeUnshared(),
       notes: this.#notes.takeUnshared(),
-      restoringMs: RESTORING_MS,
-      keptMs: COUNTS_KEPT_MS,
-      pruneEveryMs: DAY_MS,
     };
-    const met = await this.ask(async (client) => v.parse(MeetingSchema, await runMeeting(client, [TEAM_KEY], request)));
+    const met = await this.ask((client) => meet(client, greeting));
     if (!met) {
       this.#putBack();
       return false;
