@@ -16,7 +16,7 @@ import { benchRelayDelay } from "./relay-delay";
 import type { Row } from "./rows";
 import { benchRunDelay } from "./run-delay";
 import { benchRunGuards } from "./run-guards";
-import { benchTeam } from "./team";
+import { benchTeam, benchTeamHistory } from "./team";
 
 const MAX_ZIP_KB = 250;
 
@@ -46,6 +46,7 @@ const GROUPS: Record<string, () => Promise<Row[]>> = {
   "run-guards": benchRunGuards,
   relay: benchRelay,
   team: benchTeam,
+  "team-history": benchTeamHistory,
   pace: benchPace,
   plumbing: benchOwnPlumbing,
   size: zipSizes,

@@ -192,6 +192,8 @@ async function longHistory(): Promise<Row[]> {
   ];
 }
 
+export const benchTeamHistory = () => longHistory().finally(cleanUp);
+
 /** Relays as separate processes, with Debian's redis-server. */
 export async function benchTeam(): Promise<Row[]> {
   const rows: Row[] = [];

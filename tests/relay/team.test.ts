@@ -30,7 +30,7 @@ test("a cap that one machine sets is exact on four, which all show the team's sp
     Object.fromEntries((await Promise.all(ownCredits)).filter(([, credits]) => credits > 0)),
   );
   expect(new Set((await team[2].calls()).map(({ id }) => id)).size, "What a paired extension gets").toBe(100);
-  expect(receiver.posts.map(({ kind }) => kind)).toEqual(["cap"]);
+  expect(receiver.posts.map(({ kind }) => kind).sort()).toEqual(["cap", "cap-near"]);
 
   const shared = [];
   for (const key of await redis.ask("KEYS", "*")) {
