@@ -197,12 +197,7 @@ export const benchTeamHistory = () => longHistory().finally(cleanUp);
 /** Relays as separate processes, with Debian's redis-server. */
 export async function benchTeam(): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const part of [
-    delayOfSharing,
-    ...[1, 4, 16].map((count) => () => callsPerSecond(count)),
-    sharedPace,
-    longHistory,
-  ]) {
+  for (const part of [delayOfSharing, ...[1, 4, 16].map((count) => () => callsPerSecond(count)), sharedPace]) {
     rows.push(...(await part().finally(cleanUp)));
   }
   return rows;

@@ -111,8 +111,10 @@ export class Alerter {
     const { team, webhook } = this.secrets;
     let { report, alerts } = await this.figures.report();
     const toldByOthers = (webhook && (await team?.alerts.takeNews(report.accounts, alerts.due))) || [];
-    if (toldByOthers.length > 0)
-      ({ report, alerts } = await this.#noteTold(toldByOthers).then(() => this.figures.report()));
+    if (toldByOthers.length > 0) {
+      await this.#noteTold(toldByOthers);
+      ({ report, alerts } = await this.figures.report());
+    }
     this.onAccounts(report.accounts);
     await this.#noteTold(alerts.notes);
     if (webhook) team?.alerts.share(alerts.notes);
