@@ -12,8 +12,8 @@ import { UserError } from "../utilities/errors";
 import { accountTitle, formatCredits } from "../utilities/words";
 import { readAsked } from "./arguments/asked";
 import { type Given, readFigure, readKeyEnding, readProvider, savedProviders } from "./arguments/options";
+import { outerStandIns } from "./common/nesting";
 import { usersOwn } from "./run/environment";
-import { outerStandIns } from "./run/nesting";
 
 /** Within a capped run, the key at hand is a stand-in. */
 const realKey = async ({ id }: Provider, given: string) => realKeyOf(given, id, await outerStandIns(process.env));

@@ -23,8 +23,8 @@ import {
   readProvider,
   savedProviders,
 } from "./arguments/options";
-import { inFolderOfRun, readReport } from "./figures";
-import { capLines, statusWords } from "./lines";
+import { inFolderOfRun, readReport } from "./common/figures";
+import { capLines, statusWords } from "./common/lines";
 
 const GO = 0;
 const STOP = 1;

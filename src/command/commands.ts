@@ -1,4 +1,5 @@
 import type { Usage } from "./arguments/help";
+import type { CommandName } from "./arguments/option-list";
 import type { Given } from "./arguments/options";
 
 interface Command extends Usage {
@@ -6,20 +7,6 @@ interface Command extends Usage {
   takesWords?: true;
   perform(given: Given): Promise<unknown>;
 }
-
-export type CommandName =
-  | "run"
-  | "status"
-  | "report"
-  | "set"
-  | "check"
-  | "balance"
-  | "merge"
-  | "keep-apart"
-  | "relay"
-  | "link"
-  | "stop"
-  | "path";
 
 // Each command loads only what it needs, which is most of its time.
 export const COMMANDS: Record<CommandName, Command> = {

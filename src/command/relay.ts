@@ -7,7 +7,7 @@ import { reach } from "../relay/finding/reach";
 import { LOOPBACK } from "../relay/network/http-server";
 import { readAsked } from "./arguments/asked";
 import { type Given, readDataFolder } from "./arguments/options";
-import { unknownEndingLines } from "./figures";
+import { unknownEndingLines } from "./common/figures";
 
 export async function relay(given: Given): Promise<void> {
   const { shipped, values } = given;

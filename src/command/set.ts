@@ -6,8 +6,8 @@ import { reach } from "../relay/finding/reach";
 import { UserError } from "../utilities/errors";
 import { readAsked } from "./arguments/asked";
 import type { Given } from "./arguments/options";
-import { unknownEndingLines } from "./figures";
-import { tableLines } from "./table";
+import { unknownEndingLines } from "./common/figures";
+import { tableLines } from "./common/table";
 
 function settingRows({ caps, prices = {}, plans, added, pace }: Settings): string[][] {
   const entries = added?.providers ?? [];

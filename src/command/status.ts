@@ -15,9 +15,9 @@ import { localZone } from "../relay/guard/periods";
 import { describeCap, howToChange } from "../relay/guard/words";
 import { accountTitle, capitalized, formatCredits, plural } from "../utilities/words";
 import type { Given } from "./arguments/options";
-import { inFolderOfRun, readReport } from "./figures";
-import { capLines, sharingLines, statusWords } from "./lines";
-import { tableLines } from "./table";
+import { inFolderOfRun, readReport } from "./common/figures";
+import { capLines, sharingLines, statusWords } from "./common/lines";
+import { tableLines } from "./common/table";
 
 const THROTTLES_SHOWN = 5;
 const SENDERS_SHOWN = 3;

@@ -113,6 +113,21 @@ inEachBrowser("stopping at the budget", (world) => {
       .toMatchObject([{ id: expect.stringMatching(/#\/overview$/) }]);
   });
 
+  test("a relay's cap on one key shows on that card alone, and its price serves where there is none", async () => {
+    const [capped, other] = [1, 2].map(() => world.sandbox.serpex.createAccount());
+    const args = ["--cap", `serpex:${capped.key.slice(-4)}=20/day`, "--price", "serpex=10"];
+    const relay = await startRelay(world.sandbox.origins, { args });
+    await world.extension.send({ type: "pair", link: relay.link });
+    await atOnce(relay, capped, 21);
+    await atOnce(relay, other, 30);
+    await expectAccount(world, capped, { spentToday: 20, usdPer1000: 10, status: { kind: "stopped" } });
+    await expectAccount(world, other, { spentToday: 30, relayCaps: [], status: { kind: "ok" } });
+    await update((await world.extension.accountOf(other)).id, { usdPer1000: 100 });
+    const overview = await world.extension.openDashboard("#/overview");
+    await sees(overview, /\$3.20 in all/);
+    await screenshot(overview, `out/screenshots/key-cap-${world.name}.png`);
+  });
+
   test("pages and a paired relay share the budget, which the relay keeps through a restart", async () => {
     const { account, isLetThrough } = await budgeted();
     const first = await startRelay(world.sandbox.origins);

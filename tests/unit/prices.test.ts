@@ -54,7 +54,9 @@ test.each([
 test("a hold is charged after its hour, though an older job keeps being extended", () => {
   let now = START;
   const tally = new Tally({ read: () => [], write() {} }, () => now);
-  const hold = (id) => tally.put({ id, at: now, totals: ["day"], endpoint: "job", spent: 0, held: 5, jobIds: [id] });
+  const caller = { provider: "any", keyId: "", keyEnding: "", scripts: [], cappedRunIds: [] };
+  const hold = (id) =>
+    tally.put({ id, at: now, caller, totals: ["day"], endpoint: "job", spent: 0, held: 5, jobIds: [id] });
   function heldAfter(minutes) {
     now += minutes * MINUTE_MS;
     tally.chargeOverdue();

@@ -1,7 +1,20 @@
 import { DEFAULT_RELAY_PORT } from "../../formats/relay";
-import type { CommandName } from "../commands";
 
 // Each option, with its help and the commands that take it, in the order in which the help lists them.
+
+export type CommandName =
+  | "run"
+  | "status"
+  | "report"
+  | "set"
+  | "check"
+  | "balance"
+  | "merge"
+  | "keep-apart"
+  | "relay"
+  | "link"
+  | "stop"
+  | "path";
 
 const flag = (meaning: string, commands: CommandName[]) => ({ type: "boolean", value: "", meaning, commands }) as const;
 

@@ -1,7 +1,7 @@
 import { groupBy, roundCredits, sum } from "../../utilities/lists";
 import { localDate } from "../../utilities/time";
 import { capitalized, formatCents, formatCredits, formatWait, plural } from "../../utilities/words";
-import { tableLines } from "../table";
+import { tableLines } from "../common/table";
 import type { Row } from "./rows";
 
 const BAR_WIDTH = 20;

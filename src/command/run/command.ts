@@ -2,7 +2,7 @@ import { capTarget, hasChanges } from "../../relay/control/control";
 import { isInTeam } from "../../relay/data-folder/saved-settings";
 import { readAsked } from "../arguments/asked";
 import { type Given, Misuse, readAllowance, readPath } from "../arguments/options";
-import { unknownEndingLines } from "../figures";
+import { unknownEndingLines } from "../common/figures";
 import { readDotenv } from "./keys";
 import { runJob } from "./run";
 

@@ -17,7 +17,7 @@ import {
 } from "../../glue/variables";
 import { hostOf, portOf, spellingsOf } from "../../relay/network/proxies";
 import { SYSTEM } from "../../relay/system";
-import type { OuterRun } from "./nesting";
+import type { OuterRun } from "../common/nesting";
 import { bypassVariables, proxyVariables } from "./proxy-variables";
 import type { Trust } from "./trust";
 

@@ -13,10 +13,10 @@ import { capsOfRun } from "../../relay/guard/cap";
 import { LOOPBACK } from "../../relay/network/http-server";
 import { hostOf, proxySettingsOf } from "../../relay/network/proxies";
 import { savedProviders } from "../arguments/options";
+import { type Nesting, outerStandIns } from "../common/nesting";
 import { commandEnvironment, loaders } from "./environment";
 import { type JobKeys, standInsFor, withKeysFrom } from "./keys";
 import { type Launchers, writeLaunchers } from "./launchers";
-import { type Nesting, outerStandIns } from "./nesting";
 import { keepPort } from "./port-keeper";
 import { phpSetting, writeTrust } from "./trust";
 

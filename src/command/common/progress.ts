@@ -1,4 +1,4 @@
-import { formatCredits } from "../utilities/words";
+import { formatCredits } from "../../utilities/words";
 
 const EVERY_MS = 300;
 const CLEAR_LINE = "\r\u001b[K";

@@ -1,4 +1,4 @@
-import type { AccountReport } from "../engine/report/report";
+import type { AccountReport } from "../../engine/report/report";
 import {
   activeIncident,
   describeOutlook,
@@ -6,12 +6,12 @@ import {
   describeUnknownSpend,
   providerNameIn,
   sharingQuestions,
-} from "../formats/account-words";
-import type { CapReport } from "../formats/relay";
-import type { RelayReport } from "../relay/control/control";
-import { describeCap } from "../relay/guard/words";
-import { groupBy } from "../utilities/lists";
-import { accountTitle } from "../utilities/words";
+} from "../../formats/account-words";
+import type { CapReport } from "../../formats/relay";
+import type { RelayReport } from "../../relay/control/control";
+import { describeCap } from "../../relay/guard/words";
+import { groupBy } from "../../utilities/lists";
+import { accountTitle } from "../../utilities/words";
 
 // What `status` and `check` both say.
 

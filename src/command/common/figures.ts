@@ -1,23 +1,23 @@
 import { join } from "node:path";
-import { hasKeyEnding, providerNameIn } from "../formats/account-words";
-import type { Shipped } from "../providers/added";
-import { NO_CHANGES, type RelayReport, type Secrets, type Settings } from "../relay/control/control";
-import { usingFolder } from "../relay/data-folder/data-folder";
-import { busyFolder } from "../relay/data-folder/folder-lock";
-import { isInTeam, secretsIn } from "../relay/data-folder/saved-settings";
-import { reportLeftIn } from "../relay/figures/last-report";
-import type { RelayFigures } from "../relay/figures/relay-figures";
-import { reach } from "../relay/finding/reach";
-import type { RunningRelay } from "../relay/finding/running-relay";
-import { serverIdOf } from "../relay/team/address";
-import { type Given, readDataFolder, readSecrets } from "./arguments/options";
+import { hasKeyEnding, providerNameIn } from "../../formats/account-words";
+import type { Shipped } from "../../providers/added";
+import { NO_CHANGES, type RelayReport, type Secrets, type Settings } from "../../relay/control/control";
+import { usingFolder } from "../../relay/data-folder/data-folder";
+import { busyFolder } from "../../relay/data-folder/folder-lock";
+import { isInTeam, secretsIn } from "../../relay/data-folder/saved-settings";
+import { reportLeftIn } from "../../relay/figures/last-report";
+import type { RelayFigures } from "../../relay/figures/relay-figures";
+import { reach } from "../../relay/finding/reach";
+import type { RunningRelay } from "../../relay/finding/running-relay";
+import { serverIdOf } from "../../relay/team/address";
+import { type Given, readDataFolder, readSecrets } from "../arguments/options";
+import { nestingOf, outerRunOf } from "./nesting";
 import { showingProgress } from "./progress";
-import { nestingOf, outerRunOf } from "./run/nesting";
 
 type Read<Result> = (figures: RelayFigures) => Promise<Result>;
 
 async function fromFolder<Result>(folder: string, shipped: Shipped, read: Read<Result>) {
-  const { RelayFigures } = await import("../relay/figures/relay-figures");
+  const { RelayFigures } = await import("../../relay/figures/relay-figures");
   return usingFolder(folder, async () => {
     const figures = await RelayFigures.open(folder, shipped);
     return read(figures).finally(() => figures.close());
@@ -28,7 +28,7 @@ async function fromFolder<Result>(folder: string, shipped: Shipped, read: Read<R
 function lookAtTeam<Result>(url: string, dataFolder: string, shipped: Shipped, read: Read<Result>): Promise<Result> {
   const folder = join(dataFolder, "seen-teams", serverIdOf(url).slice(0, 12));
   async function look(figures: RelayFigures): Promise<Result> {
-    const { Team } = await import("../relay/team/team");
+    const { Team } = await import("../../relay/team/team");
     const team = await Team.join(url, figures, {
       role: "looks",
       mustAnswer: true,

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import { highest } from "../utilities/lists";
+import { highest } from "../../utilities/lists";
 
 /** The first row is the header. The columns in `rightAligned` hold numbers. */
 export function tableLines(rows: string[][], rightAligned: number[] = []): string[] {
