@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import type { AccountReport } from "../../../engine/report/report";
 import { spendByProvider } from "../../../insights/breakdown";
+import { pricesIn } from "../../../insights/prices";
 import { resolveRange } from "../../../insights/range";
 import { quarterOf, utcMonthStart } from "../../../utilities/time";
 import type { ViewProps } from "../parts/route";
@@ -23,7 +24,9 @@ export function useSpends(accounts: AccountReport[], { report, query, now }: Vie
   );
   const spends = useMemo(() => {
     const before = history?.isWhole ? range.before : { from: range.from, to: range.from };
-    const byName = history && spendByProvider(history, accounts, { ...range, before }, now);
+    // What a plan's credits cost depends on all of their month.
+    const prices = history?.isWhole ? pricesIn(history) : () => [];
+    const byName = history && spendByProvider(history, accounts, { ...range, before }, now, prices);
     return byName && report.providers.flatMap(({ id }) => byName.filter((spend) => spend.id === id));
   }, [history, labels, range.from, range.to, quarterOf(now)]);
   return { range, history, error, spends };
