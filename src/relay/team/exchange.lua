@@ -30,26 +30,24 @@ end
 
 local receipts = {}
 for index, told in ipairs(ask.shares) do
-  local count, receipt = countOf(told.name), told.receipt
-  local share = count.shares[told.relay]
+  local name, relay, value, lastEpoch, lastStamp, lastValue, lastBase = unpack(told)
+  local count = countOf(name)
+  local share = count.shares[relay]
   if not share then
-    local base = 0
-    if receipt then
-      -- What the receipt covers is in another epoch's part, or was dropped here. Otherwise the server has lost it.
-      local isCounted = receipt.epoch ~= epoch or receipt.stamp <= count.droppedUpTo
-      base = isCounted and receipt.value or receipt.base
-    end
+    -- What its last receipt covers is in another epoch's part, or was dropped here. Otherwise the server has lost it.
+    local isCounted = lastEpoch ~= epoch or lastStamp <= count.droppedUpTo
+    local base = isCounted and lastValue or lastBase
     share = { stamp = 0, value = base, base = base }
   end
   -- A share of an earlier relay may come from an old copy of its folder, so it only ever rises.
-  if told.value > share.value or (told.relay == ask.relay and told.value < share.value) then
+  if value > share.value or (relay == ask.relay and value < share.value) then
     local part = count.parts[epoch] or { stamp = 0, value = 0 }
     local stamp = math.max(now, part.stamp + 1)
-    count.parts[epoch] = { stamp = stamp, value = math.floor((part.value + told.value - share.value) * 1e6 + 0.5) / 1e6 }
-    share = { stamp = stamp, value = told.value, base = share.base }
-    count.shares[told.relay], changed[told.name] = share, count
+    count.parts[epoch] = { stamp = stamp, value = math.floor((part.value + value - share.value) * 1e6 + 0.5) / 1e6 }
+    share = { stamp = stamp, value = value, base = share.base }
+    count.shares[relay], changed[name] = share, count
   end
-  receipts[tostring(index - 1)] = share
+  receipts[tostring(index - 1)] = { share.stamp, share.value, share.base }
 end
 
 for name, count in pairs(changed) do
@@ -124,7 +122,10 @@ for _, name in ipairs(ask.read) do
   countOf(name)
 end
 for name, count in pairs(counts) do
-  parts[name] = count.parts
+  parts[name] = {}
+  for ofEpoch, part in pairs(count.parts) do
+    parts[name][ofEpoch] = { part.stamp, part.value }
+  end
 end
 return cjson.encode({
   epoch = epoch,

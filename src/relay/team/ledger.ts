@@ -8,7 +8,7 @@ export const PartsSchema = v.record(v.string(), v.object({ stamp: v.number(), va
 export type Parts = v.InferOutput<typeof PartsSchema>;
 
 /** A share as the server has it. `base` is how much of it had been counted before the server began that record. */
-export const ReceiptSchema = v.object({ stamp: v.number(), value: v.number(), base: v.number() });
+const ReceiptSchema = v.object({ stamp: v.number(), value: v.number(), base: v.number() });
 
 const ShareSchema = v.object({
   value: v.number(),

@@ -32,7 +32,7 @@ local function merge(field, given, keptFrom)
     stored = cjson.encode(all)
     redis.call("HSET", team, field, stored)
   end
-  return all, redis.sha1hex(epoch .. stored)
+  return all, redis.sha1hex(epoch .. stored):sub(1, 16)
 end
 local settings, mark = merge("settings", ask.settings, -math.huge)
 local notes, notesMark = merge("notes", ask.notes, now - ask.keptMs)

@@ -10,7 +10,7 @@ import type { Note, Others, Tally } from "../guard/tally";
 import { PREFIX, scriptOf, TEAM_KEY } from "./connection";
 import SOURCE from "./exchange.lua?raw";
 import { ServerFault } from "./faults";
-import { type Ledger, type NamedShare, PartsSchema, ReceiptSchema } from "./ledger";
+import { type Ledger, type NamedShare, PartsSchema } from "./ledger";
 import { gathering, type Link } from "./link";
 import { RESTORING_MS } from "./meeting";
 import type { SharedNotes } from "./shared-notes";
@@ -27,6 +27,19 @@ const WATCHED_MS = HOUR_MS;
 
 const runExchange = scriptOf(SOURCE);
 
+// A call touches several counts, so what travels with each goes as a list, without its fields' names.
+function asList({ name, relay, value, receipt }: NamedShare) {
+  return [name, relay, value, receipt?.epoch ?? "", receipt?.stamp ?? 0, receipt?.value ?? 0, receipt?.base ?? 0];
+}
+const ListedReceiptSchema = v.pipe(
+  v.tuple([v.number(), v.number(), v.number()]),
+  v.transform(([stamp, value, base]) => ({ stamp, value, base })),
+);
+const ListedPartSchema = v.pipe(
+  v.tuple([v.number(), v.number()]),
+  v.transform(([stamp, value]) => ({ stamp, value })),
+);
+
 /** Null if the server has another epoch or other settings than this relay knows of. */
 const ReplySchema = v.nullable(
   v.object({
@@ -35,9 +48,9 @@ const ReplySchema = v.nullable(
     writes: v.number(),
     restoringMs: v.number(),
     waitMs: v.number(),
-    parts: v.record(v.string(), PartsSchema),
+    parts: v.record(v.string(), v.record(v.string(), ListedPartSchema)),
     /** By the place of each share in the request. */
-    receipts: v.record(v.string(), ReceiptSchema),
+    receipts: v.record(v.string(), ListedReceiptSchema),
     live: v.record(v.string(), v.number()),
   }),
 );
@@ -178,7 +191,7 @@ export class SharedCounts implements Team, Others {
       restoringMs: RESTORING_MS,
       sharesKept: SHARES_KEPT,
       putBack: isWhole ? ledger.allParts() : {},
-      shares,
+      shares: shares.map(asList),
       live: Object.fromEntries(this.#ownLive),
       sent: this.#sent.splice(0).map(withWindow),
       turn: turn && withWindow(turn),
