@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { keyIdOf } from "../../src/metering/key-id";
 import { identityOf } from "../../src/relay/data-folder/data-folder";
 import { journalIn } from "../../src/relay/data-folder/journal";
+import { logRun } from "../../src/relay/data-folder/run-log";
 import { DAY_MS, HOUR_MS, MINUTE_MS, toIso, utcMonthStart } from "../../src/utilities/time";
 import { fetching, useCommand } from "./made-up-hosts";
 
@@ -84,6 +85,7 @@ test("what each job cost in a month is one command, by the UTC month, as a table
     [monthName(1), "serpex", 9, 0.0072],
   ];
   expect(figures(await report("--by", "month"))).toEqual(months);
+  expect(figures(await report("--by", "month", "--since", "400d"))).toEqual(months);
   const midMonth = `${monthName(2)}-15`;
   expect(figures(await report("--by", "month", "--since", midMonth, "--until", midMonth))).toEqual([months[1]]);
   // These tests' local days begin half a day before UTC's.
@@ -125,6 +127,13 @@ test("runs are counted alike with their index, without it and with a damaged one
   expect((await report("--by", "run")).rows).toMatchObject(rows);
   rmSync(index, { recursive: true });
   expect((await report("--by", "run")).rows).toMatchObject(rows);
+});
+
+test("a run whose calls have left the journal is not said to have made none", async () => {
+  withPastCalls();
+  logRun(world.data, { id: "old", name: "old", startedAt: Date.now() - 30 * DAY_MS - HOUR_MS });
+  logRun(world.data, { id: "new", name: "new", startedAt: Date.now() - 29 * DAY_MS });
+  expect((await report("--by", "run", "--since", "40d")).rows).toMatchObject([{ name: "new", provider: null }]);
 });
 
 test("names in any script, and emoji, line up", async () => {

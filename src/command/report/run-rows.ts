@@ -34,9 +34,9 @@ export async function byRun(source: Source): Promise<Row[]> {
   const logged = new Map(loggedRuns(folder, 0).map((run) => [run.id, run]));
   const innerRuns = groupBy(logged.values(), ({ withinId }) => withinId);
   const totals = groupBy(await totalsOfRuns(source), ({ runId }) => runId);
-  const begunInSpan = [...logged.values()].filter(
-    ({ startedAt = -1 }) => span.from <= startedAt && startedAt < span.to,
-  );
+  // An older run's calls may have left the journal, and it would seem to have made none.
+  const from = Math.max(span.from, journalIn(folder).wholeSince);
+  const begunInSpan = [...logged.values()].filter(({ startedAt = -1 }) => from <= startedAt && startedAt < span.to);
 
   function rowsOf(id: string): Row[] {
     const run = logged.get(id);

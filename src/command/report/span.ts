@@ -35,15 +35,17 @@ export function readSpan(values: Values, now: number, isInMonths: boolean): Span
   if (until !== undefined && !last) throw new Misuse("--until takes a date or a month, as in 2027-01-31 or 2027-01.");
   const to = Math.min(last?.to ?? Number.POSITIVE_INFINITY, localDayStart(now, 1));
 
+  const firstWholeMonth = utcMonthStart(historyStart(now) - 1, 1);
+  const lastInstant = Math.min(now, to - 1);
   function usualStart(): number | undefined {
-    if (isInMonths)
-      return Math.max(utcMonthStart(Math.min(now, to - 1), 1 - USUAL_MONTHS), utcMonthStart(historyStart(now), 1));
-    return (until !== undefined && monthNamed(until)?.from) || countedBack(USUAL_DAYS, Math.min(now, to - 1));
+    if (isInMonths) return Math.max(utcMonthStart(lastInstant, 1 - USUAL_MONTHS), firstWholeMonth);
+    return (until !== undefined && monthNamed(until)?.from) || countedBack(USUAL_DAYS, lastInstant);
   }
   function givenStart(text: string): number | undefined {
     const counted = countedBack(text, now);
     if (counted === undefined) return named(text)?.from;
-    return isInMonths && counted >= historyStart(now) ? named(localDate(counted))?.from : counted;
+    if (!isInMonths || !(counted >= historyStart(now))) return counted;
+    return Math.max(named(localDate(counted))?.from ?? 0, firstWholeMonth);
   }
   const from = since === undefined ? usualStart() : givenStart(since);
   if (from === undefined) {

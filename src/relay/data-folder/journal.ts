@@ -14,7 +14,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { JOURNAL_PAGE_SIZE, type JournalPage } from "../../formats/relay";
 import { codeOf } from "../../utilities/errors";
-import { sum } from "../../utilities/lists";
+import { highest, sum } from "../../utilities/lists";
 import { DAY_MS } from "../../utilities/time";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./data-folder";
 import { readNumbered, toLine } from "./journal-line";
@@ -63,6 +63,15 @@ export class Journal extends EventEmitter<{ append: [] }> {
 
   get lastNumber(): number {
     return this.#segments.findLast(({ bytes }) => bytes > 0)?.last ?? 0;
+  }
+
+  /** No call that ended since has been dropped. */
+  get wholeSince(): number {
+    const { files } = this;
+    // Files go whole, so a journal that has dropped some for room is nearly full.
+    const mayHaveOverflowed =
+      sum(files, ({ bytes }) => bytes) > this.#maxBytes - 2 * highest(files, ({ bytes }) => bytes);
+    return Math.max(Date.now() - MAX_AGE_MS, (mayHaveOverflowed && files[0]?.writtenAt) || 0);
   }
 
   /** The calls that wait for room on the disk. Once there are too many, later ones are lost. */
