@@ -86,7 +86,9 @@ class Adder {
   #costOfJob({ job, listPrice }: Alike, runId: string, startedAt: number) {
     const told = sightingsWorthKeeping((job?.ids ?? []).flatMap((id) => this.#sightings.get(id) ?? []));
     const { steps, isAtLeast } = jobCostOf({ startedAt, listPrice }, told);
-    const dated = ({ callId, to, credits }: JobStep) => ({ at: callId ? to : startedAt, credits });
+    // As in the totals, a part of the cost is dated with the call that showed it.
+    const startOf = new Map(told.map(({ callId, from }) => [callId, from]));
+    const dated = ({ callId, credits }: JobStep) => ({ at: (callId && startOf.get(callId)) || startedAt, credits });
     const ofOthers = told.filter(({ runIds }) => !this.question.runsOf(runIds).includes(runId));
     const inSpan = steps.map(dated).filter(({ at }) => this.#isInSpan(at));
     let othersShare = addedPriceOf(ofOthers.filter(({ from }) => this.#isInSpan(from)));
