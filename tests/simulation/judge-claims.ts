@@ -67,8 +67,12 @@ function judgeWarnings(life, account, evidence) {
       "the last hour's spend",
     );
   // At no pace that the account has shown could ten times its five weeks' spend go in three days.
-  if (status.kind === "running-out" && evidence.unseen.length + evidence.inexact.length === 0)
-    between(0, remaining.credits, 10 * mostSpentSince(life, evidence, now - 36 * DAY), "a balance that is running out");
+  if (status.kind === "running-out" && evidence.unseen.length + evidence.inexact.length === 0) {
+    // A figure that was typed too low says that the difference was spent.
+    const typedAsSpent = sum(evidence.balances, ({ tooLowBy = 0 }) => tooLowBy);
+    const shown = mostSpentSince(life, evidence, now - 36 * DAY) + typedAsSpent;
+    between(0, remaining.credits, 10 * shown, "a balance that is running out");
+  }
 }
 
 /** No tick stands, and nothing "should last", where the books run out on the use that the account has just shown. */

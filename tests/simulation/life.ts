@@ -228,7 +228,18 @@ export class Life {
     const isSlip = balance !== customer.account.balance || !owner;
     const leadKey = keyEndingIn(customer.provider, account.keyHints[0]);
     const [{ plan }, { renewedAt }] = [customer.account.terms, customer];
-    this.known.add({ kind: "typed", id, key: leadKey, customer, at: this.world.now, balance, isSlip, plan, renewedAt });
+    const slip = { isSlip, tooLowBy: Math.max(0, customer.account.balance - balance) };
+    this.known.add({
+      kind: "typed",
+      id,
+      key: leadKey,
+      customer,
+      at: this.world.now,
+      balance,
+      ...slip,
+      plan,
+      renewedAt,
+    });
   }
 
   async #tellPlan(customer) {
