@@ -22,8 +22,8 @@ function built(commit, folder, configNames, lastFile) {
 
 export const release02 = () => built("b163e83", RELEASE_02_FOLDER, ["commandConfig", "preloadConfig"], "preload.cjs");
 
-/** Without the glue of `run`. */
-export const release03 = () => built("d58fb4a", resolve("out/release-0.3"), ["commandConfig"], "quota-watch.js");
+export const release03 = () =>
+  built("d58fb4a", resolve("out/release-0.3"), ["commandConfig", "nodeGlueConfig"], "glue/node.cjs");
 
 /** Today's command, as if it were a later release. */
 export const asRelease = (later) => withMadeUpHosts(COMMAND, (text) => text.replaceAll(`"${version}"`, `"${later}"`));

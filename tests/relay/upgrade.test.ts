@@ -3,8 +3,8 @@ import { get } from "node:http";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { callingUntilTold, endOf, isAlive, PATIENT, startReceiver } from "./calls";
-import { fetching, useCommand } from "./made-up-hosts";
-import { asRelease, release02 } from "./releases";
+import { fetching, useCommand, withMadeUpHosts } from "./made-up-hosts";
+import { asRelease, release02, release03 } from "./releases";
 
 const world = useCommand();
 
@@ -15,7 +15,8 @@ function install(command) {
 }
 
 test.each([
-  ["release 0.2", release02, () => asRelease("0.3.0"), { restMs: 300 }],
+  ["release 0.2", release02, withMadeUpHosts, { restMs: 300 }],
+  ["release 0.3", release03, withMadeUpHosts, { lanes: 8, keepsAlive: false }],
   ["today's release", () => asRelease("1.9.0"), () => asRelease("1.10.0"), { lanes: 8, keepsAlive: false }],
 ])(
   "a relay of %s hands over in the middle of a job, and keeps its port, caps and webhook",
