@@ -33,18 +33,23 @@ const mergedCauses = (causes: Cause[]): Cause[] =>
     calls: sum(alike, ({ calls }) => calls),
   }));
 
-/** Adds one answer of the guard to what it has done. */
-export function noteAnswer(all: Guarded[], { provider, refused, waitedMs }: Answer): void {
+/** Adds one answer of the guard to what it has done, and gives that provider's record. */
+export function noteAnswer(all: Guarded[], { provider, refused, waitedMs }: Answer): Guarded {
   const own: Guarded = all.find((each) => each.provider === provider) ?? { provider, refused: { cap: 0, pace: 0 } };
   if (!all.includes(own)) all.push(own);
   if (refused) {
     own.refused[reasonOf(refused.refusal)]++;
-    const cause = { ...causeOf(refused.refusal), calls: 1, why: withHowToChange(refused.refusal, refused.why) };
-    own.causes = mergedCauses([...(own.causes ?? []), cause]);
-    return;
+    return own;
   }
   const { calls = 0, totalMs = 0, longestMs = 0 } = own.waits ?? {};
   own.waits = { calls: calls + 1, totalMs: totalMs + waitedMs, longestMs: Math.max(longestMs, waitedMs) };
+  return own;
+}
+
+/** Only for a run. Each period and each capped run is another cause, so a relay's list would grow without end. */
+export function noteCause(own: Guarded, { refusal, why }: NonNullable<Answer["refused"]>): void {
+  const cause = { ...causeOf(refusal), calls: 1, why: withHowToChange(refusal, why) };
+  own.causes = mergedCauses([...(own.causes ?? []), cause]);
 }
 
 export const refusedCalls = (all: readonly Guarded[]) => sum(all, ({ refused }) => refused.cap + refused.pace);

@@ -86,13 +86,11 @@ export class Relay {
   /** With the caps of that run too. */
   async report(run?: RunTag): Promise<RelayReport> {
     await this.recorder.settled();
-    // Why a call was refused may no longer hold, and the caps say how things stand.
-    const guarded = this.refusals.guarded.map(({ causes: _, ...counts }) => counts);
     return {
       ...(await this.figures.report(run)).report,
       running: true,
       zone: localZone(),
-      guarded,
+      guarded: this.refusals.guarded,
       capFault: this.#capFault(),
     };
   }

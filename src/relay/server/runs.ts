@@ -4,7 +4,7 @@ import { getOrMake, roundCredits, sum } from "../../utilities/lists";
 import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
 import { proxyUrlsIn, runFolders } from "../data-folder/run-folders";
 import { logRun, pruneRunLog } from "../data-folder/run-log";
-import { type Answer, noteAnswer } from "../guard/guarded";
+import { type Answer, noteAnswer, noteCause } from "../guard/guarded";
 import { runNamedBy } from "./named-runs";
 import { foundInEnvironments, isOwnProcess } from "./processes";
 import type { Route } from "./routes";
@@ -93,7 +93,8 @@ export class Runs {
     for (const { id } of withOuterRuns(tag)) {
       const guarded = getOrMake(this.#guarded, id, () => []);
       const hadRefusal = guarded.some(({ refused }) => refused.cap > 0);
-      noteAnswer(guarded, answer);
+      const own = noteAnswer(guarded, answer);
+      if (answer.refused) noteCause(own, answer.refused);
       this.#unlogged.add(id);
       // At once, so that `--fail-on-cap` holds even if this relay is killed.
       if (answer.refused && !hadRefusal) this.#log(id);
