@@ -30,14 +30,17 @@ function newClient(url: string, connectTimeout: number) {
   });
 }
 
-/** A script that takes one JSON value, and gives one. */
+/**
+ * A script that takes one JSON value, and gives one. A server that has forgotten the script is asked again, by when later
+ * requests may have overtaken this one, so each try has a request of its own moment.
+ */
 export function scriptOf(source: string) {
   const hash = createHash("sha1").update(source).digest("hex");
-  return async (client: Client, keys: string[], request: unknown): Promise<unknown> => {
-    const options = { keys, arguments: [JSON.stringify(request)] };
-    const reply = await client.evalSha(hash, options).catch((error) => {
+  return async (client: Client, keys: string[], requestNow: () => unknown): Promise<unknown> => {
+    const options = () => ({ keys, arguments: [JSON.stringify(requestNow())] });
+    const reply = await client.evalSha(hash, options()).catch((error) => {
       if (!messageOf(error).startsWith("NOSCRIPT")) throw error;
-      return client.eval(source, options);
+      return client.eval(source, options());
     });
     return JSON.parse(String(reply));
   };

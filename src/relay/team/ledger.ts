@@ -74,10 +74,9 @@ export class Ledger {
     shares[relay] = { ...shares[relay], value: roundCredits((shares[relay]?.value ?? 0) + change) };
   }
 
-  /** This relay's, where the server has another value. */
-  untoldShareOf(name: string): NamedShare | undefined {
+  ownShareOf(name: string): NamedShare | undefined {
     const share = this.#counts.get(name)?.shares[this.relay];
-    return share && share.value !== (share.receipt?.value ?? 0) ? { ...share, name, relay: this.relay } : undefined;
+    return share && { ...share, name, relay: this.relay };
   }
 
   allShares = (): NamedShare[] =>

@@ -39,5 +39,5 @@ interface Greeting {
 
 export async function meet(client: Client, greeting: Greeting) {
   const times = { restoringMs: RESTORING_MS, keptMs: COUNTS_KEPT_MS, pruneEveryMs: DAY_MS };
-  return v.parse(MeetingSchema, await runMeeting(client, [TEAM_KEY], { ...greeting, ...times }));
+  return v.parse(MeetingSchema, await runMeeting(client, [TEAM_KEY], () => ({ ...greeting, ...times })));
 }

@@ -179,7 +179,6 @@ export class SharedCounts implements Team, Others {
     const { link, ledger } = this;
     const isWhole = this.#isToPutBack;
     const changed = [...this.#changed];
-    const shares = isWhole ? ledger.allShares() : changed.flatMap((name) => ledger.untoldShareOf(name) ?? []);
     this.#isToPutBack = false;
     this.#changed.clear();
     const keys = [TEAM_KEY];
@@ -191,16 +190,20 @@ export class SharedCounts implements Team, Others {
       restoringMs: RESTORING_MS,
       sharesKept: SHARES_KEPT,
       putBack: isWhole ? ledger.allParts() : {},
-      shares: shares.map(asList),
-      live: Object.fromEntries(this.#ownLive),
       sent: this.#sent.splice(0).map(withWindow),
       turn: turn && withWindow(turn),
       read: this.watch(names),
       isForCap: names.some((name) => !isLiveCount(name)),
     };
+    let shares: NamedShare[] = [];
+    const requestNow = () => {
+      // Even a share that equals its last receipt is told, since another value may be on its way to the server.
+      shares = isWhole ? ledger.allShares() : changed.flatMap((name) => ledger.ownShareOf(name) ?? []);
+      return { ...request, shares: shares.map(asList), live: Object.fromEntries(this.#ownLive) };
+    };
     let reply: Reply = null;
     try {
-      reply = await link.ask(async (client) => v.parse(ReplySchema, await runExchange(client, keys, request)));
+      reply = await link.ask(async (client) => v.parse(ReplySchema, await runExchange(client, keys, requestNow)));
       if (reply) this.#take(reply, shares);
       if (reply && turn && reply.waitMs <= 0) this.#turns.set(turn.callId, turn);
       return reply;
@@ -217,10 +220,6 @@ export class SharedCounts implements Team, Others {
     for (const [index, share] of shares.entries()) {
       const receipt = receipts[index];
       this.ledger.takeReceipt(share, receipt && { ...receipt, epoch });
-      // It may have gone back to the value of its last receipt while this one was on its way.
-      if (!this.ledger.untoldShareOf(share.name)) continue;
-      this.#changed.add(share.name);
-      this.#tellSoon();
     }
     for (const [name, ofName] of Object.entries(parts)) this.ledger.takeParts(name, ofName);
     this.#liveOfOthers = live;
