@@ -4,7 +4,7 @@ import { defineConfig } from "vite";
 
 const outDir = join(process.env.QUOTA_WATCH_DIST ?? "dist", "cli");
 const FILE_NAME = "quota-watch.js";
-const GLUE_SOURCE = "src/glue";
+const GLUE_SOURCE = "src/command/glue";
 const SQLITE_FILE = "node-sqlite3-wasm.wasm";
 
 export const commandConfig = defineConfig({
@@ -13,7 +13,7 @@ export const commandConfig = defineConfig({
   // SQLite looks for its WebAssembly there.
   define: { __dirname: "import.meta.dirname" },
   build: {
-    ssr: "src/command/cli.ts",
+    ssr: "src/command/cli/main.ts",
     target: "node20",
     license: { fileName: "THIRD-PARTY.md" },
     outDir,

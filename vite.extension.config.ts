@@ -3,8 +3,8 @@ import { type CrxPlugin, crx, type ManifestV3Export } from "@crxjs/vite-plugin";
 import type { Plugin, UserConfig } from "vite";
 import manifest from "./manifest.json" with { type: "json" };
 import packageJson from "./package.json" with { type: "json" };
-import { SHIPPED } from "./src/providers/shipped";
-import { watchesOf } from "./src/providers/watches";
+import { SHIPPED } from "./src/core/providers/shipped";
+import { watchesOf } from "./src/core/providers/watches";
 
 const connectSources = [
   ...SHIPPED.builtIn.map(({ origin }) => origin),
@@ -27,11 +27,11 @@ const MANIFESTS = {
   chrome: {
     ...shared,
     minimum_chrome_version: "132",
-    background: { service_worker: "src/background/main.ts", type: "module" },
+    background: { service_worker: "src/extension/background/main.ts", type: "module" },
   },
   firefox: {
     ...shared,
-    background: { scripts: ["src/background/main.ts"], type: "module" },
+    background: { scripts: ["src/extension/background/main.ts"], type: "module" },
     // Otherwise the button starts inside the extensions menu, which hides the badge.
     action: { ...button, default_area: "navbar" },
     browser_specific_settings: {
@@ -52,11 +52,30 @@ const hideResources: CrxPlugin = {
   renderCrxManifest: ({ web_accessible_resources, ...rest }) => rest,
 };
 
+/** Users bookmark the pages, so they keep the addresses that they had in the first release. */
+const addressOf = (page: string) => page.replace("src/extension/", "src/");
+
+const keepAddress: Plugin = {
+  name: "keep-address",
+  enforce: "post",
+  generateBundle(_, bundle) {
+    for (const [name, file] of Object.entries(bundle)) {
+      if (file.type !== "asset" || !name.endsWith(".html")) continue;
+      delete bundle[name];
+      this.emitFile({ type: "asset", fileName: addressOf(name), source: file.source });
+    }
+  },
+};
+
 /** The pages have builds of their own, so crxjs is shown a manifest without them. */
 const namePages: CrxPlugin = {
   name: "name-pages",
   enforce: "post",
-  renderCrxManifest: (built) => ({ ...built, options_ui, action: { ...built.action, default_popup } }),
+  renderCrxManifest: (built) => ({
+    ...built,
+    options_ui: { ...options_ui, page: addressOf(options_ui.page) },
+    action: { ...built.action, default_popup: addressOf(default_popup) },
+  }),
 };
 
 /** crxjs builds each content script a second time as a module, which nothing loads. */
@@ -81,7 +100,7 @@ const namesFor = (name: string) => ({ entryFileNames: `assets/${name}.js`, asset
 
 /** A page is one classic script, which a browser starts much sooner than a module that imports others. */
 const pageConfig = (outDir: string, page: string): UserConfig => ({
-  plugins: [classicScript],
+  plugins: [classicScript, keepAddress],
   publicDir: false,
   build: {
     outDir,

@@ -5,7 +5,7 @@ import { callInTurn } from "../sandbox/browser/page-calls";
 import { sampleAccounts } from "../sandbox/sample-history";
 import type { Sandbox } from "../sandbox/sandbox";
 import { ACME_DEFINITION } from "../sandbox/simulators/acme";
-import type { Message } from "../src/formats/messages";
+import type { Message } from "../src/core/formats/messages";
 import { restoreByFile } from "./dashboard-timers";
 import { notificationDelay } from "./notification-delay";
 import { interleave, median, type Row, spread } from "./rows";

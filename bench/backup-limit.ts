@@ -1,6 +1,6 @@
 import type { BrowserName } from "../sandbox/browser/find-browser";
-import { writeBackup } from "../src/formats/backup";
-import { MAX_BACKUP_BYTES } from "../src/formats/stored-format";
+import { writeBackup } from "../src/core/formats/backup";
+import { MAX_BACKUP_BYTES } from "../src/core/formats/stored-format";
 import { restoreByFile } from "./dashboard-timers";
 import type { Row } from "./rows";
 import { backgroundProcess, fullBackup, onStage } from "./stage";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { pathToFileURL } from "node:url";
 import { FULL_HISTORY, sampleAccounts } from "../sandbox/sample-history";
-import type { Engine } from "../src/engine/engine";
-import { keyIdOf } from "../src/metering/key-id";
+import type { Engine } from "../src/core/engine/engine";
+import { keyIdOf } from "../src/core/metering/key-id";
 import { cleanUp } from "../tests/relay/relay-process";
 import { RELEASE_02_FOLDER, release02 } from "../tests/relay/releases";
 import { interleave, median, type Row, spread } from "./rows";

@@ -1,10 +1,10 @@
 import { seededRandom, simulateUse, USE_PATTERNS, type UsePattern } from "../sandbox/simulated-use";
-import { spread } from "../src/engine/derive/totals";
-import { withLikelyElsewhere } from "../src/engine/forecast/elsewhere";
-import { fitHabits, forecastAt } from "../src/engine/forecast/forecast";
-import { type Balance, likelyUnseen } from "../src/engine/report/balance";
-import { outlookOf } from "../src/engine/report/outlook";
-import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/utilities/time";
+import { spread } from "../src/core/engine/derive/totals";
+import { withLikelyElsewhere } from "../src/core/engine/forecast/elsewhere";
+import { fitHabits, forecastAt } from "../src/core/engine/forecast/forecast";
+import { type Balance, likelyUnseen } from "../src/core/engine/report/balance";
+import { outlookOf } from "../src/core/engine/report/outlook";
+import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/core/utilities/time";
 import { median } from "./rows";
 
 const PERIOD_DAYS = 30;

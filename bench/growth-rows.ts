@@ -1,4 +1,4 @@
-import { getOrMake } from "../src/utilities/lists";
+import { getOrMake } from "../src/core/utilities/lists";
 import { median, type Row, spread } from "./rows";
 
 const GROWTH = 10;

@@ -7,10 +7,10 @@ import { sampleAccounts, sampleBackup, sampleEngine } from "../sandbox/sample-hi
 import { USUAL_SIZE } from "../sandbox/sample-history-events";
 import { ACME_DEFINITION } from "../sandbox/simulators/acme";
 import { APIS } from "../sandbox/simulators/apis";
-import { Engine } from "../src/engine/engine";
-import { migrateProfile } from "../src/formats/format-1/profile";
-import { SHIPPED } from "../src/providers/shipped";
-import { DAY_MS } from "../src/utilities/time";
+import { Engine } from "../src/core/engine/engine";
+import { migrateProfile } from "../src/core/formats/format-1/profile";
+import { SHIPPED } from "../src/core/providers/shipped";
+import { DAY_MS } from "../src/core/utilities/time";
 import { cleanUp, startRelay } from "../tests/relay/relay-process";
 import { Host, WEBSCRAPE } from "../tests/unit/support/host";
 import { restoreByFile } from "./dashboard-timers";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { DAY_MS } from "../src/utilities/time";
+import { DAY_MS } from "../src/core/utilities/time";
 import { Host, WEBSCRAPE } from "../tests/unit/support/host";
 import type { Row } from "./rows";
 

@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { JSONParser } from "@streamparser/json";
-import { readText } from "../src/capture/page/read-body";
-import { readFields } from "../src/providers/fields";
-import { LineFile } from "../src/relay/data-folder/line-file";
-import { SqliteStorage } from "../src/relay/figures/sqlite-storage";
-import { FieldReader } from "../src/relay/server/field-reader";
+import { LineFile } from "../src/command/relay/data-folder/line-file";
+import { SqliteStorage } from "../src/command/relay/figures/sqlite-storage";
+import { FieldReader } from "../src/command/relay/server/field-reader";
+import { readFields } from "../src/core/providers/fields";
+import { readText } from "../src/extension/capture/page/read-body";
 import { bodyOf, SIZES } from "./replies";
 import { interleave, median, type Row, spread } from "./rows";
 

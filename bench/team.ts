@@ -1,6 +1,6 @@
 import { Agent } from "undici";
 import { startSandbox } from "../sandbox/sandbox";
-import { sum } from "../src/utilities/lists";
+import { sum } from "../src/core/utilities/lists";
 import { send } from "../tests/relay/calls";
 import { fetching, withMadeUpHosts } from "../tests/relay/made-up-hosts";
 import { addHistory, startCable, startRedis } from "../tests/relay/redis";

@@ -1,4 +1,4 @@
-import { type Changes, isInRange, type Range, type Storage, TABLES, type Table } from "../src/engine/records/storage";
+import { type Changes, isInRange, type Range, type Storage, TABLES, type Table } from "../src/core/records/storage";
 
 const emptyTables = () =>
   Object.fromEntries(TABLES.map((table) => [table, new Map()])) as Record<Table, Map<string, object>>;

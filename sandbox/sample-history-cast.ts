@@ -1,4 +1,4 @@
-import type { Fields } from "../src/providers/provider";
+import type { Fields } from "../src/core/providers/provider";
 import type { ProviderId } from "./simulators/apis";
 
 /** One kind of request in the sample history. */

@@ -1,5 +1,5 @@
-import type { Span } from "../src/utilities/time";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, quarterStart } from "../src/utilities/time";
+import type { Span } from "../src/core/utilities/time";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, quarterStart } from "../src/core/utilities/time";
 import { HABITS, type Habit, RAN_DRY, type Refusal, TROUBLES, type Trouble } from "./sample-history-cast";
 import { seededRandom } from "./simulated-use";
 import type { ProviderId } from "./simulators/apis";

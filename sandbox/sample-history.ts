@@ -1,12 +1,12 @@
-import { Engine } from "../src/engine/engine";
-import { writeBackup } from "../src/formats/backup";
-import { withBody, withHead } from "../src/metering/finish-call";
-import { keyIdOf } from "../src/metering/key-id";
-import { startCall } from "../src/metering/start-call";
-import type { Fields, Provider } from "../src/providers/provider";
-import { apiBase, keyHintOf } from "../src/providers/requests";
-import { SHIPPED } from "../src/providers/shipped";
-import { utcMonthStart } from "../src/utilities/time";
+import { Engine } from "../src/core/engine/engine";
+import { writeBackup } from "../src/core/formats/backup";
+import { withBody, withHead } from "../src/core/metering/finish-call";
+import { keyIdOf } from "../src/core/metering/key-id";
+import { startCall } from "../src/core/metering/start-call";
+import type { Fields, Provider } from "../src/core/providers/provider";
+import { apiBase, keyHintOf } from "../src/core/providers/requests";
+import { SHIPPED } from "../src/core/providers/shipped";
+import { utcMonthStart } from "../src/core/utilities/time";
 import { MemoryStorage } from "./memory-storage";
 import { isScript } from "./sample-history-cast";
 import {

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/utilities/time";
+import { DAY_MS, HOUR_MS, QUARTER_MS, quarterStart } from "../src/core/utilities/time";
 
 export const USE_PATTERNS = ["steady", "weekdays", "bursty", "growing"] as const;
 export type UsePattern = (typeof USE_PATTERNS)[number];

@@ -6,7 +6,7 @@ import { startSandbox } from "../sandbox/sandbox";
 /** A palette makes the files a third of the size. */
 const COLOURS = 32;
 
-const svg = await readFile("src/ui/shared/icon.svg", "utf8");
+const svg = await readFile("src/extension/ui/shared/icon.svg", "utf8");
 const sandbox = await startSandbox();
 const session = await launchPlain("chrome", sandbox);
 try {

@@ -1,6 +1,6 @@
 import type { Page } from "puppeteer-core";
-import type { Failure, Message, ReplyTo } from "../../src/formats/messages";
-import type { Report } from "../../src/formats/report";
+import type { Failure, Message, ReplyTo } from "../../src/core/formats/messages";
+import type { Report } from "../../src/core/formats/report";
 import type { Driver } from "./driver";
 import type { Manifest } from "./manifest";
 import { waitFor } from "./wait-for";

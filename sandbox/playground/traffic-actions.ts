@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND_MS } from "../../src/utilities/time";
+import { SECOND_MS } from "../../src/core/utilities/time";
 import type { ProviderId } from "../simulators/apis";
 import { PLAYGROUND_TERMS, PROVIDER_NAMES, type Section, type Stage, tally } from "./stage";
 

@@ -1,9 +1,9 @@
-import { Engine } from "../../src/engine/engine";
-import { writeBackup } from "../../src/formats/backup";
-import { withBody, withHead } from "../../src/metering/finish-call";
-import { startCall } from "../../src/metering/start-call";
-import { webscrape } from "../../src/providers/webscrape";
-import { HOUR_MS } from "../../src/utilities/time";
+import { Engine } from "../../src/core/engine/engine";
+import { writeBackup } from "../../src/core/formats/backup";
+import { withBody, withHead } from "../../src/core/metering/finish-call";
+import { startCall } from "../../src/core/metering/start-call";
+import { webscrape } from "../../src/core/providers/webscrape";
+import { HOUR_MS } from "../../src/core/utilities/time";
 import { MemoryStorage } from "../memory-storage";
 import type { SimulatedAccount } from "../simulators/account";
 import type { Stage } from "./stage";

@@ -1,10 +1,10 @@
-import { withBody, withHead } from "../../src/metering/finish-call";
-import { startCall } from "../../src/metering/start-call";
-import { withKey } from "../../src/metering/with-key";
-import { readFields } from "../../src/providers/fields";
-import type { Provider } from "../../src/providers/provider";
-import { apiBase } from "../../src/providers/requests";
-import { asBalance, asInstant, asText } from "../../src/providers/values";
+import { withBody, withHead } from "../../src/core/metering/finish-call";
+import { startCall } from "../../src/core/metering/start-call";
+import { withKey } from "../../src/core/metering/with-key";
+import { readFields } from "../../src/core/providers/fields";
+import type { Provider } from "../../src/core/providers/provider";
+import { apiBase } from "../../src/core/providers/requests";
+import { asBalance, asInstant, asText } from "../../src/core/providers/values";
 import type { Assumptions, Fields } from "./assumptions";
 
 const TIMEOUT_MS = 60_000;

@@ -1,8 +1,8 @@
 import { parseArgs } from "node:util";
-import { providersOf } from "../../src/providers/added";
-import { SHIPPED } from "../../src/providers/shipped";
-import { messageOf } from "../../src/utilities/errors";
-import { plural } from "../../src/utilities/words";
+import { providersOf } from "../../src/core/providers/added";
+import { SHIPPED } from "../../src/core/providers/shipped";
+import { messageOf } from "../../src/core/utilities/errors";
+import { plural } from "../../src/core/utilities/words";
 import { ASSUMPTIONS } from "./assumptions";
 import { callFor, differencesIn } from "./compare";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { BODIES_EVENT } from "../../src/capture/page/protocol";
+import { BODIES_EVENT } from "../../src/extension/capture/page/protocol";
 import { gate, inEachBrowser, watchConsole } from "./support";
 import {
   AFTER_THREE_SCRAPES,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { totalOf } from "../../src/engine/derive/totals";
-import { creditsOf } from "../../src/utilities/lists";
+import { totalOf } from "../../src/core/engine/derive/totals";
+import { creditsOf } from "../../src/core/utilities/lists";
 import { call, callAtOnce, inEachBrowser, startCall, watchConsole } from "./support";
 import { expectAccount, holdNext, openLocalPage, spent, times } from "./support/capture";
 import { dumpDatabase } from "./support/faults";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { DAY_MS, HOUR_MS } from "../../src/utilities/time";
+import { DAY_MS, HOUR_MS } from "../../src/core/utilities/time";
 import { customerOf } from "../unit/support/customer";
 import { call, callInTurn, inEachBrowser, screenshot } from "./support";
 import { expectAccount, openLocalPage, times } from "./support/capture";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MINUTE_MS } from "../../src/utilities/time";
+import { MINUTE_MS } from "../../src/core/utilities/time";
 import { Host, SCOUT } from "../unit/support/host";
 import { call, callAtOnce, callInTurn, inEachBrowser, watchConsole } from "./support";
 import { openLocalPage } from "./support/capture";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MINUTE_MS } from "../../src/utilities/time";
+import { MINUTE_MS } from "../../src/core/utilities/time";
 import { Host, SCOUT } from "../unit/support/host";
 import { inEachBrowser, screenshot } from "./support";
 import { axeFindings, chooseFile, fill, openSettings, press, sees, textOf } from "./ui-support";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { localDate } from "../../src/utilities/time";
+import { localDate } from "../../src/core/utilities/time";
 import { Host } from "../unit/support/host";
 import { call, callInTurn, inEachBrowser } from "./support";
 import { expectAccount, openLocalPage, times } from "./support/capture";

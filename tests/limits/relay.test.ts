@@ -8,7 +8,7 @@ import { Agent } from "undici";
 import { describe, expect, test } from "vitest";
 import { waitFor } from "../../sandbox/browser/wait-for";
 import { gate } from "../../sandbox/servers/exchange";
-import { Journal } from "../../src/relay/data-folder/journal";
+import { Journal } from "../../src/command/relay/data-folder/journal";
 import { curl, useCommand } from "../relay/made-up-hosts";
 import { startRelay, startServer } from "../relay/relay-process";
 import { finished, paid, WEBSCRAPE } from "../unit/support/host";

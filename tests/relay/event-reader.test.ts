@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { EventReader } from "../../src/relay/server/event-reader";
+import { EventReader } from "../../src/command/relay/server/event-reader";
 
 test("the last cost in a stream is read, however its lines end and its bytes are cut", () => {
   const lines = [

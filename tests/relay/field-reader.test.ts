@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readFields } from "../../src/providers/fields";
-import { FieldReader } from "../../src/relay/server/field-reader";
+import { FieldReader } from "../../src/command/relay/server/field-reader";
+import { readFields } from "../../src/core/providers/fields";
 
 const PATHS = ["cost", "error", "error.code", "error.details.cost", "data.id"];
 

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { APIS } from "../../sandbox/simulators/apis";
-import { postOnAccount } from "../../src/relay/server/alert-posts";
+import { postOnAccount } from "../../src/command/relay/server/alert-posts";
 import { startReceiver } from "./calls";
 import { fetching, useCommand } from "./made-up-hosts";
 import { startRelay } from "./relay-process";

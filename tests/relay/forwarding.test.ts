@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, expect, test } from "vitest";
-import { proxyFor } from "../../src/relay/network/proxies";
+import { proxyFor } from "../../src/command/relay/network/proxies";
 import { rawRequest } from "./raw-request";
 import { cleanUp, startRelay, startServer } from "./relay-process";
 

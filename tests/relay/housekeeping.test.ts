@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../../sandbox/servers/exchange";
-import { DEFAULT_RELAY_PORT } from "../../src/formats/relay";
+import { DEFAULT_RELAY_PORT } from "../../src/core/formats/relay";
 import { callingUntilTold, endOf, isAlive, PATIENT } from "./calls";
 import { fetching, useCommand } from "./made-up-hosts";
 import { cleanUps, temporaryFolder } from "./relay-process";

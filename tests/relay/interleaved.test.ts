@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { loggedRuns } from "../../src/relay/data-folder/run-log";
+import { loggedRuns } from "../../src/command/relay/data-folder/run-log";
 import { callingUntilTold, endOf } from "./calls";
 import { useCommand } from "./made-up-hosts";
 import { asRelease } from "./releases";

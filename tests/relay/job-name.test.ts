@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { nameOf } from "../../src/command/run/job-name";
+import { nameOf } from "../../src/command/cli/run/job-name";
 import { cleanUp, temporaryFolder } from "./relay-process";
 
 beforeAll(() => {

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { Journal } from "../../src/relay/data-folder/journal";
-import { DAY_MS } from "../../src/utilities/time";
+import { Journal } from "../../src/command/relay/data-folder/journal";
+import { DAY_MS } from "../../src/core/utilities/time";
 import { cleanUp, temporaryFolder } from "./relay-process";
 
 afterEach(() => {

@@ -3,11 +3,11 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import { keyIdOf } from "../../src/metering/key-id";
-import { identityOf } from "../../src/relay/data-folder/data-folder";
-import { journalIn } from "../../src/relay/data-folder/journal";
-import { logRun } from "../../src/relay/data-folder/run-log";
-import { DAY_MS, HOUR_MS, MINUTE_MS, toIso, utcMonthStart } from "../../src/utilities/time";
+import { identityOf } from "../../src/command/relay/data-folder/data-folder";
+import { journalIn } from "../../src/command/relay/data-folder/journal";
+import { logRun } from "../../src/command/relay/data-folder/run-log";
+import { keyIdOf } from "../../src/core/metering/key-id";
+import { DAY_MS, HOUR_MS, MINUTE_MS, toIso, utcMonthStart } from "../../src/core/utilities/time";
 import { fetching, useCommand } from "./made-up-hosts";
 
 const world = useCommand();

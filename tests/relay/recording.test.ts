@@ -6,8 +6,8 @@ import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:
 import axios from "axios";
 import * as v from "valibot";
 import { afterEach, expect, test } from "vitest";
-import { CallSchema } from "../../src/engine/records/call";
-import { keyIdOf } from "../../src/metering/key-id";
+import { keyIdOf } from "../../src/core/metering/key-id";
+import { CallSchema } from "../../src/core/records/call";
 import { rawRequest } from "./raw-request";
 import { cleanUp, startRelay, startServer } from "./relay-process";
 

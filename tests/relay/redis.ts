@@ -6,8 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "redis";
 import { waitFor } from "../../sandbox/browser/wait-for";
 import { listen } from "../../sandbox/servers/listen";
-import { keyIdOf } from "../../src/metering/key-id";
-import { DAY_MS } from "../../src/utilities/time";
+import { keyIdOf } from "../../src/core/metering/key-id";
+import { DAY_MS } from "../../src/core/utilities/time";
 import { cleanUps, runCommand, temporaryFolder } from "./relay-process";
 
 export async function freePort() {

@@ -6,8 +6,8 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { PROVIDERS, type ProviderId } from "../../sandbox/simulators/apis";
-import type { Call } from "../../src/engine/records/call";
-import type { JournalPage } from "../../src/formats/relay";
+import type { JournalPage } from "../../src/core/formats/relay";
+import type { Call } from "../../src/core/records/call";
 
 export const COMMAND = resolve(process.env.QUOTA_WATCH_DIST ?? "dist", "cli/quota-watch.js");
 

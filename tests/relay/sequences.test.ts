@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { digestOf } from "../../src/relay/figures/run-digest";
-import { runTotals } from "../../src/relay/figures/run-totals";
-import { HOUR_MS } from "../../src/utilities/time";
+import { digestOf } from "../../src/command/relay/figures/run-digest";
+import { runTotals } from "../../src/command/relay/figures/run-totals";
+import { HOUR_MS } from "../../src/core/utilities/time";
 import { many } from "../unit/support/customer";
 import { finished, SCOUT, START } from "../unit/support/host";
 import { atOnce, PATIENT, send } from "./calls";

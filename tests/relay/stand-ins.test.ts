@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { keyIdOf } from "../../src/metering/key-id";
+import { keyIdOf } from "../../src/core/metering/key-id";
 import { PATIENT } from "./calls";
 import { madeUp, useCommand } from "./made-up-hosts";
 import { cleanUps, startServer, temporaryFolder } from "./relay-process";

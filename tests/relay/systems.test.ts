@@ -34,8 +34,8 @@ onLinux("on Windows", () => {
 
   test.each(["HTTPS_PROXY", "https_proxy", "All_Proxy"])("the glue gives back a proxy in %s", async (name) => {
     imitate("win32");
-    const { commandEnvironment, usersOwn } = await import("../../src/command/run/environment");
-    const { hideSwaps } = await import("../../src/glue/variables");
+    const { commandEnvironment, usersOwn } = await import("../../src/command/cli/run/environment");
+    const { hideSwaps } = await import("../../src/command/glue/variables");
     const run = { proxyUrl: "http://run:a@127.0.0.1:1", origins: ["https://api.serpex.test"] };
     const own = usersOwn({ [name]: "http://proxy.test", TF_VAR_name: "kept" });
     const given = commandEnvironment(own, run, "", { own: {}, bare: {} }, undefined);
@@ -48,7 +48,7 @@ onLinux("on Windows", () => {
   test("one folder has one lock, in whatever case its path is typed", async () => {
     const native = (path) => path.toLowerCase();
     imitate("win32", { "node:fs": () => ({ realpathSync: Object.assign((path) => path, { native }) }) });
-    const { claimFolder } = await import("../../src/relay/data-folder/folder-lock");
+    const { claimFolder } = await import("../../src/command/relay/data-folder/folder-lock");
     // A pipe's name is a file's here.
     const [before, folder] = [process.cwd(), temporaryFolder()];
     process.chdir(folder);
@@ -61,14 +61,14 @@ onLinux("on Windows", () => {
 
   test("a program that no search of the PATH finds, as a Store alias, keeps its status of 1", async () => {
     imitate("win32", { which: () => ({ default: { sync: () => null } }) });
-    const { runChild } = await import("../../src/command/run/child");
+    const { runChild } = await import("../../src/command/cli/run/child");
     expect(await runChild(["false"], process.env)).toEqual({ status: 1 });
     expect(await runChild(["no-such-program"], process.env)).toMatchObject({ status: 127 });
   });
 
   test("curl is given the run's certificates in its settings, beside the user's own", async () => {
     imitate("win32");
-    const { writeTrust } = await import("../../src/command/run/trust");
+    const { writeTrust } = await import("../../src/command/cli/run/trust");
     const [USERPROFILE, folder] = [temporaryFolder(), join(temporaryFolder(), "é \\ folder")];
     mkdirSync(folder);
     writeFileSync(join(USERPROFILE, "_curlrc"), 'user-agent = "mine"');
@@ -82,7 +82,7 @@ onLinux("on Windows", () => {
     imitate("win32", { "node:tty": () => ({ isatty: () => true }) });
     const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);
     cleanUps.push(() => write.mockRestore());
-    (await import("../../src/command/run/say")).say("Serpex …8f3a");
+    (await import("../../src/command/cli/run/say")).say("Serpex …8f3a");
     expect(write.mock.calls).toEqual([["quota-watch: Serpex …8f3a\n"]]);
   });
 });
@@ -92,7 +92,7 @@ onLinux("on macOS", () => {
     const dropping = (file, args, { env, ...options }) =>
       spawn(file, args, { ...options, env: file === "/bin/sh" ? { ...env, DYLD_LIBRARY_PATH: undefined } : env });
     imitate("darwin", { "node:tty": () => ({ isatty: () => false }), "cross-spawn": () => ({ default: dropping }) });
-    const { runChild } = await import("../../src/command/run/child");
+    const { runChild } = await import("../../src/command/cli/run/child");
     const check = `process.exit(process.env.DYLD_LIBRARY_PATH === "/it's $here" ? 7 : 1)`;
     expect(await runChild([process.execPath, "-e", check], { DYLD_LIBRARY_PATH: "/it's $here" })).toEqual({
       status: 7,
@@ -105,7 +105,7 @@ onLinux("on macOS", () => {
   ])("with %s, no launcher drops those variables", async (_, shells, firstLine) => {
     const isThere = (path) => (/sh$/.test(path) ? path.startsWith(shells) : existsSync(path));
     imitate("darwin", { "node:fs": () => ({ existsSync: isThere }) });
-    const { writeLaunchers } = await import("../../src/command/run/launchers");
+    const { writeLaunchers } = await import("../../src/command/cli/run/launchers");
     const launchers = writeLaunchers(temporaryFolder(), process.env.PATH, []);
     expect(launchers && readFileSync(join(launchers.folder, "node"), "utf8").split("\n")[0]).toBe(firstLine);
   });
@@ -113,7 +113,7 @@ onLinux("on macOS", () => {
   test("a process that a job left behind is found with no /proc", async () => {
     const execFile = (file, _args, _options, done) => done(null, { stdout: `${file} RUN=left-behind` });
     imitate("darwin", { "node:child_process": () => ({ execFile }) });
-    const { foundInEnvironments } = await import("../../src/relay/server/processes");
+    const { foundInEnvironments } = await import("../../src/command/relay/server/processes");
     expect([...(await foundInEnvironments(["ended", "left-behind"]))]).toEqual(["left-behind"]);
   });
 });

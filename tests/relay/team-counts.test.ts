@@ -1,9 +1,9 @@
 import { afterEach, expect, test } from "vitest";
-import { Tally } from "../../src/relay/guard/tally";
-import { Connection, PATIENCE_MS, TEAM_KEY } from "../../src/relay/team/connection";
-import { Ledger } from "../../src/relay/team/ledger";
-import { meet } from "../../src/relay/team/meeting";
-import { SharedCounts } from "../../src/relay/team/shared-counts";
+import { Tally } from "../../src/command/relay/guard/tally";
+import { Connection, PATIENCE_MS, TEAM_KEY } from "../../src/command/relay/team/connection";
+import { Ledger } from "../../src/command/relay/team/ledger";
+import { meet } from "../../src/command/relay/team/meeting";
+import { SharedCounts } from "../../src/command/relay/team/shared-counts";
 import { startRedis } from "./redis";
 import { cleanUp } from "./relay-process";
 
@@ -39,7 +39,7 @@ test("a hold is told before its call goes, also one that takes the place of a ho
 
 test("what is told again, to a server that had forgotten the script, does not undo what was told since", async () => {
   const { ask, tell, seenByOthers } = await relayWithTen();
-  const { default: script } = await import("../../src/relay/team/exchange.lua?raw");
+  const { default: script } = await import("../../src/command/relay/team/exchange.lua?raw");
   await ask((client) => client.scriptFlush());
   // Another machine gives it the script between the two.
   await Promise.all([tell(1), ask((client) => client.scriptLoad(script)), tell(1)]);

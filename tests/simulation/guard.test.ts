@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { define } from "../../src/providers/define";
-import { firecrawl } from "../../src/providers/firecrawl";
+import { define } from "../../src/core/providers/define";
+import { firecrawl } from "../../src/core/providers/firecrawl";
 import { guardedWorld } from "./guarded-world";
 
 const upTo = (max) => fc.integer({ min: 1, max });

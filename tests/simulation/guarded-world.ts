@@ -1,10 +1,10 @@
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { RateWindow } from "../../sandbox/simulators/rate-window";
-import { define } from "../../src/providers/define";
-import { serpex } from "../../src/providers/serpex";
-import { Caps } from "../../src/relay/guard/caps";
-import { Guard } from "../../src/relay/guard/guard";
-import { Tally } from "../../src/relay/guard/tally";
+import { Caps } from "../../src/command/relay/guard/caps";
+import { Guard } from "../../src/command/relay/guard/guard";
+import { Tally } from "../../src/command/relay/guard/tally";
+import { define } from "../../src/core/providers/define";
+import { serpex } from "../../src/core/providers/serpex";
 
 const acme = define(ACME_DEFINITION, "defined");
 

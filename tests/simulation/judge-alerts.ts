@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { readIncidentId } from "../../src/engine/derive/incidents";
-import { BODY_WAIT_MS } from "../../src/engine/report/alerts";
+import { readIncidentId } from "../../src/core/engine/derive/incidents";
+import { BODY_WAIT_MS } from "../../src/core/engine/report/alerts";
 import { exempt } from "./exemptions";
 
 const LONGEST_QUIET_MS = 30 * 60_000;

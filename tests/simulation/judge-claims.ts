@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { answerCheck as check } from "../../src/command/check";
-import { iconOf } from "../../src/formats/account-words";
-import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
+import { answerCheck as check } from "../../src/command/cli/check";
+import { iconOf } from "../../src/core/formats/account-words";
+import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
 import { providerById } from "../unit/support/host";
 import { between, DAY, HOUR, keysOf, QUARTER, sum } from "./evidence";
 import { exempt } from "./exemptions";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { groupBy } from "../../src/utilities/lists";
+import { groupBy } from "../../src/core/utilities/lists";
 import { between, evidenceOn, keysOf, sum } from "./evidence";
 import { exempt } from "./exemptions";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { Caps } from "../../src/relay/guard/caps";
-import { Guard } from "../../src/relay/guard/guard";
-import { Tally } from "../../src/relay/guard/tally";
+import { Caps } from "../../src/command/relay/guard/caps";
+import { Guard } from "../../src/command/relay/guard/guard";
+import { Tally } from "../../src/command/relay/guard/tally";
 import { providerById } from "../unit/support/host";
 import { memoryFile } from "./guarded-world";
 import { monthStart } from "./world";

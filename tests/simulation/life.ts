@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
-import { budgetsToTell } from "../../src/background/shared-budgets";
-import { ID_WAIT_MS } from "../../src/engine/changes/addresses";
-import { withNoReply } from "../../src/engine/records/outcome";
+import { ID_WAIT_MS } from "../../src/core/engine/changes/addresses";
+import { withNoReply } from "../../src/core/records/outcome";
+import { budgetsToTell } from "../../src/extension/background/shared-budgets";
 import { bodied, Host, headed, keyId, providerById, sentAs } from "../unit/support/host";
 import { keysOf, sum } from "./evidence";
 import { exempt } from "./exemptions";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { MAX_KEYS } from "../../src/engine/changes/intake";
-import { UserError } from "../../src/utilities/errors";
-import { MINUTE_MS } from "../../src/utilities/time";
+import { MAX_KEYS } from "../../src/core/engine/changes/intake";
+import { UserError } from "../../src/core/utilities/errors";
+import { MINUTE_MS } from "../../src/core/utilities/time";
 import { Host, keyId, SCOUT, SERPEX, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { incidentsOf } from "../../src/engine/derive/incidents";
-import { withNoReply } from "../../src/engine/records/outcome";
-import { ALERT_KINDS } from "../../src/engine/records/settings";
-import { BODY_WAIT_MS } from "../../src/engine/report/alerts";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/utilities/time";
+import { incidentsOf } from "../../src/core/engine/derive/incidents";
+import { BODY_WAIT_MS } from "../../src/core/engine/report/alerts";
+import { withNoReply } from "../../src/core/records/outcome";
+import { ALERT_KINDS } from "../../src/core/records/settings";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/core/utilities/time";
 import { bodied, Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 const TOO_MANY = {

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { readBackup, writeBackup } from "../../src/formats/backup";
-import { toCsv } from "../../src/formats/csv";
-import { MAX_BACKUP_BYTES, refuseOversized } from "../../src/formats/stored-format";
-import { SHIPPED } from "../../src/providers/shipped";
-import { UserError } from "../../src/utilities/errors";
-import { DAY_MS, HOUR_MS } from "../../src/utilities/time";
+import { readBackup, writeBackup } from "../../src/core/formats/backup";
+import { toCsv } from "../../src/core/formats/csv";
+import { MAX_BACKUP_BYTES, refuseOversized } from "../../src/core/formats/stored-format";
+import { SHIPPED } from "../../src/core/providers/shipped";
+import { UserError } from "../../src/core/utilities/errors";
+import { DAY_MS, HOUR_MS } from "../../src/core/utilities/time";
 import { Host, keyId, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 const NOTHING = { added: { keys: 0, calls: 0, balances: 0, days: 0 }, filled: [] };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { MINUTE_MS, SECOND_MS } from "../../src/utilities/time";
+import { MINUTE_MS, SECOND_MS } from "../../src/core/utilities/time";
 import { bodied, Host, headed, paid, SERPEX, START, sent, WEBSCRAPE } from "./support/host";
 
 const OPENING_BALANCE = 10_000;

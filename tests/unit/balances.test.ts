@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { withNoReply } from "../../src/engine/records/outcome";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso } from "../../src/utilities/time";
+import { withNoReply } from "../../src/core/records/outcome";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso } from "../../src/core/utilities/time";
 import { Host, paid, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 
 async function withBalance(credits, request = WEBSCRAPE) {

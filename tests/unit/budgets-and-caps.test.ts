@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { PageStops } from "../../src/background/page-stops";
-import { budgetsToTell } from "../../src/background/shared-budgets";
-import { DAY_MS, localDayStart, toIso } from "../../src/utilities/time";
+import { DAY_MS, localDayStart, toIso } from "../../src/core/utilities/time";
+import { PageStops } from "../../src/extension/background/page-stops";
+import { budgetsToTell } from "../../src/extension/background/shared-budgets";
 import { finished, Host, keyId, paid, providerById, SERPEX, sent } from "./support/host";
 
 const OTHER = { ...SERPEX, key: "sk_serpex_2222" };

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { withNoReply } from "../../src/engine/records/outcome";
-import { describeOutlook, iconOf } from "../../src/formats/account-words";
-import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
+import { describeOutlook, iconOf } from "../../src/core/formats/account-words";
+import { withNoReply } from "../../src/core/records/outcome";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/core/utilities/time";
+import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
 import { customerOf, many } from "./support/customer";
 import { Host, WEBSCRAPE } from "./support/host";
 

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION as ACME } from "../../sandbox/simulators/acme";
-import { spendByProvider } from "../../src/insights/breakdown";
-import { resolveRange } from "../../src/insights/range";
-import { readDefinition } from "../../src/providers/definition";
-import { SHIPPED } from "../../src/providers/shipped";
-import { readSample } from "../../src/ui/dashboard/settings/sample-numbers";
+import { spendByProvider } from "../../src/core/insights/breakdown";
+import { resolveRange } from "../../src/core/insights/range";
+import { readDefinition } from "../../src/core/providers/definition";
+import { SHIPPED } from "../../src/core/providers/shipped";
+import { readSample } from "../../src/extension/ui/dashboard/settings/sample-numbers";
 import { bodied, finished, Host, headed, SCOUT, START, sentAs } from "./support/host";
 
 const ON_ACME = { provider: "acme", key: "acme_key_dddd", path: "/search" };

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { CallRecorder } from "../../src/capture/call-recorder";
-import { PATIENCE_MS } from "../../src/capture/request-steps";
+import { CallRecorder } from "../../src/extension/capture/call-recorder";
+import { PATIENCE_MS } from "../../src/extension/capture/request-steps";
 import { Host, WEBSCRAPE } from "./support/host";
 
 const CALLER = { url: new URL("https://shop.test"), isPrivate: false, cookieStore: "default" };

@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { backtest, KINDS_OF_USE } from "../../bench/forecast-trials";
 import { simulateUse, USE_PATTERNS } from "../../sandbox/simulated-use";
-import { fitHabits, forecastAt } from "../../src/engine/forecast/forecast";
-import { runawayPace } from "../../src/engine/forecast/runaway";
-import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/utilities/time";
+import { fitHabits, forecastAt } from "../../src/core/engine/forecast/forecast";
+import { runawayPace } from "../../src/core/engine/forecast/runaway";
+import { DAY_MS, HOUR_MS, QUARTER_MS, quarterOf, utcOffsetMs } from "../../src/core/utilities/time";
 
 const MONDAY = new Date(2027, 0, 4).getTime();
 const day = (days, hours = 0) => MONDAY + days * DAY_MS + hours * HOUR_MS;

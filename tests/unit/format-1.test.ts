@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { migrateProfile } from "../../src/formats/format-1/profile";
-import { SHIPPED } from "../../src/providers/shipped";
+import { migrateProfile } from "../../src/core/formats/format-1/profile";
+import { SHIPPED } from "../../src/core/providers/shipped";
 import { cleanUp, startRelay, startServer, temporaryFolder } from "../relay/relay-process";
 import { Host } from "./support/host";
 

@@ -1,11 +1,11 @@
 import { cpSync, readFileSync } from "node:fs";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { incidentsOf } from "../../src/engine/derive/incidents";
-import { totalOf } from "../../src/engine/derive/totals";
-import { incidentReport } from "../../src/engine/report/incident-report";
-import { SHIPPED } from "../../src/providers/shipped";
-import { RelayFigures } from "../../src/relay/figures/relay-figures";
-import { supportText } from "../../src/ui/dashboard/throttles/support-text";
+import { RelayFigures } from "../../src/command/relay/figures/relay-figures";
+import { incidentsOf } from "../../src/core/engine/derive/incidents";
+import { totalOf } from "../../src/core/engine/derive/totals";
+import { incidentReport } from "../../src/core/engine/report/incident-report";
+import { SHIPPED } from "../../src/core/providers/shipped";
+import { supportText } from "../../src/extension/ui/dashboard/throttles/support-text";
 import { cleanUp, temporaryFolder } from "../relay/relay-process";
 import { Host, providerById, SCOUT, sent } from "./support/host";
 

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from "node:fs";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { SHIPPED } from "../../src/providers/shipped";
-import { RelayFigures } from "../../src/relay/figures/relay-figures";
-import { DAY_MS } from "../../src/utilities/time";
+import { RelayFigures } from "../../src/command/relay/figures/relay-figures";
+import { SHIPPED } from "../../src/core/providers/shipped";
+import { DAY_MS } from "../../src/core/utilities/time";
 import { cleanUp, temporaryFolder } from "../relay/relay-process";
 import { Host } from "./support/host";
 

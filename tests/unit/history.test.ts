@@ -1,9 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { sampleAccounts, sampleBackup, sampleEngine } from "../../sandbox/sample-history";
-import { withNoReply } from "../../src/engine/records/outcome";
-import { FALLS } from "../../src/engine/records/packed";
-import { findWaste } from "../../src/ui/dashboard/insights/waste";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
+import { withNoReply } from "../../src/core/records/outcome";
+import { FALLS } from "../../src/core/records/packed";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/core/utilities/time";
+import { findWaste } from "../../src/extension/ui/dashboard/insights/waste";
 import { finished, Host, paid, SCOUT, START, sent, WEBSCRAPE } from "./support/host";
 
 async function fortyDays() {

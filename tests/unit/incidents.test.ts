@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { statusTable } from "../../src/command/status";
-import { totalOf } from "../../src/engine/derive/totals";
-import { describeSpent } from "../../src/formats/account-words";
-import { supportText } from "../../src/ui/dashboard/throttles/support-text";
-import { DAY_MS, MINUTE_MS, toIso } from "../../src/utilities/time";
+import { statusTable } from "../../src/command/cli/status";
+import { totalOf } from "../../src/core/engine/derive/totals";
+import { describeSpent } from "../../src/core/formats/account-words";
+import { DAY_MS, MINUTE_MS, toIso } from "../../src/core/utilities/time";
+import { supportText } from "../../src/extension/ui/dashboard/throttles/support-text";
 import { customerOf } from "./support/customer";
 import { Host, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";
 

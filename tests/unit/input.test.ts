@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseFigure } from "../../src/formats/parse-figure";
-import { parseKey, parsePairingLink, parseSite } from "../../src/formats/parse-pasted";
-import { UserError } from "../../src/utilities/errors";
+import { parseFigure } from "../../src/core/formats/parse-figure";
+import { parseKey, parsePairingLink, parseSite } from "../../src/core/formats/parse-pasted";
+import { UserError } from "../../src/core/utilities/errors";
 
 describe("a figure", () => {
   test.each([

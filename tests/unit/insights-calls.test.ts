@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { filterCalls } from "../../src/ui/dashboard/insights/call-filter";
-import { callsCsv, describeCredits } from "../../src/ui/dashboard/insights/call-words";
-import { findWaste } from "../../src/ui/dashboard/insights/waste";
+import { filterCalls } from "../../src/extension/ui/dashboard/insights/call-filter";
+import { callsCsv, describeCredits } from "../../src/extension/ui/dashboard/insights/call-words";
+import { findWaste } from "../../src/extension/ui/dashboard/insights/waste";
 
 const call = (startedAt, more = {}) => ({
   id: String(startedAt),

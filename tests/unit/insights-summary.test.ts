@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { last30DaysStart } from "../../src/engine/derive/plans";
-import { FALLS, POINT, POINTS } from "../../src/engine/records/packed";
-import { breakDown, describeChange, totalOf } from "../../src/insights/breakdown";
-import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/insights/range";
-import { seriesOf as narrowedSeries, summarize } from "../../src/insights/summary";
-import { balanceSeries } from "../../src/ui/dashboard/insights/balance-series";
-import { monthOutlook } from "../../src/ui/dashboard/insights/month-outlook";
-import { creditsOf } from "../../src/utilities/lists";
-import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/utilities/time";
+import { last30DaysStart } from "../../src/core/engine/derive/plans";
+import { breakDown, describeChange, totalOf } from "../../src/core/insights/breakdown";
+import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/core/insights/range";
+import { seriesOf as narrowedSeries, summarize } from "../../src/core/insights/summary";
+import { FALLS, POINT, POINTS } from "../../src/core/records/packed";
+import { creditsOf } from "../../src/core/utilities/lists";
+import { DAY_MS, HOUR_MS, localDate, quarterOf, toIso, utcDayOf } from "../../src/core/utilities/time";
+import { balanceSeries } from "../../src/extension/ui/dashboard/insights/balance-series";
+import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
 import { Host, SCOUT, WEBSCRAPE } from "./support/host";
 
 // The tests run in Auckland, whose clocks go back on 4 April 2027.

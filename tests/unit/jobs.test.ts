@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { creditsOf } from "../../src/utilities/lists";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/utilities/time";
+import { creditsOf } from "../../src/core/utilities/lists";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/core/utilities/time";
 import { customerOf, many } from "./support/customer";
 import { Host, START, sentAs } from "./support/host";
 

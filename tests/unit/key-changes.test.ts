@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/utilities/time";
 import { customerOf } from "./support/customer";
 import { Host, keyId, providerById, sentAs, WEBSCRAPE } from "./support/host";
 

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/utilities/time";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/core/utilities/time";
 import { bodied, Host, headed, paid, SCOUT, SERPEX, START, sent, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };

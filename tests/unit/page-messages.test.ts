@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BodyMatcher } from "../../src/capture/body-matcher";
-import { readPageMessage } from "../../src/capture/read-page-message";
-import { withBody } from "../../src/metering/finish-call";
-import { SHIPPED } from "../../src/providers/shipped";
+import { withBody } from "../../src/core/metering/finish-call";
+import { SHIPPED } from "../../src/core/providers/shipped";
+import { BodyMatcher } from "../../src/extension/capture/body-matcher";
+import { readPageMessage } from "../../src/extension/capture/read-page-message";
 import { Host, headed, providerById, SCOUT, WEBSCRAPE } from "./support/host";
 
 const PAGE = { origin: "https://shop.test", tabId: 7 };

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { define } from "../../src/providers/define";
-import { Tally } from "../../src/relay/guard/tally";
-import { MINUTE_MS } from "../../src/utilities/time";
+import { Tally } from "../../src/command/relay/guard/tally";
+import { define } from "../../src/core/providers/define";
+import { MINUTE_MS } from "../../src/core/utilities/time";
 import { START, sentAs } from "./support/host";
 
 const FIRECRAWL = "https://api.firecrawl.dev/v2";

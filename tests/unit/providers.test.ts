@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
-import { CallSchema } from "../../src/engine/records/call";
-import { maskMessage } from "../../src/metering/finish-call";
-import { startCall } from "../../src/metering/start-call";
+import { maskMessage } from "../../src/core/metering/finish-call";
+import { startCall } from "../../src/core/metering/start-call";
+import { CallSchema } from "../../src/core/records/call";
 import { finished, Host, providerById, SCOUT, SERPEX, START, sent, WEBSCRAPE } from "./support/host";
 
 const at = (base, route, options = {}) => ({

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readRateLimits } from "../../src/metering/rate-limit";
+import { readRateLimits } from "../../src/core/metering/rate-limit";
 
 function readRateLimit(headers, now) {
   const { quotas, retryAfterSeconds } = readRateLimits(headers, now);

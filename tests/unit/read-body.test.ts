@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readBlob, readBytes, readText, SHORT_LENGTH } from "../../src/capture/page/read-body";
-import { readFields } from "../../src/providers/fields";
+import { readFields } from "../../src/core/providers/fields";
+import { readBlob, readBytes, readText, SHORT_LENGTH } from "../../src/extension/capture/page/read-body";
 
 const wanted = { fields: ["cost", "meta.left", "id"], needed: ["cost", "meta.left"] };
 const neededOf = (fields) => wanted.needed.map((path) => fields[path]);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { quietAt, readingDueAt } from "../../src/background/reading-schedule";
-import { MINUTE_MS } from "../../src/utilities/time";
+import { MINUTE_MS } from "../../src/core/utilities/time";
+import { quietAt, readingDueAt } from "../../src/extension/background/reading-schedule";
 import { Host, providerById, SERPEX, START } from "./support/host";
 
 test.each([

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION as ACME } from "../../sandbox/simulators/acme";
-import { withBody, withHead } from "../../src/metering/finish-call";
-import { readFields } from "../../src/providers/fields";
-import { apiBase } from "../../src/providers/requests";
-import { creditsOf } from "../../src/utilities/lists";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
+import { withBody, withHead } from "../../src/core/metering/finish-call";
+import { readFields } from "../../src/core/providers/fields";
+import { apiBase } from "../../src/core/providers/requests";
+import { creditsOf } from "../../src/core/utilities/lists";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/utilities/time";
 import { finished, Host, keyId, paid, SCOUT, sentAs, WEBSCRAPE } from "./support/host";
 
 const ON_ACME = { provider: "acme", key: "acme_key_dddd", path: "/search" };

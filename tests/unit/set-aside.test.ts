@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { problemOf } from "../../src/background/problems";
-import { whichToUpdate } from "../../src/formats/relay";
+import { whichToUpdate } from "../../src/core/formats/relay";
+import { problemOf } from "../../src/extension/background/problems";
 import { finished, Host, keyId, paid, providerById, SCOUT, SERPEX, START } from "./support/host";
 
 test("a relayed call of an unknown provider is counted as set aside, and taken in once the provider is known", async () => {

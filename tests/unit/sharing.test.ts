@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/utilities/time";
 import { Host, keyId, SCOUT, SERPEX, WEBSCRAPE } from "./support/host";
 
 const SECOND = { ...WEBSCRAPE, key: "wsg_live_2222" };

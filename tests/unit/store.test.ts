@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { MemoryStorage } from "../../sandbox/memory-storage";
-import { EVERY_ROW, StorageError } from "../../src/engine/records/storage";
-import { Store } from "../../src/engine/records/store";
+import { EVERY_ROW, StorageError } from "../../src/core/records/storage";
+import { Store } from "../../src/core/records/store";
 
 /** A write stays in flight until the test ends it. */
 class SteppedStorage extends MemoryStorage {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/utilities/time";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/utilities/time";
 import { customerOf } from "./support/customer";
 import { START } from "./support/host";
 import { trafficOf } from "./support/traffic";

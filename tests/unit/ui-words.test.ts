@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { describeRetry, describeSource, formatAge, iconOf, isOutOfCredits } from "../../src/formats/account-words";
-import { gaugeShare } from "../../src/ui/shared/small-charts";
+import { describeRetry, describeSource, formatAge, iconOf, isOutOfCredits } from "../../src/core/formats/account-words";
+import { gaugeShare } from "../../src/extension/ui/shared/small-charts";
 
 const NOON = "2027-01-01T12:00:00.000Z";
 const after = (seconds) => Date.parse(NOON) + seconds * 1_000;

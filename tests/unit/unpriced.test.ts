@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { withNoReply } from "../../src/engine/records/outcome";
-import { iconOf } from "../../src/formats/account-words";
-import { DAY_MS, HOUR_MS, SECOND_MS } from "../../src/utilities/time";
+import { iconOf } from "../../src/core/formats/account-words";
+import { withNoReply } from "../../src/core/records/outcome";
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../../src/core/utilities/time";
 import { customerOf, many } from "./support/customer";
 import { providerById, sentAs } from "./support/host";
 

@@ -1,5 +1,5 @@
 import { SimulatedApi } from "../../../sandbox/simulators/simulated-api";
-import { answerCheck as check } from "../../../src/command/check";
+import { answerCheck as check } from "../../../src/command/cli/check";
 import { Host, providerById, START, sentAs } from "./host";
 
 /** A host that watches one account of a simulated provider, both on one clock. */

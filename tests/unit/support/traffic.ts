@@ -1,5 +1,5 @@
 import { setImmediate as turn } from "node:timers/promises";
-import { sum } from "../../../src/utilities/lists";
+import { sum } from "../../../src/core/utilities/lists";
 import { bodied, headed, sentAs } from "./host";
 
 /** The way to the provider and back each take this long. */

@@ -1,0 +1,75 @@
+import { hostname } from "node:os";
+import * as v from "valibot";
+import { moved } from "../../../core/engine/changes/clock";
+import { parseJson } from "../../../core/providers/fields";
+import { CallSchema } from "../../../core/records/call";
+import { Text } from "../../../core/records/scalars";
+import { DAY_MS } from "../../../core/utilities/time";
+import type { JournalCall } from "../control/control";
+import { type Client, PREFIX } from "./connection";
+import type { Link } from "./link";
+
+/** As long as the journal keeps them. */
+const KEPT_MS = 30 * DAY_MS;
+
+const SharedCallSchema = v.object({ ...CallSchema.entries, journal: Text, runIds: v.optional(v.array(Text)) });
+/** `name` is the machine's host name. Release 0.3 names no `relay`. */
+const EntrySchema = v.object({
+  name: v.pipe(v.string(), v.maxLength(255), v.regex(/^\P{C}*$/u)),
+  relay: v.optional(Text),
+  call: v.pipe(v.string(), v.transform(parseJson), SharedCallSchema),
+});
+
+function shifted(call: JournalCall, byMs: number): JournalCall {
+  if (byMs === 0) return call;
+  const limits = (["rateLimit", "inFlightLimit", "quota"] as const).map((name) => {
+    const limit = call[name];
+    return [name, limit?.resetAt === undefined ? limit : { ...limit, resetAt: limit.resetAt + byMs }];
+  });
+  return { ...moved(call, (at) => at + byMs), ...Object.fromEntries(limits) };
+}
+
+/** Calls on the server, where they are dated by its clock. Here they are dated by this machine's. */
+export class CallStream {
+  /** How many entries could not be read. */
+  unread = 0;
+  readonly #key: string;
+
+  constructor(
+    private readonly link: Link,
+    name: string,
+    private readonly maxCalls: number,
+  ) {
+    this.#key = PREFIX + name;
+  }
+
+  /** Gives the id of the last entry. */
+  async add(client: Client, calls: JournalCall[]): Promise<string> {
+    const { relay, state } = this.link;
+    const name = hostname();
+    const adding = client.multi();
+    for (const call of calls) {
+      adding.xAdd(this.#key, "*", { name, relay, call: JSON.stringify(shifted(call, state.clockAheadMs)) });
+    }
+    adding.xTrim(this.#key, "MAXLEN", this.maxCalls, { strategyModifier: "~" });
+    adding.xTrim(this.#key, "MINID", Date.now() + state.clockAheadMs - KEPT_MS, { strategyModifier: "~" });
+    const replies = await adding.pExpire(this.#key, KEPT_MS).exec();
+    return String(replies[calls.length - 1]);
+  }
+
+  has = async (client: Client, id: string) => Boolean((await client.xRange(this.#key, id, id))?.length);
+
+  /** The other relays' calls among the next entries. Each one's `journal` gains its host's name, which copies of a folder need. */
+  async read(client: Client, after: string, count: number) {
+    const page = (await client.xRange(this.#key, `(${after}`, "+", { COUNT: count })) ?? [];
+    const calls: JournalCall[] = [];
+    for (const { message } of page) {
+      const { success, output } = v.safeParse(EntrySchema, message);
+      if (!success) this.unread++;
+      if (!success || output.relay === this.link.relay) continue;
+      output.call.journal += `@${output.name}`;
+      calls.push(shifted(output.call, -this.link.state.clockAheadMs));
+    }
+    return { calls, upTo: page.at(-1)?.id ?? after, hasMore: page.length === count };
+  }
+}

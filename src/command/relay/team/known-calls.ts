@@ -1,0 +1,52 @@
+import { lowest } from "../../../core/utilities/lists";
+import { HOUR_MS } from "../../../core/utilities/time";
+import type { JournalCall } from "../control/control";
+import type { Journal } from "../data-folder/journal";
+
+/** A little more than a team keeps. */
+const MAX_REMEMBERED = 300_000;
+/** A clock may have been set back since a call was written. */
+const SLACK_MS = HOUR_MS;
+
+/** A call that was written as cut off may come again with its reply. */
+const nameOf = ({ id, status }: JournalCall) => `${id} ${status}`;
+
+/** Tells which calls the journal has. One can come twice: after a loss, or from each copy of a folder. */
+export class KnownCalls {
+  readonly #names = new Set<string>();
+  /** The journal's files that have yet to be read. What is written from now on is this relay's own, or has come through here. */
+  #unread: Journal["files"] | undefined;
+  #reading = Promise.resolve();
+
+  constructor(private readonly journal: Journal) {}
+
+  /** Those that it lacks, which are to be written to it. */
+  async takeNew(calls: JournalCall[]): Promise<JournalCall[]> {
+    if (this.#names.size > MAX_REMEMBERED) this.forget();
+    const since = lowest(calls, ({ startedAt }) => startedAt) - SLACK_MS;
+    // Two fetches may be under way, and neither may go on before the other's files are read.
+    this.#reading = this.#reading.catch(() => {}).then(() => this.#readBackTo(since));
+    await this.#reading;
+    const fresh: JournalCall[] = [];
+    for (const call of calls) {
+      const name = nameOf(call);
+      if (!this.#names.has(name)) fresh.push(call);
+      this.#names.add(name);
+    }
+    return fresh;
+  }
+
+  forget(): void {
+    this.#names.clear();
+    this.#unread = undefined;
+  }
+
+  /** No call is in a file that was last written before it began. */
+  async #readBackTo(since: number): Promise<void> {
+    const files = this.#unread ?? this.journal.files;
+    this.#unread = files.filter(({ writtenAt }) => writtenAt < since);
+    for (const { first } of files.filter(({ writtenAt }) => writtenAt >= since)) {
+      for (const call of (await this.journal.read(first - 1)).calls) this.#names.add(nameOf(Object(call)));
+    }
+  }
+}

@@ -1,0 +1,20 @@
+import "../shared/base.css";
+import "../shared/detail/forms.css";
+import "./dashboard.css";
+import "./charts/charts.css";
+import "./overview/overview.css";
+import "./tables.css";
+import "./throttles/throttles.css";
+import { resolveRange } from "../../../core/insights/range";
+import { renderLive } from "../shared/live-report";
+import { Dashboard } from "./dashboard";
+import { readHistoryAhead } from "./data/use-history";
+import { keepFocusInPage } from "./parts/keep-focus";
+import { keepScrollPlaces } from "./parts/keep-scroll";
+import { readRoute } from "./parts/route";
+
+const { view, query } = readRoute();
+if (view === "overview") readHistoryAhead(resolveRange(query, Date.now()).from, Date.now());
+keepFocusInPage();
+keepScrollPlaces();
+renderLive(Dashboard, 3);
