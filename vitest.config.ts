@@ -1,19 +1,21 @@
 import { configDefaults, defineConfig } from "vitest/config";
 
 const MAIN_JOBS = ["main-jobs", "capture-counting", "ui-popup", "format-1"].map(
-  (name) => `tests/browser/${name}.test.ts`,
+  (name) => `tests/extension/browser/${name}.test.ts`,
 );
 
-const SLOW_RELAY_TESTS = [
+const SLOW_COMMAND_TESTS = [
   "figures",
   "other-apis",
   "caps",
   "housekeeping",
   "upgrade",
-  "team",
-  "team-losses",
-  "team-servers",
-  "team-traffic",
+  "limits",
+  "recipes/*",
+  "team/team",
+  "team/losses",
+  "team/servers",
+  "team/traffic",
   "interleaved",
   "sequences",
   "one-figure",
@@ -21,7 +23,10 @@ const SLOW_RELAY_TESTS = [
   "kinds-of-cap",
   "nothing-in-silence",
   "money",
-].map((name) => `tests/relay/${name}.test.ts`);
+].map((name) => `tests/command/${name}.test.ts`);
+
+const IN_BROWSERS = ["tests/extension/browser/*.test.ts", "tests/release/*.test.ts"];
+const CLIENTS = "tests/command/clients/*.test.ts";
 
 const IN_NODE = {
   // Far from UTC, so that a date read as local time shows.
@@ -48,8 +53,8 @@ export default defineConfig({
       {
         test: {
           name: "quick-node",
-          include: ["tests/{unit,relay,simulation}/**/*.test.ts"],
-          exclude: [...configDefaults.exclude, ...SLOW_RELAY_TESTS],
+          include: ["tests/**/*.test.ts"],
+          exclude: [...configDefaults.exclude, ...SLOW_COMMAND_TESTS, ...IN_BROWSERS, CLIENTS],
           ...IN_NODE,
         },
       },
@@ -65,17 +70,17 @@ export default defineConfig({
       {
         test: {
           name: "full-command",
-          include: ["tests/{recipes,limits}/*.test.ts", ...SLOW_RELAY_TESTS],
+          include: SLOW_COMMAND_TESTS,
           ...IN_NODE,
           fileParallelism: false,
           sequence: { groupOrder: 1 },
         },
       },
-      { test: { name: "clients", include: ["tests/clients/*.test.ts"], ...IN_NODE, fileParallelism: false } },
+      { test: { name: "clients", include: [CLIENTS], ...IN_NODE, fileParallelism: false } },
       {
         test: {
           name: "full-browser",
-          include: ["tests/{browser,release}/**/*.test.ts"],
+          include: IN_BROWSERS,
           exclude: [...configDefaults.exclude, ...MAIN_JOBS],
           ...inBrowsers(3),
         },

@@ -7,9 +7,9 @@ import { journalIn } from "../src/command/relay/data-folder/journal";
 import { logRun } from "../src/command/relay/data-folder/run-log";
 import { keyIdOf } from "../src/core/metering/key-id";
 import { DAY_MS } from "../src/core/utilities/time";
-import { startRedis } from "../tests/relay/redis";
-import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
-import { asRelease, release02 } from "../tests/relay/releases";
+import { startRedis } from "../tests/command/support/redis";
+import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/command/support/relay-process";
+import { asRelease, release02 } from "../tests/command/support/releases";
 import { growthRows, madeOnce, type Steps } from "./growth-rows";
 import type { Row } from "./rows";
 

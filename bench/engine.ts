@@ -3,8 +3,8 @@ import { pathToFileURL } from "node:url";
 import { FULL_HISTORY, sampleAccounts } from "../sandbox/sample-history";
 import type { Engine } from "../src/core/engine/engine";
 import { keyIdOf } from "../src/core/metering/key-id";
-import { cleanUp } from "../tests/relay/relay-process";
-import { RELEASE_02_FOLDER, release02 } from "../tests/relay/releases";
+import { cleanUp } from "../tests/command/support/relay-process";
+import { RELEASE_02_FOLDER, release02 } from "../tests/command/support/releases";
 import { interleave, median, type Row, spread } from "./rows";
 
 const ROUNDS = 31;

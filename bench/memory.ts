@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { DAY_MS } from "../src/core/utilities/time";
-import { Host, WEBSCRAPE } from "../tests/unit/support/host";
+import { Host, WEBSCRAPE } from "../tests/core/support/host";
 import type { Row } from "./rows";
 
 const CALLS_PER_DAY = 300;

@@ -3,7 +3,7 @@ import type { Session } from "../sandbox/browser/launch";
 import { call } from "../sandbox/browser/page-calls";
 import type { Sandbox } from "../sandbox/sandbox";
 import { APIS, type ApiRequest } from "../sandbox/simulators/apis";
-import { cleanUp, startRelay } from "../tests/relay/relay-process";
+import { cleanUp, startRelay } from "../tests/command/support/relay-process";
 import { interleave, median, type Row, spread } from "./rows";
 
 const SETTLE_MS = 1_000;

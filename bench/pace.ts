@@ -3,7 +3,7 @@ import Bottleneck from "bottleneck";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox";
 import type { AccountOptions } from "../sandbox/simulators/account";
 import { APIS, type ProviderId } from "../sandbox/simulators/apis";
-import { cleanUp, startRelay } from "../tests/relay/relay-process";
+import { cleanUp, startRelay } from "../tests/command/support/relay-process";
 import type { Row } from "./rows";
 
 const CALLS_AT_ONCE = 16;

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { join } from "node:path";
 import { Agent, request } from "undici";
 import { waitFor } from "../sandbox/browser/wait-for";
-import { cleanUp, cleanUps, startRelay, startServer } from "../tests/relay/relay-process";
+import { cleanUp, cleanUps, startRelay, startServer } from "../tests/command/support/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 
 const ROUNDS = 3_000;

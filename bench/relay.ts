@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, request } from "undici";
-import { COMMAND, cleanUp, startRelay, startServer } from "../tests/relay/relay-process";
+import { COMMAND, cleanUp, startRelay, startServer } from "../tests/command/support/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 
 type Relay = Awaited<ReturnType<typeof startRelay>>;

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { cleanUps } from "../tests/relay/relay-process";
+import { cleanUps } from "../tests/command/support/relay-process";
 import type { Row } from "./rows";
 
 /** For a program that answers each line, of a task and a count, with a figure. */

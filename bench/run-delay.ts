@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { waitFor } from "../sandbox/browser/wait-for";
 import { serveOwnNetwork } from "../sandbox/own-network";
 import { startSandbox } from "../sandbox/sandbox";
-import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
+import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/command/support/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 import { inOwnNetwork, startClient } from "./run-clients";
 

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { dirname } from "node:path";
 import { serveOwnNetwork } from "../sandbox/own-network";
 import { startSandbox } from "../sandbox/sandbox";
-import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/relay/relay-process";
+import { COMMAND, cleanUp, cleanUps, temporaryFolder } from "../tests/command/support/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 import { inOwnNetwork, startClient } from "./run-clients";
 

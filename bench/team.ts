@@ -1,10 +1,17 @@
 import { Agent } from "undici";
 import { startSandbox } from "../sandbox/sandbox";
 import { sum } from "../src/core/utilities/lists";
-import { send } from "../tests/relay/calls";
-import { fetching, withMadeUpHosts } from "../tests/relay/made-up-hosts";
-import { addHistory, startCable, startRedis } from "../tests/relay/redis";
-import { cleanUp, cleanUps, runCommand, startRelay, startServer, temporaryFolder } from "../tests/relay/relay-process";
+import { send } from "../tests/command/support/calls";
+import { fetching, withMadeUpHosts } from "../tests/command/support/made-up-hosts";
+import { addHistory, startCable, startRedis } from "../tests/command/support/redis";
+import {
+  cleanUp,
+  cleanUps,
+  runCommand,
+  startRelay,
+  startServer,
+  temporaryFolder,
+} from "../tests/command/support/relay-process";
 import { added, interleave, median, type Row, spread } from "./rows";
 
 const WIDE_CAP = ["--cap", "serpex=100000000/day"];

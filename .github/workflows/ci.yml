@@ -46,7 +46,7 @@ jobs:
         with:
           node-version: 24
       - run: npm ci
-      - run: npx vitest run --project quick-node tests/relay
+      - run: npx vitest run --project quick-node tests/command
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')

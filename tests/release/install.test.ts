@@ -13,8 +13,8 @@ import { startSandbox } from "../../sandbox/sandbox";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { APIS } from "../../sandbox/simulators/apis";
 import { zipFolder } from "../../scripts/zip";
-import { fetching } from "../relay/made-up-hosts";
-import { cleanUp, runCommand, startRelay, temporaryFolder } from "../relay/relay-process";
+import { fetching } from "../command/support/made-up-hosts";
+import { cleanUp, runCommand, startRelay, temporaryFolder } from "../command/support/relay-process";
 
 // Packages come from npm's cache, which installing this project has filled.
 const { QUOTA_WATCH_DIST, NODE_ENV, ...inherited } = process.env;

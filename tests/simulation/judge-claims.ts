@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { answerCheck as check } from "../../src/command/cli/check";
 import { iconOf } from "../../src/core/formats/account-words";
 import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
-import { providerById } from "../unit/support/host";
+import { providerById } from "../core/support/host";
 import { between, DAY, HOUR, keysOf, QUARTER, sum } from "./evidence";
 import { exempt } from "./exemptions";
 import { nextRenewal } from "./world";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Caps } from "../../src/command/relay/guard/caps";
 import { Guard } from "../../src/command/relay/guard/guard";
 import { Tally } from "../../src/command/relay/guard/tally";
-import { providerById } from "../unit/support/host";
+import { providerById } from "../core/support/host";
 import { memoryFile } from "./guarded-world";
 import { monthStart } from "./world";
 

@@ -3,7 +3,7 @@ import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
 import { ID_WAIT_MS } from "../../src/core/engine/changes/addresses";
 import { withNoReply } from "../../src/core/records/outcome";
 import { budgetsToTell } from "../../src/extension/background/shared-budgets";
-import { bodied, Host, headed, keyId, providerById, sentAs } from "../unit/support/host";
+import { bodied, Host, headed, keyId, providerById, sentAs } from "../core/support/host";
 import { keysOf, sum } from "./evidence";
 import { exempt } from "./exemptions";
 import { LifeGuard } from "./life-guard";
