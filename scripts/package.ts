@@ -7,7 +7,7 @@ import { filesIn, zipFiles, zipFolder } from "./zip";
 /** All that `npm ci && npm run build` needs, for Mozilla's reviewers. */
 const SOURCE_FILES = [
   ...["package.json", "package-lock.json", ".npmrc", "manifest.json", "tsconfig.json", "LICENSE"],
-  ...["vite.extension.config.ts", "vite.cli.config.ts", "scripts/build.ts", "README.md", "docs/releasing.md"],
+  ...["vite.extension.config.ts", "vite.cli.config.ts", "scripts/build.ts", "README.md", "docs/maintainers/releasing.md"],
   ...["src", "public"].flatMap((folder) => filesIn(folder).map((path) => join(folder, path))),
 ];
 
