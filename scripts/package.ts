@@ -7,8 +7,8 @@ import { filesIn, zipFiles, zipFolder } from "./zip";
 /** All that `npm ci && npm run build` needs, for Mozilla's reviewers. */
 const SOURCE_FILES = [
   ...["package.json", "package-lock.json", ".npmrc", "manifest.json", "tsconfig.json", "LICENSE"],
-  ...["vite.extension.config.ts", "vite.cli.config.ts", "scripts/build.ts", "README.md", "docs/maintainers/releasing.md"],
-  ...["src", "public"].flatMap((folder) => filesIn(folder).map((path) => join(folder, path))),
+  ...["vite.config.ts", "README.md", "docs/maintainers/releasing.md"],
+  ...["src", "public", "scripts/build"].flatMap((folder) => filesIn(folder).map((path) => join(folder, path))),
 ];
 
 const zips = {
