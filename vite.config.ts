@@ -15,6 +15,9 @@ import {
 import { SHIPPED } from "./src/core/providers/shipped";
 import { watchesOf } from "./src/core/providers/watches";
 
+// Node 20 cannot load TypeScript itself, so the build names the loader that bundles this file, and needs no advice on the other.
+process.env.VITE_CONFIG_NATIVE_IGNORE_WARNING = "true";
+
 type Browser = keyof typeof MANIFESTS;
 
 const BROWSER_TARGETS = ["chrome132", "firefox140"];
