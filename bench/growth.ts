@@ -7,8 +7,8 @@ import { sampleAccounts, sampleBackup, sampleEngine } from "../sandbox/sample-hi
 import { USUAL_SIZE } from "../sandbox/sample-history-events";
 import { ACME_DEFINITION } from "../sandbox/simulators/acme";
 import { APIS } from "../sandbox/simulators/apis";
+import { migrateProfile } from "../src/core/earlier-releases/format-1/profile";
 import { Engine } from "../src/core/engine/engine";
-import { migrateProfile } from "../src/core/formats/format-1/profile";
 import { SHIPPED } from "../src/core/providers/shipped";
 import { DAY_MS } from "../src/core/utilities/time";
 import { cleanUp, startRelay } from "../tests/command/support/relay-process";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { AccountReport } from "../../src/core/figures";
+import type { AccountReport } from "../../src/core/figures/figures";
 import { screenshot } from "../browser/launch";
 import { waitFor } from "../browser/wait-for";
 import { PROVIDERS } from "../simulators/apis";

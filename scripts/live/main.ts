@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { providersOf } from "../../src/core/providers/added";
 import { SHIPPED } from "../../src/core/providers/shipped";
 import { messageOf } from "../../src/core/utilities/errors";
-import { plural } from "../../src/core/utilities/words";
+import { plural } from "../../src/core/words/units";
 import { ASSUMPTIONS } from "./assumptions";
 import { callFor, differencesIn } from "./compare";
 

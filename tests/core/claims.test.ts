@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { describeOutlook, iconOf } from "../../src/core/formats/account-words";
 import { withNoReply } from "../../src/core/records/outcome";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/core/utilities/time";
+import { describeOutlook, iconOf } from "../../src/core/words/account";
 import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
 import { customerOf, many } from "./support/customer";
 import { Host, WEBSCRAPE } from "./support/host";

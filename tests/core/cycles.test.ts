@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { ACME_DEFINITION } from "../../sandbox/simulators/acme";
-import { describeOutlook } from "../../src/core/formats/account-words";
 import { creditsOf } from "../../src/core/utilities/lists";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/utilities/time";
+import { describeOutlook } from "../../src/core/words/account";
 import { customerOf, many } from "./support/customer";
 import { Host, START, WEBSCRAPE } from "./support/host";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { describeOutlook, iconOf } from "../../src/core/formats/account-words";
 import { DAY_MS, HOUR_MS } from "../../src/core/utilities/time";
+import { describeOutlook, iconOf } from "../../src/core/words/account";
 import { customerOf } from "./support/customer";
 
 const FIRECRAWL = { balance: 3_000, planCredits: 3_000, renewsAt: "2027-02-10T09:30:00.000Z" };

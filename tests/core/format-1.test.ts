@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { migrateProfile } from "../../src/core/formats/format-1/profile";
+import { migrateProfile } from "../../src/core/earlier-releases/format-1/profile";
 import { SHIPPED } from "../../src/core/providers/shipped";
 import { cleanUp, startRelay, startServer, temporaryFolder } from "../command/support/relay-process";
 import { Host } from "./support/host";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { statusTable } from "../../src/command/cli/status";
 import { totalOf } from "../../src/core/engine/derive/totals";
-import { describeSpent } from "../../src/core/formats/account-words";
 import { DAY_MS, MINUTE_MS, toIso } from "../../src/core/utilities/time";
+import { describeSpent } from "../../src/core/words/account";
 import { supportText } from "../../src/extension/ui/dashboard/throttles/support-text";
 import { customerOf } from "./support/customer";
 import { Host, SCOUT, SERPEX, START, WEBSCRAPE } from "./support/host";

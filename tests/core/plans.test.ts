@@ -2,7 +2,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { scout } from "../../src/core/providers/scout";
 import { UserError } from "../../src/core/utilities/errors";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/core/utilities/time";
-import { formatCredits } from "../../src/core/utilities/words";
+import { formatCredits } from "../../src/core/words/units";
 import { Host, SCOUT, START, WEBSCRAPE } from "./support/host";
 
 const CAP_REACHED = { status: 429, json: { detail: "Monthly credit cap reached" } };

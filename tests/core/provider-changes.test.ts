@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { statusTable } from "../../src/command/cli/status";
-import { describeChange } from "../../src/core/formats/account-words";
 import { DAY_MS } from "../../src/core/utilities/time";
+import { describeChange } from "../../src/core/words/account";
 import { customerOf, many } from "./support/customer";
 import { finished, Host, headed, SCOUT, sent, WEBSCRAPE } from "./support/host";
 

@@ -1,11 +1,11 @@
 import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
-import { describeLeft } from "../../core/formats/account-words";
 import { parseKey } from "../../core/formats/parse-pasted";
 import type { Provider } from "../../core/providers/provider";
 import { keyHintOf, keyVariableOf } from "../../core/providers/requests";
 import { UserError } from "../../core/utilities/errors";
-import { accountTitle, formatCredits } from "../../core/utilities/words";
+import { describeLeft } from "../../core/words/account";
+import { accountTitle, formatCredits } from "../../core/words/units";
 import { NO_CHANGES } from "../relay/control/control";
 import { realKeyOf } from "../relay/control/stand-ins";
 import { reach } from "../relay/finding/reach";

@@ -1,4 +1,10 @@
-import type { AccountReport } from "../../core/figures";
+import type { AccountReport } from "../../core/figures/figures";
+import type { CapReport } from "../../core/formats/relay";
+import type { Provider } from "../../core/providers/provider";
+import { canHaveBalance } from "../../core/records/key-kinds";
+import { coversKey } from "../../core/records/relay-guard";
+import { lowest } from "../../core/utilities/lists";
+import { HOUR_MS } from "../../core/utilities/time";
 import {
   activeIncident,
   describeLeft,
@@ -6,14 +12,8 @@ import {
   formatAge,
   hasKeyEnding,
   UNKNOWN_SPEND,
-} from "../../core/formats/account-words";
-import type { CapReport } from "../../core/formats/relay";
-import type { Provider } from "../../core/providers/provider";
-import { canHaveBalance } from "../../core/records/key-kinds";
-import { coversKey } from "../../core/records/relay-guard";
-import { lowest } from "../../core/utilities/lists";
-import { HOUR_MS } from "../../core/utilities/time";
-import { accountTitle, formatCredits } from "../../core/utilities/words";
+} from "../../core/words/account";
+import { accountTitle, formatCredits } from "../../core/words/units";
 import type { RelayReport } from "../relay/control/control";
 import {
   type Given,

@@ -1,4 +1,6 @@
-import type { AccountReport } from "../../core/figures";
+import type { AccountReport } from "../../core/figures/figures";
+import { isThrottle } from "../../core/records/outcome";
+import { type CapReport, coversKey } from "../../core/records/relay-guard";
 import {
   describeChange,
   describeLeft,
@@ -6,14 +8,12 @@ import {
   describeSpent,
   formatAge,
   providerNameIn,
-} from "../../core/formats/account-words";
-import { isThrottle } from "../../core/records/outcome";
-import { type CapReport, coversKey } from "../../core/records/relay-guard";
-import { accountTitle, capitalized, formatCredits, plural } from "../../core/utilities/words";
+} from "../../core/words/account";
+import { describeCap, howToChange } from "../../core/words/caps";
+import { accountTitle, capitalized, formatCredits, plural } from "../../core/words/units";
 import type { RelayReport } from "../relay/control/control";
 import { describeGuarded } from "../relay/guard/guarded";
 import { localZone } from "../relay/guard/periods";
-import { describeCap, howToChange } from "../relay/guard/words";
 import type { Given } from "./arguments/options";
 import { inFolderOfRun, readReport } from "./common/figures";
 import { capLines, sharingLines, statusWords } from "./common/lines";

@@ -1,4 +1,4 @@
-import type { Figures } from "../figures";
+import type { Figures } from "../figures/figures";
 import { type Added, providersOf } from "../providers/added";
 import { infoOf } from "../providers/provider";
 import type { Context, Surroundings } from "../records/context";

@@ -1,10 +1,10 @@
 import * as v from "valibot";
+import { factsOfFormat1 } from "../earlier-releases/format-1/facts";
+import { Format1Schema, format1Checksum } from "../earlier-releases/format-1/records";
 import { parseJson } from "../providers/fields";
 import type { Provider } from "../providers/provider";
 import { type Facts, FactsSchema } from "../records/tables";
 import { UserError } from "../utilities/errors";
-import { factsOfFormat1 } from "./format-1/facts";
-import { Format1Schema, format1Checksum } from "./format-1/records";
 import { BACKUP_VERSION, refuseOversized } from "./stored-format";
 
 const FORMAT_NAME = "quota-watch-backup";

@@ -1,5 +1,5 @@
 import { emptySums, fallsInSum, type Sums, sumTotals } from "../engine/derive/totals";
-import type { AccountReport } from "../figures";
+import type { AccountReport } from "../figures/figures";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
 import { getOrMake, groupBy, roundCredits } from "../utilities/lists";

@@ -1,5 +1,5 @@
 import type { RelayCap } from "../engine/report/relay-caps";
-import type { Figures } from "../figures";
+import type { Figures } from "../figures/figures";
 import type { OwnRefusals } from "../records/relay-guard";
 
 /**

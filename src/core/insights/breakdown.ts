@@ -1,5 +1,5 @@
 import { emptySums, type Sums } from "../engine/derive/totals";
-import type { AccountReport } from "../figures";
+import type { AccountReport } from "../figures/figures";
 import { creditsOf, groupBy } from "../utilities/lists";
 import type { History } from "./history";
 import { pricesIn } from "./prices";

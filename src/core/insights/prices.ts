@@ -1,6 +1,6 @@
 import { usdPer1000On } from "../engine/derive/plans";
 import { emptySums, fallsOf, sumTotals } from "../engine/derive/totals";
-import type { AccountReport } from "../figures";
+import type { AccountReport } from "../figures/figures";
 import { creditsOf, getOrMake } from "../utilities/lists";
 import { type Span, utcMonthStart } from "../utilities/time";
 import { daysWithin, type History } from "./history";

@@ -1,5 +1,5 @@
 import { emptySums, fallsInSum, fallsOf, type Origin, type Sums, sumTotals } from "../engine/derive/totals";
-import type { AccountReport } from "../figures";
+import type { AccountReport } from "../figures/figures";
 import type { Day } from "../records/day";
 import type { Fall } from "../records/packed";
 import { creditsOf, getOrMake, lowest } from "../utilities/lists";

@@ -1,10 +1,10 @@
 import browser from "webextension-polyfill";
 import { severityOf } from "../../core/engine/report/status";
-import { relayCapWords } from "../../core/engine/report/stop-words";
-import type { Status } from "../../core/figures";
-import { isShown, providerNameIn } from "../../core/formats/account-words";
+import type { Status } from "../../core/figures/figures";
 import type { Report } from "../../core/formats/report";
-import { accountTitle } from "../../core/utilities/words";
+import { isShown, providerNameIn } from "../../core/words/account";
+import { relayCapWords } from "../../core/words/stop";
+import { accountTitle } from "../../core/words/units";
 
 const NAME = "Quota Watch";
 const GREY = "#5f6368";

@@ -1,6 +1,6 @@
 import { blocksOf } from "../../core/engine/report/sites";
 import { chargeOf, isBlockable } from "../../core/engine/report/stop";
-import type { AccountReport, StopReport } from "../../core/figures";
+import type { AccountReport, StopReport } from "../../core/figures/figures";
 import type { Provider } from "../../core/providers/provider";
 import type { Call } from "../../core/records/call";
 import { isIgnored, type Settings } from "../../core/records/settings";

@@ -1,6 +1,6 @@
 import type { Problem } from "../../core/formats/report";
 import { StorageError } from "../../core/records/storage";
-import { plural } from "../../core/utilities/words";
+import { plural } from "../../core/words/units";
 
 export const setAsideProblem = (count: number): Problem => ({
   kind: "set-aside",

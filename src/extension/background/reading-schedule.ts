@@ -1,4 +1,4 @@
-import type { AccountReport } from "../../core/figures";
+import type { AccountReport } from "../../core/figures/figures";
 import type { Tracking } from "../../core/records/key";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../core/utilities/time";
 

@@ -1,4 +1,4 @@
-import type { AccountReport } from "../../core/figures";
+import type { AccountReport } from "../../core/figures/figures";
 import type { GuardState } from "../../core/formats/relay";
 import { canHaveBalance } from "../../core/records/key-kinds";
 import { groupBy } from "../../core/utilities/lists";

@@ -1,5 +1,5 @@
 import browser from "webextension-polyfill";
-import { type Format1Table, type Migration, migrateProfile } from "../../core/formats/format-1/profile";
+import { type Format1Table, type Migration, migrateProfile } from "../../core/earlier-releases/format-1/profile";
 import { SAVED_REPORT_KEY } from "../../core/formats/report";
 import { clearStores, type Database, FILES, FORMAT_1_PREFIX } from "../storage/database";
 

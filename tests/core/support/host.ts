@@ -3,7 +3,6 @@ import { MemoryStorage } from "../../../sandbox/memory-storage";
 import { seededRandom } from "../../../sandbox/simulated-use";
 import { ACME_DEFINITION } from "../../../sandbox/simulators/acme";
 import { Engine } from "../../../src/core/engine/engine";
-import { boundOf } from "../../../src/core/formats/account-words";
 import { readBackup, writeBackup } from "../../../src/core/formats/backup";
 import { totalsCsv } from "../../../src/core/formats/csv";
 import { eventOf } from "../../../src/core/formats/user-events";
@@ -23,6 +22,7 @@ import { POINTS } from "../../../src/core/records/packed";
 import { UserError } from "../../../src/core/utilities/errors";
 import { creditsOf } from "../../../src/core/utilities/lists";
 import { DAY_MS } from "../../../src/core/utilities/time";
+import { boundOf } from "../../../src/core/words/account";
 import { filterCalls } from "../../../src/extension/ui/dashboard/insights/call-filter";
 
 /** Tuesday morning in Auckland, where the unit tests run. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { describeOutlook } from "../../../src/core/formats/account-words";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../../src/core/utilities/time";
+import { describeOutlook } from "../../../src/core/words/account";
 import { Host, keyId, paid, SCOUT, WEBSCRAPE } from "../../core/support/host";
 import { call, callInTurn, inEachBrowser, screenshot } from "./support";
 import { openLocalPage, times } from "./support/capture";

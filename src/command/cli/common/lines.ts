@@ -1,4 +1,6 @@
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
+import type { CapReport } from "../../../core/formats/relay";
+import { groupBy } from "../../../core/utilities/lists";
 import {
   activeIncident,
   describeOutlook,
@@ -6,12 +8,10 @@ import {
   describeUnknownSpend,
   providerNameIn,
   sharingQuestions,
-} from "../../../core/formats/account-words";
-import type { CapReport } from "../../../core/formats/relay";
-import { groupBy } from "../../../core/utilities/lists";
-import { accountTitle } from "../../../core/utilities/words";
+} from "../../../core/words/account";
+import { describeCap } from "../../../core/words/caps";
+import { accountTitle } from "../../../core/words/units";
 import type { RelayReport } from "../../relay/control/control";
-import { describeCap } from "../../relay/guard/words";
 
 // What `status` and `check` both say.
 

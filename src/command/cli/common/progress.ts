@@ -1,4 +1,4 @@
-import { formatCredits } from "../../../core/utilities/words";
+import { formatCredits } from "../../../core/words/units";
 
 const EVERY_MS = 300;
 const CLEAR_LINE = "\r\u001b[K";

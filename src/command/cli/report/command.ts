@@ -1,9 +1,9 @@
-import { providerNameIn } from "../../../core/formats/account-words";
 import { toCsv } from "../../../core/formats/csv";
 import { pricesIn } from "../../../core/insights/prices";
 import { lowest } from "../../../core/utilities/lists";
 import { localDayStart, type Span, toIso, utcDayOf, utcMonthStart } from "../../../core/utilities/time";
-import { capitalized } from "../../../core/utilities/words";
+import { providerNameIn } from "../../../core/words/account";
+import { capitalized } from "../../../core/words/units";
 import { didYouMean } from "../../relay/control/did-you-mean";
 import { type Given, Misuse, readDataFolder } from "../arguments/options";
 import { readFigures } from "../common/figures";

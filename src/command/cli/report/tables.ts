@@ -1,6 +1,6 @@
 import { groupBy, roundCredits, sum } from "../../../core/utilities/lists";
 import { localDate } from "../../../core/utilities/time";
-import { capitalized, formatCents, formatCredits, formatWait, plural } from "../../../core/utilities/words";
+import { capitalized, formatCents, formatCredits, formatWait, plural } from "../../../core/words/units";
 import { tableLines } from "../common/table";
 import type { Row } from "./rows";
 

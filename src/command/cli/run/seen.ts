@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { CapReport } from "../../../core/formats/relay";
 import { messageOf } from "../../../core/utilities/errors";
 import { MINUTE_MS } from "../../../core/utilities/time";
+import { isPassed } from "../../../core/words/caps";
 import type { Guarded, RelayOptions, RunEnd } from "../../relay/control/control";
 import { journalIn } from "../../relay/data-folder/journal";
 import { loggedRuns } from "../../relay/data-folder/run-log";
@@ -10,7 +11,6 @@ import { digestOf } from "../../relay/figures/run-digest";
 import { RunIndex } from "../../relay/figures/run-index";
 import { type RunTotals, runTotals } from "../../relay/figures/run-totals";
 import { refusedCalls } from "../../relay/guard/guarded";
-import { isPassed } from "../../relay/guard/words";
 import { say } from "./say";
 import type { Watch } from "./watch";
 

@@ -1,11 +1,11 @@
-import type { AccountReport } from "../../../core/figures";
-import { describeLeft, describeUnknownSpend } from "../../../core/formats/account-words";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { Provider } from "../../../core/providers/provider";
-import { formatCredits, plural } from "../../../core/utilities/words";
+import { describeLeft, describeUnknownSpend } from "../../../core/words/account";
+import { describeCap, isPassed } from "../../../core/words/caps";
+import { formatCredits, plural } from "../../../core/words/units";
 import type { RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";
 import { describeGuarded, refusedCalls } from "../../relay/guard/guarded";
-import { describeCap, isPassed } from "../../relay/guard/words";
 import { capsOn, type Seen, sawNoCall } from "./seen";
 
 const NO_CALLS = { calls: 0, credits: 0, unpriced: 0, throttled: 0, outOfCredits: 0, badKey: 0 };

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Engine } from "../../../core/engine/engine";
-import type { Figures } from "../../../core/figures";
+import type { Figures } from "../../../core/figures/figures";
 import { BudgetSchema, type CapReport, PlanChoiceSchema, ZoneSchema } from "../../../core/formats/relay";
 import { AddedSchema, type Addition } from "../../../core/providers/added";
 import type { Call } from "../../../core/records/call";

@@ -1,8 +1,8 @@
 import { groupBy, highest, sum } from "../../../core/utilities/lists";
-import { plural } from "../../../core/utilities/words";
+import { withHowToChange } from "../../../core/words/caps";
+import { plural } from "../../../core/words/units";
 import type { Guarded } from "../control/control";
 import type { Refusal } from "./guard";
-import { withHowToChange } from "./words";
 
 type Cause = NonNullable<Guarded["causes"]>[number];
 

@@ -1,8 +1,8 @@
 import * as v from "valibot";
+import { callerFromRelease03, totalFromRelease02 } from "../../../core/earlier-releases/tally";
 import { CostsSchema } from "../../../core/records/prices";
 import { roundCredits } from "../../../core/utilities/lists";
 import { DAY_MS, HOUR_MS } from "../../../core/utilities/time";
-import { callerFromRelease03, totalFromRelease02 } from "./earlier-totals";
 import { charged, type Entry, EntrySchema, firstCallShares, heldShares, spentShares } from "./entry";
 import { runTotalsOf } from "./totals";
 

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import type { Alert } from "../../../core/engine/report/alerts";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { CapReport } from "../../../core/formats/relay";
 
 // What a webhook is sent.

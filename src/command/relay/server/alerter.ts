@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Alert } from "../../../core/engine/report/alerts";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { CapReport } from "../../../core/formats/relay";
 import type { Note } from "../../../core/records/key";
 import { messageOf } from "../../../core/utilities/errors";
 import { HOUR_MS, toIso } from "../../../core/utilities/time";
+import { isPassed } from "../../../core/words/caps";
 import type { RelayFigures } from "../figures/relay-figures";
-import { isPassed } from "../guard/words";
 import { postOnAccount, postOnCap } from "./alert-posts";
 import { RecentCallers } from "./recent-callers";
 import type { SecretSettings } from "./secret-settings";

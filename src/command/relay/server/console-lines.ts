@@ -1,9 +1,9 @@
 import { windowOf } from "../../../core/engine/derive/loads";
-import { describeRefusal } from "../../../core/engine/report/incident-words";
 import type { Provider } from "../../../core/providers/provider";
 import type { Call } from "../../../core/records/call";
 import { toIso } from "../../../core/utilities/time";
-import { formatWait } from "../../../core/utilities/words";
+import { describeRefusal } from "../../../core/words/incident";
+import { formatWait } from "../../../core/words/units";
 import { capTarget, type Settings } from "../control/control";
 
 export function welcome(

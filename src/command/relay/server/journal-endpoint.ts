@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../../core/formats/relay";
 import { type Addition, definitionsIn, idOf } from "../../../core/providers/added";
 import { MINUTE_MS } from "../../../core/utilities/time";
-import { describeCap } from "../guard/words";
+import { describeCap } from "../../../core/words/caps";
 import { sendError, sendJson } from "../network/http-server";
 import type { Relay } from "./relay";
 

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import { totalOf } from "../../../core/engine/derive/totals";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import { CAUSES } from "../../../core/providers/provider";
 import { firstRecentDay } from "../../../core/records/context";
 import type { Day } from "../../../core/records/day";

@@ -1,4 +1,4 @@
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { Call } from "../../../core/records/call";
 import { MINUTE_MS } from "../../../core/utilities/time";
 

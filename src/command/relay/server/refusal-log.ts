@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
 import type { CapReport, OwnRefusals } from "../../../core/formats/relay";
 import { MINUTE_MS } from "../../../core/utilities/time";
+import { withHowToChange } from "../../../core/words/caps";
 import type { Guarded } from "../control/control";
 import { type Answer, noteAnswer, reasonOf } from "../guard/guarded";
-import { withHowToChange } from "../guard/words";
 
 const MAX_GROUPS = 20;
 /** A cap that still has room for cheaper calls counts as refusing for this long after it has refused one. */

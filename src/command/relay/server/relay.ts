@@ -1,16 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { Call } from "../../../core/records/call";
 import { canHaveBalance } from "../../../core/records/key-kinds";
 import { isLackOfRoom } from "../../../core/records/outcome";
 import { coversKey } from "../../../core/records/relay-guard";
 import { codeOf } from "../../../core/utilities/errors";
+import {
+  describeCap,
+  describeNearCap,
+  describeStopByCap,
+  isNear,
+  isPassed,
+  whyRefused,
+} from "../../../core/words/caps";
 import type { RelayOptions, RelayReport, RunTag } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";
 import { type Answer, isWorthNoting } from "../guard/guarded";
 import { localZone } from "../guard/periods";
-import { describeCap, describeNearCap, describeStopByCap, isNear, isPassed, whyRefused } from "../guard/words";
 import { Alerter } from "./alerter";
 import { throttleLine } from "./console-lines";
 import { Gate } from "./gate";

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import { getOrMake, roundCredits, sum } from "../../../core/utilities/lists";
 import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
 import { proxyUrlsIn, runFolders } from "../data-folder/run-folders";

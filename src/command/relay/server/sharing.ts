@@ -1,8 +1,8 @@
 import type { Event } from "../../../core/engine/changes/events";
-import type { AccountReport } from "../../../core/figures";
-import { describeLeft, hasKeyEnding } from "../../../core/formats/account-words";
+import type { AccountReport } from "../../../core/figures/figures";
 import { UserError } from "../../../core/utilities/errors";
-import { accountTitle } from "../../../core/utilities/words";
+import { describeLeft, hasKeyEnding } from "../../../core/words/account";
+import { accountTitle } from "../../../core/words/units";
 import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Alert } from "../../../core/engine/report/alerts";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import { parseJson } from "../../../core/providers/fields";
 import { type Note, ToldSchema } from "../../../core/records/key";
 import { Text } from "../../../core/records/scalars";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { HOUR_MS, MINUTE_MS } from "../../../core/utilities/time";
-import { plural } from "../../../core/utilities/words";
+import { plural } from "../../../core/words/units";
 import { OptionError } from "../control/option-error";
 import { newSecret } from "../control/secrets";
 import { type TeamState, writeFile } from "../data-folder/data-folder";

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { upgradedDay, upgradedKeys } from "../../earlier-releases/keys-and-days";
 import { parseJson } from "../../providers/fields";
 import type { Context } from "../../records/context";
 import { newKey } from "../../records/key";
@@ -6,7 +7,6 @@ import { noteStale, replaceObserved } from "../../records/observations";
 import { EVERY_ROW, type Table } from "../../records/storage";
 import { SCHEMAS } from "../../records/tables";
 import { DAY_MS } from "../../utilities/time";
-import { upgradedDay, upgradedKeys } from "./earlier-releases";
 import { learn, setAside, takeForeignCalls } from "./intake";
 import { restoreKey } from "./restore-key";
 

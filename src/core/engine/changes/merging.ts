@@ -3,7 +3,7 @@ import type { Context } from "../../records/context";
 import type { Key, Link } from "../../records/key";
 import { UserError } from "../../utilities/errors";
 import { highest } from "../../utilities/lists";
-import { formatCredits } from "../../utilities/words";
+import { formatCredits } from "../../words/units";
 import { type Account, accountLabel, areOfTwoOrganizations } from "../derive/accounts";
 import { daysOf } from "../derive/balances";
 import { cyclesOf } from "../derive/cycles";

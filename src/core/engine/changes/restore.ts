@@ -1,3 +1,4 @@
+import { upgradedDay, upgradedKeys } from "../../earlier-releases/keys-and-days";
 import type { Call } from "../../records/call";
 import type { Context } from "../../records/context";
 import { type Day, keptDayId } from "../../records/day";
@@ -15,7 +16,6 @@ import { totalOf } from "../derive/totals";
 import { restoreAdded } from "./adding";
 import { countAddressCallsOnce } from "./addresses";
 import { addFrozen, firstKeptDay, spanOf } from "./ageing";
-import { upgradedDay, upgradedKeys } from "./earlier-releases";
 import { setAside } from "./intake";
 import { withIdsOfThisProfile } from "./restore-ids";
 import { type FilledOfKey, restoreKey } from "./restore-key";

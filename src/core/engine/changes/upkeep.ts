@@ -1,3 +1,4 @@
+import { upgradeStored } from "../../earlier-releases/keys-and-days";
 import { type Context, firstRecentDay } from "../../records/context";
 import { newProfile, PROFILE_ID } from "../../records/profile";
 import { TABLES, TIME_FIELDS } from "../../records/storage";
@@ -8,7 +9,6 @@ import { ageOut, firstKeptDay, noteRunning } from "./ageing";
 import { retrySetAside, sortOutUnreadable } from "./aside";
 import { carryBalancesTo } from "./carrying";
 import { keepFactsInThePast } from "./clock";
-import { upgradeStored } from "./earlier-releases";
 
 /** Enough for the last two minutes to be summed up again, each with the rate window before it. */
 const RECENT_MINUTES = 3;

@@ -1,4 +1,4 @@
-import type { AccountReport, Remaining } from "../../figures";
+import type { AccountReport, Remaining } from "../../figures/figures";
 import type { Provider } from "../../providers/provider";
 import type { Call } from "../../records/call";
 import { type Context, RECENT_DAYS } from "../../records/context";
@@ -7,6 +7,7 @@ import { typedBalancesOf } from "../../records/key";
 import { pausesOf } from "../../records/profile";
 import { byId, groupBy, highest, reused } from "../../utilities/lists";
 import { DAY_MS, isoOrNull, localDayStart, quarterOf, type Span, toIso, utcOffsetMs } from "../../utilities/time";
+import { TOO_DEAR } from "../../words/incident";
 import { type Account, accountLabel, accountsOf } from "../derive/accounts";
 import { type Incident, incidentsOf } from "../derive/incidents";
 import { periodOf, periodStart } from "../derive/plans";
@@ -29,7 +30,6 @@ import {
 } from "./balance";
 import { detailsOf } from "./details";
 import { incidentReport, type Setting } from "./incident-report";
-import { TOO_DEAR } from "./incident-words";
 import { headerLimitsOf, newestByCause, pressureOf, runsOf, type Seen } from "./limits";
 import { NO_OUTLOOK, outlookOf } from "./outlook";
 import { overageOf } from "./overage";

@@ -1,19 +1,19 @@
-import type { AccountReport } from "../../figures";
+import type { AccountReport } from "../../figures/figures";
 import type { Context } from "../../records/context";
 import type { Note, Told } from "../../records/key";
 import { isLackOfRoom } from "../../records/outcome";
 import type { AlertKind, Settings } from "../../records/settings";
 import { groupBy, highest, isSame, lowest } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../utilities/time";
-import { accountTitle } from "../../utilities/words";
+import { describeWait, waitEndOf } from "../../words/incident";
+import { relayCapWords } from "../../words/stop";
+import { accountTitle } from "../../words/units";
 import type { Incident } from "../derive/incidents";
 import type { Reported } from "./account-report";
 import { incidentReport, retryAtOf } from "./incident-report";
-import { describeWait, waitEndOf } from "./incident-words";
 import { hasPassedSince, isLasting } from "./limits";
 import { type RelayCap, standingCaps } from "./relay-caps";
 import { severityOf } from "./status";
-import { relayCapWords } from "./stop-words";
 import { isOverBudget, RUNNING_OUT_MS, type Warning } from "./warnings";
 
 export interface Alert {

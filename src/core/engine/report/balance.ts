@@ -1,4 +1,4 @@
-import type { AccountReport, Remaining } from "../../figures";
+import type { AccountReport, Remaining } from "../../figures/figures";
 import type { Provider } from "../../providers/provider";
 import type { BalanceDay, Left } from "../../records/balance";
 import { covers } from "../../records/callers";

@@ -1,4 +1,4 @@
-import type { ProviderChange } from "../../figures";
+import type { ProviderChange } from "../../figures/figures";
 import { type Context, knownKeys } from "../../records/context";
 import type { EndpointNews } from "../../records/key";
 import { FEWEST_REPLIES, likelyPriceOf } from "../../records/prices";

@@ -1,11 +1,11 @@
-import type { IncidentReport } from "../../figures";
+import type { IncidentReport } from "../../figures/figures";
 import type { ProviderInfo } from "../../providers/provider";
 import { groupBy, sum } from "../../utilities/lists";
 import { isoOrNull, toIso } from "../../utilities/time";
+import { adviceOf, headlineOf, titleOf } from "../../words/incident";
 import type { Incident } from "../derive/incidents";
 import { windowOf } from "../derive/loads";
 import { cappedUntil } from "../derive/plans";
-import { adviceOf, headlineOf, titleOf } from "./incident-words";
 
 /** What an incident is held against. */
 export interface Setting {

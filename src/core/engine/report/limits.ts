@@ -1,4 +1,4 @@
-import type { AccountReport, Pressure } from "../../figures";
+import type { AccountReport, Pressure } from "../../figures/figures";
 import type { Cause, Provider } from "../../providers/provider";
 import type { Call } from "../../records/call";
 import { recentDaysStart } from "../../records/context";

@@ -1,4 +1,4 @@
-import type { AccountReport } from "../../figures";
+import type { AccountReport } from "../../figures/figures";
 import { lowest } from "../../utilities/lists";
 import { DAY_MS, toIso } from "../../utilities/time";
 import type { Forecast } from "../forecast/forecast";

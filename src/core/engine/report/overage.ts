@@ -1,4 +1,4 @@
-import type { AccountReport } from "../../figures";
+import type { AccountReport } from "../../figures/figures";
 import type { Provider } from "../../providers/provider";
 import { creditsOf, roundCredits } from "../../utilities/lists";
 import { overageUsdOf, projectBill } from "../derive/plans";

@@ -1,6 +1,6 @@
-import type { AccountReport, IncidentReport, Pressure, Status } from "../../figures";
+import type { AccountReport, IncidentReport, Pressure, Status } from "../../figures/figures";
 import { isLackOfRoom } from "../../records/outcome";
-import { TOO_DEAR } from "./incident-words";
+import { TOO_DEAR } from "../../words/incident";
 import { isLasting } from "./limits";
 import { type AccountFigures, renewalAdvice, type Warning } from "./warnings";
 

@@ -1,4 +1,4 @@
-import type { AccountReport, StopReport } from "../../figures";
+import type { AccountReport, StopReport } from "../../figures/figures";
 import type { Provider } from "../../providers/provider";
 import type { Call } from "../../records/call";
 import type { Context } from "../../records/context";

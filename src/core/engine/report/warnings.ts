@@ -1,11 +1,11 @@
-import type { AccountReport, Status } from "../../figures";
+import type { AccountReport, Status } from "../../figures/figures";
 import type { ProviderInfo } from "../../providers/provider";
 import type { AlertKind } from "../../records/settings";
 import { DAY_MS, localDate } from "../../utilities/time";
-import { describeRunOut, formatCredits, formatUsd, plural } from "../../utilities/words";
+import { blockedByWords, describeBudget, relayCapWords, stopWords } from "../../words/stop";
+import { describeRunOut, formatCredits, formatUsd, plural } from "../../words/units";
 import type { Cycle } from "../derive/cycles";
 import { planById } from "../derive/plans";
-import { blockedByWords, describeBudget, relayCapWords, stopWords } from "./stop-words";
 
 export type AccountFigures = Omit<AccountReport, "status">;
 type Words = Pick<Status, "headline" | "advice"> & Partial<Pick<Status, "kind" | "level">>;

@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { blockedByWords } from "../../../core/engine/report/stop-words";
-import type { AccountReport } from "../../../core/figures";
-import { describeChange, formatAge } from "../../../core/formats/account-words";
+import type { AccountReport } from "../../../core/figures/figures";
 import { basesOf } from "../../../core/providers/requests";
-import { accountTitle, plural } from "../../../core/utilities/words";
+import { describeChange, formatAge } from "../../../core/words/account";
+import { blockedByWords } from "../../../core/words/stop";
+import { accountTitle, plural } from "../../../core/words/units";
 import { formatDateTime } from "../shared/dates";
 import { Facts } from "../shared/facts";
 import { Icon, type IconName } from "../shared/icon";

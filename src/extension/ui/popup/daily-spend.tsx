@@ -1,6 +1,6 @@
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import { localDayStart } from "../../../core/utilities/time";
-import { formatCredits } from "../../../core/utilities/words";
+import { formatCredits } from "../../../core/words/units";
 import { formatDate } from "../shared/dates";
 import { linkTo } from "../shared/links";
 

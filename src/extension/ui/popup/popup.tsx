@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { isShown, sharingQuestions } from "../../../core/formats/account-words";
 import type { Report } from "../../../core/formats/report";
-import { plural } from "../../../core/utilities/words";
+import { isShown, sharingQuestions } from "../../../core/words/account";
+import { plural } from "../../../core/words/units";
 import { AccountCard, AccountName } from "../shared/account-card";
 import { AccountDetail } from "../shared/detail/account-detail";
 import { Icon } from "../shared/icon";

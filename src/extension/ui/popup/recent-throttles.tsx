@@ -1,6 +1,6 @@
-import type { AccountReport } from "../../../core/figures";
-import { formatAge } from "../../../core/formats/account-words";
-import { accountTitle, plural } from "../../../core/utilities/words";
+import type { AccountReport } from "../../../core/figures/figures";
+import { formatAge } from "../../../core/words/account";
+import { accountTitle, plural } from "../../../core/words/units";
 import { linkTo } from "../shared/links";
 
 /** Three accounts must fit the popup's height, and each one in trouble takes a row's worth of it. */

@@ -1,14 +1,14 @@
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
+import { creditsOf } from "../../../core/utilities/lists";
+import { localDayStart } from "../../../core/utilities/time";
 import {
   boundOfSpent,
   describeTrackingTrouble,
   formatAge,
   isOutOfCredits,
   periodName,
-} from "../../../core/formats/account-words";
-import { creditsOf } from "../../../core/utilities/lists";
-import { localDayStart } from "../../../core/utilities/time";
-import { capitalized, formatCredits } from "../../../core/utilities/words";
+} from "../../../core/words/account";
+import { capitalized, formatCredits } from "../../../core/words/units";
 import { ActionButton } from "./actions";
 import { CardStatus, stepFor } from "./card-status";
 import { formatDate, formatTime } from "./dates";

@@ -1,4 +1,7 @@
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
+import type { ProviderInfo } from "../../../core/providers/provider";
+import { canHaveBalance } from "../../../core/records/key-kinds";
+import { isThrottle } from "../../../core/records/outcome";
 import {
   activeIncident,
   describeHeaderLimit,
@@ -8,11 +11,8 @@ import {
   iconOf,
   isOutOfCredits,
   monthEndOf,
-} from "../../../core/formats/account-words";
-import type { ProviderInfo } from "../../../core/providers/provider";
-import { canHaveBalance } from "../../../core/records/key-kinds";
-import { isThrottle } from "../../../core/records/outcome";
-import { capitalized } from "../../../core/utilities/words";
+} from "../../../core/words/account";
+import { capitalized } from "../../../core/words/units";
 import { Icon, type IconName } from "./icon";
 import { useProvider } from "./providers";
 

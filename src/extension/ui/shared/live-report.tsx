@@ -2,7 +2,7 @@ import { type ComponentType, render } from "preact";
 import { type Report, SAVED_REPORT_KEY } from "../../../core/formats/report";
 import { messageOf } from "../../../core/utilities/errors";
 import { DAY_MS, quarterOf, SECOND_MS } from "../../../core/utilities/time";
-import { formatCredits, formatDay } from "../../../core/utilities/words";
+import { formatCredits, formatDay } from "../../../core/words/units";
 import { Providers } from "./providers";
 import { send } from "./send";
 

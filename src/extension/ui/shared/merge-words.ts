@@ -1,6 +1,6 @@
 import { joinedSettings } from "../../../core/engine/derive/joined-settings";
-import type { AccountReport } from "../../../core/figures";
-import { formatCredits, formatUsd } from "../../../core/utilities/words";
+import type { AccountReport } from "../../../core/figures/figures";
+import { formatCredits, formatUsd } from "../../../core/words/units";
 
 /** Says what holds once they are one account, wherever their settings differ. Empty if they differ in none. */
 export function describeKeptSettings(account: AccountReport, into: AccountReport): string {

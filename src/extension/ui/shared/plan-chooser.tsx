@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { AccountReport } from "../../../core/figures";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { Plan } from "../../../core/providers/provider";
 import { useAction } from "./actions";
 import { useProvider } from "./providers";

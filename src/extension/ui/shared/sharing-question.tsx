@@ -1,6 +1,6 @@
-import type { AccountReport } from "../../../core/figures";
-import { sharingQuestions } from "../../../core/formats/account-words";
-import { accountTitle } from "../../../core/utilities/words";
+import type { AccountReport } from "../../../core/figures/figures";
+import { sharingQuestions } from "../../../core/words/account";
+import { accountTitle } from "../../../core/words/units";
 import { ActionButton } from "./actions";
 import { describeKeptSettings } from "./merge-words";
 import { send } from "./send";

@@ -1,8 +1,8 @@
-import { describeRelayCap, describeSites } from "../../../core/engine/report/stop-words";
-import type { AccountReport } from "../../../core/figures";
-import { providerNameIn } from "../../../core/formats/account-words";
+import type { AccountReport } from "../../../core/figures/figures";
 import type { Report } from "../../../core/formats/report";
-import { accountTitle } from "../../../core/utilities/words";
+import { providerNameIn } from "../../../core/words/account";
+import { describeRelayCap, describeSites } from "../../../core/words/stop";
+import { accountTitle } from "../../../core/words/units";
 import { ActionButton } from "./actions";
 import { send } from "./send";
 

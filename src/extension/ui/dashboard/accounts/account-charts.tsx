@@ -1,10 +1,10 @@
 import { useMemo } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import type { History } from "../../../../core/insights/history";
 import type { Range } from "../../../../core/insights/range";
 import type { Summary } from "../../../../core/insights/summary";
 import { canHaveBalance } from "../../../../core/records/key-kinds";
-import { accountTitle, formatCredits } from "../../../../core/utilities/words";
+import { accountTitle, formatCredits } from "../../../../core/words/units";
 import { linkTo } from "../../shared/links";
 import { useProvider } from "../../shared/providers";
 import { BalanceChart } from "../charts/balance-chart";

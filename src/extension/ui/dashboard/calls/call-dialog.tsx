@@ -1,10 +1,10 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { incidentIdOf } from "../../../../core/engine/derive/incidents";
 import { windowOf } from "../../../../core/engine/derive/loads";
-import { describeRefusal } from "../../../../core/engine/report/incident-words";
 import type { Call } from "../../../../core/records/call";
 import { isUnfinishedJob } from "../../../../core/records/job-cost";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { describeRefusal } from "../../../../core/words/incident";
+import { formatCredits, plural } from "../../../../core/words/units";
 import { formatSecond } from "../../shared/dates";
 import { Facts } from "../../shared/facts";
 import { linkTo } from "../../shared/links";

@@ -1,9 +1,9 @@
 import { useMemo } from "preact/hooks";
-import { providerNameIn } from "../../../../core/formats/account-words";
 import { accountsByKeyId, keyIdsOf } from "../../../../core/insights/history";
 import { resolveRange } from "../../../../core/insights/range";
 import type { Call } from "../../../../core/records/call";
-import { accountTitle, plural } from "../../../../core/utilities/words";
+import { providerNameIn } from "../../../../core/words/account";
+import { accountTitle, plural } from "../../../../core/words/units";
 import { ActionButton } from "../../shared/actions";
 import { oneClick } from "../../shared/double-click";
 import { useCalls } from "../data/use-calls";

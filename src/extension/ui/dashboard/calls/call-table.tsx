@@ -1,9 +1,9 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import { accountsByKeyId } from "../../../../core/insights/history";
 import type { Call } from "../../../../core/records/call";
 import { isFailure } from "../../../../core/records/outcome";
-import { accountTitle } from "../../../../core/utilities/words";
+import { accountTitle } from "../../../../core/words/units";
 import { formatSecond } from "../../shared/dates";
 import { callerKindOf, cellsOf } from "../insights/call-words";
 import { Scroller } from "../parts/panel";

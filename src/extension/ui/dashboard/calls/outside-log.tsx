@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { emptySums, fallsInSum, sumTotals } from "../../../../core/engine/derive/totals";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import { daysWithin, type History } from "../../../../core/insights/history";
 import { quarterStart, type Span } from "../../../../core/utilities/time";
 import { formatDateTime } from "../../shared/dates";

@@ -1,4 +1,4 @@
-import { formatCredits } from "../../../../core/utilities/words";
+import { formatCredits } from "../../../../core/words/units";
 import type { BalancePoint } from "../insights/balance-series";
 import { Swatch, TimeChart } from "./time-chart";
 

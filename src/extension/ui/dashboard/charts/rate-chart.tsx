@@ -1,6 +1,6 @@
 import type { Series } from "../../../../core/insights/summary";
 import type { Span } from "../../../../core/utilities/time";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { formatCredits, plural } from "../../../../core/words/units";
 import { barsPath, Swatch, TimeChart } from "./time-chart";
 
 interface Props {

@@ -1,9 +1,9 @@
 import type { Sums } from "../../../../core/engine/derive/totals";
-import { boundOf } from "../../../../core/formats/account-words";
 import type { Series } from "../../../../core/insights/summary";
 import { creditsOf } from "../../../../core/utilities/lists";
 import type { Span } from "../../../../core/utilities/time";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { boundOf } from "../../../../core/words/account";
+import { formatCredits, plural } from "../../../../core/words/units";
 import { barsPath, TimeChart } from "./time-chart";
 
 function describeSums(sums: Sums, isInexact: boolean): string[] {

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Span } from "../../../../core/utilities/time";
 import { HOUR_MS, localDayStart } from "../../../../core/utilities/time";
-import { formatCredits } from "../../../../core/utilities/words";
+import { formatCredits } from "../../../../core/words/units";
 import { formatDate, formatDateTime, formatTime, formatWeekday } from "../../shared/dates";
 
 interface Props {

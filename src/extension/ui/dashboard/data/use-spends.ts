@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import { spendByProvider } from "../../../../core/insights/breakdown";
 import { pricesIn } from "../../../../core/insights/prices";
 import { resolveRange } from "../../../../core/insights/range";

@@ -1,5 +1,5 @@
 import { spendThrough } from "../../../../core/engine/forecast/curve";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import { type History, wasAccountWatched } from "../../../../core/insights/history";
 import { bucketsOf, stepOf } from "../../../../core/insights/range";
 import { POINT, POINTS } from "../../../../core/records/packed";

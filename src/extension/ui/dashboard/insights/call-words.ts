@@ -1,5 +1,4 @@
-import type { AccountReport } from "../../../../core/figures";
-import { boundOf } from "../../../../core/formats/account-words";
+import type { AccountReport } from "../../../../core/figures/figures";
 import { toCsv } from "../../../../core/formats/csv";
 import { accountsByKeyId } from "../../../../core/insights/history";
 import type { ProviderInfo } from "../../../../core/providers/provider";
@@ -8,7 +7,8 @@ import { isUnfinishedJob, isUnpriced } from "../../../../core/records/job-cost";
 import { isInFlight } from "../../../../core/records/outcome";
 import { groupBy, roundCredits, sum } from "../../../../core/utilities/lists";
 import { toIso } from "../../../../core/utilities/time";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { boundOf } from "../../../../core/words/account";
+import { formatCredits, plural } from "../../../../core/words/units";
 
 export const COST_WORDS: Record<Call["costBasis"], { short: string; long: string }> = {
   reported: { short: "Reported", long: "The provider’s reply named this cost." },

@@ -1,6 +1,6 @@
 import { severityOf } from "../../../../core/engine/report/status";
 import { routeHash } from "../../../../core/formats/report";
-import { plural } from "../../../../core/utilities/words";
+import { plural } from "../../../../core/words/units";
 import { AccountCard } from "../../shared/account-card";
 import { linkTo } from "../../shared/links";
 import { SharingQuestion } from "../../shared/sharing-question";

@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { boundOf } from "../../../../core/formats/account-words";
 import type { Query } from "../../../../core/formats/report";
 import { breakDown, type Dimension } from "../../../../core/insights/breakdown";
 import type { Line } from "../../../../core/insights/summary";
 import { creditsOf, highest } from "../../../../core/utilities/lists";
-import { formatCredits } from "../../../../core/utilities/words";
+import { boundOf } from "../../../../core/words/account";
+import { formatCredits } from "../../../../core/words/units";
 import { ELSEWHERE } from "../../shared/detail/account-facts";
 import { Icon } from "../../shared/icon";
 

@@ -1,10 +1,10 @@
-import { boundOf, describeSince } from "../../../../core/formats/account-words";
 import type { Query } from "../../../../core/formats/report";
 import { describeChange, type ProviderSpend, type Total, totalOf } from "../../../../core/insights/breakdown";
 import type { Range } from "../../../../core/insights/range";
 import { type Line, seriesOf } from "../../../../core/insights/summary";
 import { creditsOf } from "../../../../core/utilities/lists";
-import { capitalized, formatCredits, formatUsd, plural } from "../../../../core/utilities/words";
+import { boundOf, describeSince } from "../../../../core/words/account";
+import { capitalized, formatCredits, formatUsd, plural } from "../../../../core/words/units";
 import { formatDate } from "../../shared/dates";
 import { linkTo } from "../../shared/links";
 import { Tabs } from "../../shared/tabs";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import { type Query, type Report, routeHash, type View } from "../../../../core/formats/report";
 
 export interface ViewProps {

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Query } from "../../../../core/formats/report";
 import { historyStart, RANGE_NAMES, type Range } from "../../../../core/insights/range";
 import { localDate } from "../../../../core/utilities/time";
-import { accountTitle } from "../../../../core/utilities/words";
+import { accountTitle } from "../../../../core/words/units";
 import { readRoute, setQuery, type ViewProps } from "./route";
 
 type QueryInputProps = InputHTMLAttributes<HTMLInputElement> & {

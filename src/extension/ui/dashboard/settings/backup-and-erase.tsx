@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Filled, Restored } from "../../../../core/engine/changes/restore";
 import { refuseOversized } from "../../../../core/formats/stored-format";
-import { plural } from "../../../../core/utilities/words";
+import { plural } from "../../../../core/words/units";
 import { leaveFile, takeFile } from "../../../storage/files";
 import { ActionButton } from "../../shared/actions";
 import { ConfirmButton, Switch } from "../../shared/controls";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import type { Definition } from "../../../../core/providers/definition";
 import { DEFINITION_TOO_LONG, MAX_DEFINITION_FILE_BYTES } from "../../../../core/providers/fields";
 import type { ProviderInfo } from "../../../../core/providers/provider";

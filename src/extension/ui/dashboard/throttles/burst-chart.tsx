@@ -1,7 +1,7 @@
 import { RUN_WINDOW_MS } from "../../../../core/engine/derive/incidents";
 import { highest } from "../../../../core/utilities/lists";
 import { SECOND_MS } from "../../../../core/utilities/time";
-import { formatCredits, perWindow } from "../../../../core/utilities/words";
+import { formatCredits, perWindow } from "../../../../core/words/units";
 import { formatDate } from "../../shared/dates";
 import { barsPath, Legend, TimeChart } from "../charts/time-chart";
 import type { Bar } from "./burst";

@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import type { Incident } from "../../../../core/engine/derive/incidents";
-import { PACE_COMMAND } from "../../../../core/engine/report/incident-words";
-import type { AccountReport, IncidentReport } from "../../../../core/figures";
+import type { AccountReport, IncidentReport } from "../../../../core/figures/figures";
 import { sum } from "../../../../core/utilities/lists";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { PACE_COMMAND } from "../../../../core/words/incident";
+import { formatCredits, plural } from "../../../../core/words/units";
 import { formatSecond } from "../../shared/dates";
 import { CallTable } from "../calls/call-table";
 import { findWaste } from "../insights/waste";

@@ -1,14 +1,14 @@
 import type { Incident } from "../../../../core/engine/derive/incidents";
 import { incidentReport } from "../../../../core/engine/report/incident-report";
-import { describeWait } from "../../../../core/engine/report/incident-words";
-import type { AccountReport, IncidentReport } from "../../../../core/figures";
+import type { AccountReport, IncidentReport } from "../../../../core/figures/figures";
 import { keyIdsOf } from "../../../../core/insights/history";
 import type { ProviderInfo } from "../../../../core/providers/provider";
 import type { Call } from "../../../../core/records/call";
 import type { Day } from "../../../../core/records/day";
 import { isThrottle } from "../../../../core/records/outcome";
 import { localDayStart } from "../../../../core/utilities/time";
-import { accountTitle, plural } from "../../../../core/utilities/words";
+import { describeWait } from "../../../../core/words/incident";
+import { accountTitle, plural } from "../../../../core/words/units";
 import { ActionButton } from "../../shared/actions";
 import { formatDate, formatTime } from "../../shared/dates";
 import { Icon } from "../../shared/icon";

@@ -1,8 +1,8 @@
-import type { AccountReport } from "../../../../core/figures";
-import { providerNameIn } from "../../../../core/formats/account-words";
+import type { AccountReport } from "../../../../core/figures/figures";
 import type { Report } from "../../../../core/formats/report";
 import type { Range } from "../../../../core/insights/range";
-import { plural } from "../../../../core/utilities/words";
+import { providerNameIn } from "../../../../core/words/account";
+import { plural } from "../../../../core/words/units";
 import { formatDateTime } from "../../shared/dates";
 import { Icon } from "../../shared/icon";
 import { describeStop } from "../../shared/stops";

@@ -1,6 +1,6 @@
-import type { IncidentReport } from "../../../../core/figures";
+import type { IncidentReport } from "../../../../core/figures/figures";
 import { groupBy, sum } from "../../../../core/utilities/lists";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { formatCredits, plural } from "../../../../core/words/units";
 
 /** More would not be read. */
 const MAX_REQUEST_IDS = 100;

@@ -1,5 +1,5 @@
 import type { Query } from "../../../../core/formats/report";
-import { formatCredits, plural } from "../../../../core/utilities/words";
+import { formatCredits, plural } from "../../../../core/words/units";
 import { Icon } from "../../shared/icon";
 import { linkTo } from "../../shared/links";
 import { useProviders } from "../../shared/providers";

@@ -1,8 +1,8 @@
 import "./forms.css";
 import { type ComponentChildren, Fragment } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
-import { describeTrackingTrouble } from "../../../../core/formats/account-words";
+import type { AccountReport } from "../../../../core/figures/figures";
+import { describeTrackingTrouble } from "../../../../core/words/account";
 import { stepFor } from "../card-status";
 import { useProvider } from "../providers";
 import { SharingQuestion } from "../sharing-question";

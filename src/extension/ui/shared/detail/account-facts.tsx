@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
 import { planById } from "../../../../core/engine/derive/plans";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
+import { canHaveBalance } from "../../../../core/records/key-kinds";
+import { creditsOf } from "../../../../core/utilities/lists";
 import {
   boundOfSpent,
   describeFullGauge,
@@ -13,10 +15,8 @@ import {
   isAllSpendKnown,
   periodName,
   usdOf,
-} from "../../../../core/formats/account-words";
-import { canHaveBalance } from "../../../../core/records/key-kinds";
-import { creditsOf } from "../../../../core/utilities/lists";
-import { formatCredits, formatDay, formatUsd, plural } from "../../../../core/utilities/words";
+} from "../../../../core/words/account";
+import { formatCredits, formatDay, formatUsd, plural } from "../../../../core/words/units";
 import { todayName } from "../account-card";
 import { Switch } from "../controls";
 import { formatDate, formatDateTime } from "../dates";

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import type { AccountReport } from "../../../../core/figures";
+import type { AccountReport } from "../../../../core/figures/figures";
 import type { MessageOf } from "../../../../core/formats/messages";
 import { canHaveBalance } from "../../../../core/records/key-kinds";
-import { accountTitle, plural } from "../../../../core/utilities/words";
+import { accountTitle, plural } from "../../../../core/words/units";
 import { todayName } from "../account-card";
 import { ActionButton } from "../actions";
 import { CardStatus } from "../card-status";

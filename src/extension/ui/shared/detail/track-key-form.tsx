@@ -1,5 +1,5 @@
-import type { AccountReport } from "../../../../core/figures";
-import { accountTitle } from "../../../../core/utilities/words";
+import type { AccountReport } from "../../../../core/figures/figures";
+import { accountTitle } from "../../../../core/words/units";
 import { Field, Form } from "../controls";
 import { linkTo } from "../links";
 import { ProviderChoice, useProviders } from "../providers";

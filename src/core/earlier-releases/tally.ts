@@ -1,5 +1,5 @@
-import { toIso } from "../../../core/utilities/time";
-import type { Caller } from "./entry";
+import type { Caller } from "../../command/relay/guard/entry";
+import { toIso } from "../utilities/time";
 
 // What earlier releases wrote in the tally's file.
 

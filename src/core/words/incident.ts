@@ -1,8 +1,8 @@
-import type { IncidentReport } from "../../figures";
-import type { Cause, ProviderInfo } from "../../providers/provider";
-import { SECOND_MS } from "../../utilities/time";
-import { formatCredits, formatWait, perWindow, plural } from "../../utilities/words";
-import { RUN_WINDOW_MS } from "../derive/incidents";
+import { RUN_WINDOW_MS } from "../engine/derive/incidents";
+import type { IncidentReport } from "../figures/figures";
+import type { Cause, ProviderInfo } from "../providers/provider";
+import { SECOND_MS } from "../utilities/time";
+import { formatCredits, formatWait, perWindow, plural } from "./units";
 
 export const TOO_DEAR = "Not enough for that call";
 export const PACE_COMMAND = "quota-watch set --pace";

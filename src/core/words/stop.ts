@@ -1,6 +1,6 @@
-import type { AccountReport, StopReport } from "../../figures";
-import { capitalized, formatCredits, plural } from "../../utilities/words";
-import type { RelayCap } from "./relay-caps";
+import type { RelayCap } from "../engine/report/relay-caps";
+import type { AccountReport, StopReport } from "../figures/figures";
+import { capitalized, formatCredits, plural } from "./units";
 
 type Budgeted = Pick<AccountReport, "providerName" | "spentToday" | "dailyBudget" | "stoppedUntil">;
 

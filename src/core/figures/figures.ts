@@ -1,12 +1,12 @@
-import type { Bill, PlanTerms } from "./engine/derive/plans";
-import type { SpendCurve } from "./engine/forecast/curve";
-import type { RelayCap } from "./engine/report/relay-caps";
-import type { Cause, ProviderInfo } from "./providers/provider";
-import type { RunQuota } from "./records/call";
-import type { Sender } from "./records/day";
-import type { KeyKind } from "./records/key-kinds";
-import type { Settings } from "./records/settings";
-import type { Span } from "./utilities/time";
+import type { Bill, PlanTerms } from "../engine/derive/plans";
+import type { SpendCurve } from "../engine/forecast/curve";
+import type { RelayCap } from "../engine/report/relay-caps";
+import type { Cause, ProviderInfo } from "../providers/provider";
+import type { RunQuota } from "../records/call";
+import type { Sender } from "../records/day";
+import type { KeyKind } from "../records/key-kinds";
+import type { Settings } from "../records/settings";
+import type { Span } from "../utilities/time";
 
 /** All that a host shows or says. Times are ISO 8601, but for those in `history`. */
 export interface Figures {

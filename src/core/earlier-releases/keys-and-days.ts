@@ -1,10 +1,10 @@
-import type { Context } from "../../records/context";
-import type { Day } from "../../records/day";
-import type { EndpointNews, Key, Link } from "../../records/key";
-import { isLackOfRoom, isThrottle } from "../../records/outcome";
-import { CELLS } from "../../records/packed";
-import { EVERY_ROW } from "../../records/storage";
-import { groupBy, highest } from "../../utilities/lists";
+import type { Context } from "../records/context";
+import type { Day } from "../records/day";
+import type { EndpointNews, Key, Link } from "../records/key";
+import { isLackOfRoom, isThrottle } from "../records/outcome";
+import { CELLS } from "../records/packed";
+import { EVERY_ROW } from "../records/storage";
+import { groupBy, highest } from "../utilities/lists";
 
 /** A merge that balances had overruled must not come into force, so that verdict becomes an answer. Any other pair is asked about. */
 function answersOf({ sharing = [] }: Key, at: number): Link[] {

@@ -1,10 +1,10 @@
-import { type CapReport, REFUSED_WORDS } from "../../../core/formats/relay";
-import { codeOf } from "../../../core/utilities/errors";
-import { roundCredits } from "../../../core/utilities/lists";
-import { formatCredits, formatWait, plural } from "../../../core/utilities/words";
-import { capTarget } from "../control/control";
-import type { FittingLimit } from "./bounds";
-import { LONGEST_CAP_WAIT_MS, type Refusal } from "./guard";
+import { capTarget } from "../../command/relay/control/control";
+import type { FittingLimit } from "../../command/relay/guard/bounds";
+import { LONGEST_CAP_WAIT_MS, type Refusal } from "../../command/relay/guard/guard";
+import { type CapReport, REFUSED_WORDS } from "../formats/relay";
+import { codeOf } from "../utilities/errors";
+import { roundCredits } from "../utilities/lists";
+import { formatCredits, formatWait, plural } from "./units";
 
 const NEAR_SHARE = 0.8;
 const PERIODS = { day: "today", budget: "today", month: "this month", run: "in this run" };

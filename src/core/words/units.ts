@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, SECOND_MS } from "./time";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, SECOND_MS } from "../utilities/time";
 
 /** Making a formatter costs many times what using one does, so each is made once, when first needed. */
 function formatter(options: Intl.NumberFormatOptions) {

@@ -1,4 +1,3 @@
-import { describeWait, waitEndOf } from "../engine/report/incident-words";
 import type {
   AccountReport,
   Figures,
@@ -7,18 +6,11 @@ import type {
   ProviderChange,
   Remaining,
   Status,
-} from "../figures";
+} from "../figures/figures";
 import { creditsOf } from "../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../utilities/time";
-import {
-  capitalized,
-  describeRunOut,
-  formatCredits,
-  formatUsd,
-  formatWait,
-  perWindow,
-  plural,
-} from "../utilities/words";
+import { describeWait, waitEndOf } from "./incident";
+import { capitalized, describeRunOut, formatCredits, formatUsd, formatWait, perWindow, plural } from "./units";
 
 // The words for an account's figures, which the pages and the command share.
 
