@@ -4,7 +4,18 @@ import { expect, test } from "vitest";
 
 const ROOT = new URL("../", import.meta.url);
 /** Within `core`, each may import only those before it. */
-const LAYERS = ["utilities", "providers", "records", "figures", "engine", "metering", "formats", "insights"];
+const LAYERS = [
+  "utilities",
+  "providers",
+  "records",
+  "earlier-releases",
+  "figures",
+  "words",
+  "engine",
+  "metering",
+  "formats",
+  "insights",
+];
 
 const imports = readdirSync(new URL("src", ROOT), { recursive: true })
   .map((name) => `src/${name.replaceAll("\\", "/")}`)
@@ -63,7 +74,7 @@ test("the extension and the command import the core, and never each other", () =
 });
 
 test("within the core, imports point one way", () => {
-  const layerOf = (path) => LAYERS.indexOf(path.split("/")[2].replace(/\.ts$/, ""));
+  const layerOf = (path) => LAYERS.indexOf(path.split("/")[2]);
   const isAgainst = ({ file, imported }) => layerOf(file) < 0 || layerOf(imported) > layerOf(file);
   expect(filesWhere((each) => each.from[1] === "core" && isAgainst(each))).toEqual([]);
 });

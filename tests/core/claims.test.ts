@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { iconOf } from "../../src/core/figures/accounts";
 import { withNoReply } from "../../src/core/records/outcome";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../../src/core/utilities/time";
-import { describeOutlook, iconOf } from "../../src/core/words/account";
+import { describeOutlook } from "../../src/core/words/account";
 import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
 import { customerOf, many } from "./support/customer";
 import { Host, WEBSCRAPE } from "./support/host";

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { iconOf } from "../../src/core/figures/accounts";
 import { DAY_MS, HOUR_MS } from "../../src/core/utilities/time";
-import { describeOutlook, iconOf } from "../../src/core/words/account";
+import { describeOutlook } from "../../src/core/words/account";
 import { customerOf } from "./support/customer";
 
 const FIRECRAWL = { balance: 3_000, planCredits: 3_000, renewsAt: "2027-02-10T09:30:00.000Z" };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { iconOf } from "../../src/core/figures/accounts";
 import { withNoReply } from "../../src/core/records/outcome";
 import { DAY_MS, HOUR_MS, SECOND_MS } from "../../src/core/utilities/time";
-import { iconOf } from "../../src/core/words/account";
 import { customerOf, many } from "./support/customer";
 import { providerById, sentAs } from "./support/host";
 

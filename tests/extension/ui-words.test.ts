@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { describeRetry, describeSource, formatAge, iconOf, isOutOfCredits } from "../../src/core/words/account";
+import { iconOf, isOutOfCredits } from "../../src/core/figures/accounts";
+import { describeRetry, describeSource, formatAge } from "../../src/core/words/account";
 import { gaugeShare } from "../../src/extension/ui/shared/small-charts";
 
 const NOON = "2027-01-01T12:00:00.000Z";

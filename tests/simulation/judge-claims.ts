@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { answerCheck as check } from "../../src/command/cli/check";
-import { iconOf } from "../../src/core/words/account";
+import { iconOf } from "../../src/core/figures/accounts";
 import { monthOutlook } from "../../src/extension/ui/dashboard/insights/month-outlook";
 import { providerById } from "../core/support/host";
 import { between, DAY, HOUR, keysOf, QUARTER, sum } from "./evidence";

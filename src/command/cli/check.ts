@@ -1,18 +1,12 @@
+import { activeIncident, hasKeyEnding } from "../../core/figures/accounts";
 import type { AccountReport } from "../../core/figures/figures";
-import type { CapReport } from "../../core/formats/relay";
 import type { Provider } from "../../core/providers/provider";
 import { canHaveBalance } from "../../core/records/key-kinds";
+import type { CapReport } from "../../core/records/relay-guard";
 import { coversKey } from "../../core/records/relay-guard";
 import { lowest } from "../../core/utilities/lists";
 import { HOUR_MS } from "../../core/utilities/time";
-import {
-  activeIncident,
-  describeLeft,
-  describeUnknownSpend,
-  formatAge,
-  hasKeyEnding,
-  UNKNOWN_SPEND,
-} from "../../core/words/account";
+import { describeLeft, describeUnknownSpend, formatAge, UNKNOWN_SPEND } from "../../core/words/account";
 import { accountTitle, formatCredits } from "../../core/words/units";
 import type { RelayReport } from "../relay/control/control";
 import {

@@ -1,6 +1,7 @@
 import { idOf } from "../../core/providers/added";
 import { UserError } from "../../core/utilities/errors";
-import { capTarget, type Secrets, type Settings } from "../relay/control/control";
+import { capTarget } from "../../core/words/caps";
+import type { Secrets, Settings } from "../relay/control/control";
 import { usingFolder } from "../relay/data-folder/data-folder";
 import { isInTeam, SavedSettings, saveSecrets, secretsIn, settingsIn } from "../relay/data-folder/saved-settings";
 import { reach } from "../relay/finding/reach";

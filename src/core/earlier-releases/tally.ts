@@ -1,4 +1,3 @@
-import type { Caller } from "../../command/relay/guard/entry";
 import { toIso } from "../utilities/time";
 
 // What earlier releases wrote in the tally's file.
@@ -8,13 +7,13 @@ export const totalFromRelease02 = (total: string) =>
   total.replace(/^\d{4}-\d\d-\d\d(?= )/, (date) => toIso(new Date(`${date}T00:00`).getTime()));
 
 /** Up to release 0.3 a job had only its totals' names: its provider's day and month, its key's day, and its capped runs'. */
-export function callerFromRelease03(totals: string[]): Caller {
+export function callerFromRelease03(totals: string[]) {
   const [ofProvider = [], , ofKey = [], ...ofRuns] = totals.map((total) => total.split(" "));
   return {
     provider: ofProvider[1] ?? "",
     keyId: ofKey.slice(1).join(" "),
     keyEnding: "",
-    scripts: [],
+    scripts: [] as string[],
     cappedRunIds: ofRuns.map(([id = ""]) => id),
   };
 }

@@ -1,10 +1,8 @@
-import type { Bill, PlanTerms } from "../engine/derive/plans";
-import type { SpendCurve } from "../engine/forecast/curve";
-import type { RelayCap } from "../engine/report/relay-caps";
-import type { Cause, ProviderInfo } from "../providers/provider";
+import type { Cause, Plan, ProviderInfo } from "../providers/provider";
 import type { RunQuota } from "../records/call";
 import type { Sender } from "../records/day";
 import type { KeyKind } from "../records/key-kinds";
+import type { GuardState } from "../records/relay-guard";
 import type { Settings } from "../records/settings";
 import type { Span } from "../utilities/time";
 
@@ -255,3 +253,30 @@ export interface IncidentReport {
   message: string | null;
   requestIds: string[];
 }
+
+export type PlanTerms = Pick<Plan, "monthlyUsd" | "credits" | "overageUsdPer1000">;
+
+/** For the whole month, on a plan with overage. */
+export interface Bill {
+  usd: number;
+  credits: number;
+  /** False while there is no forecast to add. */
+  projected: boolean;
+  cheaper: { plan: string; usd: number } | null;
+}
+
+/** A forecast's expected spend as plain data, so that a chart draws the very one that the card speaks of. */
+export interface SpendCurve {
+  /** Local days since 1970. */
+  today: number;
+  rate: number;
+  growthPerDay: number;
+  /** From Sunday. */
+  weekdayFactors: number[];
+  restOfToday: number;
+}
+
+export type RelayCap = GuardState["caps"][number];
+
+/** An account before its status, which follows from the rest. */
+export type AccountFigures = Omit<AccountReport, "status">;

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { GuardStateSchema, SharedPlanSchema } from "../records/relay-guard";
 import { Amount, Text } from "../records/scalars";
+import { REFUSED_WORDS } from "../words/refusal";
 
 /**
  * The extension asks `GET /journal?protocol=V&after=CURSOR&journal=ID&waitMs=N`, with `Authorization: Bearer CODE`.
@@ -42,8 +43,6 @@ export const ZoneSchema = v.pipe(
 
 /** When and how a shared plan was chosen. */
 export const PlanChoiceSchema = v.omit(SharedPlanSchema, ["provider", "plan"]);
-
-export type { CapReport, GuardState, OwnRefusals } from "../records/relay-guard";
 
 export const JournalPageSchema = v.object({
   /** Stays the same for one data folder. */
@@ -88,7 +87,6 @@ export type Budgets = v.InferOutput<typeof BudgetsSchema>;
 
 /** How a refusal by the guard is told from a provider's: by this header, and by the words that its message begins with. */
 export const REFUSED_HEADER = "x-quota-watch-refused";
-export const REFUSED_WORDS = "Quota Watch refused this call";
 export const isGuardsWord = (field: unknown) => String(field).startsWith(REFUSED_WORDS);
 
 /** Marks the page that a pairing link opens, so that the extension can offer to pair. */

@@ -1,5 +1,4 @@
-import type { RelayCap } from "../engine/report/relay-caps";
-import type { Figures } from "../figures/figures";
+import type { Figures, RelayCap } from "../figures/figures";
 import type { OwnRefusals } from "../records/relay-guard";
 
 /**

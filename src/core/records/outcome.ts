@@ -1,4 +1,5 @@
 import type { Cause } from "../providers/provider";
+import { DAY_MS } from "../utilities/time";
 import type { Call } from "./call";
 
 const THROTTLES: readonly Cause[] = ["rate", "concurrency", "run-quota", "throttled"];
@@ -32,3 +33,6 @@ export function withNoReply(call: Call, at: number, how: "lost" | "cancelled"): 
 }
 
 export const isBadKey = ({ refusal }: Call) => refusal?.cause === "bad-key";
+
+/** A run counts toward its quota for this long. */
+export const RUN_WINDOW_MS = 30 * DAY_MS;

@@ -44,20 +44,24 @@ export const CHARGES = packing("quarter", "from", "to", "credits", "sure", "open
 /** A balance, negative in overage, taken between `from - lagMs` and `to`. It is sure to include `own`, the cost of the call that brought it. */
 export const BALANCES = packing("quarter", "from", "to", "credits", "lagMs", "own");
 
-/** Things seen that bear on a block, a cap or a stop. `at` is when the first call concerned began. */
-export const SIGNS = packing("quarter", "kind", "at", "value");
+/**
+ * A sign proves that something happened at `at` or later, such as a success after a refusal. Its `strength` is how much it
+ * proves, so one that is both earlier and weaker than another of its kind is needless.
+ */
+export const SIGNS = packing("quarter", "kind", "at", "strength");
 
 export const SIGN = {
-  /** The value is one of `SUCCESS`. */
+  /** As strong as one of `SUCCESS`. */
   success: 0,
-  /** This many rate slots passed within one rate window. */
+  /** As strong as the rate slots that passed within one rate window. */
   passedInWindow: 1,
+  /** As strong as the calls that passed at once. */
   passedAtOnce: 2,
   reply: 3,
   runStarted: 4,
-  /** The value is its rate slots. */
+  /** As strong as its rate slots. */
   inFlight: 5,
-  /** The value is what calls that have ended may yet turn out to cost. `at` is when the last of them was last heard of. */
+  /** No proof, but an amount that is stored among them. Only `derive/unpriced-spend.ts` reads and writes it. */
   unpriced: 6,
   /** A call came from a document that has no origin, which no blocking rule can name. */
   noOrigin: 7,

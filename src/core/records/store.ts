@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { type Added, NOTHING_ADDED } from "../providers/added";
 import { getOrMake } from "../utilities/lists";
+import { Queue } from "../utilities/queue";
 import { ADDED_ID, PROFILE_ID, type Profile } from "./profile";
 import { type Changes, EVERY_ROW, isInRange, type Range, type Storage, StorageError, type Table } from "./storage";
 import { type Row, SCHEMAS } from "./tables";
@@ -46,15 +47,15 @@ export class Store {
   readonly #heldFrom = new Map<Table, number>();
   readonly #counts = new Map<Table, number>();
   readonly #scratch = new Map<() => object, object>();
-  #lastTask: Promise<unknown> = Promise.resolve();
-  #lastWrite: Promise<unknown> = Promise.resolve();
+  readonly #tasks = new Queue();
+  readonly #writes = new Queue();
 
   constructor(storage: Storage) {
     this.#storage = storage;
   }
 
   run<Result>(task: () => Result | Promise<Result>): Promise<Result> {
-    const running = this.#lastTask.then(async () => {
+    return this.#tasks.add(async () => {
       try {
         const result = await task();
         copyInto(this.#unwritten, this.#staged);
@@ -69,13 +70,11 @@ export class Store {
         this.#replaced = new Map();
       }
     });
-    this.#lastTask = running.catch(() => {});
-    return running;
   }
 
   /** Resolves once every task so far is stored. One write is in flight, and the next gathers behind it. */
   async save(): Promise<void> {
-    await this.#lastTask;
+    await this.#tasks.drained();
     await this.#afterLastWrite(async () => {
       if (this.#unwritten.size === 0) return;
       this.#inFlight = this.#unwritten;
@@ -189,9 +188,7 @@ export class Store {
   }
 
   #afterLastWrite(write: () => Promise<void>): Promise<void> {
-    const writing = this.#lastWrite.then(() => fromStorage(write));
-    this.#lastWrite = writing.catch(() => {});
-    return writing;
+    return this.#writes.add(() => fromStorage(write));
   }
 
   #stage(table: Table, id: string, row: object | undefined): void {

@@ -1,3 +1,4 @@
+import { isAllSpendKnown } from "../figures/accounts";
 import type {
   AccountReport,
   Figures,
@@ -5,7 +6,6 @@ import type {
   IncidentReport,
   ProviderChange,
   Remaining,
-  Status,
 } from "../figures/figures";
 import { creditsOf } from "../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS } from "../utilities/time";
@@ -30,9 +30,8 @@ export function periodName({ period, periodStart, countedSince }: AccountReport,
   return period === "month" ? "this month" : "in 30 days";
 }
 
-/** With a balance, spend that no call showed is in the total too. Without one, the total is only what was seen. */
-export const isAllSpendKnown = ({ remaining, unknownSpend }: AccountReport) =>
-  remaining !== null && !remaining.atMost && unknownSpend === null;
+/** For the accounts that are of no one key. */
+export const SHARED_LABELS = { "signed-in": "Signed in", rejected: "Rejected keys", other: "Other keys" };
 
 export const providerNameIn = ({ providers, presets }: Figures, id: string) =>
   [...providers, ...presets].find((each) => each.id === id)?.name ?? id;
@@ -51,40 +50,6 @@ export const boundOfSpent = ({ unpricedCalls, elsewhereInexact }: AccountReport)
 export function describeSpent(account: AccountReport, now: number): string {
   const credits = boundOfSpent(account) + formatCredits(creditsOf(account.spent));
   return `${credits} ${isAllSpendKnown(account) ? "" : "seen "}${periodName(account, now)}`;
-}
-
-/** With no ending, any account has. */
-export const hasKeyEnding = ({ keyHints }: Pick<AccountReport, "keyHints">, ending: string | undefined) =>
-  !ending || keyHints.some((hint) => hint.toLowerCase().endsWith(ending.toLowerCase()));
-
-/** Each pair that may share a balance, the newer account first. */
-export function sharingQuestions(accounts: readonly AccountReport[]): [AccountReport, AccountReport][] {
-  const oldestFirst = accounts.toSorted((a, b) => a.firstSeenAt.localeCompare(b.firstSeenAt));
-  return oldestFirst.flatMap((account, index) =>
-    oldestFirst
-      .slice(0, index)
-      .filter(({ id }) => account.mayShareWith.includes(id))
-      .map((older): [AccountReport, AccountReport] => [account, older]),
-  );
-}
-
-export const activeIncident = ({ incidents, status }: AccountReport) =>
-  incidents.find(({ id }) => id === status.incidentId);
-
-/** Hiding an account never hides a stop, nor the way to undo its lifting. */
-export const isShown = ({ hidden, status, stop, stopAtBudget, resumedUntil }: AccountReport) =>
-  !hidden || status.kind === "stopped" || (stop !== null && stop.room <= 0) || (stopAtBudget && resumedUntil !== null);
-
-/** Not while cheaper calls still go through, nor where the zero is only an estimate. */
-export function isOutOfCredits(account: AccountReport): boolean {
-  const { level, kind } = account.status;
-  return level === "blocked" && (kind === "empty" || activeIncident(account)?.cause === "out-of-credits");
-}
-
-/** A tick is only for what is known to be fine: a balance that can be trusted, and that lasts even at a fast pace. */
-export function iconOf({ status, forecast }: AccountReport): Status["level"] | "info" {
-  const isKnownToLast = status.kind === "ok" && forecast && !forecast.assumesAllSeen && !forecast.sureUntil;
-  return status.level === "ok" && !isKnownToLast ? "info" : status.level;
 }
 
 export function formatAge(at: string, now: number): string {
@@ -156,12 +121,6 @@ export function describeOutlook(account: AccountReport, now: number): string {
   if (forecast.assumesAllSeen) return "A forecast needs a fresh balance";
   if (reset) return `Lasts until the reset ${reset}`;
   return forecast.sureUntil ? "Cannot tell how long it lasts" : "Lasts over a year at this pace";
-}
-
-/** The reset, or else the end of the local month. */
-export function monthEndOf({ resetsAt }: AccountReport, now: number): number {
-  const today = new Date(now);
-  return resetsAt ? Date.parse(resetsAt) : new Date(today.getFullYear(), today.getMonth() + 1).getTime();
 }
 
 export function describeChange(change: ProviderChange): string {

@@ -1,10 +1,11 @@
-import { RUN_WINDOW_MS } from "../engine/derive/incidents";
 import type { IncidentReport } from "../figures/figures";
 import type { Cause, ProviderInfo } from "../providers/provider";
+import { RUN_WINDOW_MS } from "../records/outcome";
 import { SECOND_MS } from "../utilities/time";
 import { formatCredits, formatWait, perWindow, plural } from "./units";
 
 export const TOO_DEAR = "Not enough for that call";
+export const WAIT_IS_OVER = "You can retry now: the wait is over.";
 export const PACE_COMMAND = "quota-watch set --pace";
 
 const WORDS: Record<Cause, { title: string; advice: string }> = {

@@ -1,5 +1,4 @@
-import type { RelayCap } from "../engine/report/relay-caps";
-import type { AccountReport, StopReport } from "../figures/figures";
+import type { AccountReport, RelayCap, StopReport } from "../figures/figures";
 import { capitalized, formatCredits, plural } from "./units";
 
 type Budgeted = Pick<AccountReport, "providerName" | "spentToday" | "dailyBudget" | "stoppedUntil">;

@@ -1,8 +1,9 @@
 import browser from "webextension-polyfill";
 import { severityOf } from "../../core/engine/report/status";
+import { isShown } from "../../core/figures/accounts";
 import type { Status } from "../../core/figures/figures";
 import type { Report } from "../../core/formats/report";
-import { isShown, providerNameIn } from "../../core/words/account";
+import { providerNameIn } from "../../core/words/account";
 import { relayCapWords } from "../../core/words/stop";
 import { accountTitle } from "../../core/words/units";
 

@@ -1,4 +1,5 @@
 import type { Engine } from "../../core/engine/engine";
+import { Queue } from "../../core/utilities/queue";
 import type { Host, Task } from "../capture/host";
 
 /** Keeps the recording of a reply out of the way of passing it on to the page, and lets steps close together share a turn. */
@@ -18,7 +19,7 @@ export class EngineQueue implements Host {
   failedWrite: unknown;
   #failedAt = 0;
   readonly #gathered: Task<unknown>[] = [];
-  #lastTask: Promise<unknown> = Promise.resolve();
+  readonly #tasks = new Queue();
 
   constructor(
     private readonly engine: Engine,
@@ -28,12 +29,10 @@ export class EngineQueue implements Host {
 
   read<Result>(task: Task<Result>): Promise<Result> {
     this.#runGathered();
-    const running = this.#lastTask.then(async () => {
+    return this.#tasks.add(async () => {
       this.runId ||= await this.prepare(this.engine);
       return task(this.engine);
     });
-    this.#lastTask = running.catch(() => {});
-    return running;
   }
 
   change = <Result>(task: Task<Result>) => this.read(task).finally(this.onChange);

@@ -5,6 +5,7 @@ import { standingCaps } from "../../core/engine/report/relay-caps";
 import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../../core/formats/report";
 import type { Provider } from "../../core/providers/provider";
 import { defaultSettings } from "../../core/records/settings";
+import { Queue } from "../../core/utilities/queue";
 import { SECOND_MS, toIso } from "../../core/utilities/time";
 import { showBadge } from "./badge";
 import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
@@ -67,7 +68,7 @@ const unreadable = (error: unknown): Snapshot => ({
 export class Publisher {
   readonly #wakeup = new Wakeup("publish", () => this.#tidyAndPublish());
   #gathering: ReturnType<typeof setTimeout> | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #reports = new Queue();
   #savedText: string | undefined;
   #restUntil = 0;
   #hurriedAt = 0;
@@ -84,7 +85,7 @@ export class Publisher {
   /** The wait begins after the report under way, so that reports cannot pile up. */
   soon = () => {
     this.#gathering ??= setTimeout(
-      () => this.#last.then(() => this.#gathering && this.#tidyAndPublish()),
+      () => this.#reports.drained().then(() => this.#gathering && this.#tidyAndPublish()),
       Math.max(GATHER_MS, this.#restUntil - performance.now()),
     );
   };
@@ -102,7 +103,7 @@ export class Publisher {
   checkBudgets = () => {
     if (this.#isCheckDue) return;
     this.#isCheckDue = true;
-    void this.#last.then(() => {
+    void this.#reports.drained().then(() => {
       this.#isCheckDue = false;
       return this.publish();
     });
@@ -111,9 +112,7 @@ export class Publisher {
   /** One at a time, so that an alert is noted as told before the next report could bring it again. */
   publish(): Promise<Report> {
     this.#stopGathering();
-    const publishing = this.#last.then(() => this.#publish());
-    this.#last = publishing.catch(() => {});
-    return publishing;
+    return this.#reports.add(() => this.#publish());
   }
 
   #stopGathering(): void {

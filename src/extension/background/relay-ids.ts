@@ -1,8 +1,9 @@
-import type { Budgets, GuardState, JournalPage } from "../../core/formats/relay";
+import type { Budgets, JournalPage } from "../../core/formats/relay";
 import { areOneApi } from "../../core/providers/base-url";
 import type { Provider } from "../../core/providers/provider";
 import { apiBase } from "../../core/providers/requests";
 import { withProviderId } from "../../core/records/key-kinds";
+import type { GuardState } from "../../core/records/relay-guard";
 
 // A described API is known by its base, and a relay may have another id for it than this profile has.
 

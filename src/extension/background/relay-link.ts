@@ -6,6 +6,7 @@ import type { Report } from "../../core/formats/report";
 import type { Profile } from "../../core/records/profile";
 import { UserError } from "../../core/utilities/errors";
 import { isSame } from "../../core/utilities/lists";
+import { Queue } from "../../core/utilities/queue";
 import { fetchJournal, sendBudgets } from "./ask-relay";
 import type { EngineQueue } from "./engine-queue";
 import { idsHere, withIdsHere } from "./relay-ids";
@@ -39,7 +40,7 @@ export class RelayLink {
   /** What the relay was last told, and why it did not take that. */
   #shared: string | undefined;
   #budgetError: string | undefined;
-  #sharing: Promise<void> = Promise.resolve();
+  readonly #sharing = new Queue();
 
   constructor(
     private readonly queue: EngineQueue,
@@ -61,7 +62,7 @@ export class RelayLink {
 
   /** The cursor stays, so that pairing again brings back nothing that was taken or deleted. */
   async unpair(): Promise<void> {
-    await this.#sharing;
+    await this.#sharing.drained();
     await this.#send(NOTHING_SHARED).catch(() => {});
     this.#budgetError = undefined;
     await this.queue.change((engine) => setPairing(engine, undefined));
@@ -70,9 +71,9 @@ export class RelayLink {
 
   /** A failure is tried again with the next report, or shows as the relay's error. */
   share({ relay, accounts }: Report): Promise<void> {
-    if (!relay || (!relay.connected && !this.#budgetError)) return this.#sharing;
-    this.#sharing = this.#sharing
-      .then(async () => {
+    if (!relay || (!relay.connected && !this.#budgetError)) return this.#sharing.drained();
+    return this.#sharing
+      .add(async () => {
         const relaysPlans = (await this.queue.read(pairingOf))?.guard?.plans ?? [];
         if (plansToTake(accounts, relaysPlans).length > 0) await this.#takePlans();
         const { plans, withdrawnPlans } = plansToTell(accounts, relaysPlans);
@@ -88,7 +89,6 @@ export class RelayLink {
         await this.#send(await current());
       })
       .catch(() => {});
-    return this.#sharing;
   }
 
   /** By a fresh report, since the user may have chosen a plan since the last. */

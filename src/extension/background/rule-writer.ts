@@ -1,4 +1,5 @@
 import { isSame } from "../../core/utilities/lists";
+import { Queue } from "../../core/utilities/queue";
 import type { Rule } from "./stop-rules";
 
 type Rules = chrome.declarativeNetRequest.Rule[];
@@ -7,7 +8,7 @@ type Rules = chrome.declarativeNetRequest.Rule[];
 export class RuleWriter {
   #wanted: Rules = [];
   #present: Rules | undefined;
-  #writing: Promise<unknown> = Promise.resolve();
+  readonly #writes = new Queue();
 
   constructor(
     private readonly read: () => Promise<Rules>,
@@ -17,9 +18,7 @@ export class RuleWriter {
   /** One write at a time, so that an older one cannot land last. */
   set(rules: readonly Rule[]): Promise<void> {
     this.#wanted = rules.map((rule, index) => ({ ...rule, id: index + 1 }));
-    const writing = this.#writing.then(() => this.#write());
-    this.#writing = writing.catch(() => {});
-    return writing;
+    return this.#writes.add(() => this.#write());
   }
 
   async #write(): Promise<void> {

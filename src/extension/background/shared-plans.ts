@@ -1,6 +1,6 @@
 import type { AccountReport } from "../../core/figures/figures";
-import type { GuardState } from "../../core/formats/relay";
 import { canHaveBalance } from "../../core/records/key-kinds";
+import type { GuardState } from "../../core/records/relay-guard";
 import { groupBy } from "../../core/utilities/lists";
 
 // A relay has one plan for each provider, and the extension one for each account. The later choice holds.

@@ -1,5 +1,6 @@
 import browser from "webextension-polyfill";
 import { type Format1Table, type Migration, migrateProfile } from "../../core/earlier-releases/format-1/profile";
+import type { Engine } from "../../core/engine/engine";
 import { SAVED_REPORT_KEY } from "../../core/formats/report";
 import { clearStores, type Database, FILES, FORMAT_1_PREFIX } from "../storage/database";
 
@@ -30,7 +31,11 @@ async function takeInFormat1(database: Database, migration: Migration): Promise<
 }
 
 /** What must be done before the engine takes any event. */
-export async function startUp(database: Database, run: BrowserRun, migration: Migration): Promise<void> {
+export async function startUp(
+  database: Database,
+  run: BrowserRun,
+  migration: Migration & { engine: Engine },
+): Promise<void> {
   await takeInFormat1(database, migration);
   if (!run.isNew) return;
   await migration.engine.apply({ type: "started" });

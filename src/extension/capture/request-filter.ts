@@ -2,6 +2,7 @@ import browser, { type WebRequest } from "webextension-polyfill";
 import { isUnder } from "../../core/providers/requests";
 import type { Watch } from "../../core/providers/watches";
 import { isSame } from "../../core/utilities/lists";
+import { Queue } from "../../core/utilities/queue";
 import { WATCHES_KEY } from "./page/protocol";
 import type { BrowserKind, RequestEvent } from "./request-events";
 
@@ -32,7 +33,7 @@ export class RequestFilter {
   #removers: (() => void)[] = [];
   /** While two sets of listeners are attached, each event may come twice. */
   #passed: Set<string> | undefined;
-  #changing: Promise<unknown>;
+  readonly #changes = new Queue();
 
   constructor(
     private readonly builtIn: readonly Watch[],
@@ -42,19 +43,17 @@ export class RequestFilter {
     const known = kind.basesAtStart?.read();
     this.#bases = known && this.#withBuiltIn(known);
     this.#attach(this.#bases?.flatMap(patternsOf) ?? EVERY_URL);
-    this.#changing = known ? Promise.resolve() : this.#stored().then((watches) => this.#narrow(watches));
+    if (!known) void this.#changes.add(async () => this.#narrow(await this.#stored()));
   }
 
   /** Gives true if they differ from those stored. */
   set(added: Watch[]): Promise<boolean> {
-    const changing = this.#changing.then(async () => {
+    return this.#changes.add(async () => {
       const isNew = !isSame(added, await this.#stored());
       if (isNew) await browser.storage.local.set({ [WATCHES_KEY]: added });
       await this.#narrow(added);
       return isNew;
     });
-    this.#changing = changing.catch(() => {});
-    return changing;
   }
 
   #withBuiltIn = (bases: string[]) => [...this.builtIn.map(({ base }) => base), ...bases];

@@ -1,6 +1,7 @@
 import type { Engine } from "../../core/engine/engine";
 import { isHost } from "../../core/formats/parse-pasted";
 import { isWatched } from "../../core/records/settings";
+import { Queue } from "../../core/utilities/queue";
 import { BoundedMap } from "./bounded-map";
 import type { Host } from "./host";
 import bridgeFile from "./page/bridge.iife.ts?script";
@@ -71,7 +72,7 @@ function inject(targets: chrome.scripting.InjectionTarget[], scripts: readonly (
 /** Puts the tap on a page at its first call, and on that origin's later pages from their start. No other site gets a script. */
 export class TapScripts {
   readonly #injected = new BoundedMap<string, true>(MAX_KNOWN_DOCUMENTS);
-  #registering: Promise<unknown> = Promise.resolve();
+  readonly #registrations = new Queue();
 
   constructor(
     private readonly host: Host,
@@ -129,7 +130,7 @@ export class TapScripts {
   }
 
   #register(): Promise<void> {
-    const registered = this.#registering.then(async () => {
+    return this.#registrations.add(async () => {
       const wanted = registrationsFor(await this.#watching());
       const present = await chrome.scripting.getRegisteredContentScripts();
       // Updating leaves no moment in which a page could load without the tap. It cannot take a list away, though.
@@ -139,7 +140,5 @@ export class TapScripts {
       await chrome.scripting.unregisterContentScripts();
       await chrome.scripting.registerContentScripts(wanted);
     });
-    this.#registering = registered.catch(() => {});
-    return registered;
   }
 }

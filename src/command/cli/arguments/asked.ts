@@ -1,6 +1,7 @@
 import { entryOf, providersOf, type Shipped, withPresetsWatched } from "../../../core/providers/added";
 import type { Provider } from "../../../core/providers/provider";
-import { type Asked, capTarget, type SettingChanges } from "../../relay/control/control";
+import { capTarget } from "../../../core/words/caps";
+import type { Asked, SettingChanges } from "../../relay/control/control";
 import { didYouMean } from "../../relay/control/did-you-mean";
 import { readProviderOptions, withProviderOptions } from "../../relay/data-folder/provider-options";
 import { settingsIn } from "../../relay/data-folder/saved-settings";

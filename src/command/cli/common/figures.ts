@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { hasKeyEnding } from "../../../core/figures/accounts";
 import type { Shipped } from "../../../core/providers/added";
-import { hasKeyEnding, providerNameIn } from "../../../core/words/account";
+import { providerNameIn } from "../../../core/words/account";
 import { NO_CHANGES, type RelayReport, type Secrets, type Settings } from "../../relay/control/control";
 import { usingFolder } from "../../relay/data-folder/data-folder";
 import { busyFolder } from "../../relay/data-folder/folder-lock";

@@ -1,14 +1,8 @@
+import { activeIncident, sharingQuestions } from "../../../core/figures/accounts";
 import type { AccountReport } from "../../../core/figures/figures";
-import type { CapReport } from "../../../core/formats/relay";
+import type { CapReport } from "../../../core/records/relay-guard";
 import { groupBy } from "../../../core/utilities/lists";
-import {
-  activeIncident,
-  describeOutlook,
-  describeRetry,
-  describeUnknownSpend,
-  providerNameIn,
-  sharingQuestions,
-} from "../../../core/words/account";
+import { describeOutlook, describeRetry, describeUnknownSpend, providerNameIn } from "../../../core/words/account";
 import { describeCap } from "../../../core/words/caps";
 import { accountTitle } from "../../../core/words/units";
 import type { RelayReport } from "../../relay/control/control";

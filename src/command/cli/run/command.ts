@@ -1,4 +1,5 @@
-import { capTarget, hasChanges } from "../../relay/control/control";
+import { capTarget } from "../../../core/words/caps";
+import { hasChanges } from "../../relay/control/control";
 import { isInTeam } from "../../relay/data-folder/saved-settings";
 import { readAsked } from "../arguments/asked";
 import { type Given, Misuse, readAllowance, readPath } from "../arguments/options";

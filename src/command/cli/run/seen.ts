@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import type { CapReport } from "../../../core/formats/relay";
+import { isPassed } from "../../../core/figures/caps";
+import type { CapReport } from "../../../core/records/relay-guard";
 import { messageOf } from "../../../core/utilities/errors";
 import { MINUTE_MS } from "../../../core/utilities/time";
-import { isPassed } from "../../../core/words/caps";
 import type { Guarded, RelayOptions, RunEnd } from "../../relay/control/control";
 import { journalIn } from "../../relay/data-folder/journal";
 import { loggedRuns } from "../../relay/data-folder/run-log";

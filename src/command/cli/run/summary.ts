@@ -1,7 +1,8 @@
+import { isPassed } from "../../../core/figures/caps";
 import type { AccountReport } from "../../../core/figures/figures";
 import type { Provider } from "../../../core/providers/provider";
 import { describeLeft, describeUnknownSpend } from "../../../core/words/account";
-import { describeCap, isPassed } from "../../../core/words/caps";
+import { describeCap } from "../../../core/words/caps";
 import { formatCredits, plural } from "../../../core/words/units";
 import type { RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";

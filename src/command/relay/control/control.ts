@@ -1,9 +1,10 @@
 import * as v from "valibot";
 import type { Engine } from "../../../core/engine/engine";
 import type { Figures } from "../../../core/figures/figures";
-import { BudgetSchema, type CapReport, PlanChoiceSchema, ZoneSchema } from "../../../core/formats/relay";
+import { BudgetSchema, PlanChoiceSchema, ZoneSchema } from "../../../core/formats/relay";
 import { AddedSchema, type Addition } from "../../../core/providers/added";
 import type { Call } from "../../../core/records/call";
+import type { CapReport } from "../../../core/records/relay-guard";
 import type { StandIn } from "./stand-ins";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
@@ -21,10 +22,6 @@ export const CapSchema = v.object({
   credits: v.pipe(v.number(), v.minValue(0)),
   zone: v.optional(ZoneSchema),
 });
-
-/** As `--cap` takes it. */
-export const capTarget = ({ provider, keyEnding }: { provider: string; keyEnding?: string }) =>
-  keyEnding === undefined ? provider : `${provider}:${keyEnding}`;
 
 /** `budgets` are by the browser profile that sent them. */
 export const SettingsSchema = v.object({

@@ -9,14 +9,8 @@ import {
 } from "../../../core/providers/added";
 import type { Provider } from "../../../core/providers/provider";
 import { isSame } from "../../../core/utilities/lists";
-import {
-  capTarget,
-  hasChanges,
-  type RelayOptions,
-  type Secrets,
-  type SettingChanges,
-  type Settings,
-} from "../control/control";
+import { capTarget } from "../../../core/words/caps";
+import { hasChanges, type RelayOptions, type Secrets, type SettingChanges, type Settings } from "../control/control";
 import { readFile, writeFile } from "./data-folder";
 import { withProviderOptions } from "./provider-options";
 

@@ -8,6 +8,7 @@ import type { Shipped } from "../../../core/providers/added";
 import { canHaveBalance } from "../../../core/records/key-kinds";
 import { StorageError } from "../../../core/records/storage";
 import { codeOf, messageOf, UserError } from "../../../core/utilities/errors";
+import { Queue } from "../../../core/utilities/queue";
 import { DAY_MS, toIso, utcDayOf, utcMonthStart } from "../../../core/utilities/time";
 import type { JournalCall, RelayReport, RunTag } from "../control/control";
 import { type Identity, identityOf } from "../data-folder/data-folder";
@@ -45,7 +46,7 @@ export class RelayFigures {
   readonly #runIndex: RunIndex;
   #opened: { storage: SqliteStorage; engine: Engine } | undefined;
   #cursor = 0;
-  #lastTask: Promise<unknown> = Promise.resolve();
+  readonly #tasks = new Queue();
   #isClosed = false;
 
   static async open(folder: string, shipped: Shipped): Promise<RelayFigures> {
@@ -121,8 +122,8 @@ export class RelayFigures {
   /** Tasks run one at a time, and what they change is saved. */
   use<Result>(task: (engine: Engine) => Promise<Result>): Promise<Result> {
     if (this.#isClosed) return Promise.reject(new UserError("The relay has ended."));
-    const running = this.#lastTask.then(() => this.#run(task));
-    this.#lastTask = running.catch(() => {}).then(() => this.#save());
+    const running = this.#tasks.add(() => this.#run(task));
+    void this.#tasks.add(() => this.#save());
     return running;
   }
 
@@ -165,7 +166,7 @@ export class RelayFigures {
     this.#tallyFile.close();
     this.underWay.close();
     this.journal.close();
-    await this.#lastTask;
+    await this.#tasks.drained();
     this.#closeStorage();
   }
 

@@ -1,9 +1,7 @@
+import type { FittingLimit } from "../../../core/figures/caps";
 import { readOptions } from "../../../core/metering/start-call";
 import type { Provider } from "../../../core/providers/provider";
 import { apiBase, matchEndpoint, pathBelowBase } from "../../../core/providers/requests";
-
-/** The option that limits a request's cost, with the greatest value whose bound fits in that room. Undefined if none does. */
-export type FittingLimit = (room: number) => { option: string; value: number } | undefined;
 
 /** The request is read only when this is asked, since only a refusal needs it. */
 export function fittingLimitOf(provider: Provider, method: string, address: string, body: Uint8Array): FittingLimit {

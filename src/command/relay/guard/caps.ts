@@ -1,4 +1,4 @@
-import type { CapReport } from "../../../core/formats/relay";
+import type { CapReport } from "../../../core/records/relay-guard";
 import { roundCredits, sum } from "../../../core/utilities/lists";
 import { quarterOf, toIso } from "../../../core/utilities/time";
 import type { Settings } from "../control/control";

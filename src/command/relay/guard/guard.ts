@@ -1,4 +1,5 @@
-import type { CapReport } from "../../../core/formats/relay";
+import type { GuardRefusal } from "../../../core/figures/caps";
+import { LONGEST_CAP_WAIT_MS } from "../../../core/figures/caps";
 import type { Provider } from "../../../core/providers/provider";
 import type { Call } from "../../../core/records/call";
 import { getOrMake } from "../../../core/utilities/lists";
@@ -10,8 +11,6 @@ import type { Guardable } from "./holds";
 import { type Clocks, LONGEST_MARGIN_MS, Pace, type Turn } from "./pace";
 import type { Tally } from "./tally";
 
-/** For other calls' holds. It is short, so that the reason reaches a client before its own time runs out. */
-export const LONGEST_CAP_WAIT_MS = 20 * SECOND_MS;
 export const LONGEST_PACE_WAIT_MS = MINUTE_MS;
 /** After a burst, a call waits out a whole window of a minute, and its margin. */
 const LONGEST_TURN_MS = LONGEST_PACE_WAIT_MS + LONGEST_MARGIN_MS;
@@ -22,20 +21,12 @@ const LOOK_AGAIN_MS = SECOND_MS;
 const ASK_TEAM_AGAIN_MS = 20;
 const MAX_IDLE_LINES = 1_000;
 
-export type Refusal =
-  /** `isFull` is false if only other calls' holds were in the way, for too long. */
-  | { reason: "cap"; cap: CapReport; bound: number | undefined; isFull: boolean }
-  | { reason: "unwritable"; error: unknown }
-  | { reason: "deleted" }
-  | { reason: "team"; problem: string }
-  | { reason: "pace"; retryInMs: number };
-
-type Outcome = "goes" | "waits" | Refusal;
+type Outcome = "goes" | "waits" | GuardRefusal;
 
 export interface Asking extends Guardable {
   provider: Provider;
   /** Called once, unless the asking is taken back. */
-  answer(refusal: Refusal | undefined, waitedMs: number): void;
+  answer(refusal: GuardRefusal | undefined, waitedMs: number): void;
 }
 
 /** The machines that share this one's caps and pace. */
@@ -220,11 +211,11 @@ export class Guard {
   }
 
   /** The guard's own work is no wait. */
-  #answer({ heldUpAt }: Line, { answer, since }: Waiting, refusal: Refusal | undefined): void {
+  #answer({ heldUpAt }: Line, { answer, since }: Waiting, refusal: GuardRefusal | undefined): void {
     answer(refusal, heldUpAt >= since ? this.clocks.steadyNow() - since : 0);
   }
 
-  #begin(waiting: Waiting, pace: Pace, verdict: Verdict | undefined): Refusal | undefined {
+  #begin(waiting: Waiting, pace: Pace, verdict: Verdict | undefined): GuardRefusal | undefined {
     const error = verdict && this.caps.holds.hold(waiting, verdict.price);
     if (error) return { reason: "unwritable", error };
     if (!this.isPacing) return undefined;

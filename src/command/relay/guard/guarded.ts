@@ -1,8 +1,8 @@
+import type { GuardRefusal } from "../../../core/figures/caps";
 import { groupBy, highest, sum } from "../../../core/utilities/lists";
-import { withHowToChange } from "../../../core/words/caps";
+import { withHowToChange } from "../../../core/words/refusal";
 import { plural } from "../../../core/words/units";
 import type { Guarded } from "../control/control";
-import type { Refusal } from "./guard";
 
 type Cause = NonNullable<Guarded["causes"]>[number];
 
@@ -11,14 +11,14 @@ export interface Answer {
   provider: string;
   script: string;
   /** Absent if the call went. */
-  refused?: { refusal: Refusal; why: string };
+  refused?: { refusal: GuardRefusal; why: string };
   waitedMs: number;
 }
 
-export const reasonOf = ({ reason }: Refusal): "cap" | "pace" => (reason === "pace" ? "pace" : "cap");
+export const reasonOf = ({ reason }: GuardRefusal): "cap" | "pace" => (reason === "pace" ? "pace" : "cap");
 export const isWorthNoting = ({ refused, waitedMs }: Answer) => refused !== undefined || waitedMs > 0;
 
-function causeOf(refusal: Refusal): Pick<Cause, "reason" | "capId"> {
+function causeOf(refusal: GuardRefusal): Pick<Cause, "reason" | "capId"> {
   if (refusal.reason !== "cap") return { reason: refusal.reason };
   const { cap, isFull } = refusal;
   return { reason: isFull ? `cap of ${cap.credits}` : "calls in flight", capId: cap.id };

@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import type { Alert } from "../../../core/engine/report/alerts";
 import type { AccountReport } from "../../../core/figures/figures";
-import type { CapReport } from "../../../core/formats/relay";
+import type { CapReport } from "../../../core/records/relay-guard";
 
 // What a webhook is sent.
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Alert } from "../../../core/engine/report/alerts";
+import { isPassed } from "../../../core/figures/caps";
 import type { AccountReport } from "../../../core/figures/figures";
-import type { CapReport } from "../../../core/formats/relay";
 import type { Note } from "../../../core/records/key";
+import type { CapReport } from "../../../core/records/relay-guard";
 import { messageOf } from "../../../core/utilities/errors";
 import { HOUR_MS, toIso } from "../../../core/utilities/time";
-import { isPassed } from "../../../core/words/caps";
 import type { RelayFigures } from "../figures/relay-figures";
 import { postOnAccount, postOnCap } from "./alert-posts";
 import { RecentCallers } from "./recent-callers";

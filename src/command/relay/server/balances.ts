@@ -1,5 +1,6 @@
 import { fetch } from "undici";
 import type { Event } from "../../../core/engine/changes/events";
+import { hasKeyEnding } from "../../../core/figures/accounts";
 import type { AccountReport } from "../../../core/figures/figures";
 import { keyIdOf } from "../../../core/metering/key-id";
 import { readUsage } from "../../../core/metering/read-usage";
@@ -7,7 +8,6 @@ import type { Provider } from "../../../core/providers/provider";
 import { keyHintOf, keyVariableOf } from "../../../core/providers/requests";
 import { canHaveBalance } from "../../../core/records/key-kinds";
 import { UserError } from "../../../core/utilities/errors";
-import { hasKeyEnding } from "../../../core/words/account";
 import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { dispatcherFor } from "../network/connections";

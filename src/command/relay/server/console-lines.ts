@@ -2,9 +2,10 @@ import { windowOf } from "../../../core/engine/derive/loads";
 import type { Provider } from "../../../core/providers/provider";
 import type { Call } from "../../../core/records/call";
 import { toIso } from "../../../core/utilities/time";
+import { capTarget } from "../../../core/words/caps";
 import { describeRefusal } from "../../../core/words/incident";
 import { formatWait } from "../../../core/words/units";
-import { capTarget, type Settings } from "../control/control";
+import type { Settings } from "../control/control";
 
 export function welcome(
   providers: readonly Provider[],

@@ -1,13 +1,6 @@
 import { idOf } from "../../../core/providers/added";
-import {
-  type Asked,
-  type Control,
-  capTarget,
-  type JournalCall,
-  type RelayOptions,
-  type RunTag,
-  type Settings,
-} from "../control/control";
+import { capTarget } from "../../../core/words/caps";
+import type { Asked, Control, JournalCall, RelayOptions, RunTag, Settings } from "../control/control";
 import { OptionError } from "../control/option-error";
 import { usingFolder } from "../data-folder/data-folder";
 import { takeBalance } from "./balances";

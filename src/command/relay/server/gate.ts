@@ -1,10 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Readable } from "node:stream";
+import type { GuardRefusal } from "../../../core/figures/caps";
 import { REFUSED_HEADER } from "../../../core/formats/relay";
 import type { Provider } from "../../../core/providers/provider";
-import { describeRefusal, whyRefused } from "../../../core/words/caps";
+import { describeRefusalToClient, whyRefused } from "../../../core/words/refusal";
 import { type RunTag, withOuterRuns } from "../control/control";
-import { type Guard, LONGEST_PACE_WAIT_MS, type Refusal } from "../guard/guard";
+import { type Guard, LONGEST_PACE_WAIT_MS } from "../guard/guard";
 import { type Answer, reasonOf } from "../guard/guarded";
 import { forward, type Target } from "../network/forward";
 import { sendJson } from "../network/http-server";
@@ -23,12 +24,12 @@ export interface Passage {
   moveOn(body?: Target["body"]): void;
 }
 
-function refuse(response: ServerResponse, provider: Provider, refusal: Refusal, why: string): void {
+function refuse(response: ServerResponse, provider: Provider, refusal: GuardRefusal, why: string): void {
   response.setHeader(REFUSED_HEADER, reasonOf(refusal));
   const isPace = refusal.reason === "pace";
   if (isPace) response.setHeader("retry-after", Math.ceil(refusal.retryInMs / 1_000));
   // SDKs retry a 429, and stop at a 402.
-  sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusal(refusal, why), isPace));
+  sendJson(response, isPace ? 429 : 402, provider.errorBody(describeRefusalToClient(refusal, why), isPace));
 }
 
 const asBody = (chunks: Buffer[]) =>
@@ -103,7 +104,7 @@ export class Gate {
       leave();
       passage.moveOn(asBody(chunks ?? []));
     }
-    const answer = (refusal: Refusal | undefined, waitedMs: number) => {
+    const answer = (refusal: GuardRefusal | undefined, waitedMs: number) => {
       this.#waiting.delete(moveOn);
       const refused = refusal && { refusal, why: whyRefused(refusal, limit) };
       this.onAnswer({ provider: provider.id, script: call.site ?? "", refused, waitedMs }, run);

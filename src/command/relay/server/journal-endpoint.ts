@@ -1,8 +1,9 @@
 import { EventEmitter } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { crc32 } from "node:zlib";
-import { type GuardState, type JournalPage, RELAY_PROTOCOL } from "../../../core/formats/relay";
+import { type JournalPage, RELAY_PROTOCOL } from "../../../core/formats/relay";
 import { type Addition, definitionsIn, idOf } from "../../../core/providers/added";
+import type { GuardState } from "../../../core/records/relay-guard";
 import { MINUTE_MS } from "../../../core/utilities/time";
 import { describeCap } from "../../../core/words/caps";
 import { sendError, sendJson } from "../network/http-server";

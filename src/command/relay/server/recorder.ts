@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
+import type { FittingLimit } from "../../../core/figures/caps";
 import { REFUSED_HEADER, SCRIPT_NAME_HEADER, scriptNameOf } from "../../../core/formats/relay";
 import { type Head, withHead } from "../../../core/metering/finish-call";
 import { startCall } from "../../../core/metering/start-call";
@@ -9,7 +10,7 @@ import type { Call } from "../../../core/records/call";
 import { withNoReply } from "../../../core/records/outcome";
 import { type JournalCall, type RunTag, withOuterRuns } from "../control/control";
 import type { Identity } from "../data-folder/data-folder";
-import { type FittingLimit, fittingLimitOf } from "../guard/bounds";
+import { fittingLimitOf } from "../guard/bounds";
 import type { Observer } from "../network/forward";
 import { toPairs } from "../network/header-lines";
 import { copyRequest } from "./body-copy";

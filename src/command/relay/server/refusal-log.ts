@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
-import type { CapReport, OwnRefusals } from "../../../core/formats/relay";
+import type { CapReport, OwnRefusals } from "../../../core/records/relay-guard";
 import { MINUTE_MS } from "../../../core/utilities/time";
-import { withHowToChange } from "../../../core/words/caps";
+import { withHowToChange } from "../../../core/words/refusal";
 import type { Guarded } from "../control/control";
 import { type Answer, noteAnswer, reasonOf } from "../guard/guarded";
 

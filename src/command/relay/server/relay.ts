@@ -1,18 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isNear, isPassed } from "../../../core/figures/caps";
 import type { AccountReport } from "../../../core/figures/figures";
 import type { Call } from "../../../core/records/call";
 import { canHaveBalance } from "../../../core/records/key-kinds";
 import { isLackOfRoom } from "../../../core/records/outcome";
 import { coversKey } from "../../../core/records/relay-guard";
 import { codeOf } from "../../../core/utilities/errors";
-import {
-  describeCap,
-  describeNearCap,
-  describeStopByCap,
-  isNear,
-  isPassed,
-  whyRefused,
-} from "../../../core/words/caps";
+import { describeCap, describeNearCap } from "../../../core/words/caps";
+import { describeStopByCap, whyRefused } from "../../../core/words/refusal";
 import type { RelayOptions, RelayReport, RunTag } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { Guard } from "../guard/guard";

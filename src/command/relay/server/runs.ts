@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { AccountReport } from "../../../core/figures/figures";
 import { getOrMake, roundCredits, sum } from "../../../core/utilities/lists";
+import { Queue } from "../../../core/utilities/queue";
 import { type Guarded, type RunEnd, type RunSetup, type RunTag, withOuterRuns } from "../control/control";
 import { proxyUrlsIn, runFolders } from "../data-folder/run-folders";
 import { logRun, pruneRunLog } from "../data-folder/run-log";
@@ -43,7 +44,7 @@ export class Runs {
   readonly #unlogged = new Set<string>();
   /** By id: the proxies of the runs with stand-ins that began under an earlier relay. */
   readonly #earlier: Promise<Map<string, string>>;
-  #tidying: Promise<void> = Promise.resolve();
+  readonly #tidying = new Queue();
 
   constructor(
     private readonly dataFolder: string,
@@ -69,7 +70,7 @@ export class Runs {
     const portNumber = port.listen();
     this.#runs.set(setup.tag.id, { port, portNumber, before: this.accountsNow().catch(() => undefined) });
     // What cannot be tidied now is tried again with the next run.
-    this.#tidying = this.#tidying.then(() => this.#tidy()).catch(() => {});
+    void this.#tidying.add(() => this.#tidy());
     return portNumber;
   }
 
@@ -80,7 +81,7 @@ export class Runs {
     if (run) run.hasEnded = true;
     if (alsoPort) await run?.port.listen(alsoPort).catch(() => {});
     this.logAll();
-    await this.#tidying;
+    await this.#tidying.drained();
     return {
       guarded: this.#guarded.get(id) ?? [],
       refusedFor: [...(run?.port.refusedFor ?? [])],

@@ -1,3 +1,4 @@
+import { Queue } from "../../../core/utilities/queue";
 import type { RelayOptions, Secrets } from "../control/control";
 import { saveSecrets, secretsIn } from "../data-folder/saved-settings";
 import type { RelayFigures } from "../figures/relay-figures";
@@ -12,7 +13,7 @@ export class SecretSettings {
   unsaved: Secrets = {};
   team: Team | undefined;
   #saved: Secrets;
-  #changing: Promise<unknown> = Promise.resolve();
+  readonly #changes = new Queue();
 
   /** `onCalls` is called when the team has brought calls. */
   constructor(
@@ -41,9 +42,7 @@ export class SecretSettings {
       const all = Object.entries({ ...this.unsaved, ...given });
       this.unsaved = Object.fromEntries(all.filter(([name]) => !(isSaved && name in given)));
     };
-    const changing = this.#changing.then(change);
-    this.#changing = changing.catch(() => {});
-    return changing;
+    return this.#changes.add(change);
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,8 @@
 import type { Event } from "../../../core/engine/changes/events";
+import { hasKeyEnding } from "../../../core/figures/accounts";
 import type { AccountReport } from "../../../core/figures/figures";
 import { UserError } from "../../../core/utilities/errors";
-import { describeLeft, hasKeyEnding } from "../../../core/words/account";
+import { describeLeft } from "../../../core/words/account";
 import { accountTitle } from "../../../core/words/units";
 import type { Control } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";

@@ -1,4 +1,5 @@
 import { lowest } from "../../../core/utilities/lists";
+import { Queue } from "../../../core/utilities/queue";
 import { HOUR_MS } from "../../../core/utilities/time";
 import type { JournalCall } from "../control/control";
 import type { Journal } from "../data-folder/journal";
@@ -16,7 +17,7 @@ export class KnownCalls {
   readonly #names = new Set<string>();
   /** The journal's files that have yet to be read. What is written from now on is this relay's own, or has come through here. */
   #unread: Journal["files"] | undefined;
-  #reading = Promise.resolve();
+  readonly #reading = new Queue();
 
   constructor(private readonly journal: Journal) {}
 
@@ -25,8 +26,7 @@ export class KnownCalls {
     if (this.#names.size > MAX_REMEMBERED) this.forget();
     const since = lowest(calls, ({ startedAt }) => startedAt) - SLACK_MS;
     // Two fetches may be under way, and neither may go on before the other's files are read.
-    this.#reading = this.#reading.catch(() => {}).then(() => this.#readBackTo(since));
-    await this.#reading;
+    await this.#reading.add(() => this.#readBackTo(since));
     const fresh: JournalCall[] = [];
     for (const call of calls) {
       const name = nameOf(call);

@@ -23,20 +23,6 @@ export interface Link {
   saveIfPossible(): void;
 }
 
-/** Runs a task once at a time. Each caller waits for a run that began after it asked. */
-export function oneAtATime(task: () => Promise<void>): () => Promise<void> {
-  let current: Promise<unknown> = Promise.resolve();
-  let next: Promise<void> | undefined;
-  return () => {
-    next ??= current.then(() => {
-      next = undefined;
-      return task();
-    });
-    current = next.catch(() => {});
-    return next;
-  };
-}
-
 /** Gives a function that has the task run after a while, and only once however often it is called meanwhile. */
 export function gathering(waitMs: number, task: () => unknown): () => void {
   let isWaiting = false;

@@ -1,12 +1,13 @@
 import { JOURNAL_PAGE_SIZE } from "../../../core/formats/relay";
 import { jobIdsOf } from "../../../core/records/job-cost";
+import { oneAtATime } from "../../../core/utilities/queue";
 import { MINUTE_MS } from "../../../core/utilities/time";
 import type { JournalCall } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { CallStream } from "./call-stream";
 import { type Client, Connection } from "./connection";
 import { KnownCalls } from "./known-calls";
-import { type Link, oneAtATime } from "./link";
+import type { Link } from "./link";
 
 const MAX_CALLS = 250_000;
 const MAX_POLLS = 1_000;

@@ -10,7 +10,8 @@ import {
 } from "../../../core/providers/added";
 import { parseJson } from "../../../core/providers/fields";
 import { SharedPlanSchema } from "../../../core/records/relay-guard";
-import { CapSchema, capTarget, type Settings } from "../control/control";
+import { capTarget } from "../../../core/words/caps";
+import { CapSchema, type Settings } from "../control/control";
 import type { SavedSettings } from "../data-folder/saved-settings";
 import { localZone } from "../guard/periods";
 import type { Totals } from "../guard/totals";

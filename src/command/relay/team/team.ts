@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { oneAtATime } from "../../../core/utilities/queue";
 import { HOUR_MS, MINUTE_MS } from "../../../core/utilities/time";
 import { plural } from "../../../core/words/units";
 import { OptionError } from "../control/option-error";
@@ -12,7 +13,7 @@ import type { Dated } from "./dated";
 import { faultOf, ServerFault } from "./faults";
 import { formatOf, markFormat, takeOverFrom03, unsharedSettingsOf03 } from "./format";
 import { History, type Wishes } from "./history";
-import { gathering, type Link, type News, oneAtATime } from "./link";
+import { gathering, type Link, type News } from "./link";
 import { meet, RESTORING_MS } from "./meeting";
 import { SharedAlerts } from "./shared-alerts";
 import { SharedCounts } from "./shared-counts";

@@ -100,7 +100,7 @@ function contentsOfCell({ endpoint, site, cell }: ReturnType<typeof agedOutCells
   return {
     lines,
     charges: CHARGES.pack([{ quarter, from: at, to: at, credits, sure: reported, open: 0 }]),
-    signs: SIGNS.pack([{ quarter, kind: SIGN.success, at, value: SUCCESS.paid }]),
+    signs: SIGNS.pack([{ quarter, kind: SIGN.success, at, strength: SUCCESS.paid }]),
   };
 }
 

@@ -1,17 +1,23 @@
 import * as v from "valibot";
-import type { Event } from "../../engine/changes/events";
-import type { Engine } from "../../engine/engine";
 import { CAUSES, type Provider } from "../../providers/provider";
 import type { Note } from "../../records/key";
-import type { Facts } from "../../records/tables";
+import type { Profile } from "../../records/profile";
+import type { Facts, Row } from "../../records/tables";
 import { DAY_MS } from "../../utilities/time";
 import { factsOfFormat1 } from "./facts";
 import { type Old, RECORDS } from "./records";
 
 export type Format1Table = keyof typeof RECORDS;
 
+/** The engine's events for what a profile holds besides its facts. */
+type Event =
+  | { type: "update-settings"; changes: { paused: boolean } }
+  | { type: "update-host"; changes: Partial<Profile["host"]> }
+  | { type: "told"; notes: Note[] }
+  | { type: "tracking"; keyId: string; tracking: Omit<Row<"tracking">, "id"> };
+
 export interface Migration {
-  engine: Engine;
+  engine: { restore(facts: Facts): Promise<unknown>; apply(event: Event): Promise<void>; save(): Promise<void> };
   providers: readonly Provider[];
   now: number;
   /** Gives a tracked key or the pairing code in the form in which it is stored. */

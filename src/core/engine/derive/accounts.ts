@@ -2,6 +2,7 @@ import { type Context, knownKeys } from "../../records/context";
 import { type Key, newKey, type Said } from "../../records/key";
 import { canHaveBalance, type KeyKind, kindOf, sharedKeyId } from "../../records/key-kinds";
 import { byId, groupBy, highest, lowest } from "../../utilities/lists";
+import { SHARED_LABELS } from "../../words/account";
 
 /** A grouping of keys. Nothing of it is stored, so merging and its undoing change only a link on a key. */
 export interface Account {
@@ -81,8 +82,6 @@ export const keysWithSettings = ({ kind, keys }: Account) => (kind === "rejected
 /** The first key with a name or a figure gives it. */
 export const firstSaid = <Name extends keyof Said>(account: Account, name: Name) =>
   keysWithSettings(account).find(({ said }) => said[name] !== undefined)?.said[name] ?? null;
-
-const SHARED_LABELS = { "signed-in": "Signed in", rejected: "Rejected keys", other: "Other keys" };
 
 export const keyHintsOf = ({ kind, keys }: Account) =>
   kind === "rejected" ? [] : keys.map(({ hint }) => hint).filter(Boolean);

@@ -1,13 +1,13 @@
 import type { Provider } from "../../providers/provider";
 import type { Call } from "../../records/call";
 import type { Day, Refusals, Sender } from "../../records/day";
+import { RUN_WINDOW_MS } from "../../records/outcome";
 import { lineIdOf, SIGN, SIGNS, type Sign } from "../../records/packed";
 import { byId, groupBy, sum } from "../../utilities/lists";
-import { DAY_MS, MINUTE_MS, quarterOf } from "../../utilities/time";
+import { MINUTE_MS, quarterOf } from "../../utilities/time";
 import { joinLoads } from "./loads";
 
 const LONGEST_GAP_MS = MINUTE_MS;
-export const RUN_WINDOW_MS = 30 * DAY_MS;
 const MAX_REQUEST_IDS = 20;
 /** A call or two with no reply is the internet as usual. */
 const MIN_WITH_NO_REPLY = 3;

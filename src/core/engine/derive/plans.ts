@@ -1,3 +1,4 @@
+import type { Bill, PlanTerms } from "../../figures/figures";
 import type { Plan, Provider } from "../../providers/provider";
 import { localDayStart, utcMonthStart } from "../../utilities/time";
 
@@ -16,8 +17,6 @@ export const planById = ({ plans }: Plans, id: string | null | undefined): Plan 
 /** The reset that a refusal for want of credits must wait for: on a plan with no overage, or on an unknown one, which may be that. */
 export const cappedUntil = (provider: Plans, planId: string | null | undefined, at: number) =>
   provider.plans && !planById(provider, planId)?.overageUsdPer1000 ? utcMonthStart(at, 1) : undefined;
-
-export type PlanTerms = Pick<Plan, "monthlyUsd" | "credits" | "overageUsdPer1000">;
 
 const monthlyUsdOf = (plan: Plan, paidYearly = false) => (paidYearly && plan.yearlyPlanMonthlyUsd) || plan.monthlyUsd;
 
@@ -38,15 +37,6 @@ export const overageUsdOf = ({ overageUsdPer1000 }: PlanTerms, creditsOver: numb
 export const usdPer1000On = (terms: PlanTerms, spentInMonth: number) =>
   ((terms.monthlyUsd + overageUsdOf(terms, spentInMonth - terms.credits)) / Math.max(spentInMonth, terms.credits)) *
   1_000;
-
-/** For the whole month, on a plan with overage. */
-export interface Bill {
-  usd: number;
-  credits: number;
-  /** False while there is no forecast to add. */
-  projected: boolean;
-  cheaper: { plan: string; usd: number } | null;
-}
 
 interface Month {
   plan: Plan;

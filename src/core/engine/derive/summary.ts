@@ -22,7 +22,8 @@ import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
 import { chargesOf, joinCharges } from "./charges";
 import { joinRefusals, refusalOf } from "./incidents";
 import { loadsOf, windowOf } from "./loads";
-import { joinUnpriced, signsWorthKeeping } from "./signs";
+import { signsWorthKeeping } from "./signs";
+import { joinUnpriced, unpricedSpend } from "./unpriced-spend";
 
 /**
  * What the figures need of a stretch of calls, in a size that does not grow with their number. It is kept apart for each
@@ -66,7 +67,7 @@ function* slotsInWindow(calls: readonly Call[], windowMs: number) {
       slots -= calls[first]?.slots ?? 0;
       first++;
     }
-    yield { call, at: calls[first]?.startedAt ?? call.startedAt, value: slots };
+    yield { call, at: calls[first]?.startedAt ?? call.startedAt, count: slots };
   }
 }
 
@@ -76,8 +77,8 @@ function* atOnce(calls: readonly Call[]) {
   let oldest = 0;
   for (const [index, call] of calls.entries()) {
     while (oldest < index && (calls[oldest]?.endedAt ?? 0) <= call.startedAt) oldest++;
-    const value = index + 1 - countWhile(ends, (at) => at <= call.startedAt);
-    yield { call, at: calls[oldest]?.startedAt ?? call.startedAt, value };
+    const count = index + 1 - countWhile(ends, (at) => at <= call.startedAt);
+    yield { call, at: calls[oldest]?.startedAt ?? call.startedAt, count };
   }
 }
 
@@ -116,15 +117,15 @@ function addCall(provider: Provider, summary: Summary, call: Call, peak: number)
   const refusal = refusalOf(provider, call);
   if (refusal) summary.refusals.push(refusal);
 
-  const sign = (kind: number, value = 0) => summary.signs.push({ quarter, kind, at, value });
+  const sign = (kind: number, strength = 0) => summary.signs.push({ quarter, kind, at, strength });
   if (status !== undefined) sign(SIGN.reply);
   if (isInFlight(call)) sign(SIGN.inFlight, call.slots);
   if (call.hasNoOrigin) sign(SIGN.noOrigin);
   if (isSuccess(status)) sign(SIGN.success, successOf(call));
   if (isSuccess(status) && call.takesRun) sign(SIGN.runStarted);
   const heardAt = call.job?.sightings?.at(-1)?.to ?? call.endedAt;
-  const value = mayYetCost(call);
-  if (heardAt !== undefined && value > 0) summary.signs.push({ quarter, kind: SIGN.unpriced, at: heardAt, value });
+  const unpriced = mayYetCost(call);
+  if (heardAt !== undefined && unpriced > 0) summary.signs.push(unpricedSpend(quarter, heardAt, unpriced));
 }
 
 /** Drops early what `condense` would drop anyway. In a flood, each call's cell and signs would take more memory than the calls. */
@@ -144,8 +145,8 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
   }
   const isOwn = ({ startedAt }: Observation) => minuteOf(startedAt) === minute;
   const calls = observed.filter(isCall);
-  for (const { call, value } of slotsInWindow(calls, provider.rateWindowMs)) {
-    if (isOwn(call)) addCall(provider, summaryToAddTo(call), call, value);
+  for (const { call, count } of slotsInWindow(calls, provider.rateWindowMs)) {
+    if (isOwn(call)) addCall(provider, summaryToAddTo(call), call, count);
   }
   const passed = calls.filter(({ status, slots }) => isSuccess(status) && slots > 0);
   const paces = [
@@ -153,9 +154,9 @@ function summarizeKey(provider: Provider, minute: number, observed: Observation[
     [SIGN.passedAtOnce, atOnce(passed)],
   ] as const;
   for (const [kind, pace] of paces) {
-    for (const { call, at, value } of pace) {
-      if (value <= 1 || !isOwn(call)) continue;
-      summaryToAddTo(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, value });
+    for (const { call, at, count } of pace) {
+      if (count <= 1 || !isOwn(call)) continue;
+      summaryToAddTo(call).signs.push({ quarter: quarterOf(call.startedAt), kind, at, strength: count });
     }
   }
   for (const seen of observed) {

@@ -1,16 +1,7 @@
+import type { SpendCurve } from "../../figures/figures";
+
 /** Growth is carried forward, but fades: it adds this many days' worth in all. */
 export const GROWTH_DAYS = 120;
-
-/** A forecast's expected spend as plain data, so that a chart draws the very one that the card speaks of. */
-export interface SpendCurve {
-  /** Local days since 1970. */
-  today: number;
-  rate: number;
-  growthPerDay: number;
-  /** From Sunday. */
-  weekdayFactors: number[];
-  restOfToday: number;
-}
 
 /** From Sunday. Day 0 was a Thursday. */
 export const weekdayOf = (dayNumber: number) => (dayNumber + 4) % 7;

@@ -1,4 +1,4 @@
-import type { AccountReport, Remaining } from "../../figures/figures";
+import type { AccountFigures, AccountReport, Remaining } from "../../figures/figures";
 import type { Provider } from "../../providers/provider";
 import type { Call } from "../../records/call";
 import { type Context, RECENT_DAYS } from "../../records/context";
@@ -37,7 +37,7 @@ import { relayCapsOf } from "./relay-caps";
 import { type Spending, spendOf } from "./spend";
 import { type Standing, severityOf, statusOf } from "./status";
 import { blockedByOf, stopOf } from "./stop";
-import { type AccountFigures, balanceWarnings, ownWarnings } from "./warnings";
+import { balanceWarnings, ownWarnings } from "./warnings";
 
 const MAX_INCIDENTS = 20;
 const IDLE_AFTER_MS = 7 * DAY_MS;

@@ -1,20 +1,20 @@
-import type { AccountReport } from "../../figures/figures";
+import type { AccountReport, RelayCap } from "../../figures/figures";
 import type { Context } from "../../records/context";
 import type { Note, Told } from "../../records/key";
 import { isLackOfRoom } from "../../records/outcome";
 import type { AlertKind, Settings } from "../../records/settings";
 import { groupBy, highest, isSame, lowest } from "../../utilities/lists";
 import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, QUARTER_MS } from "../../utilities/time";
-import { describeWait, waitEndOf } from "../../words/incident";
+import { describeWait, WAIT_IS_OVER, waitEndOf } from "../../words/incident";
 import { relayCapWords } from "../../words/stop";
 import { accountTitle } from "../../words/units";
 import type { Incident } from "../derive/incidents";
 import type { Reported } from "./account-report";
 import { incidentReport, retryAtOf } from "./incident-report";
 import { hasPassedSince, isLasting } from "./limits";
-import { type RelayCap, standingCaps } from "./relay-caps";
+import { standingCaps } from "./relay-caps";
 import { severityOf } from "./status";
-import { isOverBudget, RUNNING_OUT_MS, type Warning } from "./warnings";
+import { isOverBudget, noticesOf, RUNNING_OUT_MS } from "./warnings";
 
 export interface Alert {
   kind: AlertKind;
@@ -113,7 +113,7 @@ function retryAlert(reported: Reported, incident: Incident): Pending | undefined
   const isPointless = now - retryAt > FRESH_MS || report.status.level === "blocked";
   if (retryAt <= now && isPointless) return undefined;
   const notes = [{ accountId: report.id, topic: "retry", told: { at: now, upTo: lastAt } }];
-  return { kind: "retry", incidentId, message: "You can retry now: the wait is over.", notes, from: retryAt };
+  return { kind: "retry", incidentId, message: WAIT_IS_OVER, notes, from: retryAt };
 }
 
 function incidentAlerts(reported: Reported): Pending[] {
@@ -128,12 +128,12 @@ function incidentAlerts(reported: Reported): Pending[] {
 /** A trouble that is clearly over may be told of again. */
 function notesOfEndedTroubles(reported: Reported): Note[] {
   const { report, balanceWarnings, ownWarnings } = reported;
-  const cleared = [...balanceWarnings, ...ownWarnings].filter(
+  const cleared = noticesOf([...balanceWarnings, ...ownWarnings]).filter(
     ({ topic, isClear }) => isClear && toldOf(reported, topic),
   );
   const notes: Note[] = cleared.map(({ topic }) => ({ accountId: report.id, topic }));
   const emptied = toldOf(reported, "out-of-credits");
-  const isAboveLow = balanceWarnings.some(({ topic, isClear }) => topic === "low" && isClear);
+  const isAboveLow = noticesOf(balanceWarnings).some(({ topic, isClear }) => topic === "low" && isClear);
   if (emptied && !emptied.hasEnded && isAboveLow && report.status.kind === "ok") {
     notes.push({ accountId: report.id, topic: "out-of-credits", told: { ...emptied, hasEnded: true } });
   }
@@ -157,6 +157,8 @@ function statusChangesAt(reported: Reported): number[] {
   return instants;
 }
 
+type Crossing = ReturnType<typeof noticesOf>[number];
+
 function alertsFor(reported: Reported, settings: Settings): Alerts {
   const { report, balanceWarnings, ownWarnings, now } = reported;
   const notes = notesOfEndedTroubles(reported);
@@ -166,11 +168,15 @@ function alertsFor(reported: Reported, settings: Settings): Alerts {
   if (!mayAlert(reported)) return { due: [], notes, nextAt };
 
   const isOn = (kind: AlertKind) => !settings.alertsOff.includes(kind);
-  const isNew = ({ words, isClear, alert, topic, occasion }: Warning) =>
+  const isNew = ({ words, isClear, alert, topic, occasion }: Crossing) =>
     words && !isClear && isOn(alert) && toldOf(reported, topic)?.occasion !== occasion;
-  const noteOf = ({ topic, occasion }: Warning): Note => ({ accountId: report.id, topic, told: { at: now, occasion } });
+  const noteOf = ({ topic, occasion }: Crossing): Note => ({
+    accountId: report.id,
+    topic,
+    told: { at: now, occasion },
+  });
   /** In the words of the first, which is the worst. */
-  function oneAlertFor(warnings: Warning[]): Due[] {
+  function oneAlertFor(warnings: Crossing[]): Due[] {
     const [worst] = warnings;
     if (!worst?.words) return [];
     const message = `${worst.words.headline}. ${worst.words.advice ?? ""}`.trim();
@@ -181,7 +187,7 @@ function alertsFor(reported: Reported, settings: Settings): Alerts {
     .filter(({ kind, from }) => isOn(kind) && from <= now)
     .map(({ from: _, ...alert }) => alert);
   // One fall is one notice, however many thresholds it crosses; and a refusal for want of credits is that notice.
-  const crossed = balanceWarnings.filter(isNew);
+  const crossed = noticesOf(balanceWarnings).filter(isNew);
   const refusal = reported.incident?.cause === "out-of-credits" ? reported.incidents[0]?.incident : undefined;
   if (refusal && wasTold(reported, refusal)) {
     notes.push(...crossed.map(noteOf));
@@ -190,7 +196,11 @@ function alertsFor(reported: Reported, settings: Settings): Alerts {
   } else {
     due.push(...oneAlertFor(crossed));
   }
-  due.push(...ownWarnings.filter(isNew).flatMap((warning) => oneAlertFor([warning])));
+  due.push(
+    ...noticesOf(ownWarnings)
+      .filter(isNew)
+      .flatMap((warning) => oneAlertFor([warning])),
+  );
   return { due: due.map((alert) => ({ ...alert, accountId: report.id, title: accountTitle(report) })), notes, nextAt };
 }
 

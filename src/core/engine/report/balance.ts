@@ -14,8 +14,8 @@ import type { Account } from "../derive/accounts";
 import { wholeAllowance } from "../derive/allowance";
 import { type Cycle, type Cycles, cyclesOf } from "../derive/cycles";
 import { isDisproved } from "../derive/prepaid";
-import { unpricedSince } from "../derive/signs";
 import { totalOf } from "../derive/totals";
+import { unpricedSince } from "../derive/unpriced-spend";
 import type { Elsewhere } from "../forecast/elsewhere";
 import type { Spending } from "./spend";
 

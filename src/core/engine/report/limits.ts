@@ -28,9 +28,9 @@ export interface Seen {
 /** A call with no reply by then is taken to be lost, whatever became of its end. */
 const LONGEST_FLIGHT_MS = 5 * MINUTE_MS;
 
-/** How many signs of one kind there are from an instant on, with at least this value. */
+/** How many signs of one kind there are from an instant on, that are at least this strong. */
 function countSigns({ days }: Seen, kind: number, since: number, least = 0): number {
-  const counts = ({ at, value }: Sign) => Number(at >= since && value >= least);
+  const counts = ({ at, strength }: Sign) => Number(at >= since && strength >= least);
   return sum(days, (day) => (day.day < utcDayOf(since) ? 0 : sum(signsIn(day).get(kind) ?? [], counts)));
 }
 

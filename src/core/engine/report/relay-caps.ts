@@ -1,10 +1,9 @@
+import type { RelayCap } from "../../figures/figures";
 import type { Context } from "../../records/context";
 import type { Day } from "../../records/day";
 import type { Profile } from "../../records/profile";
-import { coversKey, type GuardState } from "../../records/relay-guard";
+import { coversKey } from "../../records/relay-guard";
 import type { Account } from "../derive/accounts";
-
-export type RelayCap = GuardState["caps"][number];
 
 export const hasNotLifted = ({ liftsAt }: RelayCap, now: number) => liftsAt !== null && Date.parse(liftsAt) > now;
 

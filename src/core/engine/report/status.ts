@@ -1,8 +1,8 @@
-import type { AccountReport, IncidentReport, Pressure, Status } from "../../figures/figures";
+import type { AccountFigures, AccountReport, IncidentReport, Pressure, Status } from "../../figures/figures";
 import { isLackOfRoom } from "../../records/outcome";
-import { TOO_DEAR } from "../../words/incident";
+import { describeNearLimit, idleWords, OUT_OF_CREDITS, renewalAdvice, tooDearWords } from "../../words/status";
 import { isLasting } from "./limits";
-import { type AccountFigures, renewalAdvice, type Warning } from "./warnings";
+import type { Warning } from "./warnings";
 
 /** What is true of an account now, besides its figures. */
 export interface Standing {
@@ -19,14 +19,13 @@ export interface Standing {
 
 const NEAR_CAP_SHARE = 0.8;
 const LEVELS: readonly Status["level"][] = ["ok", "warning", "throttled", "blocked"];
-const SPANS = { inFlight: "at once", minute: "this minute", second: "this second" };
 
 function nearCap(pressure: Pressure): string | undefined {
-  for (const name of ["inFlight", "minute", "second"] as const) {
+  const span = (["inFlight", "minute", "second"] as const).find((name) => {
     const { used, cap } = pressure[name];
-    if (cap && used >= cap * NEAR_CAP_SHARE) return `Near the limit: ${used} of ${cap} ${SPANS[name]}`;
-  }
-  return undefined;
+    return cap && used >= cap * NEAR_CAP_SHARE;
+  });
+  return span && describeNearLimit(pressure, span);
 }
 
 function levelOf(cause: IncidentReport["cause"]): Status["level"] {
@@ -43,24 +42,20 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
   // A relay's cap or another account's stop must not hide that the provider refuses every call.
   const isOutranked = !figures.stoppedUntil && incident !== undefined && isLasting(incident.cause) && !isIdle;
   if (stopped && !isOutranked) return stopped;
-  const calm = { advice: null, incidentId: null };
-  if (successorLabel) {
-    const headline = `The key was refused, and ${successorLabel} took over`;
-    const advice = "If both are one account, join them to count their spend together.";
-    return { level: "ok", kind: "idle", headline, advice, incidentId: null };
-  }
-  if (isIdle) return { level: "ok", kind: "idle", headline: "Not in use lately", ...calm };
+  if (successorLabel || isIdle) return { level: "ok", kind: "idle", ...idleWords(successorLabel), incidentId: null };
   if (incident) {
     const { cause, headline, advice, id: incidentId } = incident;
-    const cheaper = `Cheaper calls still go through. ${renewalAdvice(figures)}`;
-    if (isTooDear) return { level: "warning", kind: "incident", headline: TOO_DEAR, advice: cheaper, incidentId };
+    if (isTooDear) return { level: "warning", kind: "incident", ...tooDearWords(figures), incidentId };
     const level = levelOf(cause);
     if (cause !== "out-of-credits") return { level, kind: "incident", headline, advice, incidentId };
     const remedy = figures.resetsToday ? renewalAdvice(figures) : advice;
-    return { level, kind: "incident", headline: "Out of credits", advice: remedy, incidentId };
+    return { level, kind: "incident", headline: OUT_OF_CREDITS, advice: remedy, incidentId };
   }
-  const headline = nearCap(figures.pressure) ?? "";
-  return crossed[0] ?? { level: headline ? "warning" : "ok", kind: headline ? "near-cap" : "ok", headline, ...calm };
+  const headline = nearCap(figures.pressure);
+  const calm = { headline: headline ?? "", advice: null, incidentId: null };
+  return (
+    crossed[0] ?? (headline ? { level: "warning", kind: "near-cap", ...calm } : { level: "ok", kind: "ok", ...calm })
+  );
 }
 
 /** Below 0 for an idle account. Pressure comes and goes by the second, and the list must not jump with it. */

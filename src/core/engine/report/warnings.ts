@@ -1,23 +1,26 @@
-import type { AccountReport, Status } from "../../figures/figures";
+import type { AccountFigures, Status } from "../../figures/figures";
 import type { ProviderInfo } from "../../providers/provider";
 import type { AlertKind } from "../../records/settings";
 import { DAY_MS, localDate } from "../../utilities/time";
+import type { Words } from "../../words/status";
+import { lowWords, overageWords, refusedKeyWords, runawayWords, runOutWords } from "../../words/status";
 import { blockedByWords, describeBudget, relayCapWords, stopWords } from "../../words/stop";
-import { describeRunOut, formatCredits, formatUsd, plural } from "../../words/units";
 import type { Cycle } from "../derive/cycles";
-import { planById } from "../derive/plans";
-
-export type AccountFigures = Omit<AccountReport, "status">;
-type Words = Pick<Status, "headline" | "advice"> & Partial<Pick<Status, "kind" | "level">>;
 
 /** A line that an account's figures can cross. The status and the alerts both go by these. */
 export interface Warning {
-  /** Its name among the things told. */
-  topic: string;
   kind: Status["kind"];
-  alert: AlertKind;
   /** While the line is crossed. */
   words: Words | false;
+  /** Absent for a warning that only shows. */
+  notice?: Notice;
+}
+
+/** How a crossing is told, once. */
+interface Notice {
+  /** Its name among the things told. */
+  topic: string;
+  alert: AlertKind;
   /** Clearly back on the safe side, so that a figure that hovers, or is merely unknown, is not told of again. */
   isClear: boolean;
   /** A crossing in a new cycle or on a new day is a new crossing. */
@@ -31,69 +34,13 @@ export const RUNNING_OUT_MS = 3 * DAY_MS;
 export const isOverBudget = ({ dailyBudget, spentToday }: AccountFigures) =>
   dailyBudget !== null && spentToday > dailyBudget;
 
-export function renewalAdvice({ resetsAt, resetsToday, allowanceIsPlan }: AccountFigures): string {
-  if (resetsToday) return "The credits renew today.";
-  return resetsAt === null && !allowanceIsPlan ? "Top up to keep going." : "Slow down until the reset, or upgrade.";
-}
+type Told = Partial<Notice> & Pick<Notice, "alert" | "occasion">;
 
-function overageWords(figures: AccountFigures, provider: ProviderInfo): Words {
-  const { overageCredits, overageUsd, overageAtLeast, bill } = figures;
-  const amount = bill ? formatUsd(overageUsd) : plural(overageCredits, "credit");
-  return {
-    headline: `${overageAtLeast ? "At least " : ""}${amount} in overage`,
-    advice: bill?.cheaper
-      ? `${planById(provider, bill.cheaper.plan)?.name} would be cheaper this month: ${formatUsd(bill.cheaper.usd)} against ${formatUsd(bill.usd)}.`
-      : "Calls still go through, and each one adds to the bill.",
-  };
-}
-
-function lowWords(figures: AccountFigures, { pastZero, isAllowance }: Cycle, now: number): Words {
-  const { remaining, runsOutAt } = figures;
-  const advice = renewalAdvice(figures);
-  if (remaining?.credits !== 0 || pastZero === "overage") {
-    const left = `${remaining?.atMost ? "at most " : ""}${formatCredits(remaining?.credits ?? 0)} left`;
-    const runOut = runsOutAt === null ? "" : `${describeRunOut(Date.parse(runsOutAt), now)}. `;
-    return { headline: `Low on credits: ${left}`, advice: runOut + advice };
-  }
-  // Only the provider's own zero, where nothing goes past it, says that calls will be refused.
-  if (remaining.source !== "estimated" && pastZero === "refused") {
-    return { kind: "empty", level: "blocked", headline: "Out of credits", advice };
-  }
-  const doubt = isAllowance ? "If calls still go through, check which plan you are on." : undefined;
-  return { kind: "empty", headline: "No credits seem to be left", advice: doubt ?? advice };
-}
-
-function runOutWords(figures: AccountFigures, at: number, now: number): Words {
-  const { remaining, forecast } = figures;
-  const unseen = Math.round((remaining?.credits ?? 0) - (forecast?.likelyLeft ?? 0));
-  if (unseen === 0) return { headline: describeRunOut(at, now), advice: renewalAdvice(figures) };
-  const isGone = forecast?.likelyLeft === 0;
-  return {
-    headline: isGone ? "Probably used up by now" : describeRunOut(at, now),
-    advice: `Scripts have likely spent ${isGone ? "the rest" : `about ${formatCredits(unseen)}`} since the balance was last seen. ${renewalAdvice(figures)}`,
-  };
-}
-
-function runawayWords({ lastHourCredits, usualHourCredits }: NonNullable<AccountFigures["runaway"]>): Words {
-  const usual = usualHourCredits ? `A busy hour is usually about ${formatCredits(Math.round(usualHourCredits))}. ` : "";
-  const headline = `Spending fast: ${formatCredits(Math.round(lastHourCredits))} in the last hour`;
-  return { headline, advice: `${usual}Check for a runaway script.` };
-}
-
-function refusedKeyWords(keys: AccountFigures["keys"]): Words | false {
-  const refused = keys.find(({ tracked, trackingError }) => !tracked && trackingError);
-  if (!refused) return false;
-  const working = keys.find(({ tracked }) => tracked);
-  if (!working) {
-    return { headline: "The balance is no longer read", advice: `${refused.trackingError} Add a key that works.` };
-  }
-  const advice = `${refused.trackingError} The balance is still read with key …${working.hint}.`;
-  return { headline: `Key …${refused.hint} no longer works`, advice };
-}
-
-function warning(kind: Warning["kind"], alert: AlertKind, occasion: number, words: Warning["words"], isClear = !words) {
-  return { topic: kind, kind, alert, occasion, words, isClear };
-}
+const warning = (kind: Warning["kind"], words: Warning["words"], notice: Told): Warning => ({
+  kind,
+  words,
+  notice: { topic: kind, isClear: !words, ...notice },
+});
 
 /** Worst first. */
 export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo, cycle: Cycle, now: number): Warning[] {
@@ -107,15 +54,17 @@ export function balanceWarnings(figures: AccountFigures, provider: ProviderInfo,
     // The user's own number replaces the shares of the allowance. With no gauge at all, whatever is left is little.
     const line = figures.lowBalanceCredits ?? (allowance === null ? left : allowance * share);
     const words = left <= line && lowWords(figures, cycle, now);
-    return { ...warning("low", "low-balance", occasion, words, left > line * CLEAR_MARGIN), topic };
+    return warning("low", words, { alert: "low-balance", occasion, topic, isClear: left > line * CLEAR_MARGIN });
   });
   const lastsMs = runsOutAt === null ? Number.POSITIVE_INFINITY : Date.parse(runsOutAt) - now;
   const runOut = lastsMs <= RUNNING_OUT_MS && runOutWords(figures, now + lastsMs, now);
+  const lastsLong = forecast !== null && lastsMs > 2 * RUNNING_OUT_MS;
+  const overage = overageCredits > 0 && overageWords(figures, provider);
   return [
-    warning("overage", "overage", occasion, overageCredits > 0 && overageWords(figures, provider), left > 0),
+    warning("overage", overage, { alert: "overage", occasion, isClear: left > 0 }),
     ...low,
-    warning("runaway", "runaway", occasion, runaway !== null && runawayWords(runaway)),
-    warning("running-out", "running-out", occasion, runOut, forecast !== null && lastsMs > 2 * RUNNING_OUT_MS),
+    warning("runaway", runaway !== null && runawayWords(runaway), { alert: "runaway", occasion }),
+    warning("running-out", runOut, { alert: "running-out", occasion, isClear: lastsLong }),
   ];
 }
 
@@ -129,12 +78,16 @@ export function ownWarnings(figures: AccountFigures, now: number): Warning[] {
   const refusingCap = relayCaps.find(({ isRefusing }) => isRefusing);
   const over = isOverBudget(figures) && { headline: describeBudget(spentToday, dailyBudget ?? 0), advice: null };
   return [
-    warning("stopped", "budget", today, atBudget, !atBudget || !isSettled),
-    // These two only show. A cap is told of once for its provider, and a stop by the account whose stop it is.
-    { ...warning("stopped", "budget", today, !!refusingCap && relayCapWords(refusingCap), true), topic: "capped" },
-    { ...warning("stopped", "budget", today, !!blockedBy && blockedByWords(blockedBy), true), topic: "blocked" },
+    warning("stopped", atBudget, { alert: "budget", occasion: today, isClear: !atBudget || !isSettled }),
+    // A cap is told of once for its provider, and a stop by the account whose stop it is.
+    { kind: "stopped", words: refusingCap !== undefined && relayCapWords(refusingCap) },
+    { kind: "stopped", words: blockedBy !== null && blockedByWords(blockedBy) },
     // With the stop on, that is the one notice of the budget.
-    warning("budget", "budget", today, over, !over || stopAtBudget),
-    warning("tracking-stopped", "error", 0, refusedKeyWords(keys)),
+    warning("budget", over, { alert: "budget", occasion: today, isClear: !over || stopAtBudget }),
+    warning("tracking-stopped", refusedKeyWords(keys), { alert: "error", occasion: 0 }),
   ];
 }
+
+/** Those that are told of, each with its words. */
+export const noticesOf = (warnings: readonly Warning[]) =>
+  warnings.flatMap(({ words, notice }) => (notice ? { ...notice, words } : []));

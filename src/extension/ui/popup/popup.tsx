@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { isShown, sharingQuestions } from "../../../core/figures/accounts";
 import type { Report } from "../../../core/formats/report";
-import { isShown, sharingQuestions } from "../../../core/words/account";
 import { plural } from "../../../core/words/units";
 import { AccountCard, AccountName } from "../shared/account-card";
 import { AccountDetail } from "../shared/detail/account-detail";

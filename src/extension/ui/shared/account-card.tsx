@@ -1,13 +1,8 @@
+import { isOutOfCredits } from "../../../core/figures/accounts";
 import type { AccountReport } from "../../../core/figures/figures";
 import { creditsOf } from "../../../core/utilities/lists";
 import { localDayStart } from "../../../core/utilities/time";
-import {
-  boundOfSpent,
-  describeTrackingTrouble,
-  formatAge,
-  isOutOfCredits,
-  periodName,
-} from "../../../core/words/account";
+import { boundOfSpent, describeTrackingTrouble, formatAge, periodName } from "../../../core/words/account";
 import { capitalized, formatCredits } from "../../../core/words/units";
 import { ActionButton } from "./actions";
 import { CardStatus, stepFor } from "./card-status";

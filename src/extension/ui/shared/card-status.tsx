@@ -1,17 +1,9 @@
+import { activeIncident, iconOf, isOutOfCredits, monthEndOf } from "../../../core/figures/accounts";
 import type { AccountReport } from "../../../core/figures/figures";
 import type { ProviderInfo } from "../../../core/providers/provider";
 import { canHaveBalance } from "../../../core/records/key-kinds";
 import { isThrottle } from "../../../core/records/outcome";
-import {
-  activeIncident,
-  describeHeaderLimit,
-  describeLikelyLeft,
-  describeOutlook,
-  describeRetry,
-  iconOf,
-  isOutOfCredits,
-  monthEndOf,
-} from "../../../core/words/account";
+import { describeHeaderLimit, describeLikelyLeft, describeOutlook, describeRetry } from "../../../core/words/account";
 import { capitalized } from "../../../core/words/units";
 import { Icon, type IconName } from "./icon";
 import { useProvider } from "./providers";

@@ -1,5 +1,5 @@
+import { sharingQuestions } from "../../../core/figures/accounts";
 import type { AccountReport } from "../../../core/figures/figures";
-import { sharingQuestions } from "../../../core/words/account";
 import { accountTitle } from "../../../core/words/units";
 import { ActionButton } from "./actions";
 import { describeKeptSettings } from "./merge-words";

@@ -1,5 +1,5 @@
+import { monthEndOf } from "../../../../core/figures/accounts";
 import type { AccountReport } from "../../../../core/figures/figures";
-import { monthEndOf } from "../../../../core/words/account";
 
 /** Answers "will the credits last the month?": until the reset, or else to the end of the local month. */
 export function monthOutlook(account: AccountReport, now: number): string | undefined {

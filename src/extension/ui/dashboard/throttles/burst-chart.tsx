@@ -1,4 +1,4 @@
-import { RUN_WINDOW_MS } from "../../../../core/engine/derive/incidents";
+import { RUN_WINDOW_MS } from "../../../../core/records/outcome";
 import { highest } from "../../../../core/utilities/lists";
 import { SECOND_MS } from "../../../../core/utilities/time";
 import { formatCredits, perWindow } from "../../../../core/words/units";

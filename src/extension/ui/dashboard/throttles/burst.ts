@@ -1,8 +1,8 @@
-import { type Incident, joinSenders, RUN_WINDOW_MS } from "../../../../core/engine/derive/incidents";
+import { type Incident, joinSenders } from "../../../../core/engine/derive/incidents";
 import { countsUntil, levelOf, type Sent, wasTurnedAway, windowOf } from "../../../../core/engine/derive/loads";
 import type { ProviderInfo } from "../../../../core/providers/provider";
 import type { Call } from "../../../../core/records/call";
-import { isSuccess } from "../../../../core/records/outcome";
+import { isSuccess, RUN_WINDOW_MS } from "../../../../core/records/outcome";
 import { lineIdOf } from "../../../../core/records/packed";
 import { countWhile, highest, lowest } from "../../../../core/utilities/lists";
 import { MINUTE_MS, type Span } from "../../../../core/utilities/time";

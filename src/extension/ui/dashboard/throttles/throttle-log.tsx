@@ -1,11 +1,11 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type Incident, incidentsOf, RUN_WINDOW_MS, readIncidentId } from "../../../../core/engine/derive/incidents";
+import { type Incident, incidentsOf, readIncidentId } from "../../../../core/engine/derive/incidents";
 import { emptySums, sumTotals } from "../../../../core/engine/derive/totals";
 import type { AccountReport } from "../../../../core/figures/figures";
 import type { Query, Report } from "../../../../core/formats/report";
 import { daysWithin, type History, keyIdsOf } from "../../../../core/insights/history";
 import { type Range, resolveRange } from "../../../../core/insights/range";
-import { isThrottle } from "../../../../core/records/outcome";
+import { isThrottle, RUN_WINDOW_MS } from "../../../../core/records/outcome";
 import { DAY_MS } from "../../../../core/utilities/time";
 import { plural } from "../../../../core/words/units";
 import { linkTo } from "../../shared/links";

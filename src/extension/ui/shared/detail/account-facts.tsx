@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { planById } from "../../../../core/engine/derive/plans";
+import { isAllSpendKnown } from "../../../../core/figures/accounts";
 import type { AccountReport } from "../../../../core/figures/figures";
 import { canHaveBalance } from "../../../../core/records/key-kinds";
 import { creditsOf } from "../../../../core/utilities/lists";
@@ -12,7 +13,6 @@ import {
   describeReset,
   describeRuns,
   formatAge,
-  isAllSpendKnown,
   periodName,
   usdOf,
 } from "../../../../core/words/account";

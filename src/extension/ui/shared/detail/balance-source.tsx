@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { planById } from "../../../../core/engine/derive/plans";
+import { activeIncident } from "../../../../core/figures/accounts";
 import type { AccountReport } from "../../../../core/figures/figures";
 import { parseFigure } from "../../../../core/formats/parse-figure";
 import { canHaveBalance } from "../../../../core/records/key-kinds";
-import { activeIncident, describeUnknownSpend, formatAge } from "../../../../core/words/account";
+import { describeUnknownSpend, formatAge } from "../../../../core/words/account";
 import { formatCredits, plural } from "../../../../core/words/units";
 import { Balance } from "../account-card";
 import { ActionButton } from "../actions";
