@@ -15,7 +15,6 @@ function install(command) {
 }
 
 test.each([
-  ["release 0.2", release02, withMadeUpHosts, { restMs: 300 }],
   ["release 0.3", release03, withMadeUpHosts, { lanes: 8, keepsAlive: false }],
   ["today's release", () => asRelease("1.9.0"), () => asRelease("1.10.0"), { lanes: 8, keepsAlive: false }],
 ])(
@@ -26,8 +25,7 @@ test.each([
       await startReceiver(),
     ];
     install(older());
-    // Release 0.2 has no `set`, and saves a run's cap.
-    if (older !== release02) await world.ask("set", "--cap", "scout=20000/day");
+    await world.ask("set", "--cap", "scout=20000/day");
     const options = ["--cap", "scout=20000/day", "--max-credits", "19000", "--webhook", receiver.url];
     const job = world.startRun(callingUntilTold(account, how), { options });
     await expect.poll(() => account.books.calls, PATIENT).toBeGreaterThan(10);
@@ -77,6 +75,23 @@ test("a client that has the relay as its base URL loses no call to a hand-over",
   goesOn = false;
   await Promise.all(lanes);
   expect([...outcomes]).toEqual([200]);
+  await world.expectBooks(account);
+});
+
+test("beside a relay of release 0.2, a command says how to stop it, and that works", async () => {
+  const account = world.sandbox.scout.createAccount();
+  const today = world.command;
+  world.command = release02();
+  await world.run(fetching(account.request()));
+  const pid = world.relayPid();
+  world.command = today;
+  const line = `A relay of release 0.2 is using ${world.data}. Once its jobs have ended, stop it with: kill ${pid}`;
+  for (const ask of [() => world.ask("status"), () => world.ask("stop"), () => world.run(["true"])]) {
+    expect(await ask()).toMatchObject({ status: 1, stderr: expect.stringContaining(line) });
+  }
+  process.kill(pid);
+  await expect.poll(() => isAlive(pid), PATIENT).toBe(false);
+  await world.run(fetching(account.request()));
   await world.expectBooks(account);
 });
 

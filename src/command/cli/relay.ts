@@ -43,7 +43,7 @@ export async function stop({ values }: Given): Promise<void> {
     takesAnyRelease: true,
     alone,
     async withRelay(running) {
-      await running.askAnything(running.version ? "retire" : "stop", null);
+      await running.ask("retire", null);
       await running.ended();
     },
   });

@@ -18,21 +18,18 @@ interface System {
   consoleNeedsStream?: true;
   /** Where other processes' environments can be read. */
   environmentsIn?: "/proc" | "ps";
-  /** What makes a socket's name vanish with its process. Elsewhere a socket is a file, which a kill leaves behind. */
-  socketNamespace?: string;
-  /** A socket can lie in a folder. */
-  hasSocketFiles: boolean;
+  /** Where its named pipes are, which stand in for sockets in a folder. */
+  pipeNamespace?: string;
 }
 
 const OTHER_UNIX: System = {
   hasSignals: true,
   hangUpShield: "nohup",
   launcherShells: ["/bin/bash -p", "/bin/sh"],
-  hasSocketFiles: true,
 };
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, System>> = {
-  linux: { ...OTHER_UNIX, browsersTakeProxy: true, environmentsIn: "/proc", socketNamespace: "\0" },
+  linux: { ...OTHER_UNIX, browsersTakeProxy: true, environmentsIn: "/proc" },
   darwin: {
     ...OTHER_UNIX,
     hangUpShield: "shell",
@@ -46,8 +43,7 @@ const SYSTEMS: Partial<Record<NodeJS.Platform, System>> = {
     ignoresCaseOfVariables: true,
     curlNeedsSettings: true,
     consoleNeedsStream: true,
-    socketNamespace: "\\\\.\\pipe\\",
-    hasSocketFiles: false,
+    pipeNamespace: "\\\\.\\pipe\\",
   },
 };
 

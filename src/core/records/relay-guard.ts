@@ -31,8 +31,10 @@ const CapReportSchema = v.object({
 export type CapReport = v.InferOutput<typeof CapReportSchema>;
 
 /** For a key of the cap's provider. */
-export const coversKey = ({ keyIds, keyEnding }: CapReport, { id, hint }: { id: string; hint: string }) =>
-  (keyIds?.includes(id) ?? true) && (keyEnding === undefined || keyEnding === hint.toLowerCase());
+export const coversKey = (
+  { keyIds, keyEnding }: Pick<CapReport, "keyIds" | "keyEnding">,
+  { id, hint }: { id: string; hint: string },
+) => (keyIds?.includes(id) ?? true) && (keyEnding === undefined || keyEnding === hint.toLowerCase());
 
 /** Calls of one script that the guard refused for one reason, with no gap over a minute. `why` is the latest one's. */
 const OwnRefusalsSchema = v.object({

@@ -6,7 +6,6 @@ import { NO_CHANGES, type RelayReport, type Secrets, type Settings } from "../..
 import { usingFolder } from "../../relay/data-folder/data-folder";
 import { busyFolder } from "../../relay/data-folder/folder-lock";
 import { isInTeam, secretsIn } from "../../relay/data-folder/saved-settings";
-import { reportLeftIn } from "../../relay/figures/last-report";
 import type { RelayFigures } from "../../relay/figures/relay-figures";
 import { reach } from "../../relay/finding/reach";
 import type { RunningRelay } from "../../relay/finding/running-relay";
@@ -50,7 +49,6 @@ export async function readFigures<Result>(
   { shipped, values }: Given,
   askRelay: (relay: RunningRelay) => Promise<Result>,
   read: Read<Result>,
-  leftIn?: (folder: string) => Result | undefined,
 ): Promise<Result> {
   const dataFolder = readDataFolder(values);
   const options = { dataFolder, upstreams: {} };
@@ -65,9 +63,7 @@ export async function readFigures<Result>(
   if (team && !(await isInTeamGiven())) return lookAtTeam(team, dataFolder, shipped, read);
   return reach(dataFolder, process.env, {
     startWith: options,
-    alone: isInTeam({ ...options, team })
-      ? undefined
-      : async () => leftIn?.(dataFolder) ?? fromFolder(dataFolder, shipped, read),
+    alone: isInTeam({ ...options, team }) ? undefined : () => fromFolder(dataFolder, shipped, read),
     withRelay: (relay) => showingProgress(askRelay(relay), () => relay.ask("calls-fetched", null)),
   });
 }
@@ -79,7 +75,6 @@ export function readReport(given: Given): Promise<RelayReport> {
     given,
     (relay) => relay.ask("report", within ?? null),
     async (figures) => (await figures.report(within)).report,
-    within ? undefined : reportLeftIn,
   );
 }
 

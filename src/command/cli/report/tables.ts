@@ -100,7 +100,8 @@ function totalTable(by: string, rows: Row[], nameOf: NameOf): string[] {
   const without = leftOut.length > 0 ? `, without ${leftOut.map(nameOf).join(", ")}, which ${lacks}` : "";
   const title = `Total: ${describeCost(counted)}${without}`;
   const byName = [...groupBy(counted, ({ name }) => name)];
-  if (by !== "script" || byName.length === counted.length) return [title];
+  const spansProviders = byName.some(([, own]) => own.length > 1);
+  if (by !== "script" || !spansProviders) return [title];
   const costliestFirst = byName.sort(([, a], [, b]) => (costOf(b).usd ?? 0) - (costOf(a).usd ?? 0));
   const cells = costliestFirst.map(([, own]) => [nameColumn(by).cell(own[0]), describeCost(own)]);
   return [[title, ...tableLines([[capitalized(by), "Cost"], ...cells], [1])].join("\n")];

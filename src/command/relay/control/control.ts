@@ -9,7 +9,7 @@ import type { StandIn } from "./stand-ins";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
 export const CONTROL_PATH = "/control/";
-/** Each request names its command's release. Those of release 0.2 do not. */
+/** Each request names its command's release. A relay of 0.3 hands over only to one that does. */
 export const VERSION_HEADER = "x-quota-watch-version";
 
 const PerSchema = v.picklist(["day", "month"]);

@@ -12,15 +12,16 @@ import {
   writeFileSync,
 } from "node:fs";
 import type { Socket } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, UserError } from "../../../core/utilities/errors";
 import { highest } from "../../../core/utilities/lists";
+import { CONTROL_PATH } from "../control/control";
 import { newSecret } from "../control/secrets";
+import { LOOPBACK } from "../network/http-server";
 import { SYSTEM } from "../system";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, readFile, usingFolder } from "./data-folder";
-import { askHolder, type Holder, type LockSocket, listenAsLock } from "./lock-socket";
+import { askHolder, type Holder, type LockSocket, listenAsLock, PATIENCE_MS } from "./lock-socket";
 
 /**
  * A folder has one user at a time: a relay, or for a moment a command. The lock is a socket in the folder itself, so that
@@ -47,6 +48,9 @@ export type Claim = { lock: Lock } | { holder: Socket };
 
 export const busyFolder = (folder: string) =>
   new UserError(`Another relay is using ${folder}. Stop it, or give this one its own --data folder.`);
+
+export const relayOfRelease02 = (folder: string, pid: number) =>
+  new UserError(`A relay of release 0.2 is using ${folder}. Once its jobs have ended, stop it with: kill ${pid}`);
 
 export function silentRelay(folder: string): UserError {
   const pid = readFile(folder, "running.json")?.pid ?? "PID";
@@ -94,7 +98,7 @@ async function takeInFolder(folder: string): Promise<Taken | Holder> {
   if (holder !== "unowned") return holder;
 
   const name = `new-${newSecret(6)}`;
-  const socket = await atShortPath(locks, name, (path) => listenAsLock(path, true));
+  const socket = await atShortPath(locks, name, listenAsLock);
   if (!socket) return "released";
   const wasFirst = linkAsLock(locks, name, last + 1);
   if (!wasFirst) {
@@ -122,27 +126,19 @@ async function takeInFolder(folder: string): Promise<Taken | Holder> {
   return { announce: socket.announce, isHeld, release };
 }
 
-/** A socket named after the folder. It is the only kind that Windows has, and the only one that release 0.2 knows. */
-async function takeByName(folder: string): Promise<LockSocket | Holder> {
+/** For Windows, where a socket cannot lie in a folder. A pipe's name vanishes with its process. */
+async function takePipe(folder: string, namespace: string): Promise<Taken | Holder> {
   // Only the system's own call gives one spelling of a path whose case makes no difference.
-  const name = `quota-watch-${createHash("sha256").update(realpathSync.native(folder)).digest("hex").slice(0, 24)}`;
-  const namespace = SYSTEM.socketNamespace;
-  const address = namespace ? namespace + name : join(tmpdir(), name);
-  const socket = await listenAsLock(address, !SYSTEM.hasSocketFiles);
-  const holder = socket ?? (await askHolder(address));
-  if (holder === "unowned" && !namespace) rmSync(address, { force: true });
-  return holder;
+  const hash = createHash("sha256").update(realpathSync.native(folder)).digest("hex");
+  const address = `${namespace}quota-watch-${hash.slice(0, 24)}`;
+  const socket = await listenAsLock(address);
+  return socket ? { ...socket, isHeld: () => inodeOf(folder) !== undefined } : askHolder(address);
 }
 
-const isTaken = <Own extends LockSocket>(outcome: Own | Holder): outcome is Own =>
-  typeof outcome === "object" && "release" in outcome;
-
-function lockOf(sockets: LockSocket[], isHeld: () => boolean): Lock {
-  const announce = (isServing?: () => boolean) => {
-    for (const socket of sockets) socket.announce(isServing);
-  };
+function lockOf({ announce, isHeld, release }: Taken): Lock {
   return {
     isHeld,
+    release,
     announceRelay(onLost) {
       announce(() => {
         const isStillHeld = isHeld();
@@ -151,23 +147,25 @@ function lockOf(sockets: LockSocket[], isHeld: () => boolean): Lock {
       });
     },
     announceLeaving: () => announce(),
-    release() {
-      for (const socket of sockets) socket.release();
-    },
   };
+}
+
+/** Release 0.2 took another lock. Its relay is known by a token that still works. */
+async function refuseBesideRelease02(folder: string): Promise<void> {
+  const running = readFile(folder, "running.json");
+  if (!running || running.version) return;
+  const reply = await fetch(`http://${LOOPBACK}:${running.port}${CONTROL_PATH}`, {
+    headers: { authorization: `Bearer ${running.token}` },
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  }).catch(() => undefined);
+  if (reply?.status === 409) throw relayOfRelease02(folder, running.pid);
 }
 
 async function take(folder: string): Promise<Lock | Holder> {
   mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  const inFolder = SYSTEM.hasSocketFiles ? await takeInFolder(folder) : undefined;
-  if (inFolder && !isTaken(inFolder)) return inFolder;
-  const byName = await takeByName(folder);
-  if (!isTaken(byName)) {
-    inFolder?.release();
-    return byName;
-  }
-  const isThere = () => inodeOf(folder) !== undefined;
-  return lockOf(inFolder ? [byName, inFolder] : [byName], inFolder?.isHeld ?? isThere);
+  await refuseBesideRelease02(folder);
+  const outcome = await (SYSTEM.pipeNamespace ? takePipe(folder, SYSTEM.pipeNamespace) : takeInFolder(folder));
+  return typeof outcome === "object" && "release" in outcome ? lockOf(outcome) : outcome;
 }
 
 export function claimFolder(folder: string): Promise<Claim> {

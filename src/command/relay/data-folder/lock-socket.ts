@@ -18,8 +18,8 @@ export interface LockSocket {
   release(): void;
 }
 
-/** Undefined if the address is taken. Callers from release 0.2 take any byte for a 1, so they get no heartbeat. */
-export async function listenAsLock(address: string, hasHeartbeat: boolean): Promise<LockSocket | undefined> {
+/** Undefined if the address is taken. */
+export async function listenAsLock(address: string): Promise<LockSocket | undefined> {
   const callers = new Set<Socket>();
   const waiting = new Set<Socket>();
   let isServing: (() => boolean) | undefined;
@@ -27,7 +27,7 @@ export async function listenAsLock(address: string, hasHeartbeat: boolean): Prom
     if (isServing?.()) {
       waiting.delete(socket);
       socket.write(SERVING);
-    } else if (hasHeartbeat) {
+    } else {
       socket.write(BUSY);
     }
   }

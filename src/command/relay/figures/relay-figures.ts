@@ -19,9 +19,8 @@ import { UnderWay } from "../data-folder/under-way";
 import { Caps } from "../guard/caps";
 import { Tally } from "../guard/tally";
 import { compacted } from "./compact";
-import { dropReport, FLOOD_CALLS, leaveReport } from "./last-report";
-import { type Spend, spendByTotal } from "./machine-spend";
 import { RunIndex } from "./run-index";
+import { type Spend, spendByTotal } from "./spend-by-total";
 import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
@@ -50,7 +49,6 @@ export class RelayFigures {
   #isClosed = false;
 
   static async open(folder: string, shipped: Shipped): Promise<RelayFigures> {
-    dropReport(folder);
     const figures = new RelayFigures(folder, shipped);
     await figures.seedCaps();
     return figures;
@@ -151,14 +149,6 @@ export class RelayFigures {
   }
 
   history = (firstDay: number) => this.use((engine) => engine.history(firstDay));
-
-  /** For a relay that is about to end. */
-  async leaveReportIfFlooded(): Promise<void> {
-    const recentCalls = await this.use(async (engine) => (await engine.watching()).recentCalls().length);
-    if (recentCalls < FLOOD_CALLS || this.underWay.calls.size > 0) return;
-    const { report, alerts } = await this.report();
-    leaveReport(this.folder, { ...report, problems: [] }, alerts.nextAt);
-  }
 
   /** Nothing is written after this. */
   async close(): Promise<void> {

@@ -15,8 +15,6 @@ export const BACKGROUND_RELAY = "background-relay";
 
 export interface BackgroundOrder {
   options: RelayOptions;
-  /** It takes over from a relay of release 0.2, which it must stop itself. */
-  followsRelease02?: boolean;
 }
 
 /** Whom to trust, the time zone, and what Node needs to start and to open a socket. */

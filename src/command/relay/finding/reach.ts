@@ -1,7 +1,7 @@
 import { version } from "../../../../package.json";
 import { UserError } from "../../../core/utilities/errors";
 import type { Environment } from "../../glue/variables";
-import { NO_CHANGES, type RelayOptions } from "../control/control";
+import type { RelayOptions } from "../control/control";
 import { claimFolder, type Lock } from "../data-folder/folder-lock";
 import { startInBackground, thisCommand } from "./background";
 import { RunningRelay, Unreachable } from "./running-relay";
@@ -9,17 +9,6 @@ import { RunningRelay, Unreachable } from "./running-relay";
 const MAX_TRIES = 20;
 
 const compareVersions = (a: string, b: string) => a.localeCompare(b, "en", { numeric: true });
-
-/** Has an older relay give way to one of this release, with the options that it had. */
-async function replace(relay: RunningRelay, dataFolder: string, own: Environment): Promise<void> {
-  if (relay.version) {
-    await relay.ask("retire", thisCommand());
-    return relay.ended();
-  }
-  const noOptions = { ...NO_CHANGES, dataFolder, upstreams: {}, pace: false };
-  const options = (await relay.askAnything("join", noOptions)) as RelayOptions;
-  return startInBackground({ options, followsRelease02: true }, own).isServing;
-}
 
 export interface Task<Result> {
   withRelay(relay: RunningRelay): Promise<Result>;
@@ -43,7 +32,7 @@ export async function reach<Result>(dataFolder: string, own: Environment, task: 
       continue;
     }
     const relay = new RunningRelay(dataFolder, claim.holder);
-    const age = task.takesAnyRelease ? 0 : compareVersions(relay.version ?? "0", version);
+    const age = task.takesAnyRelease ? 0 : compareVersions(relay.version, version);
     if (age > 0) {
       throw new UserError(
         `The relay of ${dataFolder} is of release ${relay.version}, and this command of ${version}. Update this command.`,
@@ -51,7 +40,9 @@ export async function reach<Result>(dataFolder: string, own: Environment, task: 
     }
     try {
       if (age === 0) return await task.withRelay(relay);
-      await replace(relay, dataFolder, own);
+      // An older relay gives way to one of this release, with the options that it had.
+      await relay.ask("retire", thisCommand());
+      await relay.ended();
     } catch (error) {
       // One that has just left is not found a second time.
       if (!(error instanceof Unreachable) || unreachable?.isSameAs(relay)) throw error;

@@ -8,7 +8,7 @@ import { codeOf, UserError } from "../../../core/utilities/errors";
 import { CONTROL_PATH, type Control, VERSION_HEADER } from "../control/control";
 import { errorOf, type Failure } from "../control/option-error";
 import { readFile } from "../data-folder/data-folder";
-import { busyFolder, silentRelay } from "../data-folder/folder-lock";
+import { busyFolder, relayOfRelease02, silentRelay } from "../data-folder/folder-lock";
 import { PATIENCE_MS } from "../data-folder/lock-socket";
 import { LOOPBACK } from "../network/http-server";
 
@@ -22,8 +22,7 @@ export class RunningRelay {
   readonly origin: string;
   readonly port: number;
   readonly pid: number;
-  /** Undefined for release 0.2. */
-  readonly version: string | undefined;
+  readonly version: string;
   readonly #token: string;
 
   constructor(
@@ -32,6 +31,7 @@ export class RunningRelay {
   ) {
     const running = readFile(folder, "running.json");
     if (!running) throw busyFolder(folder);
+    if (!running.version) throw relayOfRelease02(folder, running.pid);
     this.origin = `http://${LOOPBACK}:${running.port}`;
     this.port = running.port;
     this.pid = running.pid;
@@ -55,18 +55,11 @@ export class RunningRelay {
 
   isSameAs = (other: RunningRelay) => this.#token === other.#token;
 
-  ask<Action extends keyof Control>(action: Action, argument: Parameters<Control[Action]>[0]) {
-    return this.askAnything(action, argument) as ReturnType<Control[Action]>;
-  }
-
   /** An answer may take long, so meanwhile the relay must keep showing that it is not suspended. */
-  async askAnything(action: string, argument: unknown): Promise<unknown> {
+  ask<Action extends keyof Control>(action: Action, argument: Parameters<Control[Action]>[0]) {
     const done = new AbortController();
-    try {
-      return await Promise.race([this.#post(action, argument, done.signal), this.#failIfSilent(done.signal)]);
-    } finally {
-      done.abort();
-    }
+    const answer = Promise.race([this.#post(action, argument, done.signal), this.#failIfSilent(done.signal)]);
+    return answer.finally(() => done.abort()) as ReturnType<Control[Action]>;
   }
 
   async #post(action: string, argument: unknown, signal: AbortSignal): Promise<unknown> {

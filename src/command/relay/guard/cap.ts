@@ -1,5 +1,4 @@
 import { scriptNameOf } from "../../../core/formats/relay";
-import type { Call } from "../../../core/records/call";
 import { type RunTag, type Settings, withOuterRuns } from "../control/control";
 
 export type Run = Pick<RunTag, "id" | "name" | "maxCredits" | "maxPer" | "caps"> & { within?: Run };
@@ -70,9 +69,8 @@ export const capsOfRun = (run: Run | undefined, provider: string): Cap[] =>
     ...fromMaxCredits(each, provider),
   ]);
 
-/** For a cap on the call's provider, that is lasting or of the call's run. */
-export const coversKeyOf = ({ covers }: Cap, call: Call) =>
-  covers.some(
-    ({ keyId = call.keyId, keyEnding }) =>
-      keyId === call.keyId && (keyEnding === undefined || keyEnding === call.keyHint.toLowerCase()),
-  );
+/** Which of its provider's keys a cap is on, as its report has them. */
+export const keysOf = ({ covers }: Cap) => ({
+  keyIds: covers[0].keyId ? covers.flatMap(({ keyId }) => keyId ?? []) : null,
+  keyEnding: covers[0].keyEnding,
+});

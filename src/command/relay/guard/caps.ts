@@ -1,8 +1,9 @@
 import type { CapReport } from "../../../core/records/relay-guard";
+import { coversKey } from "../../../core/records/relay-guard";
 import { roundCredits, sum } from "../../../core/utilities/lists";
 import { quarterOf, toIso } from "../../../core/utilities/time";
 import type { Settings } from "../control/control";
-import { type Cap, capsOfRun, coversKeyOf, lastingCaps, type Run } from "./cap";
+import { type Cap, capsOfRun, keysOf, lastingCaps, type Run } from "./cap";
 import {
   type Entry,
   firstCallShares,
@@ -85,7 +86,9 @@ export class Caps {
   judge(guardable: Guardable, isOverdue: boolean): Verdict | undefined {
     const { call, run } = guardable;
     if (call.listPrice === "free") return undefined;
-    const caps = this.#current(call.provider, run).filter((cap) => coversKeyOf(cap, call));
+    const caps = this.#current(call.provider, run).filter((cap) =>
+      coversKey(keysOf(cap), { id: call.keyId, hint: call.keyHint }),
+    );
     if (caps.length === 0) return undefined;
 
     const hold = this.tally.entry(call.id);
@@ -150,8 +153,7 @@ export class Caps {
       unpriced: sum(totals, (total) => this.tally.countOf(unpricedCount(total))),
       liftsAt: per === "run" ? null : toIso(this.totals.periodFor(whose, per, this.now()).to),
       zone: per === "day" ? this.totals.zoneFor(whose) : undefined,
-      keyIds: whose.keyId ? covers.flatMap(({ keyId }) => keyId ?? []) : null,
-      keyEnding: whose.keyEnding,
+      ...keysOf(cap),
       script: whose.script,
       isOfRun: setBy === "run" || undefined,
     };

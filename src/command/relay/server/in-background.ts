@@ -7,21 +7,15 @@ import { failureOf } from "../control/option-error";
 import { claimFolder } from "../data-folder/folder-lock";
 import type { BackgroundOrder } from "../finding/background";
 import { RunningRelay } from "../finding/running-relay";
-import { takeOverFromRelease02 } from "./release-02";
 import { mainServer, startRelay } from "./start-relay";
 
 const tell = (message: string | object) => new Promise((resolve) => process.send?.(message, resolve));
 
 /** False if another relay came first. */
-async function serve(
-  shipped: Shipped,
-  { options, followsRelease02 }: BackgroundOrder,
-  listener?: Server,
-): Promise<boolean> {
+async function serve(shipped: Shipped, { options }: BackgroundOrder, listener?: Server): Promise<boolean> {
   const { dataFolder } = options;
   const main = mainServer(listener);
   await tell("has order");
-  if (followsRelease02) await takeOverFromRelease02(dataFolder, main.server);
   let claim = await claimFolder(dataFolder);
   while (listener && "holder" in claim) {
     // The relay that handed its port on has yet to let go of the folder.
@@ -31,9 +25,7 @@ async function serve(
     claim = await claimFolder(dataFolder);
   }
   if ("holder" in claim) return false;
-  // Release 0.2 kept pacing in memory alone.
-  const pace = followsRelease02 && Object(options).pace ? true : undefined;
-  await startRelay({ shipped, lock: claim.lock, main, followsRelease02, options, changes: { ...NO_CHANGES, pace } });
+  await startRelay({ shipped, lock: claim.lock, main, options, changes: NO_CHANGES });
   return true;
 }
 

@@ -9,7 +9,6 @@ import { LOOPBACK, listen, sendError } from "../network/http-server";
 import { proxyFor, throughPort } from "../network/proxies";
 import { type OwnRoutes, serveOwn } from "./own-routes";
 import type { Relay } from "./relay";
-import { RUN_HEADER, runOfRelease02 } from "./release-02";
 import type { Route } from "./routes";
 import { hasForeignHost, isFromBrowser, isFromDevProxy, NO_PAGES } from "./strangers";
 
@@ -43,18 +42,17 @@ export function serveMainPort(relay: Relay, ownRoutes: OwnRoutes, hasLeft: () =>
 
   async function pass(request: IncomingMessage, response: ServerResponse, route: Route): Promise<void> {
     const { provider, path } = route;
-    const run = runOfRelease02(request, ownRoutes.token);
-    if (!run && isFromBrowser(request) && !isFromDevProxy(request)) return void sendError(response, 403, NO_PAGES);
+    if (isFromBrowser(request) && !isFromDevProxy(request)) return void sendError(response, 403, NO_PAGES);
     const named = await relay.runs.namedBy(request, route);
     if (response.destroyed) return;
     if (typeof named === "object") return relay.runs.serve(named, request, response, provider.origin, path);
     // Only the run still has its keys. Whatever holds its port tells this relay of it, and passes the call back.
     if (named) return forward(request, response, { ...throughPort(named, provider.origin + path), name: "its run" });
     const origin = relay.options.upstreams[provider.id] ?? provider.origin;
-    const proxy = run ? run.proxy : proxyFor(new URL(origin), process.env);
-    const target = { name: provider.name, origin, path, proxy, dropped: [SCRIPT_NAME_HEADER, RUN_HEADER] };
+    const proxy = proxyFor(new URL(origin), process.env);
+    const target = { name: provider.name, origin, path, proxy, dropped: [SCRIPT_NAME_HEADER] };
     if (provider.isOff) forward(request, response, target);
-    else relay.gate.pass({ request, response, route, target, run, moveOn: (body) => moveOn(request, response, body) });
+    else relay.gate.pass({ request, response, route, target, moveOn: (body) => moveOn(request, response, body) });
   }
 
   return async (request, response) => {

@@ -11,7 +11,7 @@ import {
 import { CONTROL_PATH, type Control } from "../control/control";
 import { isSecret } from "../control/secrets";
 import { sendError, sendJson } from "../network/http-server";
-import { type Actions, serveControl } from "./control-endpoint";
+import { serveControl } from "./control-endpoint";
 import { hasPageOrigin, NO_PAGES } from "./strangers";
 
 const HOME_PAGE = `Quota Watch relay is running.
@@ -32,7 +32,6 @@ export interface OwnRoutes {
   token: string;
   providerIds(): string[];
   control: Control;
-  forRelease02: Actions;
   serveJournal(request: IncomingMessage, response: ServerResponse): Promise<void>;
   metrics(): Promise<{ text: string; contentType: string }>;
   setBudgets(budgets: Budgets): Promise<void>;
@@ -49,9 +48,7 @@ export async function serveOwn(
   const bears = (secret: string) => isSecret(headers.authorization, `Bearer ${secret}`);
   if (hasPageOrigin(request)) return sendError(response, 403, NO_PAGES);
   if (path === "/") return response.writeHead(200, HOME_HEADERS).end(HOME_PAGE);
-  if (path.startsWith(CONTROL_PATH) && bears(routes.token)) {
-    return serveControl(request, response, routes.control, routes.forRelease02);
-  }
+  if (path.startsWith(CONTROL_PATH) && bears(routes.token)) return serveControl(request, response, routes.control);
   if (![JOURNAL_PATH, BUDGETS_PATH, "/metrics"].includes(path)) {
     return sendError(response, 404, `a path must begin with /${routes.providerIds().join("/, /")}/.`);
   }

@@ -117,7 +117,6 @@ export class Relay {
     this.runs.logAll();
     await this.alerter.finish();
     await this.secrets.close();
-    await this.figures.leaveReportIfFlooded().catch(() => {});
     await this.abandon();
   }
 

@@ -16,7 +16,6 @@ import { listenOnMainPort, serveMainPort } from "./main-port";
 import { createMetrics } from "./metrics";
 import type { OwnRoutes } from "./own-routes";
 import { Relay } from "./relay";
-import { actionsForRelease02 } from "./release-02";
 
 /** The relay's own server. It may listen before there is a relay, and its requests then wait. */
 export function mainServer(listener?: NetServer) {
@@ -35,17 +34,10 @@ export interface Start extends Asked {
   shipped: Shipped;
   lock: Lock;
   main?: ReturnType<typeof mainServer>;
-  followsRelease02?: boolean;
 }
 
 /** Builds the relay's parts, and serves until a signal or another command ends it. */
-export async function startRelay({
-  shipped,
-  lock,
-  main = mainServer(),
-  followsRelease02,
-  ...asked
-}: Start): Promise<void> {
+export async function startRelay({ shipped, lock, main = mainServer(), ...asked }: Start): Promise<void> {
   const { dataFolder } = asked.options;
   const { server } = main;
   const figures = await usingFolder(dataFolder, () => RelayFigures.open(dataFolder, shipped));
@@ -61,7 +53,6 @@ export async function startRelay({
     code: identity.code,
     token: newSecret(),
     control: controlOf(relay, leaving.retire),
-    forRelease02: actionsForRelease02(() => port, followsRelease02 === true),
     providerIds: () => watched().map(({ id }) => id),
     serveJournal: journalEndpoint(relay),
     async metrics() {

@@ -1,3 +1,4 @@
+import type { Day } from "../../records/day";
 import type { Sign } from "../../records/packed";
 import { SIGN } from "../../records/packed";
 import { countWhile, groupBy, highest, roundCredits, sum } from "../../utilities/lists";

@@ -125,7 +125,8 @@ export function spendOf(spending: Spending, setting: Setting) {
   const history = spendHistory(spending, now);
   // What a cycle's first balance showed to be gone counts toward the pace, but belongs to no one day or hour.
   const datedFalls = falls.filter(({ isUndated }) => !isUndated);
-  const dated = datedFalls.length === falls.length ? history : spendHistory({ ...spending, falls: datedFalls }, now);
+  const hasUndated = falls.some(({ isUndated }) => isUndated);
+  const dated = hasUndated ? spendHistory({ ...spending, falls: datedFalls }, now) : history;
   const daily = dailySpend(dated, gaps, now);
 
   const likely = withLikelyElsewhere(history, falls, measured);

@@ -10,8 +10,8 @@ import { Panel } from "../parts/panel";
 
 /** What Quota Watch itself has refused in the period. The relay counts by provider, and the browser not at all. */
 export function findOwnRefusals(report: Report, accounts: AccountReport[], range: Range, now: number) {
-  const isChosen = (provider: string) =>
-    accounts.length === report.accounts.length || accounts.some((account) => account.provider === provider);
+  const showsAllAccounts = accounts.length === report.accounts.length;
+  const isChosen = (provider: string) => showsAllAccounts || accounts.some((account) => account.provider === provider);
   const includesNow = range.from <= now && now <= range.to;
   return {
     stops: includesNow ? accounts.filter(({ stoppedUntil }) => stoppedUntil) : [],
