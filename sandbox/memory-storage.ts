@@ -9,9 +9,9 @@ export class MemoryStorage implements Storage {
   rowsRead = 0;
   tables = emptyTables();
 
-  async get(table: Table, id: string): Promise<unknown> {
-    this.rowsRead++;
-    return this.tables[table].get(id);
+  async get(table: Table, ids: readonly string[]): Promise<unknown[]> {
+    this.rowsRead += ids.length;
+    return ids.flatMap((id) => this.tables[table].get(id) ?? []);
   }
 
   async read(table: Table, range: Range): Promise<unknown[]> {

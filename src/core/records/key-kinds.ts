@@ -1,5 +1,7 @@
 const SHARED_KINDS = ["signed-in", "address", "rejected", "other"] as const;
 
+const SHARED_KIND = new RegExp(`^[^:]*:(${SHARED_KINDS.join("|")})(?::|$)`);
+
 export type KeyKind = (typeof SHARED_KINDS)[number] | "key";
 
 export const sharedKeyId = (provider: string, kind: "rejected" | "other") => `${provider}:${kind}`;
@@ -12,8 +14,7 @@ export const addressKeyId = (provider: string, base: string) => `${provider}:add
 export const withProviderId = (id: string, change: (provider: string) => string) => id.replace(/^[^:]+/, change);
 
 export function kindOf(keyId: string): KeyKind {
-  const [, second] = keyId.split(":", 2);
-  return SHARED_KINDS.find((kind) => kind === second) ?? "key";
+  return (SHARED_KIND.exec(keyId)?.[1] as KeyKind | undefined) ?? "key";
 }
 
 /** "Rejected keys" and "other keys" mix strangers, so no balance could be theirs. */

@@ -41,7 +41,8 @@ export type Changes = Map<Table, Map<string, object | undefined>>;
 
 /** What the engine needs of a database. Reads must see every write that began before them. */
 export interface Storage {
-  get(table: Table, id: string): Promise<unknown>;
+  /** Those of the rows that it has, in no particular order. */
+  get(table: Table, ids: readonly string[]): Promise<unknown[]>;
   read(table: Table, range: Range): Promise<unknown[]>;
   count(table: Table): Promise<number>;
   /** All or nothing. */

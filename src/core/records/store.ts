@@ -115,13 +115,26 @@ export class Store {
 
   inMemory = <T extends Table>(table: T) => [...(this.#memory.get(table)?.values() ?? [])] as Row<T>[];
 
-  async get<T extends Table>(table: T, id: string): Promise<Row<T> | undefined> {
-    const layer = [this.#staged, this.#unwritten, this.#inFlight, this.#memory].find((each) =>
-      each.get(table)?.has(id),
+  get = async <T extends Table>(table: T, id: string) => (await this.getAll(table, [id])).get(id);
+
+  /** Those that there are, by id. */
+  async getAll<T extends Table>(table: T, ids: readonly string[]): Promise<Map<string, Row<T>>> {
+    const layers = [this.#staged, this.#unwritten, this.#inFlight, this.#memory].flatMap(
+      (each) => each.get(table) ?? [],
     );
-    if (layer) return layer.get(table)?.get(id) as Row<T> | undefined;
-    const row = await fromStorage(() => this.#storage.get(table, id));
-    return row !== undefined && this.#isReadable(table, row) ? row : undefined;
+    const found = new Map<string, Row<T>>();
+    const toAskFor: string[] = [];
+    for (const id of ids) {
+      const layer = layers.find((rows) => rows.has(id));
+      const row = layer?.get(id);
+      if (row) found.set(id, row as Row<T>);
+      if (!layer) toAskFor.push(id);
+    }
+    if (toAskFor.length === 0) return found;
+    for (const row of await fromStorage(() => this.#storage.get(table, toAskFor))) {
+      if (this.#isReadable(table, row)) found.set(row.id, row);
+    }
+    return found;
   }
 
   /** In no particular order. */

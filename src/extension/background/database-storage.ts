@@ -21,7 +21,10 @@ export class DatabaseStorage implements Storage {
     return this.#opening;
   };
 
-  get = async (table: Table, id: string) => (await this.database()).get(table, id);
+  async get(table: Table, ids: readonly string[]): Promise<unknown[]> {
+    const { store } = (await this.database()).transaction(table);
+    return (await Promise.all(ids.map((id) => store.get(id)))).filter((row) => row !== undefined);
+  }
 
   count = async (table: Table) => (await this.database()).count(table);
 

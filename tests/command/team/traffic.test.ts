@@ -139,3 +139,13 @@ test("a count stays small and exact after many jobs, also for a relay whose shar
   expect(await stored()).not.toContain(lasting.team.relay);
   expect(await lasting.spend("any")).toBe(spent + 1);
 });
+
+test("a first report has every call of a history that is larger than the journal", async () => {
+  const redis = await startTeam();
+  const long = "x".repeat(400);
+  await addHistory(redis, 75_000, { requestId: long, fingerprint: long, digest: long, organizationId: long });
+  const { stdout } = await world.start(["report", "--since", "31d", "--by", "provider", "--json"], {
+    QUOTA_WATCH_TEAM: redis.url,
+  }).ended;
+  expect(JSON.parse(stdout).rows).toMatchObject([{ calls: 75_000, credits: 75_000 }]);
+});

@@ -30,6 +30,8 @@ interface Segment {
   last: number;
   bytes: number;
   writtenAt: number;
+  /** What this process has written to it, while it is one of the last two. Readers that keep up then need no disk. */
+  calls?: unknown[];
 }
 
 /**
@@ -85,19 +87,16 @@ export class Journal extends EventEmitter<{ append: [] }> {
   }
 
   /** Synchronous, so that a call which has ended is with the system before anything else can happen. */
-  append(call: unknown): void {
+  append(...calls: unknown[]): void {
     // Those that could not be written go first.
-    if (this.#unwritten.length < MAX_UNWRITTEN) this.#unwritten.push(call);
+    this.#unwritten.push(...calls.slice(0, MAX_UNWRITTEN - this.#unwritten.length));
     this.flush();
   }
 
   /** Writes the calls that could not be written before. */
   flush(): void {
     if (this.#unwritten.length === 0) return;
-    while (this.#unwritten.length > 0) {
-      this.#write(this.#unwritten[0]);
-      this.#unwritten.shift();
-    }
+    while (this.#unwritten.length > 0) this.#unwritten.splice(0, this.#write(this.#unwritten));
     this.emit("append");
   }
 
@@ -106,23 +105,29 @@ export class Journal extends EventEmitter<{ append: [] }> {
     this.#open = undefined;
   }
 
-  #write(call: unknown): void {
+  /** Gives how many of them the file had room for. */
+  #write(calls: readonly unknown[]): number {
     const now = Date.now();
     const open = this.#open;
     // A file that has been deleted could still be written to, and nobody would read it.
     const isUsable = open && now - open.since < DAY_MS && fstatSync(open.file).nlink > 0;
     const { segment, file } = isUsable ? open : this.#startSegment(now);
-    const line = Buffer.from(toLine(segment.last + 1, call));
+    const room = segment.first + JOURNAL_PAGE_SIZE - 1 - segment.last;
+    const fitting = calls.slice(0, room);
+    const lines = fitting.map((call, index) => toLine(segment.last + 1 + index, call));
+    const bytes = Buffer.from(lines.join(""));
     try {
-      writeFileSync(file, line);
+      writeFileSync(file, bytes);
     } catch (error) {
       this.close();
       throw error;
     }
-    segment.last += 1;
-    segment.bytes += line.length;
+    segment.calls?.push(...fitting);
+    segment.last += lines.length;
+    segment.bytes += bytes.length;
     segment.writtenAt = now;
-    if (segment.last - segment.first + 1 >= JOURNAL_PAGE_SIZE) this.close();
+    if (lines.length === room) this.close();
+    return lines.length;
   }
 
   hasAfter(cursor: number): boolean {
@@ -139,11 +144,11 @@ export class Journal extends EventEmitter<{ append: [] }> {
     if (!segment) return { entries: [], cursor: after, more: false };
     // Taken first, since a line that is appended during the read may be seen only in part.
     const cursor = segment.last;
-    const text = await readFile(this.#pathOf(segment), "utf8").catch((error) => {
-      if (codeOf(error) === "ENOENT") return "";
-      throw error;
-    });
-    const entries = readNumbered(text, Math.max(after, segment.first - 1), cursor);
+    const from = Math.max(after, segment.first - 1);
+    const inMemory = segment.calls?.slice(from + 1 - segment.first);
+    const entries =
+      inMemory?.map((call, index) => ({ number: from + 1 + index, call })) ??
+      readNumbered(await this.#textOf(segment), from, cursor);
     return { entries, cursor, more: this.hasAfter(cursor) };
   }
 
@@ -162,13 +167,20 @@ export class Journal extends EventEmitter<{ append: [] }> {
     return this.#segments.find(({ last, bytes }) => last > cursor && bytes > 0);
   }
 
+  #textOf(segment: Segment): Promise<string> {
+    return readFile(this.#pathOf(segment), "utf8").catch((error) => {
+      if (codeOf(error) === "ENOENT") return "";
+      throw error;
+    });
+  }
+
   #pathOf({ first }: Segment) {
     return join(this.#folder, `${first}.jsonl`);
   }
 
   #startSegment(now: number) {
     const first = Math.max(now, (this.#segments.at(-1)?.first ?? 0) + JOURNAL_PAGE_SIZE);
-    const segment = { first, last: first - 1, bytes: 0, writtenAt: now };
+    const segment: Segment = { first, last: first - 1, bytes: 0, writtenAt: now, calls: [] };
     this.close();
     // Not with its parents, since a data folder that has been deleted is to stay so.
     if (!existsSync(this.#folder)) mkdirSync(this.#folder, { mode: OWNER_ONLY_FOLDER });
@@ -177,9 +189,10 @@ export class Journal extends EventEmitter<{ append: [] }> {
     this.#open = open;
     const older = this.#segments;
     const bytesFrom = (index: number) => sum(older.slice(index), ({ bytes }) => bytes);
-    const kept = older.filter(
-      ({ bytes, writtenAt }, index) => bytes > 0 && now - writtenAt <= MAX_AGE_MS && bytesFrom(index) <= this.#maxBytes,
-    );
+    const firstFitting = older.findIndex((_, index) => bytesFrom(index) <= this.#maxBytes);
+    const fitting = firstFitting < 0 ? [] : older.slice(firstFitting);
+    const kept = fitting.filter(({ bytes, writtenAt }) => bytes > 0 && now - writtenAt <= MAX_AGE_MS);
+    for (const old of kept.slice(0, -1)) old.calls = undefined;
     this.#segments = [...kept, segment];
     for (const old of older) if (!kept.includes(old)) rmSync(this.#pathOf(old), { force: true });
     return open;

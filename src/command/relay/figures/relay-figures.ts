@@ -24,6 +24,8 @@ import { type Spend, spendByTotal } from "./spend-by-total";
 import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
+/** Tidying a long backlog all at once would take its length in memory, and hold calls up meanwhile. */
+const TIDY_EVERY_CALLS = 10_000;
 
 /**
  * The extension's engine, run on a data folder, which must be locked. It takes the calls from the journal just as a paired
@@ -45,6 +47,8 @@ export class RelayFigures {
   readonly #runIndex: RunIndex;
   #opened: { storage: SqliteStorage; engine: Engine } | undefined;
   #cursor = 0;
+  #untidiedCalls = 0;
+  #restsUntil = 0;
   readonly #tasks = new Queue();
   #isClosed = false;
 
@@ -87,14 +91,27 @@ export class RelayFigures {
   }
 
   /** A call that cannot be written waits in memory for the next try. */
-  record(call: JournalCall): void {
+  record(...calls: JournalCall[]): void {
     this.#writeJournal(() => {
       try {
-        this.journal.append(call);
+        this.journal.append(...calls);
       } finally {
-        this.underWay.remove(call.id);
+        for (const { id } of calls) this.underWay.remove(id);
       }
     });
+  }
+
+  /**
+   * For calls that come in bulk, which may be more than the journal holds. Nothing is saved until the next task, by when the
+   * oldest of them have aged out and need no writing. What fails here fails for that task too, which says so.
+   */
+  async keepUp(): Promise<void> {
+    if (this.#isClosed) return;
+    const takeAll = async (engine: Engine) => {
+      await this.#takePages(engine);
+      await this.#runIndex.update();
+    };
+    await this.#tasks.add(() => this.#run(takeAll)).catch(() => {});
   }
 
   /** What has been spent by the figures, toward each total that a cap can stand on now. */
@@ -221,36 +238,38 @@ export class RelayFigures {
     );
   }
 
-  async #catchUp(engine: Engine): Promise<void> {
+  async #takePages(engine: Engine, afterEach?: () => Promise<void>): Promise<void> {
     const journal = this.identity.journalId;
     // Under a flood there is always more, so this takes what there was when it began.
     const last = this.journal.lastNumber;
     await engine.apply({ type: "take-providers", providers: this.settings.added.providers });
     this.#cursor = (await engine.watching()).cursorOf(journal);
-    let nextTidyAt = 0;
     while (this.#cursor < last && this.isBehind && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
       await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
-      if (page.cursor < last && performance.now() >= nextTidyAt) nextTidyAt = await this.#tidyOnTheWay(engine);
-      await this.#save();
+      this.#untidiedCalls += page.calls.length;
+      if (this.#untidiedCalls >= TIDY_EVERY_CALLS && performance.now() >= this.#restsUntil) await this.#tidy(engine);
+      await afterEach?.();
       this.#cursor = page.cursor;
     }
+  }
+
+  async #catchUp(engine: Engine): Promise<void> {
+    await this.#takePages(engine, () => this.#save());
     // Each is replaced when its end comes through the journal. Until then it keeps a fall from passing for spend elsewhere.
     for (const call of [...this.underWay.calls.values()]) {
       if (!(await engine.call(call.id))) await engine.apply({ type: "call", call });
     }
-    await engine.apply({ type: "tidy" });
+    await this.#tidy(engine);
     if (!this.#isClosed) await this.#runIndex.update();
   }
 
-  /**
-   * Tidying a long backlog all at once would take its length in memory, and hold calls up meanwhile. But each tidying goes
-   * through the whole of a flood's quarter hour again, so the next is due only after twice the time that this one took.
-   */
-  async #tidyOnTheWay(engine: Engine): Promise<number> {
+  /** Each tidying goes through the whole of a flood's quarter hour again, so within a backlog a rest of twice its time follows. */
+  async #tidy(engine: Engine): Promise<void> {
     const startedAt = performance.now();
     await engine.apply({ type: "tidy" });
-    return performance.now() + 2 * (performance.now() - startedAt);
+    this.#untidiedCalls = 0;
+    this.#restsUntil = performance.now() + 2 * (performance.now() - startedAt);
   }
 
   /** A provider's plan holds for each of its accounts, new ones too. */

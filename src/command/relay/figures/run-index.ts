@@ -40,9 +40,9 @@ export class RunIndex {
     if (names.join() === this.#upToDateWith) return;
     try {
       if (!existsSync(this.#folder)) mkdirSync(this.#folder, { mode: OWNER_ONLY_FOLDER });
-      const present = readdirSync(this.#folder);
-      for (const name of present) if (!names.includes(name)) rmSync(join(this.#folder, name));
-      for (const file of files.filter((each) => !present.includes(nameOf(each)))) {
+      const [present, wanted] = [new Set(readdirSync(this.#folder)), new Set(names)];
+      for (const name of present) if (!wanted.has(name)) rmSync(join(this.#folder, name));
+      for (const file of files.filter((each) => !present.has(nameOf(each)))) {
         writeFileSync(join(this.#folder, nameOf(file)), toLine(1, await this.#made(file)), { mode: OWNER_ONLY_FILE });
       }
       this.#upToDateWith = names.join();

@@ -17,6 +17,8 @@ const SET_UP = `
   CREATE TABLE IF NOT EXISTS records (kind TEXT, id TEXT, time REAL, json TEXT, PRIMARY KEY (kind, id));
   CREATE INDEX IF NOT EXISTS by_time ON records (kind, time);`;
 
+const AMONG = "kind = ? AND id IN (SELECT value FROM json_each(?))";
+
 const rowOf = ({ id, json }: Record<string, unknown>) => parseJson(String(json)) ?? { id };
 
 /** The engine's storage, in one SQLite file. Its folder must be locked. */
@@ -33,8 +35,8 @@ export class SqliteStorage implements Storage {
     this.#database.exec(SET_UP);
   }
 
-  async get(table: Table, id: string): Promise<unknown> {
-    return this.#all("SELECT id, json FROM records WHERE kind = ? AND id = ?", table, id).map(rowOf)[0];
+  async get(table: Table, ids: readonly string[]): Promise<unknown[]> {
+    return this.#all(`SELECT id, json FROM records WHERE ${AMONG}`, table, JSON.stringify(ids)).map(rowOf);
   }
 
   async read(table: Table, { by, from, to }: Range): Promise<unknown[]> {
@@ -51,11 +53,13 @@ export class SqliteStorage implements Storage {
     this.#database.exec("BEGIN");
     try {
       for (const [table, rows] of changes) {
+        const deleted: string[] = [];
         for (const [id, row] of rows) {
           const time = (row && Reflect.get(row, TIME_FIELDS[table] ?? "")) ?? null;
           if (row) this.#all("REPLACE INTO records VALUES (?, ?, ?, ?)", table, id, time, JSON.stringify(row));
-          else this.#all("DELETE FROM records WHERE kind = ? AND id = ?", table, id);
+          else deleted.push(id);
         }
+        this.#all(`DELETE FROM records WHERE ${AMONG}`, table, JSON.stringify(deleted));
       }
       this.#database.exec("COMMIT");
     } finally {

@@ -4,6 +4,7 @@ import { oneAtATime } from "../../../core/utilities/queue";
 import { MINUTE_MS } from "../../../core/utilities/time";
 import type { JournalCall } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
+import { withRoomyHeap } from "../figures/v8-settings";
 import { CallStream } from "./call-stream";
 import { type Client, Connection } from "./connection";
 import { KnownCalls } from "./known-calls";
@@ -84,7 +85,7 @@ export class SharedCalls {
     }
   });
 
-  readonly fetch = oneAtATime(() => this.#fetchAfter(this.link.state));
+  readonly fetch = oneAtATime(() => withRoomyHeap(() => this.#fetchAfter(this.link.state)));
 
   /** Only those that were shared since then, by the server's clock. The next whole fetch will know them again. */
   fetchSince = (at: number) => this.#fetchAfter({ readUpTo: `${at}-0` });
@@ -120,6 +121,7 @@ export class SharedCalls {
       this.fetched += fresh.length;
       place.readUpTo = page.upTo;
       hasMore = page.hasMore;
+      if (hasMore) await this.figures.keepUp();
     }
   }
 
@@ -127,7 +129,7 @@ export class SharedCalls {
     const { state } = this.link;
     const { journal } = this.figures;
     const hasSharedAll = !journal.hasAfter(state.sharedUpTo) && journal.unwritten.calls.length === 0;
-    for (const call of ofOthers) this.figures.record(call);
+    this.figures.record(...ofOthers);
     // That spares the next push from reading them all again.
     if (hasSharedAll) state.sharedUpTo = Math.max(state.sharedUpTo, journal.lastNumber);
   }

@@ -87,14 +87,13 @@ async function takeCall(context: Context, given: Call, before: Call | undefined,
   // A relay has priced its own calls.
   const expectedPrice =
     isNew && !given.journal ? expectedPriceFor(store, given) : (given.expectedPrice ?? before?.expectedPrice);
-  const call: Call = {
-    ...atPrice(given, expectedPrice),
+  const { signedInKeyId, ...priced } = atPrice(given, expectedPrice);
+  const call: Call = Object.assign(priced, {
     keyId,
     // Of a sign-in token nothing is kept.
-    keyHint: keyId === given.signedInKeyId ? "" : given.keyHint,
-    signedInKeyId: undefined,
+    keyHint: keyId === signedInKeyId ? "" : given.keyHint,
     source: given.source ?? given.journal ?? store.profile.source,
-  };
+  });
   learn(store, learnedFromCall(provider, call));
   if (isNew || before) noteEndpointNews(store, call, before);
   await storeObserved(context, call, before);
@@ -162,10 +161,10 @@ const isToBeCounted = ({ profile }: Store, call: Call) =>
 /** Takes calls that were recorded elsewhere. One that is here already is passed over, unless it has got further. */
 export async function takeForeignCalls(context: Context, calls: readonly Call[], wereRecorded: boolean): Promise<void> {
   const { store } = context;
-  const distinct = [...new Map(calls.map((call) => [call.id, call])).values()];
-  const known = await Promise.all(distinct.map(({ id }) => store.get("calls", id)));
-  for (const [index, call] of distinct.entries()) {
-    const before = known[index];
+  const distinct = new Map(calls.map((call) => [call.id, call]));
+  const known = await store.getAll("calls", [...distinct.keys()]);
+  for (const call of distinct.values()) {
+    const before = known.get(call.id);
     if ((!before || isFurtherOn(call, before)) && isToBeCounted(store, call)) {
       await takeCall(context, call, before, wereRecorded);
     }
@@ -184,7 +183,7 @@ export async function takeJournalPage(context: Context, { journal, cursor, calls
     if (firstNumber + index <= takenUpTo) continue;
     const { success, output } = v.safeParse(RelayedCallSchema, entry);
     // A line that names another journal was made on another machine of a team.
-    if (success) readable.push({ ...output, journal, source: output.journal ?? journal });
+    if (success) readable.push(Object.assign(output, { journal, source: output.journal ?? journal }));
     else setAside(context, "calls", { ...Object(entry), journal });
   }
   await takeForeignCalls(context, readable, false);

@@ -36,6 +36,7 @@ export function noteEndpointNews(store: Store, call: Call, before: Call | undefi
   const key = store.peek("keys", call.keyId);
   const news = newsFrom(call, before, newsOf(key, call.endpoint));
   if (!key || !news) return;
-  const others = key.endpoints?.filter(({ endpoint }) => endpoint !== news.endpoint) ?? [];
-  store.put("keys", { ...key, endpoints: [...others, news].slice(-MAX_ENDPOINTS) });
+  const { endpoints = [], ...rest } = key;
+  const others = endpoints.filter(({ endpoint }) => endpoint !== news.endpoint);
+  store.put("keys", Object.assign(rest, { endpoints: [...others, news].slice(-MAX_ENDPOINTS) }));
 }
