@@ -144,7 +144,7 @@ test("a first report has every call of a history that is larger than the journal
   const redis = await startTeam();
   const long = "x".repeat(400);
   await addHistory(redis, 75_000, { requestId: long, fingerprint: long, digest: long, organizationId: long });
-  const { stdout } = await world.start(["report", "--since", "31d", "--by", "provider", "--json"], {
+  const { stdout } = await world.start(["report", "--since", "31d", "--by", "key", "--json"], {
     QUOTA_WATCH_TEAM: redis.url,
   }).ended;
   expect(JSON.parse(stdout).rows).toMatchObject([{ calls: 75_000, credits: 75_000 }]);
