@@ -92,9 +92,23 @@ async function measure(): Promise<Row[]> {
       ...commandFor(watched.key),
     ];
     const direct = startClient(commandFor(other.key), env);
+    ask("stop");
     const ours = startClient(underRun, env);
     const peer = startClient(commandFor(other.key), { ...env, ...throughMitmproxy });
-    // Node's compiler needs many calls to warm up.
+    // Most jobs end before Node's compiler has warmed up to the relay. All three clients are as new as it is.
+    const first = await interleave(ROUNDS - 1, {
+      direct: () => direct("GET", CALLS_PER_ROUND),
+      ours: () => ours("GET", CALLS_PER_ROUND),
+      peer: () => peer("GET", CALLS_PER_ROUND),
+    });
+    const [ownAtFirst, peerAtFirst] = [added(first.ours, first.direct), added(first.peer, first.direct)];
+    rows.push({
+      measure: `run: delay added to a new relay's first 2,000 GETs by ${name}`,
+      ours: spread(ownAtFirst),
+      beside: `mitmproxy: ${spread(peerAtFirst)}`,
+      target: "half",
+      met: median(ownAtFirst) <= median(peerAtFirst) / 2,
+    });
     for (const method of ["GET", "POST"]) for (const client of [direct, ours]) await client(method, 1_500);
     const ms = await interleave(ROUNDS, {
       directGet: () => direct("GET", CALLS_PER_ROUND),

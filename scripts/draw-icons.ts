@@ -14,6 +14,8 @@ try {
   await page.setContent(`<body style="margin: 0">${svg}</body>`);
   for (const size of [16, 32, 48, 128]) {
     await page.setViewport({ width: size, height: size });
+    // Chrome's store asks for a clear margin round the largest.
+    await page.evaluate((margin) => document.body.style.setProperty("margin", margin), size === 128 ? "16px" : "0");
     const drawn = UPNG.decode(new Uint8Array(await page.screenshot({ omitBackground: true })).buffer);
     await writeFile(
       `public/icons/icon-${size}.png`,

@@ -1,14 +1,16 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import packageJson from "../package.json" with { type: "json" };
 import { builtPath } from "../sandbox/browser/manifest";
 import { filesIn, zipFiles, zipFolder } from "./zip";
 
-/** All that `npm ci && npm run build` needs, for Mozilla's reviewers. */
+/** All that `npm ci` and `npm start` need, for Mozilla's reviewers. */
 const SOURCE_FILES = [
   ...["package.json", "package-lock.json", ".npmrc", "manifest.json", "tsconfig.json", "LICENSE"],
-  ...["vite.config.ts", "README.md", "docs/maintainers/releasing.md"],
-  ...["src", "public", "scripts/build"].flatMap((folder) => filesIn(folder).map((path) => join(folder, path))),
+  ...["vite.config.ts", "README.md", "scripts/install-if-stale.js", "store/reviewer-notes.txt"],
+  ...["src", "public", "scripts/build", "sandbox"].flatMap((folder) =>
+    filesIn(folder).map((path) => join(folder, path)),
+  ),
 ];
 
 const zips = {
@@ -23,3 +25,8 @@ for (const [kind, bytes] of Object.entries(zips)) {
   writeFileSync(path, bytes);
   console.log(`${path}  ${(bytes.length / 1000).toFixed(1)} kB`);
 }
+
+const store = builtPath("release", "store");
+cpSync("store", store, { recursive: true });
+cpSync("docs/privacy.md", join(store, "privacy.md"));
+console.log(`${store}  the listing, its pictures, the privacy policy and the notes for reviewers`);

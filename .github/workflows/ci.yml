@@ -63,6 +63,6 @@ jobs:
         run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
       - run: npm run package
       - run: npm pack --pack-destination dist/release
-      - run: gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --notes-file CHANGELOG.md
+      - run: gh release create "$GITHUB_REF_NAME" dist/release/*.zip dist/release/*.tgz --verify-tag --notes-file CHANGELOG.md
         env:
           GH_TOKEN: ${{ github.token }}

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { last30DaysStart } from "../../src/core/engine/derive/plans";
-import { breakDown, describeChange, totalOf } from "../../src/core/insights/breakdown";
+import { breakDown, describeGrowth, totalOf } from "../../src/core/insights/breakdown";
 import { bucketFinder, bucketsOf, RANGE_NAMES, resolveRange } from "../../src/core/insights/range";
 import { seriesOf as narrowedSeries, summarize } from "../../src/core/insights/summary";
 import { FALLS, POINT, POINTS } from "../../src/core/records/packed";
@@ -226,7 +226,7 @@ describe("the summary", () => {
     [1001, 1000, "+0.1%"],
     [5, 0, "up from 0"],
     [0, 0, "no change"],
-  ])("%i after %i is %s", (value, before, words) => expect(describeChange(value, before)).toBe(words));
+  ])("%i after %i is %s", (value, before, words) => expect(describeGrowth(value, before)).toBe(words));
 });
 
 describe("the balance", () => {

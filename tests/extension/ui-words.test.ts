@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { iconOf, isOutOfCredits } from "../../src/core/figures/accounts";
 import { describeRetry, describeSource, formatAge } from "../../src/core/words/account";
+import { formatCents } from "../../src/core/words/units";
 import { gaugeShare } from "../../src/extension/ui/shared/small-charts";
 
 const NOON = "2027-01-01T12:00:00.000Z";
@@ -39,4 +40,8 @@ test.each([
 ])("a tick is only for what is known to be fine: %j gets %s", (change, icon) => {
   const fine = { status: { level: "ok", kind: "ok" }, forecast: {} };
   expect(iconOf({ ...fine, ...change })).toBe(icon);
+});
+
+test("a cost of less than a cent is not shown as nothing", () => {
+  expect([0, 0.0008, 0.0049, 0.005, 0.12].map(formatCents)).toEqual(["$0.00", "$0.0008", "$0.005", "$0.01", "$0.12"]);
 });

@@ -45,3 +45,15 @@ export function monthEndOf({ resetsAt }: AccountReport, now: number): number {
   const today = new Date(now);
   return resetsAt ? Date.parse(resetsAt) : new Date(today.getFullYear(), today.getMonth() + 1).getTime();
 }
+
+const LEVELS: readonly Status["level"][] = ["ok", "warning", "throttled", "blocked"];
+
+/** Below 0 for an idle account. Pressure comes and goes by the second, and the list must not jump with it. */
+export function severityOf({ status: { kind, level } }: AccountReport): number {
+  if (kind === "idle") return -1;
+  return kind === "near-cap" ? 0 : LEVELS.indexOf(level);
+}
+
+/** The account in most trouble first. Of two that are equally fine today, that is one whose credits will run out. */
+export const byTrouble = (a: AccountReport, b: AccountReport) =>
+  severityOf(b) - severityOf(a) || Number(b.runsOutAt !== null) - Number(a.runsOutAt !== null);

@@ -7,6 +7,9 @@ import type { OwnRefusals } from "../records/relay-guard";
  */
 export const SAVED_REPORT_KEY = "report-7";
 
+/** Saved with each report: the `DailyTotals` of the dashboard's usual period, so that its first view need not wait for the database. */
+export const SAVED_TOTALS_KEY = "report-totals-1";
+
 export interface Problem {
   /** A `bug` is a fault in Quota Watch's own code. */
   kind: "storage" | "newer-format" | "set-aside" | "bug";

@@ -107,7 +107,7 @@ export function breakDown(lines: readonly Line[], dimension: Dimension): Breakdo
 }
 
 /** Never rounds a change away, nor a fall to all. */
-export function describeChange(value: number, before: number): string {
+export function describeGrowth(value: number, before: number): string {
   if (value === before) return "no change";
   if (before === 0) return "up from 0";
   const percent = Math.abs(value / before - 1) * 100;

@@ -13,10 +13,14 @@ const DOLLARS = { style: "currency", currency: "USD", currencyDisplay: "narrowSy
 const formatRemainder = formatter({ maximumSignificantDigits: 2 });
 const formatAmount = formatter({ maximumFractionDigits: 2 });
 const formatWholeUsd = formatter({ ...DOLLARS, minimumFractionDigits: 0 });
-export const formatCents = formatter(DOLLARS);
+const formatTwoPlaces = formatter(DOLLARS);
+const formatBelowCent = formatter({ ...DOLLARS, maximumSignificantDigits: 1 });
 
 /** Never rounds a remainder down to nothing. */
 export const formatCredits = (credits: number) => (credits < 1 ? formatRemainder : formatAmount)(credits);
+
+/** Never rounds a cost down to nothing. */
+export const formatCents = (usd: number) => (usd > 0 && usd < 0.005 ? formatBelowCent : formatTwoPlaces)(usd);
 
 export const formatUsd = (usd: number) => (Number.isInteger(usd) ? formatWholeUsd : formatCents)(usd);
 

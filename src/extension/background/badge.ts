@@ -1,6 +1,5 @@
 import browser from "webextension-polyfill";
-import { severityOf } from "../../core/engine/report/status";
-import { isShown } from "../../core/figures/accounts";
+import { isShown, severityOf } from "../../core/figures/accounts";
 import type { Status } from "../../core/figures/figures";
 import type { Report } from "../../core/formats/report";
 import { providerNameIn } from "../../core/words/account";

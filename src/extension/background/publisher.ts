@@ -2,11 +2,14 @@ import browser from "webextension-polyfill";
 import type { Engine } from "../../core/engine/engine";
 import type { Alerts } from "../../core/engine/report/alerts";
 import { standingCaps } from "../../core/engine/report/relay-caps";
-import { type KeyOwner, type Report, SAVED_REPORT_KEY } from "../../core/formats/report";
+import { type KeyOwner, type Report, SAVED_REPORT_KEY, SAVED_TOTALS_KEY } from "../../core/formats/report";
+import { dailyTotalsOf } from "../../core/insights/daily-totals";
+import type { History } from "../../core/insights/history";
+import { resolveRange } from "../../core/insights/range";
 import type { Provider } from "../../core/providers/provider";
 import { defaultSettings } from "../../core/records/settings";
 import { Queue } from "../../core/utilities/queue";
-import { SECOND_MS, toIso } from "../../core/utilities/time";
+import { SECOND_MS, toIso, utcDayOf } from "../../core/utilities/time";
 import { showBadge } from "./badge";
 import { type EngineQueue, STORAGE_RETRY_MS } from "./engine-queue";
 import type { Notifications } from "./notifications";
@@ -25,7 +28,10 @@ interface Snapshot {
   figures: Omit<Report, "siteAccess" | "notificationsBlocked" | "keyOwners" | "generatedAt">;
   alerts: Alerts;
   providers: readonly Provider[];
+  history: Omit<History, "gaps">;
 }
+
+const usualPeriod = () => resolveRange({}, Date.now());
 
 async function takeSnapshot(engine: Engine): Promise<Snapshot> {
   const { figures, alerts } = await engine.report();
@@ -43,6 +49,7 @@ async function takeSnapshot(engine: Engine): Promise<Snapshot> {
     },
     alerts,
     providers,
+    history: await engine.history(utcDayOf(usualPeriod().from)),
   };
 }
 
@@ -62,6 +69,7 @@ const unreadable = (error: unknown): Snapshot => ({
   },
   alerts: { due: [], notes: [], nextAt: Number.POSITIVE_INFINITY },
   providers: [],
+  history: { days: [], balances: [] },
 });
 
 /** Makes the one report, and from it the saved copy, the badge and the notifications. */
@@ -129,7 +137,7 @@ export class Publisher {
   async #publish(): Promise<Report> {
     const { queue, notifications } = this;
     const access = browser.permissions.contains({ origins: browser.runtime.getManifest().host_permissions });
-    const { figures, alerts } = await queue
+    const { figures, alerts, history } = await queue
       .read(async (engine) => this.#toStops(await this.#timed(() => takeSnapshot(engine))))
       .catch((error) => this.#toStops(unreadable(error)));
     // First, since each moment lets more calls through.
@@ -151,7 +159,7 @@ export class Publisher {
 
     const needsRetry = report.problems.some(({ kind }) => kind === "storage");
     this.#wakeup.set(needsRetry ? Math.min(alerts.nextAt, Date.now() + STORAGE_RETRY_MS) : alerts.nextAt);
-    await Promise.allSettled([this.#save(report, JSON.stringify(state)), showBadge(report)]);
+    await Promise.allSettled([this.#save(report, history, JSON.stringify(state)), showBadge(report)]);
     this.onPublished(report);
     return report;
   }
@@ -177,10 +185,11 @@ export class Publisher {
     if (told.length > 0) await this.queue.read((engine) => engine.apply({ type: "told", notes: told })).catch(() => {});
   }
 
-  async #save(report: Report, text: string): Promise<void> {
+  async #save(report: Report, history: Snapshot["history"], text: string): Promise<void> {
     if (text === this.#savedText) return;
     this.#savedText = text;
-    await browser.storage.local.set({ [SAVED_REPORT_KEY]: report }).catch(() => {
+    const totals = dailyTotalsOf(history, usualPeriod());
+    await browser.storage.local.set({ [SAVED_REPORT_KEY]: report, [SAVED_TOTALS_KEY]: totals }).catch(() => {
       this.#savedText = undefined;
     });
   }

@@ -1,7 +1,7 @@
 import browser from "webextension-polyfill";
 import { type Format1Table, type Migration, migrateProfile } from "../../core/earlier-releases/format-1/profile";
 import type { Engine } from "../../core/engine/engine";
-import { SAVED_REPORT_KEY } from "../../core/formats/report";
+import { SAVED_REPORT_KEY, SAVED_TOTALS_KEY } from "../../core/formats/report";
 import { clearStores, type Database, FILES, FORMAT_1_PREFIX } from "../storage/database";
 
 export interface BrowserRun {
@@ -40,7 +40,9 @@ export async function startUp(
   if (!run.isNew) return;
   await migration.engine.apply({ type: "started" });
   const stored = Object.keys(await browser.storage.local.get());
-  await browser.storage.local.remove(stored.filter((key) => key.startsWith("report") && key !== SAVED_REPORT_KEY));
+  const isOfOlderRelease = (key: string) =>
+    key.startsWith("report") && ![SAVED_REPORT_KEY, SAVED_TOTALS_KEY].includes(key);
+  await browser.storage.local.remove(stored.filter(isOfOlderRelease));
   // A closed page never came back for these.
   await clearStores(database, [FILES]);
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { afterEach, expect, test } from "vitest";
 import { fetching, withMadeUpHosts } from "../../command/support/made-up-hosts";
 import { cleanUp, cleanUps, runCommand, startRelay, temporaryFolder } from "../../command/support/relay-process";
@@ -111,6 +112,19 @@ inEachBrowser(
       await press(popup, "Builder");
       await sees(popup, /Scout.*Up to [\d,]+ of 5,500 left/);
       expect([scout.requests, serpex.requests]).toEqual([[], []]);
+    });
+
+    test("a store's reviewer with no account gets what the notes promise", async () => {
+      const notes = readFileSync("store/reviewer-notes.txt", "utf8");
+      const popup = await answer("Balance only");
+      await popup.type("[name=key]", `${/paste (\w+)/.exec(notes)[1]}\n`);
+      await press(popup, "Scout");
+      await sees(popup, /Scout.*1234/);
+
+      const page = await world.openSite();
+      await page.evaluate(`void ${/^fetch.*/m.exec(notes)[0]}.catch(() => {})`);
+      await expect.poll(() => world.extension.notifications()).toHaveLength(1);
+      await sees(await world.extension.openPopup(), new RegExp(/a card says "(.*)"/.exec(notes)[1]));
     });
   },
   { dark },

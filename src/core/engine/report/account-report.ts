@@ -1,3 +1,4 @@
+import { severityOf } from "../../figures/accounts";
 import type { AccountFigures, AccountReport, Remaining } from "../../figures/figures";
 import type { Provider } from "../../providers/provider";
 import type { Call } from "../../records/call";
@@ -35,7 +36,7 @@ import { NO_OUTLOOK, outlookOf } from "./outlook";
 import { overageOf } from "./overage";
 import { relayCapsOf } from "./relay-caps";
 import { type Spending, spendOf } from "./spend";
-import { type Standing, severityOf, statusOf } from "./status";
+import { type Standing, statusOf } from "./status";
 import { blockedByOf, stopOf } from "./stop";
 import { balanceWarnings, ownWarnings } from "./warnings";
 

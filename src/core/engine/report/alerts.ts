@@ -1,3 +1,4 @@
+import { severityOf } from "../../figures/accounts";
 import type { AccountReport, RelayCap } from "../../figures/figures";
 import type { Context } from "../../records/context";
 import type { Note, Told } from "../../records/key";
@@ -13,7 +14,6 @@ import type { Reported } from "./account-report";
 import { incidentReport, retryAtOf } from "./incident-report";
 import { hasPassedSince, isLasting } from "./limits";
 import { standingCaps } from "./relay-caps";
-import { severityOf } from "./status";
 import { isOverBudget, noticesOf, RUNNING_OUT_MS } from "./warnings";
 
 export interface Alert {

@@ -1,4 +1,4 @@
-import type { AccountFigures, AccountReport, IncidentReport, Pressure, Status } from "../../figures/figures";
+import type { AccountFigures, IncidentReport, Pressure, Status } from "../../figures/figures";
 import { isLackOfRoom } from "../../records/outcome";
 import { describeNearLimit, idleWords, OUT_OF_CREDITS, renewalAdvice, tooDearWords } from "../../words/status";
 import { isLasting } from "./limits";
@@ -18,7 +18,6 @@ export interface Standing {
 }
 
 const NEAR_CAP_SHARE = 0.8;
-const LEVELS: readonly Status["level"][] = ["ok", "warning", "throttled", "blocked"];
 
 function nearCap(pressure: Pressure): string | undefined {
   const span = (["inFlight", "minute", "second"] as const).find((name) => {
@@ -56,10 +55,4 @@ export function statusOf(figures: AccountFigures, standing: Standing): Status {
   return (
     crossed[0] ?? (headline ? { level: "warning", kind: "near-cap", ...calm } : { level: "ok", kind: "ok", ...calm })
   );
-}
-
-/** Below 0 for an idle account. Pressure comes and goes by the second, and the list must not jump with it. */
-export function severityOf({ status: { kind, level } }: AccountReport): number {
-  if (kind === "idle") return -1;
-  return kind === "near-cap" ? 0 : LEVELS.indexOf(level);
 }

@@ -1,3 +1,5 @@
+import { SAVED_REPORT_KEY, SAVED_TOTALS_KEY } from "../../../core/formats/report";
+import { takeSavedTotals } from "./data/saved-totals";
 import "../shared/base.css";
 import "../shared/detail/forms.css";
 import "./dashboard.css";
@@ -5,16 +7,14 @@ import "./charts/charts.css";
 import "./overview/overview.css";
 import "./tables.css";
 import "./throttles/throttles.css";
-import { resolveRange } from "../../../core/insights/range";
 import { renderLive } from "../shared/live-report";
 import { Dashboard } from "./dashboard";
-import { readHistoryAhead } from "./data/use-history";
 import { keepFocusInPage } from "./parts/keep-focus";
 import { keepScrollPlaces } from "./parts/keep-scroll";
-import { readRoute } from "./parts/route";
 
-const { view, query } = readRoute();
-if (view === "overview") readHistoryAhead(resolveRange(query, Date.now()).from, Date.now());
 keepFocusInPage();
 keepScrollPlaces();
-renderLive(Dashboard, 3);
+const reading = chrome.storage.local.get([SAVED_REPORT_KEY, SAVED_TOTALS_KEY]);
+// The report's own reader meets a failure too.
+reading.then(takeSavedTotals).catch(() => {});
+renderLive(Dashboard, 3, reading);

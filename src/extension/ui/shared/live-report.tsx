@@ -13,6 +13,9 @@ export interface Live {
   now: number;
 }
 
+/** Of `storage.local`, with the saved report among its keys. */
+type Reading = Promise<Record<string, unknown>>;
+
 /** Waking the background is heavy, and would hold up the drawing of the saved report. */
 const HEAD_START_MS = 400;
 
@@ -42,7 +45,7 @@ export async function refreshReport(): Promise<void> {
 }
 
 /** Draws the saved report first, which does not wait for the background to wake; then each newer one, and each second. */
-async function followReport(draw: (live: Live) => void, pollEverySeconds: number): Promise<void> {
+async function followReport(draw: (live: Live) => void, pollEverySeconds: number, reading: Reading): Promise<void> {
   redraw = () => draw({ report, failure, now: Date.now() });
   const showSaved = (saved: unknown) => {
     if (!saved) return;
@@ -50,7 +53,6 @@ async function followReport(draw: (live: Live) => void, pollEverySeconds: number
     redraw();
   };
   try {
-    const reading = chrome.storage.local.get(SAVED_REPORT_KEY);
     // The first use loads the locale's data, which can be done while the report is on its way.
     formatCredits(1);
     formatDay(Date.now() + 2 * DAY_MS, Date.now());
@@ -81,7 +83,11 @@ async function followReport(draw: (live: Live) => void, pollEverySeconds: number
 }
 
 /** Draws a page, and again with each new report. */
-export const renderLive = (Page: ComponentType<Live>, pollEverySeconds: number) =>
+export const renderLive = (
+  Page: ComponentType<Live>,
+  pollEverySeconds: number,
+  reading: Reading = chrome.storage.local.get(SAVED_REPORT_KEY),
+) =>
   followReport(
     (live) =>
       render(
@@ -91,4 +97,5 @@ export const renderLive = (Page: ComponentType<Live>, pollEverySeconds: number) 
         document.body,
       ),
     pollEverySeconds,
+    reading,
   );

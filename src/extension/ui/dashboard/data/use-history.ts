@@ -5,46 +5,64 @@ import { historyStart } from "../../../../core/insights/range";
 import type { BalanceDay } from "../../../../core/records/balance";
 import type { Day } from "../../../../core/records/day";
 import type { Profile } from "../../../../core/records/profile";
-import { utcDayOf } from "../../../../core/utilities/time";
+import { groupBy, highest, lowest } from "../../../../core/utilities/lists";
+import { DAY_MS, utcDayOf } from "../../../../core/utilities/time";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
 import { database, revisionOf, useRead, whenIdle } from "./use-read";
 
-const CHUNK_DAYS = 8;
-const chunkOf = (at: number) => Math.floor(utcDayOf(at) / CHUNK_DAYS);
+/** With several requests under way, the page unpacks the first while the browser reads the next. */
+const DAYS_PER_REQUEST = 3;
+/** Few enough not to hold up a click. */
+const DAYS_PER_IDLE_READ = 8;
 
-interface Chunk extends Omit<History, "gaps"> {
+/** The rows of one UTC day. */
+interface Rows extends Omit<History, "gaps"> {
   revision: string;
   damaged: boolean;
 }
 
-/** In one transaction, each with the revision that is stored beside it. */
-async function readChunks(oldest: number, newest: number): Promise<Map<number, Chunk>> {
-  const span = IDBKeyRange.bound(oldest * CHUNK_DAYS, (newest + 1) * CHUNK_DAYS, false, true);
-  const transaction = (await database()).transaction(["profile", "days", "balances"]);
-  const [profile, allDays, allBalances]: [Profile | undefined, Day[], BalanceDay[]] = await Promise.all([
-    transaction.objectStore("profile").get("profile"),
-    transaction.objectStore("days").index("time").getAll(span),
-    transaction.objectStore("balances").index("time").getAll(span),
-  ]);
-  const revision = profile ? revisionOf({ history: profile }) : "";
-  const chunks = new Map<number, Chunk>();
-  for (let chunk = oldest; chunk <= newest; chunk++) {
-    const isOwn = ({ day }: { day: number }) => Math.floor(day / CHUNK_DAYS) === chunk;
-    const ownDays = allDays.filter(isOwn);
-    const ownBalances = allBalances.filter(isOwn);
-    const days = ownDays.filter(isIntactDay);
-    const balances = ownBalances.filter(isIntactBalanceDay);
-    const damaged = days.length + balances.length < ownDays.length + ownBalances.length;
-    chunks.set(chunk, { days, balances, revision, damaged });
-  }
-  return chunks;
+/** Newest first. A clock that was put back may have left rows in the days just ahead. */
+function daysSince(from: number, now: number): number[] {
+  const last = utcDayOf(now) + DAYS_PER_IDLE_READ;
+  return Array.from({ length: Math.max(0, last + 1 - utcDayOf(from)) }, (_, age) => last - age);
 }
 
-let readAhead: Promise<Map<number, Chunk>> | undefined;
+function inBatches(days: number[], size: number): number[][] {
+  return Array.from({ length: Math.ceil(days.length / size) }, (_, index) =>
+    days.slice(index * size, (index + 1) * size),
+  );
+}
 
-/** For the first view, which then need not wait for the report before it asks. */
-export function readHistoryAhead(from: number, now: number): void {
-  readAhead = readChunks(chunkOf(from), chunkOf(now) + 1).catch(() => new Map());
+/** In one transaction, each with the revision that is stored beside it. */
+async function readDays(wanted: number[]): Promise<Map<number, Rows>> {
+  const transaction = (await database()).transaction(["profile", "days", "balances"]);
+  const rowsOf = (table: "days" | "balances", days: number[]) =>
+    transaction
+      .objectStore(table)
+      .index("time")
+      .getAll(IDBKeyRange.bound(lowest(days), highest(days)));
+  const [profile, allDays, allBalances]: [Profile | undefined, Day[][], BalanceDay[]] = await Promise.all([
+    transaction.objectStore("profile").get("profile"),
+    Promise.all(
+      inBatches(
+        wanted.toSorted((a, b) => a - b),
+        DAYS_PER_REQUEST,
+      ).map((days) => rowsOf("days", days)),
+    ),
+    rowsOf("balances", wanted),
+  ]);
+  const revision = profile ? revisionOf({ history: profile }) : "";
+  const daysOn = groupBy(allDays.flat(), ({ day }) => day);
+  const balancesOn = groupBy(allBalances, ({ day }) => day);
+  return new Map(
+    wanted.map((day) => {
+      const [ownDays = [], ownBalances = []] = [daysOn.get(day), balancesOn.get(day)];
+      const days = ownDays.filter(isIntactDay);
+      const balances = ownBalances.filter(isIntactBalanceDay);
+      const damaged = days.length + balances.length < ownDays.length + ownBalances.length;
+      return [day, { days, balances, revision, damaged }];
+    }),
+  );
 }
 
 /**
@@ -54,50 +72,47 @@ export function readHistoryAhead(from: number, now: number): void {
 export function useHistory(from: number, report: Report, now: number, laterFrom = from) {
   const revision = revisionOf(report);
   const { gaps } = report.history;
-  const store = useRef({ chunks: new Map<number, Chunk>(), changes: 0 }).current;
-  const newestFirst = (oldest: number) =>
-    Array.from({ length: chunkOf(now) + 2 - oldest }, (_, age) => chunkOf(now) + 1 - age);
-  const all = newestFirst(chunkOf(historyStart(now)) - 1);
-  const wanted = all.filter((chunk) => chunk >= chunkOf(from));
-
-  const wantedLater = all.filter((chunk) => chunk >= chunkOf(laterFrom));
+  const store = useRef({ rowsOn: new Map<number, Rows>(), changes: 0 }).current;
+  const all = daysSince(historyStart(now) - DAYS_PER_IDLE_READ * DAY_MS, now);
+  const wanted = all.filter((day) => day >= utcDayOf(from));
+  const wantedLater = all.filter((day) => day >= utcDayOf(laterFrom));
 
   const { error } = useRead<number>(
     async (show, queue) => {
-      const stale = (chunks: number[]) => chunks.filter((chunk) => store.chunks.get(chunk)?.revision !== revision);
-      async function read(chunks: number[]): Promise<void> {
-        const found = await readChunks(Math.min(...chunks), Math.max(...chunks));
+      const stale = (days: number[]) => days.filter((day) => store.rowsOn.get(day)?.revision !== revision);
+      async function read(days: number[]): Promise<void> {
         // What is stored is at least as new as the report.
-        for (const [chunk, contents] of found) store.chunks.set(chunk, { ...contents, revision });
+        for (const [day, rows] of await readDays(days)) store.rowsOn.set(day, { ...rows, revision });
       }
-      const isDue = stale(wanted).length > 0;
-      for (const [chunk, contents] of (await readAhead) ?? []) store.chunks.set(chunk, contents);
-      readAhead = undefined;
-      if (stale(wanted).length > 0) await read(stale(wanted));
-      if (isDue) show(++store.changes);
-      const rest = stale(all).sort((a, b) => Number(store.chunks.has(a)) - Number(store.chunks.has(b)));
-      for (const chunk of rest) {
+      if (stale(wanted).length > 0) {
+        await read(stale(wanted));
+        show(++store.changes);
+      }
+      const neverRead = all.filter((day) => !store.rowsOn.has(day));
+      const outdated = stale(all).filter((day) => store.rowsOn.has(day));
+      for (const days of [neverRead, outdated].flatMap((each) => inBatches(each, DAYS_PER_IDLE_READ))) {
         await whenIdle();
         if (queue.closed || queue.waiting) return;
-        await read([chunk]);
-        // It may be one that a period chosen meanwhile is waiting for.
-        if (queue.waiting || chunk === wantedLater.at(-1)) show(++store.changes);
+        await read(days);
+        // They may be ones that a period chosen meanwhile is waiting for.
+        if (queue.waiting || days.some((day) => day === wantedLater.at(-1))) show(++store.changes);
       }
     },
-    [chunkOf(from), chunkOf(laterFrom), chunkOf(now), revision],
+    [utcDayOf(from), utcDayOf(laterFrom), utcDayOf(now), revision],
   );
 
   const history = useMemo(() => {
-    const isWhole = wantedLater.every((chunk) => store.chunks.has(chunk));
-    const chunks = (isWhole ? wantedLater : wanted).toReversed().flatMap((chunk) => store.chunks.get(chunk) ?? []);
-    if (chunks.length === 0 || chunks.length < wanted.length) return undefined;
+    const areRead = (days: number[]) => days.length > 0 && days.every((day) => store.rowsOn.has(day));
+    if (!areRead(wanted)) return undefined;
+    const isWhole = areRead(wantedLater);
+    const rows = (isWhole ? wantedLater : wanted).toReversed().flatMap((day) => store.rowsOn.get(day) ?? []);
     return {
-      days: chunks.flatMap(({ days }) => days),
-      balances: chunks.flatMap(({ balances }) => balances),
+      days: rows.flatMap(({ days }) => days),
+      balances: rows.flatMap(({ balances }) => balances),
       gaps,
       isWhole,
-      damaged: chunks.some(({ damaged }) => damaged),
+      damaged: rows.some(({ damaged }) => damaged),
     };
-  }, [store.changes, chunkOf(from), chunkOf(laterFrom), gaps.length, gaps.at(-1)?.to]);
+  }, [store.changes, utcDayOf(from), utcDayOf(laterFrom), gaps.length, gaps.at(-1)?.to]);
   return { history, error };
 }

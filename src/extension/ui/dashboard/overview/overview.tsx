@@ -1,4 +1,4 @@
-import { severityOf } from "../../../../core/engine/report/status";
+import { byTrouble } from "../../../../core/figures/accounts";
 import { routeHash } from "../../../../core/formats/report";
 import { plural } from "../../../../core/words/units";
 import { AccountCard } from "../../shared/account-card";
@@ -12,7 +12,7 @@ const MOST_CARDS = 6;
 export function Overview(props: ViewProps) {
   const { report, query, now } = props;
   const accounts = chosenAccounts(report, query);
-  const leftOut = accounts.toSorted((a, b) => severityOf(b) - severityOf(a)).slice(MOST_CARDS);
+  const leftOut = accounts.toSorted(byTrouble).slice(MOST_CARDS);
   return (
     <>
       <div class="cards">

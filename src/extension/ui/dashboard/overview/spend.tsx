@@ -1,5 +1,5 @@
 import type { Query } from "../../../../core/formats/report";
-import { describeChange, type ProviderSpend, type Total, totalOf } from "../../../../core/insights/breakdown";
+import { describeGrowth, type ProviderSpend, type Total, totalOf } from "../../../../core/insights/breakdown";
 import type { Range } from "../../../../core/insights/range";
 import { type Line, seriesOf } from "../../../../core/insights/summary";
 import { creditsOf } from "../../../../core/utilities/lists";
@@ -26,7 +26,7 @@ function describeMoney({ usd, usdPartial, sums }: Total): string | undefined {
 const Change = ({ total: { sums, before }, range }: { total: Total; range: Range }) => (
   <span title={`Credits, against ${formatDate(range.before.from, range.before.to - 1)}`}>
     {" · "}
-    {describeChange(creditsOf(sums), creditsOf(before))}
+    {describeGrowth(creditsOf(sums), creditsOf(before))}
   </span>
 );
 

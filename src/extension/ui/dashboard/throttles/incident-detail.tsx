@@ -72,14 +72,12 @@ function Reply({ explained: { status, message, retryAt } }: Pick<Props, "explain
   return (
     <p class="muted">
       The provider answered {status}
-      {message ? (
+      {message && (
         <>
-          : <q>{message}</q>
+          : <q>{message.replace(/\.$/, "")}</q>
         </>
-      ) : (
-        "."
-      )}{" "}
-      {retryAt && `Its wait ran to ${formatSecond(Date.parse(retryAt))}.`}
+      )}
+      . {retryAt && `Its wait ran to ${formatSecond(Date.parse(retryAt))}.`}
     </p>
   );
 }
