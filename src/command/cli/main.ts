@@ -1,13 +1,13 @@
 import { SHIPPED } from "../../core/providers/shipped";
 import { UserError } from "../../core/utilities/errors";
-import { spareMemory } from "../relay/figures/v8-settings";
 import { BACKGROUND_RELAY } from "../relay/finding/background";
 import { performCommandLine } from "./command-line";
 
 const args = process.argv.slice(2);
 
 async function main(): Promise<unknown> {
-  spareMemory();
+  // A run holds no figures, and is spared the loading.
+  if (args[0] !== "run") (await import("../relay/figures/v8-settings")).spareMemory();
   if (args[0] !== BACKGROUND_RELAY || !process.send) return performCommandLine(args, SHIPPED);
   return (await import("../relay/server/in-background")).serveInBackground(SHIPPED);
 }

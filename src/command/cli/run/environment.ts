@@ -1,4 +1,4 @@
-import { isIP } from "node:net";
+import { isIPv4 } from "node:net";
 import { delimiter, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import {
@@ -44,8 +44,10 @@ export function loaders(): string[][] {
 function hostRows(origins: readonly URL[]): string[][] {
   const places = origins.flatMap(spellingsOf);
   const hosts = [...new Set(places.map(hostOf))];
+  // `isIP` would take 5 ms to compile its pattern for IPv6.
+  const isAddress = (host: string) => isIPv4(host) || host.includes(":");
   const standInFor = (host: string) =>
-    isIP(host) || host === "localhost" ? host : `127.47.82.${hosts.indexOf(host) + 1}`;
+    isAddress(host) || host === "localhost" ? host : `127.47.82.${hosts.indexOf(host) + 1}`;
   return places.map((place) => [hostOf(place), String(portOf(place)), standInFor(hostOf(place))]);
 }
 

@@ -65,9 +65,10 @@ function describeProvider(seen: Seen, provider: string): string {
 }
 
 function troubleLines({ report, unsaved, hasLostCalls, refusedFor, unreached = [] }: RunEnd): string[] {
-  const notSaved = `The count above includes ${plural(unsaved.length, "call")} that could not be saved. Free some disk space before the relay ends, or reports will leave that out.`;
+  const notSaved = () =>
+    `The count above includes ${plural(unsaved.length, "call")} that could not be saved. Free some disk space before the relay ends, or reports will leave that out.`;
   return [
-    ...(unsaved.length > 0 ? [notSaved] : []),
+    ...(unsaved.length > 0 ? [notSaved()] : []),
     ...(hasLostCalls
       ? ["Too many calls could not be saved to keep them all, so more were made than are counted."]
       : []),

@@ -47,7 +47,7 @@ interface PhpSetting {
 
 /** The setting that PHP's curl takes its certificates from, which only PHP can tell. Undefined with no PHP. */
 export async function phpSetting(env: Environment): Promise<PhpSetting | undefined> {
-  const php = await which("php", { path: env.PATH, nothrow: true });
+  const php = which.sync("php", { path: env.PATH, nothrow: true });
   if (!php) return undefined;
   const script = 'echo "\\n", ini_get("openssl.cafile"), "\\n", ini_get("curl.cainfo");';
   const asking = promisify(execFile)(php, ["-r", script], { env, timeout: PHP_PATIENCE_MS });

@@ -8,6 +8,7 @@ import { readFile, usingFolder } from "../../relay/data-folder/data-folder";
 import { leaveProxyUrl, makeRunFolder } from "../../relay/data-folder/run-folders";
 import { cappedProvidersOf, settingsIn } from "../../relay/data-folder/saved-settings";
 import { reach } from "../../relay/finding/reach";
+import type { RunningRelay } from "../../relay/finding/running-relay";
 import { RunsPlace } from "../../relay/finding/runs-place";
 import { capsOfRun } from "../../relay/guard/cap";
 import { LOOPBACK } from "../../relay/network/http-server";
@@ -54,14 +55,18 @@ export async function startWatch(
   { dotenv = {}, hasRealKeys }: KeyOptions,
 ): Promise<Watch> {
   const { dataFolder } = asked.options;
-  const [{ options, warnings }, { createAuthority }, php, ofOuterRuns] = await Promise.all([
-    reach(dataFolder, own, { startWith: asked.options, withRelay: (relay) => relay.ask("join", asked) }),
-    import("./authority"),
+  async function join(relay: RunningRelay) {
+    const joined = await relay.ask("join", asked);
+    // Only now, since a team may have brought providers and caps of its own.
+    const providers = savedProviders(shipped, dataFolder).filter(({ isOff }) => !isOff);
+    const origins = [...new Set([...providers.map(({ origin }) => origin), ...(wayOn?.origins ?? [])])];
+    return { ...joined, providers, origins, authority: await relay.ask("authority", secureHostsOf(origins)) };
+  }
+  const [{ options, warnings, providers, origins, authority }, php, ofOuterRuns] = await Promise.all([
+    reach(dataFolder, own, { startWith: asked.options, withRelay: join }),
     phpSetting(own),
     outerStandIns(process.env),
   ]);
-  // Only now, since a team may have brought providers and caps of its own.
-  const providers = savedProviders(shipped, dataFolder).filter(({ isOff }) => !isOff);
   const underOwnCap = providers.flatMap(({ id }) => (capsOfRun(run, id).length > 0 ? id : []));
   const cappedIds = [...new Set([...cappedProvidersOf(settingsIn(dataFolder)), ...underOwnCap])];
   const currentJournalId = () => readFile(dataFolder, "relay.json")?.journalId ?? "";
@@ -71,13 +76,11 @@ export async function startWatch(
   const standIns = [...ofOuterRuns, ...keys.standIns];
   const hasStandIns = standIns.length > 0;
 
-  const origins = [...new Set([...providers.map(({ origin }) => origin), ...(wayOn?.origins ?? [])])];
-  const { certificate, server: credentials } = await createAuthority(secureHostsOf(origins));
+  const { certificate, server: credentials } = authority;
   const runFolder = await usingFolder(dataFolder, () => makeRunFolder(dataFolder, tag.id));
-  const { trust, launchers } = await usingFolder(dataFolder, () => ({
-    trust: writeTrust(own, php, certificate, runFolder),
-    launchers: writeLaunchers(dataFolder, own.PATH, loaders()),
-  }));
+  const trust = await usingFolder(dataFolder, () => writeTrust(own, php, certificate, runFolder));
+
+  const launchers = await usingFolder(dataFolder, () => writeLaunchers(dataFolder, own.PATH, loaders()));
 
   const password = newSecret();
   const { upstreams } = options;

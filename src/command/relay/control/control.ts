@@ -164,6 +164,8 @@ export interface Control {
   }): Promise<{ accountId: string; replaced?: number }>;
   /** The user's word on whether two keys, given by their endings, draw on one balance. Gives the words for what then holds. */
   sharing(given: { provider: string; endings: [string, string]; isShared: boolean }): Promise<string>;
+  /** A new one for a run. The relay makes it, since loading the library for that would take a fifth of a short run's time. */
+  authority(hosts: string[]): Promise<{ certificate: string; server: RunSetup["credentials"] }>;
   /** Gives the run's port. */
   "start-run"(setup: RunSetup): Promise<number>;
   /** `alsoPort` is one that an earlier relay had opened for the run. */

@@ -8,7 +8,8 @@ import { RunningRelay, Unreachable } from "./running-relay";
 
 const MAX_TRIES = 20;
 
-const compareVersions = (a: string, b: string) => a.localeCompare(b, "en", { numeric: true });
+/** The first comparison by locale takes 7 ms, and nearly always they are the same. */
+const compareVersions = (a: string, b: string) => (a === b ? 0 : a.localeCompare(b, "en", { numeric: true }));
 
 export interface Task<Result> {
   withRelay(relay: RunningRelay): Promise<Result>;

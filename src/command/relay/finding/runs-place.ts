@@ -1,3 +1,4 @@
+import { Queue } from "../../../core/utilities/queue";
 import type { Environment } from "../../glue/variables";
 import type { RelayOptions, RunSetup } from "../control/control";
 import { reach } from "./reach";
@@ -10,7 +11,8 @@ export interface Place {
 
 /** A run's port at whichever relay serves its folder. One that has ended is started again, as it was, when it is needed. */
 export class RunsPlace {
-  #latest: Promise<Place | undefined> = Promise.resolve(undefined);
+  readonly #finding = new Queue();
+  #latest: Place | undefined;
 
   constructor(
     private readonly setup: RunSetup,
@@ -19,9 +21,10 @@ export class RunsPlace {
   ) {}
 
   get(): Promise<Place> {
-    const finding = this.#latest.then((place) => (place && !place.relay.hasEnded ? place : this.#find()));
-    this.#latest = finding.catch(() => undefined);
-    return finding;
+    return this.#finding.add(async () => {
+      if (!this.#latest || this.#latest.relay.hasEnded) this.#latest = await this.#find();
+      return this.#latest;
+    });
   }
 
   #find(): Promise<Place> {

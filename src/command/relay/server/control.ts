@@ -70,6 +70,7 @@ export function controlOf(relay: Relay, retire: Control["retire"]): Control {
     join: async (asked) => ({ warnings: await applyAsked(relay, asked), options: relay.optionsForNext() }),
     balance: async (given) => takeBalance(figures, given, relay.options.upstreams),
     sharing: async (given) => answerSharing(figures, given),
+    authority: async (hosts) => (await import("./authority")).createAuthority(hosts),
     async "start-run"(setup) {
       if (setup.team && setup.team !== secrets.team?.url) await secrets.apply({ team: setup.team });
       return runs.start(setup);

@@ -11,7 +11,7 @@ import {
 } from "@peculiar/asn1-x509";
 import * as x509 from "@peculiar/x509";
 import { DAY_MS } from "../../../core/utilities/time";
-import { newSecret } from "../../relay/control/secrets";
+import { newSecret } from "../control/secrets";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const VALID_DAYS = 365;
