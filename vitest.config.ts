@@ -41,8 +41,6 @@ const inBrowsers = (groupOrder: number) => ({
   sequence: { groupOrder },
   testTimeout: 120_000,
   hookTimeout: 300_000,
-  // A browser's own timing upsets a test now and then. CI's log marks one that needed its second try.
-  retry: process.env.CI ? 1 : 0,
   expect: { poll: { timeout: 15_000, interval: 100 } },
 });
 

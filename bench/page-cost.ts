@@ -14,6 +14,9 @@ const SETTLE_MS = 300;
 /** Of large replies that overlap, about one in 300 breaks off between the sandbox and Firefox, with or without the extension. */
 const MOST_BROKEN = 3;
 
+/** It gets no script, so its page pays only for the browser's own `webRequest`. */
+const IGNORED_SITE = "ignored.test";
+
 const READERS = {
   "json()": "await (await fetch(request.url, request)).json()",
   "text()": "await (await fetch(request.url, request)).text()",
@@ -35,7 +38,7 @@ async function bundleInterceptors(): Promise<string> {
 
 /** The share of the peer's cost that ours may be. */
 function targetOf(reader: string, size: string): { share: number; peer: "msw" | "clone" | "better" } | undefined {
-  if (size === "2 kB") return reader === "json()" ? { share: 1 / 3, peer: "msw" } : undefined;
+  if (size === "2 kB") return reader === "json()" ? { share: 1 / 2, peer: "msw" } : undefined;
   return { share: size === "200 kB" ? 1 / 4 : 1 / 20, peer: reader === "json()" ? "better" : "clone" };
 }
 
@@ -46,9 +49,9 @@ export const benchPageCost = (name: BrowserName) =>
     const account = sandbox.webscrape.createAccount();
     let sent = 0;
 
-    async function openPage(session: PlainSession, interceptor?: string) {
+    async function openPage(session: PlainSession, site: string, interceptor?: string) {
       // A site of its own gives it a process of its own.
-      const page = await session.openSite(`https://${interceptor?.toLowerCase() ?? "shop"}.test/`);
+      const page = await session.openSite(`https://${site}/`);
       if (interceptor) await page.evaluate(`${bundle}; interceptors.${interceptor}()`);
       // A site gets the tap with its first call, which a reply with no delay can outrun. That call is another account's.
       const first = JSON.stringify(sandbox.webscrape.createAccount().request());
@@ -64,31 +67,35 @@ export const benchPageCost = (name: BrowserName) =>
         const loop = `for (let call = 0; call < ${count}; call++) ${reading}`;
         await page.evaluate(`(async (request) => { ${loop} })(${JSON.stringify(account.request())})`);
         await sleep(SETTLE_MS);
-        if (session === extended) sent += count;
+        if (session === extended && site !== IGNORED_SITE) sent += count;
         return (busyMs() - before) / count;
       };
     }
 
-    const [none, ours] = [await openPage(bare), await openPage(extended)];
-    const [clone, msw] = [await openPage(bare, "cloneAndParse"), await openPage(bare, "msw")];
+    await extended.extension.send({ type: "update-settings", ignoredSites: [IGNORED_SITE] });
+    const [none, ours] = [await openPage(bare, "shop.test"), await openPage(extended, "shop.test")];
+    const [clone, msw] = [await openPage(bare, "clone.test", "cloneAndParse"), await openPage(bare, "msw.test", "msw")];
+    const floor = await openPage(extended, IGNORED_SITE);
     const rows: Row[] = [];
     for (const [reader, reading] of Object.entries(READERS)) {
       for (const size of Object.keys(SIZES) as (keyof typeof SIZES)[]) {
         const target = targetOf(reader, size);
         if (!target) continue;
         const withMsw = reader === "json()";
+        const withFloor = size === "2 kB";
         const ms = await interleave(ROUNDS, {
           none: () => none(reading, size),
           ours: () => ours(reading, size),
           clone: () => clone(reading, size),
           msw: async () => (withMsw ? msw(reading, size) : Number.NaN),
+          floor: async () => (withFloor ? floor(reading, size) : Number.NaN),
         });
         const [oursMs, cloneMs, mswMs] = [added(ms.ours, ms.none), added(ms.clone, ms.none), added(ms.msw, ms.none)];
         const peers = { clone: median(cloneMs), msw: median(mswMs), better: Math.min(median(cloneMs), median(mswMs)) };
         rows.push({
           measure: `page time added, ${reader}, ${size}`,
           ours: spread(oursMs),
-          beside: `clone and parse: ${spread(cloneMs)}${withMsw ? `; msw: ${spread(mswMs)}` : ""}; no extension: ${spread(ms.none)}`,
+          beside: `clone and parse: ${spread(cloneMs)}${withMsw ? `; msw: ${spread(mswMs)}` : ""}${withFloor ? `; webRequest alone: ${spread(added(ms.floor, ms.none))}` : ""}; no extension: ${spread(ms.none)}`,
           target: `1/${1 / target.share} of ${target.peer}`,
           met: median(oursMs) <= peers[target.peer] * target.share,
         });

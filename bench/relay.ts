@@ -119,12 +119,13 @@ async function commands({ data }: Relay): Promise<Row[]> {
   });
   await command("stop")();
   const down = await interleave(9, { "status, relay stopped": command("status") });
+  const mostTimes = (measure: string) => (measure.startsWith("run") ? 3 : 4);
   return Object.entries({ ...up, ...down }).map(([measure, ms]) => ({
     measure,
     ours: `${spread(ms)}, ${(median(ms) / median(node)).toFixed(1)} times`,
     beside: `node -e 0: ${spread(node)}`,
-    target: "4 times",
-    met: median(ms) <= 4 * median(node),
+    target: `${mostTimes(measure)} times`,
+    met: median(ms) <= mostTimes(measure) * median(node),
   }));
 }
 

@@ -20,3 +20,11 @@ export function withRoomyHeap<Result>(task: () => Promise<Result>): Promise<Resu
   keepHeapSmall(false);
   return task().finally(() => keepHeapSmall(true));
 }
+
+/**
+ * Most jobs end before Node 20 has compiled the path that a call takes, so a relay has that begin sooner. Later
+ * releases of Node have a quicker compiler in between, and lack the flag.
+ */
+export function compileEarly(): void {
+  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=10000");
+}

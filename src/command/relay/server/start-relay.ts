@@ -7,6 +7,7 @@ import { newSecret } from "../control/secrets";
 import { usingFolder, writeFile } from "../data-folder/data-folder";
 import type { Lock } from "../data-folder/folder-lock";
 import { RelayFigures } from "../figures/relay-figures";
+import { compileEarly } from "../figures/v8-settings";
 import { httpServer, LOOPBACK } from "../network/http-server";
 import { welcome } from "./console-lines";
 import { applyAsked, controlOf } from "./control";
@@ -69,6 +70,7 @@ export async function startRelay({ shipped, lock, main = mainServer(), ...asked 
     figures.journal.prune();
     writeFile(dataFolder, "running.json", { port, pid: process.pid, token: ownRoutes.token, version });
   });
+  compileEarly();
   main.serveWith(serveMainPort(relay, ownRoutes, () => leaving.hasBegun));
   leaving.watch();
   console.log(welcome(watched(), `http://${LOOPBACK}:${port}`, identity.code, dataFolder, settings.current));
