@@ -72,7 +72,7 @@ export const benchPageCost = (name: BrowserName) =>
       };
     }
 
-    await extended.extension.send({ type: "update-settings", ignoredSites: [IGNORED_SITE] });
+    await extended.extension.send({ type: "ignore-site", site: IGNORED_SITE, ignored: true });
     const [none, ours] = [await openPage(bare, "shop.test"), await openPage(extended, "shop.test")];
     const [clone, msw] = [await openPage(bare, "clone.test", "cloneAndParse"), await openPage(bare, "msw.test", "msw")];
     const floor = await openPage(extended, IGNORED_SITE);

@@ -3,7 +3,7 @@ import { spellBase, withScheme } from "./base-url";
 import { DEFINITION_TOO_LONG, isBodyPath, MAX_DEFINITION_FILE_BYTES, parseJson } from "./fields";
 import { CAUSES } from "./provider";
 
-// The format in which users describe an API, and in which the presets are written. `docs/providers.md` is its reference.
+// The format in which users describe an API, and in which the presets are written. `docs/definitions.md` is its reference.
 
 const MAX_DEFINITION_LENGTH = 20_000;
 const MAX_ENDPOINTS = 100;

@@ -15,7 +15,7 @@ import { asJson, madeUp, useCommand } from "../support/made-up-hosts";
 import { cleanUps, startRelay, startServer, temporaryFolder } from "../support/relay-process";
 
 // These run what the manual prints, and need Debian's prometheus and python3-requests.
-const MANUAL = ["scripts", "cron-and-ci", "metrics"]
+const MANUAL = ["scripts", "cron-and-ci", "metrics", "relay"]
   .map((name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), "utf8"))
   .join("\n");
 const PYTHON = "/usr/bin/python3";

@@ -11,6 +11,7 @@ import { CLOCK_SLACK_MS, dropKeyIfUnused, storeObserved } from "./storing";
 /**
  * A page's call to the user's own server is seen again if that server sends it on through the relay. The relay's record is
  * kept, since it has the real key and the provider's own reply. Both read one clock, as the relay is on this computer.
+ * Only single calls can be matched, so one that was in flight as a backup was made counts twice if that is restored after they have aged out.
  */
 
 /** How long a page's record may wait for a request id that matches: in its own body, or in a later record of the relay's. */

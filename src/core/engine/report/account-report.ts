@@ -41,6 +41,7 @@ import { blockedByOf, stopOf } from "./stop";
 import { balanceWarnings, ownWarnings } from "./warnings";
 
 const MAX_INCIDENTS = 20;
+/** With no call and no change in its balance for this long, an account goes last in the list, and warns of nothing. */
 const IDLE_AFTER_MS = 7 * DAY_MS;
 
 /** An account's report, with what the alerts need besides. */

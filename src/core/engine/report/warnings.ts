@@ -27,7 +27,9 @@ interface Notice {
   occasion: number;
 }
 
+/** Of a full gauge. */
 const LOW_SHARES = { "very-low": 0.05, low: 0.2 };
+/** A balance that hovers at a line is told of again only after it has been this far above it. */
 const CLEAR_MARGIN = 1.1;
 export const RUNNING_OUT_MS = 3 * DAY_MS;
 
