@@ -1,5 +1,4 @@
-import type { Span } from "../src/core/utilities/time";
-import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, quarterStart } from "../src/core/utilities/time";
+import { DAY_MS, HOUR_MS, localDayStart, MINUTE_MS, quarterStart, type Span } from "../src/core/utilities/time";
 import { HABITS, type Habit, RAN_DRY, type Refusal, TROUBLES, type Trouble } from "./sample-history-cast";
 import { seededRandom } from "./simulated-use";
 import type { ProviderId } from "./simulators/apis";

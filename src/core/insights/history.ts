@@ -2,8 +2,7 @@ import { wasWatched } from "../engine/derive/totals";
 import type { AccountReport } from "../figures/figures";
 import type { BalanceDay } from "../records/balance";
 import type { Day } from "../records/day";
-import type { Span } from "../utilities/time";
-import { utcDayOf } from "../utilities/time";
+import { type Span, utcDayOf } from "../utilities/time";
 import { historyStart } from "./range";
 
 /** The stored records, from some day up to now, oldest first. */

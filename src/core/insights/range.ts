@@ -1,6 +1,14 @@
 import { KEPT_DAYS } from "../engine/derive/totals";
-import type { Span } from "../utilities/time";
-import { DAY_MS, HOUR_MS, localDate, localDayStart, QUARTER_MS, quarterStart, utcMonthStart } from "../utilities/time";
+import {
+  DAY_MS,
+  HOUR_MS,
+  localDate,
+  localDayStart,
+  QUARTER_MS,
+  quarterStart,
+  type Span,
+  utcMonthStart,
+} from "../utilities/time";
 
 export const RANGE_NAMES = {
   today: "Today",

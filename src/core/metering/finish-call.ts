@@ -1,5 +1,12 @@
-import type { BodyFacts, Cause, Fields, Provider, Refusal, Reply } from "../providers/provider";
-import { hasRequestIdInBody } from "../providers/provider";
+import {
+  type BodyFacts,
+  type Cause,
+  type Fields,
+  hasRequestIdInBody,
+  type Provider,
+  type Refusal,
+  type Reply,
+} from "../providers/provider";
 import { type HeaderList, headerValue } from "../providers/requests";
 import { asId } from "../providers/values";
 import type { Call, HeaderLimit } from "../records/call";

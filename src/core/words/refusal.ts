@@ -1,5 +1,4 @@
-import type { FittingLimit, GuardRefusal } from "../figures/caps";
-import { LONGEST_CAP_WAIT_MS } from "../figures/caps";
+import { type FittingLimit, type GuardRefusal, LONGEST_CAP_WAIT_MS } from "../figures/caps";
 import { codeOf } from "../utilities/errors";
 import { describeCap, describeCounts, howToChange, whenItLifts } from "./caps";
 import { formatCredits, formatWait } from "./units";

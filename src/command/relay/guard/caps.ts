@@ -1,5 +1,4 @@
-import type { CapReport } from "../../../core/records/relay-guard";
-import { coversKey } from "../../../core/records/relay-guard";
+import { type CapReport, coversKey } from "../../../core/records/relay-guard";
 import { roundCredits, sum } from "../../../core/utilities/lists";
 import { quarterOf, toIso } from "../../../core/utilities/time";
 import type { Settings } from "../control/control";

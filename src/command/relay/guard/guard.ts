@@ -1,5 +1,4 @@
-import type { GuardRefusal } from "../../../core/figures/caps";
-import { LONGEST_CAP_WAIT_MS } from "../../../core/figures/caps";
+import { type GuardRefusal, LONGEST_CAP_WAIT_MS } from "../../../core/figures/caps";
 import type { Provider } from "../../../core/providers/provider";
 import type { Call } from "../../../core/records/call";
 import { getOrMake } from "../../../core/utilities/lists";

@@ -1,8 +1,7 @@
 import type { Provider } from "../../providers/provider";
 import type { Left } from "../../records/balance";
 import type { PlanChoice, TypedBalance } from "../../records/key";
-import type { Charge } from "../../records/packed";
-import { type Fall, POINT, type Point } from "../../records/packed";
+import { type Charge, type Fall, POINT, type Point } from "../../records/packed";
 import { highest, roundCredits, sum } from "../../utilities/lists";
 import type { Cycle } from "./cycles";
 import { planById } from "./plans";

@@ -4,8 +4,19 @@ import type { DayContents, Owner, Refusals } from "../../records/day";
 import { creditsAtStart, isUnpriced } from "../../records/job-cost";
 import { isCall, type Observation } from "../../records/observations";
 import { isFailure, isInFlight, isSuccess, isThrottle } from "../../records/outcome";
-import type { Balance, Cell, Charge, Sign } from "../../records/packed";
-import { BALANCES, CELLS, CHARGES, lineIdOf, SIGN, SIGNS, SUCCESS } from "../../records/packed";
+import {
+  BALANCES,
+  type Balance,
+  CELLS,
+  type Cell,
+  CHARGES,
+  type Charge,
+  lineIdOf,
+  SIGN,
+  SIGNS,
+  type Sign,
+  SUCCESS,
+} from "../../records/packed";
 import { mayYetCost } from "../../records/unpriced";
 import {
   byId,

@@ -1,6 +1,5 @@
 import type { Day } from "../../records/day";
-import type { Sign } from "../../records/packed";
-import { SIGN } from "../../records/packed";
+import { SIGN, type Sign } from "../../records/packed";
 import { countWhile, groupBy, highest, roundCredits, sum } from "../../utilities/lists";
 import type { Span } from "../../utilities/time";
 import { signsSince } from "./signs";

@@ -2,8 +2,7 @@ import type { AccountFigures, Status } from "../../figures/figures";
 import type { ProviderInfo } from "../../providers/provider";
 import type { AlertKind } from "../../records/settings";
 import { DAY_MS, localDate } from "../../utilities/time";
-import type { Words } from "../../words/status";
-import { lowWords, overageWords, refusedKeyWords, runawayWords, runOutWords } from "../../words/status";
+import { lowWords, overageWords, refusedKeyWords, runawayWords, runOutWords, type Words } from "../../words/status";
 import { blockedByWords, describeBudget, relayCapWords, stopWords } from "../../words/stop";
 import type { Cycle } from "../derive/cycles";
 
@@ -36,9 +35,9 @@ export const RUNNING_OUT_MS = 3 * DAY_MS;
 export const isOverBudget = ({ dailyBudget, spentToday }: AccountFigures) =>
   dailyBudget !== null && spentToday > dailyBudget;
 
-type Told = Partial<Notice> & Pick<Notice, "alert" | "occasion">;
+type NoticeTerms = Partial<Notice> & Pick<Notice, "alert" | "occasion">;
 
-const warning = (kind: Warning["kind"], words: Warning["words"], notice: Told): Warning => ({
+const warning = (kind: Warning["kind"], words: Warning["words"], notice: NoticeTerms): Warning => ({
   kind,
   words,
   notice: { topic: kind, isClear: !words, ...notice },

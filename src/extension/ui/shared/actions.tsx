@@ -1,5 +1,4 @@
-import type { ComponentChildren } from "preact";
-import { type ComponentChild, isValidElement } from "preact";
+import { type ComponentChild, type ComponentChildren, isValidElement } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../core/utilities/errors";
 import { oneClick } from "./double-click";

@@ -1,7 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Span } from "../../../../core/utilities/time";
-import { HOUR_MS, localDayStart } from "../../../../core/utilities/time";
+import { HOUR_MS, localDayStart, type Span } from "../../../../core/utilities/time";
 import { formatCredits } from "../../../../core/words/units";
 import { formatDate, formatDateTime, formatTime, formatWeekday } from "../../shared/dates";
 
