@@ -9,6 +9,7 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  watch,
   writeFileSync,
 } from "node:fs";
 import type { Socket } from "node:net";
@@ -88,7 +89,15 @@ function linkAsLock(locks: string, name: string, number: number): boolean {
   }
 }
 
-type Taken = LockSocket & { isHeld(): boolean };
+type Taken = LockSocket & { isHeld(): boolean; onChange?(listener: () => void): void };
+
+function watchIfPossible(folder: string, listener: () => void): void {
+  try {
+    watch(folder, { persistent: false }, listener).on("error", () => {});
+  } catch {
+    // The system has run out of watches. A relay also looks for itself, each second.
+  }
+}
 
 async function takeInFolder(folder: string): Promise<Taken | Holder> {
   const locks = join(folder, "lock");
@@ -123,7 +132,7 @@ async function takeInFolder(folder: string): Promise<Taken | Holder> {
     }
     socket?.release();
   }
-  return { announce: socket.announce, isHeld, release };
+  return { announce: socket.announce, isHeld, release, onChange: (listener) => watchIfPossible(locks, listener) };
 }
 
 /** For Windows, where a socket cannot lie in a folder. A pipe's name vanishes with its process. */
@@ -135,26 +144,29 @@ async function takePipe(folder: string, namespace: string): Promise<Taken | Hold
   return socket ? { ...socket, isHeld: () => inodeOf(folder) !== undefined } : askHolder(address);
 }
 
-function lockOf({ announce, isHeld, release }: Taken): Lock {
+function lockOf({ announce, isHeld, release, onChange }: Taken): Lock {
   return {
     isHeld,
     release,
     announceRelay(onLost) {
-      announce(() => {
+      function check(): boolean {
         const isStillHeld = isHeld();
         if (!isStillHeld) onLost();
         return isStillHeld;
-      });
+      }
+      announce(check);
+      // At once, since another relay can begin in a new folder of the same name, which this one must not write to.
+      onChange?.(check);
     },
     announceLeaving: () => announce(),
   };
 }
 
-/** Release 0.2 took another lock. Its relay is known by a token that still works. */
+/** Release 0.2 took another lock. Its relay is known by its token, with which a question that has no body gets a 409. */
 async function refuseBesideRelease02(folder: string): Promise<void> {
   const running = readFile(folder, "running.json");
   if (!running || running.version) return;
-  const reply = await fetch(`http://${LOOPBACK}:${running.port}${CONTROL_PATH}`, {
+  const reply = await fetch(`http://${LOOPBACK}:${running.port}${CONTROL_PATH}report`, {
     headers: { authorization: `Bearer ${running.token}` },
     signal: AbortSignal.timeout(PATIENCE_MS),
   }).catch(() => undefined);
