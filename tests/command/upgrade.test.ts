@@ -86,7 +86,11 @@ test("beside a relay of release 0.2, a command says how to stop it, and that wor
   const pid = world.relayPid();
   world.command = today;
   const line = `A relay of release 0.2 is using ${world.data}. Once its jobs have ended, stop it with: kill ${pid}`;
-  for (const ask of [() => world.ask("status"), () => world.ask("stop"), () => world.run(["true"])]) {
+  for (const ask of [
+    () => world.ask("status"),
+    () => world.ask("stop"),
+    () => world.run(["true"], { options: ["--max-credits", "1"] }),
+  ]) {
     expect(await ask()).toMatchObject({ status: 1, stderr: expect.stringContaining(line) });
   }
   process.kill(pid);
