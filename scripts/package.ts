@@ -7,10 +7,8 @@ import { filesIn, zipFiles, zipFolder } from "./zip";
 /** All that `npm ci` and `npm start` need, for Mozilla's reviewers. */
 const SOURCE_FILES = [
   ...["package.json", "package-lock.json", ".npmrc", "manifest.json", "tsconfig.json", "LICENSE"],
-  ...["vite.config.ts", "README.md", "scripts/install-if-stale.js", "store/reviewer-notes.txt"],
-  ...["src", "public", "scripts/build", "sandbox"].flatMap((folder) =>
-    filesIn(folder).map((path) => join(folder, path)),
-  ),
+  ...["vite.config.ts", "README.md", "store/reviewer-notes.txt"],
+  ...["src", "public", "scripts", "sandbox"].flatMap((folder) => filesIn(folder).map((path) => join(folder, path))),
 ];
 
 const zips = {
