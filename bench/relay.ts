@@ -99,8 +99,8 @@ async function manyLargeReplies(origin: string): Promise<Row> {
   };
 }
 
-/** Each command's whole time, on the folder that the load has filled. */
-async function commands({ data }: Relay): Promise<Row[]> {
+/** Each command's whole time. It stops the relay. */
+async function commands({ data }: Relay, when: string): Promise<Row[]> {
   const timed =
     (...args: string[]) =>
     async () => {
@@ -121,7 +121,7 @@ async function commands({ data }: Relay): Promise<Row[]> {
   const down = await interleave(9, { "status, relay stopped": command("status") });
   const mostTimes = (measure: string) => (measure.startsWith("run") ? 3 : 4);
   return Object.entries({ ...up, ...down }).map(([measure, ms]) => ({
-    measure,
+    measure: `${measure}, ${when}`,
     ours: `${spread(ms)}, ${(median(ms) / median(node)).toFixed(1)} times`,
     beside: `node -e 0: ${spread(node)}`,
     target: `${mostTimes(measure)} times`,
@@ -147,9 +147,10 @@ export async function benchRelay(): Promise<Row[]> {
     });
     return [
       { measure: "Relay: delay added to the first byte of 5 MB", ...large, target: "under 5 ms", met: largeMs < 5 },
+      ...(await commands(relay, "after 50 calls")),
       await manyLargeReplies(upstream.origin),
       ...(await underLoad(loaded, whole(baseOf(loaded)))),
-      ...(await commands(loaded)),
+      ...(await commands(loaded, "after that minute")),
     ];
   } finally {
     await agent.destroy();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { call, callAtOnce, callInTurn, inEachBrowser, screenshot } from "./support";
+import { call, callAtOnce, callInTurn, inEachBrowser, screenshot, waitFor } from "./support";
 import { expectAccount, openLocalPage, times } from "./support/capture";
 import { axeFindings, press, sees, textOf } from "./ui-support";
 
@@ -75,7 +75,14 @@ inEachBrowser("an incident and its advice", (world) => {
   });
 
   test("calls in flight get their own sentence, chart and advice", async () => {
-    const account = world.sandbox.webscrape.createAccount({ inFlight: 2, latencyMs: 1_500 });
+    const { webscrape } = world.sandbox;
+    const account = webscrape.createAccount({ inFlight: 2, latencyMs: 1_500 });
+    // A refusal that came back before the last call had set out would rightly make the peak 4.
+    const onceAllHaveCome = async (request) => ({
+      ...(await webscrape.simulate(request)),
+      hold: waitFor("all five calls", () => webscrape.requests.length === 5),
+    });
+    webscrape.script(...times(5, () => onceAllHaveCome));
     await callAtOnce(
       await openLocalPage(world),
       times(5, () => account.request()),
