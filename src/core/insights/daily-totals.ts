@@ -7,7 +7,7 @@ import { quarterOf, type Span, utcDayOf } from "../utilities/time";
 import { type History, knownSince } from "./history";
 import { bucketFinder, bucketsOf, stepOf } from "./range";
 
-/** A period's history with each local day's spend in one cell. It gives the same totals and daily charts, at a 200th of the size. */
+/** A period's history with each local day's spend in one cell. It gives the same totals and daily charts, and is small enough to save with each report. */
 export interface DailyTotals extends Span, Omit<History, "gaps"> {}
 
 /** One row for all of a key's days, dated with the last. */

@@ -195,3 +195,6 @@ export const infoOf = (provider: Provider) =>
     usage: provider.isOff ? undefined : provider.usage,
     hasRatesByEndpoint: provider.rateOfEndpointIn !== undefined,
   }) as ProviderInfo;
+
+export const planById = ({ plans }: Pick<Provider, "plans">, id: string | null | undefined): Plan | undefined =>
+  plans?.find((plan) => plan.id === id);

@@ -1,5 +1,6 @@
 import type { AccountFigures, Pressure, Status } from "../figures/figures";
 import type { ProviderInfo } from "../providers/provider";
+import { planById } from "../providers/provider";
 import { TOO_DEAR } from "./incident";
 import { describeRunOut, formatCredits, formatUsd, plural } from "./units";
 
@@ -44,7 +45,7 @@ export function overageWords(figures: AccountFigures, provider: ProviderInfo): W
   return {
     headline: `${overageAtLeast ? "At least " : ""}${amount} in overage`,
     advice: bill?.cheaper
-      ? `${provider.plans?.find(({ id }) => id === bill.cheaper?.plan)?.name} would be cheaper this month: ${formatUsd(bill.cheaper.usd)} against ${formatUsd(bill.usd)}.`
+      ? `${planById(provider, bill.cheaper.plan)?.name} would be cheaper this month: ${formatUsd(bill.cheaper.usd)} against ${formatUsd(bill.usd)}.`
       : "Calls still go through, and each one adds to the bill.",
   };
 }

@@ -189,9 +189,9 @@ export class Journal extends EventEmitter<{ append: [] }> {
     this.#open = open;
     const older = this.#segments;
     const bytesFrom = (index: number) => sum(older.slice(index), ({ bytes }) => bytes);
-    const firstFitting = older.findIndex((_, index) => bytesFrom(index) <= this.#maxBytes);
-    const fitting = firstFitting < 0 ? [] : older.slice(firstFitting);
-    const kept = fitting.filter(({ bytes, writtenAt }) => bytes > 0 && now - writtenAt <= MAX_AGE_MS);
+    const kept = older.filter(
+      ({ bytes, writtenAt }, index) => bytes > 0 && now - writtenAt <= MAX_AGE_MS && bytesFrom(index) <= this.#maxBytes,
+    );
     for (const old of kept.slice(0, -1)) old.calls = undefined;
     this.#segments = [...kept, segment];
     for (const old of older) if (!kept.includes(old)) rmSync(this.#pathOf(old), { force: true });

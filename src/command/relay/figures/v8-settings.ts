@@ -15,7 +15,7 @@ export function spareMemory(): void {
   keepHeapSmall(true);
 }
 
-/** For a long task that somebody waits for. In a small heap, a third of its time would go to collecting garbage. */
+/** For a long task that somebody waits for. In a small heap, a quarter of its time would go to collecting garbage. */
 export function withRoomyHeap<Result>(task: () => Promise<Result>): Promise<Result> {
   keepHeapSmall(false);
   return task().finally(() => keepHeapSmall(true));

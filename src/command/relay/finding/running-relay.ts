@@ -21,7 +21,6 @@ export class Unreachable extends UserError {}
 export class RunningRelay {
   readonly origin: string;
   readonly port: number;
-  readonly pid: number;
   readonly version: string;
   readonly #token: string;
 
@@ -34,7 +33,6 @@ export class RunningRelay {
     if (!running.version) throw relayOfRelease02(folder, running.pid);
     this.origin = `http://${LOOPBACK}:${running.port}`;
     this.port = running.port;
-    this.pid = running.pid;
     this.version = running.version;
     this.#token = running.token;
   }

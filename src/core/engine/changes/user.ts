@@ -1,4 +1,5 @@
 import type { Provider } from "../../providers/provider";
+import { planById } from "../../providers/provider";
 import { covers } from "../../records/callers";
 import type { Context } from "../../records/context";
 import {
@@ -20,7 +21,6 @@ import { DAY_MS, MINUTE_MS } from "../../utilities/time";
 import { type Account, accountsOf, keysWithSettings } from "../derive/accounts";
 import { daysOf } from "../derive/balances";
 import { noteRevision } from "../derive/caches";
-import { planById } from "../derive/plans";
 import { dropCarriedFrom } from "./carrying";
 import { keepFactsInThePast } from "./clock";
 import { onAccount, requireAccount, requireOwnBalance } from "./on-account";

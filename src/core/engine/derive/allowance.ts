@@ -1,10 +1,10 @@
 import type { Provider } from "../../providers/provider";
+import { planById } from "../../providers/provider";
 import type { Left } from "../../records/balance";
 import type { PlanChoice, TypedBalance } from "../../records/key";
 import { type Charge, type Fall, POINT, type Point } from "../../records/packed";
 import { highest, roundCredits, sum } from "../../utilities/lists";
 import type { Cycle } from "./cycles";
-import { planById } from "./plans";
 import { addPoint } from "./prepaid";
 
 /**

@@ -1,8 +1,8 @@
 import type { Plan, Provider } from "../../providers/provider";
+import { planById } from "../../providers/provider";
 import { type Key, planChoicesOf, termsOf } from "../../records/key";
 import type { Terms } from "../../records/terms";
 import { DAY_MS, type Span, utcMonthStart } from "../../utilities/time";
-import { planById } from "./plans";
 
 /**
  * A balance lives in cycles, and nothing of one cycle says what is left in the next. A renewal closes a cycle: Scout's on

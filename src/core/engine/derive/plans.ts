@@ -1,5 +1,6 @@
 import type { Bill, PlanTerms } from "../../figures/figures";
 import type { Plan, Provider } from "../../providers/provider";
+import { planById } from "../../providers/provider";
 import { localDayStart, utcMonthStart } from "../../utilities/time";
 
 type Plans = Pick<Provider, "plans">;
@@ -10,9 +11,6 @@ export const last30DaysStart = (now: number) => localDayStart(now, -29);
 export const periodOf = ({ plans }: Plans) => (plans ? "month" : "30d");
 
 export const periodStart = ({ plans }: Plans, now: number) => (plans ? utcMonthStart(now) : last30DaysStart(now));
-
-export const planById = ({ plans }: Plans, id: string | null | undefined): Plan | undefined =>
-  plans?.find((plan) => plan.id === id);
 
 /** The reset that a refusal for want of credits must wait for: on a plan with no overage, or on an unknown one, which may be that. */
 export const cappedUntil = (provider: Plans, planId: string | null | undefined, at: number) =>

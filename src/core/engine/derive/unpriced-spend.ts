@@ -6,7 +6,7 @@ import { signsSince } from "./signs";
 
 // What calls that have ended may yet turn out to cost. A day keeps that among its signs, with the credits as the strength.
 
-const creditsOf = (signs: readonly Sign[]) => roundCredits(sum(signs, ({ strength }) => strength));
+const creditsIn = (signs: readonly Sign[]) => roundCredits(sum(signs, ({ strength }) => strength));
 
 /** `heardAt` is when the last of those calls was last heard of. */
 export const unpricedSpend = (quarter: number, heardAt: number, credits: number): Sign => ({
@@ -17,7 +17,7 @@ export const unpricedSpend = (quarter: number, heardAt: number, credits: number)
 });
 
 /** Of the calls that were last heard of since then. */
-export const unpricedSince = (days: readonly Day[], from: number) => creditsOf(signsSince(days, SIGN.unpriced, from));
+export const unpricedSince = (days: readonly Day[], from: number) => creditsIn(signsSince(days, SIGN.unpriced, from));
 
 /** Adds up those that no balance comes between, since a balance settles all that came before it. */
 export function joinUnpriced(signs: Sign[], cuts: readonly Span[]): Sign[] {
@@ -28,7 +28,7 @@ export function joinUnpriced(signs: Sign[], cuts: readonly Span[]): Sign[] {
     unpricedSpend(
       same[0].quarter,
       highest(same, ({ at }) => at),
-      creditsOf(same),
+      creditsIn(same),
     ),
   );
   return [...signs.filter(({ kind }) => kind !== SIGN.unpriced), ...joined];

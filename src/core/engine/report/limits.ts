@@ -1,5 +1,6 @@
 import type { AccountReport, Pressure } from "../../figures/figures";
 import type { Cause, Provider } from "../../providers/provider";
+import { planById } from "../../providers/provider";
 import type { Call } from "../../records/call";
 import { recentDaysStart } from "../../records/context";
 import type { Day } from "../../records/day";
@@ -11,7 +12,6 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, toIso, utcDayOf } from "../../ut
 import { CLOCK_JITTER_MS } from "../changes/clock";
 import type { Account } from "../derive/accounts";
 import type { Incident } from "../derive/incidents";
-import { planById } from "../derive/plans";
 import { signsIn } from "../derive/signs";
 import type { Balance } from "./balance";
 import { clearsByOf, retryAtOf } from "./incident-report";

@@ -4,7 +4,6 @@ import type { History } from "../../../../core/insights/history";
 import { historyStart } from "../../../../core/insights/range";
 import type { BalanceDay } from "../../../../core/records/balance";
 import type { Day } from "../../../../core/records/day";
-import type { Profile } from "../../../../core/records/profile";
 import { groupBy, highest, lowest } from "../../../../core/utilities/lists";
 import { DAY_MS, utcDayOf } from "../../../../core/utilities/time";
 import { isIntactBalanceDay, isIntactDay } from "./intact";
@@ -33,16 +32,15 @@ function inBatches(days: number[], size: number): number[][] {
   );
 }
 
-/** In one transaction, each with the revision that is stored beside it. */
-async function readDays(wanted: number[]): Promise<Map<number, Rows>> {
-  const transaction = (await database()).transaction(["profile", "days", "balances"]);
+/** In one transaction. What is stored is at least as new as the report of that revision. */
+async function readDays(wanted: number[], revision: string): Promise<Map<number, Rows>> {
+  const transaction = (await database()).transaction(["days", "balances"]);
   const rowsOf = (table: "days" | "balances", days: number[]) =>
     transaction
       .objectStore(table)
       .index("time")
       .getAll(IDBKeyRange.bound(lowest(days), highest(days)));
-  const [profile, allDays, allBalances]: [Profile | undefined, Day[][], BalanceDay[]] = await Promise.all([
-    transaction.objectStore("profile").get("profile"),
+  const [allDays, allBalances]: [Day[][], BalanceDay[]] = await Promise.all([
     Promise.all(
       inBatches(
         wanted.toSorted((a, b) => a - b),
@@ -51,7 +49,6 @@ async function readDays(wanted: number[]): Promise<Map<number, Rows>> {
     ),
     rowsOf("balances", wanted),
   ]);
-  const revision = profile ? revisionOf({ history: profile }) : "";
   const daysOn = groupBy(allDays.flat(), ({ day }) => day);
   const balancesOn = groupBy(allBalances, ({ day }) => day);
   return new Map(
@@ -81,8 +78,7 @@ export function useHistory(from: number, report: Report, now: number, laterFrom 
     async (show, queue) => {
       const stale = (days: number[]) => days.filter((day) => store.rowsOn.get(day)?.revision !== revision);
       async function read(days: number[]): Promise<void> {
-        // What is stored is at least as new as the report.
-        for (const [day, rows] of await readDays(days)) store.rowsOn.set(day, { ...rows, revision });
+        for (const [day, rows] of await readDays(days, revision)) store.rowsOn.set(day, rows);
       }
       if (stale(wanted).length > 0) {
         await read(stale(wanted));

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { planById } from "../../../../core/engine/derive/plans";
 import { isAllSpendKnown } from "../../../../core/figures/accounts";
 import type { AccountReport } from "../../../../core/figures/figures";
+import { planById } from "../../../../core/providers/provider";
 import { canHaveBalance } from "../../../../core/records/key-kinds";
 import { creditsOf } from "../../../../core/utilities/lists";
 import {

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import { planById } from "../../../../core/engine/derive/plans";
 import { activeIncident } from "../../../../core/figures/accounts";
 import type { AccountReport } from "../../../../core/figures/figures";
 import { parseFigure } from "../../../../core/formats/parse-figure";
+import { planById } from "../../../../core/providers/provider";
 import { canHaveBalance } from "../../../../core/records/key-kinds";
 import { describeUnknownSpend, formatAge } from "../../../../core/words/account";
 import { formatCredits, plural } from "../../../../core/words/units";
