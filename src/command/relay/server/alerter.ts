@@ -90,6 +90,7 @@ export class Alerter {
 
   async #update(): Promise<void> {
     const startedAt = performance.now();
+    const weighedUpTo = this.figures.journal.lastNumber;
     let waitMs = TROUBLE_RETRY_MS;
     try {
       waitMs = await this.#postDue();
@@ -101,7 +102,7 @@ export class Alerter {
     }
     this.#restUntil = performance.now() + (performance.now() - startedAt) * REST_PER_WORK;
     this.#dueAt = Number.POSITIVE_INFINITY;
-    if (this.figures.isBehind) this.soon();
+    if (this.figures.journal.hasAfter(weighedUpTo)) this.soon();
     else this.#wakeIn(Math.min(HOUR_MS, Math.max(GATHER_MS, waitMs)));
   }
 
