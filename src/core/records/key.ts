@@ -155,20 +155,18 @@ export const termsOf = (keys: readonly Key[]) => joinTerms(keys.flatMap(toldTerm
 export function withLearned(key: Key, other: Key): Key {
   // Each call comes through here, and in Node 20 adding fields to a spread copy takes five times as long as this.
   const { renewal: _nowAmongTerms, ...learned } = key;
-  const terms = termsOf([key, other]);
-  Object.assign(learned, {
-    terms: terms.length > 0 ? terms : undefined,
-    hint: key.hint || other.hint,
-    firstSeenAt: Math.min(key.firstSeenAt, other.firstSeenAt),
-    lastSeenAt: Math.max(key.lastSeenAt, other.lastSeenAt),
-    lastCallAt: Math.max(key.lastCallAt ?? 0, other.lastCallAt ?? 0) || undefined,
-    worked: key.worked || other.worked || undefined,
-    refused: key.refused || other.refused || undefined,
-    handedOverTo: key.handedOverTo ?? other.handedOverTo,
-    refusedAt: Math.max(key.refusedAt ?? 0, other.refusedAt ?? 0) || undefined,
-    // A sign-in can switch organizations, and must not join them.
-    organization: inTimeOrder(key.organization, other.organization)[0],
-  });
+  const hasTermsToJoin = key.renewal ?? other.renewal ?? other.terms;
+  if (hasTermsToJoin) learned.terms = termsOf([key, other]);
+  learned.hint ||= other.hint;
+  learned.firstSeenAt = Math.min(key.firstSeenAt, other.firstSeenAt);
+  learned.lastSeenAt = Math.max(key.lastSeenAt, other.lastSeenAt);
+  learned.lastCallAt = Math.max(key.lastCallAt ?? 0, other.lastCallAt ?? 0) || undefined;
+  learned.worked = key.worked || other.worked || undefined;
+  learned.refused = key.refused || other.refused || undefined;
+  learned.handedOverTo ??= other.handedOverTo;
+  learned.refusedAt = Math.max(key.refusedAt ?? 0, other.refusedAt ?? 0) || undefined;
+  // A sign-in can switch organizations, and must not join them.
+  learned.organization = inTimeOrder(key.organization, other.organization)[0];
   for (const name of LATEST_LIMITS) {
     if (other[name]) Reflect.set(learned, name, inTimeOrder<{ at: number }>(key[name], other[name])[1]);
   }

@@ -30,7 +30,8 @@ export function replaceObserved({ store, providers, now }: Context, before?: Obs
     noteStale(store, seen, seen.startedAt);
     // A call counts toward the pace of the calls in the rate window after it, too.
     const windowEnd = seen.startedAt + (providers.get(seen.provider)?.rateWindowMs ?? 0);
-    if (now > seen.startedAt) noteStale(store, seen, Math.min(now, windowEnd));
+    const countsUntil = Math.min(now, windowEnd);
+    if (minuteOf(countsUntil) > minuteOf(seen.startedAt)) noteStale(store, seen, countsUntil);
   }
   if (after) store.put(tableOf(after), after as Call);
   else if (before) store.delete(tableOf(before), before.id);

@@ -4,6 +4,7 @@ import { moved } from "../../../core/engine/changes/clock";
 import { parseJson } from "../../../core/providers/fields";
 import { CallSchema } from "../../../core/records/call";
 import { Text } from "../../../core/records/scalars";
+import { sparseReader } from "../../../core/records/sparse";
 import { DAY_MS } from "../../../core/utilities/time";
 import type { JournalCall } from "../control/control";
 import { type Client, PREFIX } from "./connection";
@@ -12,12 +13,12 @@ import type { Link } from "./link";
 /** As long as the journal keeps them. */
 const KEPT_MS = 30 * DAY_MS;
 
-const SharedCallSchema = v.object({ ...CallSchema.entries, journal: Text, runIds: v.optional(v.array(Text)) });
+const readCall = sparseReader(v.object({ ...CallSchema.entries, journal: Text, runIds: v.optional(v.array(Text)) }));
 /** `name` is the machine's host name. Release 0.3 names no `relay`. */
 const EntrySchema = v.object({
   name: v.pipe(v.string(), v.maxLength(255), v.regex(/^\P{C}*$/u)),
   relay: v.optional(Text),
-  call: v.pipe(v.string(), v.transform(parseJson), SharedCallSchema),
+  call: v.string(),
 });
 
 function shifted(call: JournalCall, byMs: number): JournalCall {
@@ -64,11 +65,11 @@ export class CallStream {
     const page = (await client.xRange(this.#key, `(${after}`, "+", { COUNT: count })) ?? [];
     const calls: JournalCall[] = [];
     for (const { message } of page) {
-      const { success, output } = v.safeParse(EntrySchema, message);
-      if (!success) this.unread++;
-      if (!success || output.relay === this.link.relay) continue;
-      output.call.journal += `@${output.name}`;
-      calls.push(shifted(output.call, -this.link.state.clockAheadMs));
+      const call = v.is(EntrySchema, message) && readCall(parseJson(message.call));
+      if (!call) this.unread++;
+      if (!call || message.relay === this.link.relay) continue;
+      call.journal += `@${message.name}`;
+      calls.push(shifted(call, -this.link.state.clockAheadMs));
     }
     return { calls, upTo: page.at(-1)?.id ?? after, hasMore: page.length === count };
   }

@@ -9,11 +9,12 @@ import { isBadKey, isFurtherOn } from "../../records/outcome";
 import { atPrice } from "../../records/prices";
 import { cursorOf, wasUnwatched, withCursor } from "../../records/profile";
 import { isIgnored } from "../../records/settings";
+import { sparseReader } from "../../records/sparse";
 import type { Store } from "../../records/store";
 import type { Span } from "../../utilities/time";
 import { isRejected } from "../derive/accounts";
 import { keepFactsInThePast, moved } from "./clock";
-import { expectedPriceFor, noteEndpointNews } from "./prices";
+import { endpointNewsAfter, expectedPriceFor } from "./prices";
 import { dropKeyIfUnused, storeObserved } from "./storing";
 
 export const MAX_KEYS = 200;
@@ -21,9 +22,10 @@ const MAX_REJECTED_KEYS = 100;
 /** Room for keys that have had no answer yet. */
 const MAX_KEY_RECORDS = 1_000;
 
-export function learn(store: Store, learned: Key): void {
-  store.put("keys", withLearned(store.peek("keys", learned.id) ?? learned, learned));
-}
+/** A new record, which has yet to be stored. */
+const keyWith = (store: Store, learned: Key) => withLearned(store.peek("keys", learned.id) ?? learned, learned);
+
+export const learn = (store: Store, learned: Key) => store.put("keys", keyWith(store, learned));
 
 function learnedFrom(seen: Omit<Observation, "id">): Key {
   const { provider, keyId, keyHint = "", startedAt, endedAt: at = startedAt, organizationId, runs } = seen;
@@ -94,8 +96,9 @@ async function takeCall(context: Context, given: Call, before: Call | undefined,
     keyHint: keyId === signedInKeyId ? "" : given.keyHint,
     source: given.source ?? given.journal ?? store.profile.source,
   });
-  learn(store, learnedFromCall(provider, call));
-  if (isNew || before) noteEndpointNews(store, call, before);
+  const key = keyWith(store, learnedFromCall(provider, call));
+  if (isNew || before) key.endpoints = endpointNewsAfter(key, call, before);
+  store.put("keys", key);
   await storeObserved(context, call, before);
   if (before && before.keyId !== keyId) await dropKeyIfUnused(context, before.keyId);
 }
@@ -145,7 +148,9 @@ export function setAside({ store, now, newId }: Context, table: string, record: 
 }
 
 /** Calls as a relay wrote them. Its own fields are left out, so that none can pass for the browser's. */
-const RelayedCallSchema = v.omit(CallSchema, ["source", "signedInKeyId", "address", "replaces", "awaiting"]);
+const readRelayedCall = sparseReader(
+  v.omit(CallSchema, ["source", "signedInKeyId", "address", "replaces", "awaiting"]),
+);
 
 export interface JournalEntries {
   journal: string;
@@ -181,9 +186,9 @@ export async function takeJournalPage(context: Context, { journal, cursor, calls
   for (const [index, entry] of calls.entries()) {
     // A restore may have moved the cursor since the page was asked for.
     if (firstNumber + index <= takenUpTo) continue;
-    const { success, output } = v.safeParse(RelayedCallSchema, entry);
+    const call = readRelayedCall(entry);
     // A line that names another journal was made on another machine of a team.
-    if (success) readable.push(Object.assign(output, { journal, source: output.journal ?? journal }));
+    if (call) readable.push(Object.assign(call, { journal, source: call.journal ?? journal }));
     else setAside(context, "calls", { ...Object(entry), journal });
   }
   await takeForeignCalls(context, readable, false);

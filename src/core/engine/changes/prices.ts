@@ -32,11 +32,10 @@ function newsFrom(call: Call, before: Call | undefined, known: EndpointNews | un
   return { endpoint, at, costs: withCost(known?.costs ?? [], costOf(call)) };
 }
 
-export function noteEndpointNews(store: Store, call: Call, before: Call | undefined): void {
-  const key = store.peek("keys", call.keyId);
+/** The key's news of its endpoints, with what this call adds. */
+export function endpointNewsAfter(key: Key, call: Call, before: Call | undefined): Key["endpoints"] {
   const news = newsFrom(call, before, newsOf(key, call.endpoint));
-  if (!key || !news) return;
-  const { endpoints = [], ...rest } = key;
-  const others = endpoints.filter(({ endpoint }) => endpoint !== news.endpoint);
-  store.put("keys", Object.assign(rest, { endpoints: [...others, news].slice(-MAX_ENDPOINTS) }));
+  if (!news) return key.endpoints;
+  const others = key.endpoints?.filter(({ endpoint }) => endpoint !== news.endpoint) ?? [];
+  return [...others, news].slice(-MAX_ENDPOINTS);
 }

@@ -1,5 +1,6 @@
 import type { Call } from "../../records/call";
 import type { Context } from "../../records/context";
+import type { Key } from "../../records/key";
 import { kindOf } from "../../records/key-kinds";
 import { type Observation, observedBetween, replaceObserved } from "../../records/observations";
 import { MINUTE_MS } from "../../utilities/time";
@@ -12,8 +13,9 @@ export const CLOCK_SLACK_MS = 50;
 /** Notes when a call was made that a page and the relay may both have seen. */
 function noteUnmatched({ store, now }: Context, { provider, address, journal, startedAt, endedAt }: Observation): void {
   if (endedAt === undefined || !(journal || (address && store.profile.journalCursors.length > 0))) return;
-  const addressed = [...store.added.addresses, ...store.inMemory("keys").filter(({ id }) => kindOf(id) === "address")];
-  if (!addressed.some((each) => each.provider === provider)) return;
+  const isAddress = (key: Key) => key.provider === provider && kindOf(key.id) === "address";
+  if (!store.added.addresses.some((each) => each.provider === provider) && !store.inMemory("keys").some(isAddress))
+    return;
   // The other record of a call just made is still in memory. An older one has to be looked for.
   const marginMs = Math.abs(now - startedAt) < MINUTE_MS ? CLOCK_SLACK_MS : LONGEST_CALL_MS;
   const { from = startedAt, to = endedAt } = store.profile.unmatched ?? {};
