@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { type Added, NOTHING_ADDED } from "../providers/added";
-import { getOrMake } from "../utilities/lists";
+import { concatenated, getOrMake } from "../utilities/lists";
 import { Queue } from "../utilities/queue";
 import { ADDED_ID, PROFILE_ID, type Profile } from "./profile";
 import { type Changes, EVERY_ROW, isInRange, type Range, type Storage, StorageError, type Table } from "./storage";
@@ -13,7 +13,10 @@ function rowsOf(changes: Changes, table: Table): Rows {
 }
 
 function copyInto(target: Changes, source: Changes): Changes {
-  for (const [table, rows] of source) for (const [id, row] of rows) rowsOf(target, table).set(id, row);
+  for (const [table, rows] of source) {
+    const targetRows = rowsOf(target, table);
+    for (const [id, row] of rows) targetRows.set(id, row);
+  }
   return target;
 }
 
@@ -148,12 +151,11 @@ export class Store {
     const rows = stored.filter(
       (row): row is Row<T> => !layers.some((layer) => layer.has((row as Row<T>).id)) && this.#isReadable(table, row),
     );
-    for (const [depth, layer] of layers.entries()) {
-      for (const [id, row] of layer) {
-        if (isWanted(row) && layers.findIndex((each) => each.has(id)) === depth) rows.push(row);
-      }
-    }
-    return rows;
+    const unwritten = layers.map((layer, depth) => {
+      const newer = layers.slice(0, depth);
+      return [...layer.values()].filter(isWanted).filter(({ id }) => !newer.some((each) => each.has(id)));
+    });
+    return concatenated([rows, ...unwritten]);
   }
 
   /** Counted again after each change, so only for a table that rarely changes. */

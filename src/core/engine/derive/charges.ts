@@ -23,23 +23,28 @@ export function chargesOf(call: Call, repliesGiveBalance: boolean): Charge[] {
   }));
 }
 
-/** Adds up the charges that no balance can tell apart: before, during and after the same ones. */
-export function joinCharges(charges: Charge[], cuts: readonly Span[], endsAt: number): Charge[] {
+/** Names a charge's place among the balances of a stretch that `endsAt`: which ones it came before, during and after. */
+export function placeAmong(cuts: readonly Span[], endsAt: number): (charge: Charge) => string {
   const starts = cuts.map(({ from }) => from).sort((a, b) => a - b);
   const ends = cuts.map(({ to }) => to).sort((a, b) => a - b);
-  function placeOf({ from, to, open }: Charge): string {
+  return ({ from, to, open }) => {
     const cutsEndedBefore = countWhile(ends, (at) => at < from);
     const cutsBegunByItsEnd = countWhile(starts, (at) => at <= to);
     // One that reaches past this stretch may be cut by a balance that is still to come.
     const minutes = to < endsAt ? "" : `${minuteOf(from)} ${minuteOf(to)}`;
     return `${cutsEndedBefore} ${cutsBegunByItsEnd} ${open} ${minutes}`;
-  }
+  };
+}
+
+/** Adds up those in the same place, since no balance can tell them apart. */
+export function joinCharges(charges: Charge[], placeOf: (charge: Charge) => string): Charge[] {
   return [...groupBy(charges, placeOf).values()].map((same) => ({
-    ...same[0],
+    quarter: same[0].quarter,
     from: lowest(same, ({ from }) => from),
     to: highest(same, ({ to }) => to),
     credits: roundCredits(sum(same, ({ credits }) => credits)),
     sure: roundCredits(sum(same, ({ sure }) => sure)),
+    open: same[0].open,
   }));
 }
 

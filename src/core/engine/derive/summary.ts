@@ -30,7 +30,7 @@ import {
   sum,
 } from "../../utilities/lists";
 import { MINUTE_MS, minuteOf, quarterOf } from "../../utilities/time";
-import { chargesOf, joinCharges } from "./charges";
+import { chargesOf, joinCharges, placeAmong } from "./charges";
 import { joinRefusals, refusalOf } from "./incidents";
 import { loadsOf, windowOf } from "./loads";
 import { signsWorthKeeping } from "./signs";
@@ -200,8 +200,12 @@ function limitsHit(provider: Provider, observed: readonly Observation[]) {
 }
 
 /** A limit is on an account, so its load is found over all its keys, and goes with the key of the call that added to it. */
-function addLoads(provider: Provider, minute: number, ofAccount: readonly Observation[], summaries: Summary[]): void {
-  const summaryOf = new Map(summaries.map((summary) => [ownerOf(summary), summary]));
+function addLoads(
+  provider: Provider,
+  minute: number,
+  ofAccount: readonly Observation[],
+  summaryOf: Map<string, Summary>,
+): void {
   for (const { windowMs, calls, refusedIds } of limitsHit(provider, ofAccount)) {
     const refused = calls.filter(({ id }) => refusedIds.has(id));
     for (const { call, refusal, load } of loadsOf(calls, refused, windowMs)) {
@@ -223,8 +227,9 @@ export interface Known {
 export function summarize(provider: Provider, minute: number, observed: Observation[], known: Known): Summary[] {
   const byKey = [...groupBy(observed.sort(byStart), ({ keyId }) => keyId).values()];
   const summaries = byKey.flatMap((ofKey) => summarizeKey(provider, minute, ofKey));
+  const summaryOf = new Map(summaries.map((summary) => [ownerOf(summary), summary]));
   for (const ofAccount of groupBy(observed, ({ keyId }) => known.accountIdOf(keyId)).values()) {
-    addLoads(provider, minute, ofAccount, summaries);
+    addLoads(provider, minute, ofAccount, summaryOf);
   }
   return condense(summaries, (minute + 1) * MINUTE_MS, known.typedAt);
 }
@@ -237,6 +242,7 @@ export const inOrderSeen = (a: Balance, b: Balance) => a.to - b.to || b.credits 
  */
 function balancesWorthKeeping(balances: Balance[]): Balance[] {
   const sorted = balances.sort(inOrderSeen);
+  if (sorted.length <= 2) return sorted;
   const riseAt = (index: number) =>
     (sorted[index]?.credits ?? 0) - (sorted[index - 1]?.credits ?? Number.POSITIVE_INFINITY);
   const rises = [...sorted.keys()].filter((index) => riseAt(index) > 0).sort((a, b) => riseAt(b) - riseAt(a));
@@ -251,7 +257,9 @@ function balancesWorthKeeping(balances: Balance[]): Balance[] {
 
 function joinCells(cells: Summary["cells"]): Summary["cells"] {
   return [...groupBy(cells, lineIdOf).values()].map((same) => ({
-    ...same[0],
+    endpoint: same[0].endpoint,
+    site: same[0].site,
+    quarter: same[0].quarter,
     calls: sum(same, ({ calls }) => calls),
     failures: sum(same, ({ failures }) => failures),
     throttles: sum(same, ({ throttles }) => throttles),
@@ -272,11 +280,12 @@ export function condense(summaries: readonly Summary[], endsAt: number, cutAt: r
   // Every key's balances cut, since any two keys may come to be merged.
   const cuts = owners.flatMap(({ balances }) => balances.map((each) => ({ from: takenAfter(each), to: each.to })));
   for (const at of cutAt) cuts.push({ from: at, to: at });
+  const placeOf = placeAmong(cuts, endsAt);
   return owners.map(({ owner, all, balances }) => {
     const signs = joinUnpriced(all("signs"), cuts);
     const refusals = joinRefusals(all("refusals"), () => signs);
     const cells = joinCells(all("cells"));
-    const charges = joinCharges(all("charges"), cuts, endsAt);
+    const charges = joinCharges(all("charges"), placeOf);
     return { ...owner, cells, charges, balances, signs: signsWorthKeeping(signs, refusals), refusals };
   });
 }

@@ -21,8 +21,9 @@ export const unpricedSince = (days: readonly Day[], from: number) => creditsIn(s
 
 /** Adds up those that no balance comes between, since a balance settles all that came before it. */
 export function joinUnpriced(signs: Sign[], cuts: readonly Span[]): Sign[] {
-  const instants = cuts.flatMap(({ from, to }) => [from, to]).sort((a, b) => a - b);
   const unpriced = signs.filter(({ kind }) => kind === SIGN.unpriced);
+  if (unpriced.length === 0) return signs;
+  const instants = cuts.flatMap(({ from, to }) => [from, to]).sort((a, b) => a - b);
   const betweenBalances = groupBy(unpriced, ({ at }) => countWhile(instants, (cut) => cut <= at));
   const joined = [...betweenBalances.values()].map((same) =>
     unpricedSpend(
