@@ -188,10 +188,12 @@ export class Journal extends EventEmitter<{ append: [] }> {
     const open = { segment, since: now, file: openSync(this.#pathOf(segment), "a", OWNER_ONLY_FILE) };
     this.#open = open;
     const older = this.#segments;
-    const bytesFrom = (index: number) => sum(older.slice(index), ({ bytes }) => bytes);
-    const kept = older.filter(
-      ({ bytes, writtenAt }, index) => bytes > 0 && now - writtenAt <= MAX_AGE_MS && bytesFrom(index) <= this.#maxBytes,
-    );
+    const kept: Segment[] = [];
+    let bytesSince = 0;
+    for (const old of older.toReversed()) {
+      bytesSince += old.bytes;
+      if (old.bytes > 0 && now - old.writtenAt <= MAX_AGE_MS && bytesSince <= this.#maxBytes) kept.unshift(old);
+    }
     for (const old of kept.slice(0, -1)) old.calls = undefined;
     this.#segments = [...kept, segment];
     for (const old of older) if (!kept.includes(old)) rmSync(this.#pathOf(old), { force: true });

@@ -1,3 +1,5 @@
+import { getOrMake } from "../../../core/utilities/lists";
+
 /** Far more than the keys, scripts and endpoints that are in use at one time. */
 const MAX_TEXTS = 10_000;
 /** Those that most calls have in common with others. */
@@ -15,9 +17,7 @@ export function compacted(entry: unknown): unknown {
   if (texts.size > MAX_TEXTS) texts.clear();
   for (const name of SHARED_FIELDS) {
     const text = call[name];
-    if (typeof text !== "string") continue;
-    if (!texts.has(text)) texts.set(text, text);
-    call[name] = texts.get(text);
+    if (typeof text === "string") call[name] = getOrMake(texts, text, () => text);
   }
   return call;
 }

@@ -25,7 +25,7 @@ import { SqliteStorage } from "./sqlite-storage";
 
 const DAMAGE = /malformed|not a database/;
 /** Tidying a long backlog all at once would take its length in memory, and hold calls up meanwhile. */
-const TIDY_EVERY_CALLS = 10_000;
+const TIDY_EVERY_CALLS = 25_000;
 
 /**
  * The extension's engine, run on a data folder, which must be locked. It takes the calls from the journal just as a paired
@@ -74,10 +74,6 @@ export class RelayFigures {
   }
 
   now = () => Date.now() + this.clockAheadMs;
-
-  get isBehind(): boolean {
-    return this.journal.hasAfter(this.#cursor);
-  }
 
   /** Said once on standard error, and in each report until it is over. */
   noteProblem(about: string, message?: string): void {
@@ -244,7 +240,7 @@ export class RelayFigures {
     const last = this.journal.lastNumber;
     await engine.apply({ type: "take-providers", providers: this.settings.added.providers });
     this.#cursor = (await engine.watching()).cursorOf(journal);
-    while (this.#cursor < last && this.isBehind && !this.#isClosed) {
+    while (this.#cursor < last && this.journal.hasAfter(this.#cursor) && !this.#isClosed) {
       const page = await this.journal.read(this.#cursor);
       await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
       this.#untidiedCalls += page.calls.length;

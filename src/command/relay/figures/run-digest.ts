@@ -28,6 +28,13 @@ export interface Digest {
 /** As many of a hash's digits as a number holds. A set of these takes a fraction of the memory of the ids. */
 const markOf = (id: string) => Number.parseInt(hash("sha1", id).slice(0, 13), 16);
 
+/** In a third of the time that JSON would take. The script's name comes last, since it can be any text. */
+function nameOf(alike: Omit<Alike, "calls">): string {
+  const { provider, keyId, listPrice, runIds, cause, isUnpriced, isKeyGood, job, site } = alike;
+  const outcome = `${cause} ${isUnpriced} ${isKeyGood} ${job && JSON.stringify(job)}`;
+  return `${provider} ${keyId} ${listPrice} ${runIds} ${outcome} ${site}`;
+}
+
 /** A call can be in the journal twice, first as cut off by a kill and then whole, so the later one stands. */
 export function digestOf(journalled: readonly unknown[]): Digest {
   const groups = new Map<string, Alike>();
@@ -48,7 +55,7 @@ export function digestOf(journalled: readonly unknown[]): Digest {
       isKeyGood: !isBadKey(call),
       job: isStart || sighting?.addedPrice ? { ids: jobIdsOf(call), isStart } : undefined,
     };
-    const group = getOrMake(groups, JSON.stringify(alike), () => ({ ...alike, calls: [] }));
+    const group = getOrMake(groups, nameOf(alike), () => ({ ...alike, calls: [] }));
     group.calls.push([markOf(call.id), call.startedAt, call.credits]);
   }
   return {

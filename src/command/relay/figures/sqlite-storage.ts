@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import sqlite from "node-sqlite3-wasm";
 import { parseJson } from "../../../core/providers/fields";
 import { type Changes, type Range, type Storage, type Table, TIME_FIELDS } from "../../../core/records/storage";
+import { concatenated } from "../../../core/utilities/lists";
 
 /**
  * The journal holds every call anyway, so a power cut may cost the last writes, as long as it leaves the rest whole.
@@ -17,7 +18,14 @@ const SET_UP = `
   CREATE TABLE IF NOT EXISTS records (kind TEXT, id TEXT, time REAL, json TEXT, PRIMARY KEY (kind, id));
   CREATE INDEX IF NOT EXISTS by_time ON records (kind, time);`;
 
-const AMONG = "kind = ? AND id IN (SELECT value FROM json_each(?))";
+/** A statement for each row takes a quarter longer. */
+const ROWS_AT_ONCE = 32;
+
+/** The rows of a kind with these ids. For `id IN`, SQLite would first build an index of the ids. */
+const AMONG = "json_each(CAST(?2 AS TEXT)) AS wanted CROSS JOIN records ON kind = ?1 AND records.id = wanted.value";
+
+/** The library would encode a text one character at a time. */
+const bytesOf = (value: object) => Buffer.from(JSON.stringify(value));
 
 const rowOf = ({ id, json }: Record<string, unknown>) => parseJson(String(json)) ?? { id };
 
@@ -36,30 +44,36 @@ export class SqliteStorage implements Storage {
   }
 
   async get(table: Table, ids: readonly string[]): Promise<unknown[]> {
-    return this.#all(`SELECT id, json FROM records WHERE ${AMONG}`, table, JSON.stringify(ids)).map(rowOf);
+    return this.#all(`SELECT records.id, records.json FROM ${AMONG}`, [table, bytesOf(ids)]).map(rowOf);
   }
 
   async read(table: Table, { by, from, to }: Range): Promise<unknown[]> {
     // SQLite never waits, so a long task of the engine's would otherwise hold up every call until it ended.
     await setImmediate();
-    const rows = this.#all(`SELECT id, json FROM records WHERE kind = ? AND ${by} >= ? AND ${by} < ?`, table, from, to);
+    const rows = this.#all(`SELECT id, json FROM records WHERE kind = ? AND ${by} >= ? AND ${by} < ?`, [
+      table,
+      from,
+      to,
+    ]);
     return rows.map(rowOf);
   }
 
   count = async (table: Table) =>
-    Number(this.#all("SELECT count(*) AS count FROM records WHERE kind = ?", table)[0]?.count);
+    Number(this.#all("SELECT count(*) AS count FROM records WHERE kind = ?", [table])[0]?.count);
 
   async write(changes: Changes): Promise<void> {
     this.#database.exec("BEGIN");
     try {
       for (const [table, rows] of changes) {
         const deleted: string[] = [];
+        const stored: object[] = [];
         for (const [id, row] of rows) {
-          const time = (row && Reflect.get(row, TIME_FIELDS[table] ?? "")) ?? null;
-          if (row) this.#all("REPLACE INTO records VALUES (?, ?, ?, ?)", table, id, time, JSON.stringify(row));
+          if (row) stored.push(row);
           else deleted.push(id);
         }
-        this.#all(`DELETE FROM records WHERE ${AMONG}`, table, JSON.stringify(deleted));
+        // First, so that there is less to search, and the room is used again.
+        this.#all(`DELETE FROM records WHERE rowid IN (SELECT records.rowid FROM ${AMONG})`, [table, bytesOf(deleted)]);
+        for (let at = 0; at < stored.length; at += ROWS_AT_ONCE) this.#put(table, stored.slice(at, at + ROWS_AT_ONCE));
       }
       this.#database.exec("COMMIT");
     } finally {
@@ -74,7 +88,14 @@ export class SqliteStorage implements Storage {
     this.#database.close();
   }
 
-  #all(sql: string, ...values: (string | number | null)[]) {
+  #put(table: Table, rows: object[]): void {
+    const timeOf = (row: object) => Reflect.get(row, TIME_FIELDS[table] ?? "") ?? null;
+    const values = concatenated(rows.map((row) => [Reflect.get(row, "id"), timeOf(row), bytesOf(row)]));
+    const places = rows.map(() => "(?1, ?, ?, CAST(? AS TEXT))");
+    this.#all(`REPLACE INTO records VALUES ${places.join()}`, [table, ...values]);
+  }
+
+  #all(sql: string, values: sqlite.JSValue[]) {
     const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
     // One that has failed cannot be used again.
     this.#statements.delete(sql);
