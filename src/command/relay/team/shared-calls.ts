@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { JOURNAL_PAGE_SIZE } from "../../../core/formats/relay";
 import { jobIdsOf } from "../../../core/records/job-cost";
 import { oneAtATime } from "../../../core/utilities/queue";
@@ -111,18 +112,35 @@ export class SharedCalls {
   /** Moves `place` on with each page. */
   async #fetchAfter(place: { readUpTo: string }): Promise<void> {
     this.fetched = 0;
-    for (let size = LEAST_PAGE, hasMore = true; hasMore; ) {
-      const askedAt = performance.now();
-      const page = await this.#ask((client) => this.#calls.read(client, place.readUpTo, size));
-      size = nextPageSize(size, askedAt);
+    for await (const page of this.#pagesAfter(place.readUpTo)) {
       const fresh = await this.#known.takeNew(page.calls);
       if (this.#hasClosed) return;
       this.#record(fresh);
       this.fetched += fresh.length;
       place.readUpTo = page.upTo;
-      hasMore = page.hasMore;
-      if (hasMore) await this.figures.keepUp();
+      if (fresh.length > 0) await this.figures.keepUp();
     }
+  }
+
+  /** Each is on its way while the one before it is taken in. */
+  async *#pagesAfter(id: string) {
+    let page = await this.#pageAfter(id, LEAST_PAGE);
+    while (page.hasMore) {
+      const next = this.#pageAfter(page.upTo, page.nextSize);
+      // A fault is met below, unless the reader has left by then.
+      next.catch(() => {});
+      // The client sends its commands at the next turn.
+      await setImmediate();
+      yield page;
+      page = await next;
+    }
+    yield page;
+  }
+
+  async #pageAfter(id: string, size: number) {
+    const askedAt = performance.now();
+    const page = await this.#ask((client) => this.#calls.read(client, id, size));
+    return { ...page, nextSize: nextPageSize(size, askedAt) };
   }
 
   #record(ofOthers: JournalCall[]): void {
