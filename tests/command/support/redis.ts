@@ -48,7 +48,7 @@ export async function startTeam(...options) {
 }
 
 /** Adds calls to a team's history, as if other machines had made them over the last 29 days, 100 to a run. */
-export async function addHistory({ url }, count, fields = {}) {
+export async function addHistory({ url }, count, fieldsOf = (_index: number, _startedAt: number) => ({})) {
   const client = await createClient({ url }).connect();
   const keyId = keyIdOf("serpex", "sk_history");
   const firstAt = Date.now() - 29 * DAY_MS;
@@ -60,9 +60,9 @@ export async function addHistory({ url }, count, fields = {}) {
         ...{ id: randomUUID(), provider: "serpex", keyId, keyHint: "tory", site: `job-${(first / 100) % 12}.py` },
         ...{ endpoint: "POST /search", fingerprint: randomUUID().slice(-16), digest: randomUUID().slice(-16) },
         ...{ slots: 1, listPrice: 1, startedAt, endedAt: startedAt + 300, status: 200, body: "read" },
-        ...{ credits: 1, costBasis: "reported", journal, runIds, ...fields },
+        ...{ credits: 1, costBasis: "reported", journal, runIds, ...fieldsOf(index, startedAt) },
       };
-      adding.xAdd("{quota-watch}:calls", "*", { name: journal, relay: journal, call: JSON.stringify(call) });
+      adding.xAdd("{quota-watch}:calls", "*", { name: call.journal, relay: call.journal, call: JSON.stringify(call) });
     }
     await adding.exec();
   }

@@ -143,9 +143,26 @@ test("a count stays small and exact after many jobs, also for a relay whose shar
 test("a first report has every call of a history that is larger than the journal", async () => {
   const redis = await startTeam();
   const long = "x".repeat(400);
-  await addHistory(redis, 75_000, { requestId: long, fingerprint: long, digest: long, organizationId: long });
+  await addHistory(redis, 75_000, () => ({ requestId: long, fingerprint: long, digest: long, organizationId: long }));
   const { stdout } = await world.start(["report", "--since", "31d", "--by", "key", "--json"], {
     QUOTA_WATCH_TEAM: redis.url,
   }).ended;
   expect(JSON.parse(stdout).rows).toMatchObject([{ calls: 75_000, credits: 75_000 }]);
+});
+
+test("a report whose link breaks in the middle of the history says so, and the next has each call once", async () => {
+  const redis = await startTeam();
+  await addHistory(redis, 4_000);
+  const cable = await startCable(redis.port, 0, 500_000);
+  const report = () =>
+    world.start(["report", "--since", "31d", "--by", "key", "--json"], { QUOTA_WATCH_TEAM: redis.urlAt(cable.port) })
+      .ended;
+  const broken = report();
+  await expect.poll(() => cable.bytes, PATIENT).toBeGreaterThan(500_000);
+  cable.isCut = true;
+  const { stdout, stderr } = await broken;
+  expect(stderr).toContain("Some calls of the other machines are missing");
+  expect(JSON.parse(stdout).problems).toContainEqual({ message: expect.stringContaining("are missing") });
+  cable.isCut = false;
+  expect(JSON.parse((await report()).stdout)).toMatchObject({ rows: [{ calls: 4_000, credits: 4_000 }], problems: [] });
 });

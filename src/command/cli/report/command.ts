@@ -63,12 +63,13 @@ export async function report(given: Given): Promise<void> {
   const source = { folder: read.folder, report: figures, history, prices: pricesIn(history), span };
   const rows = await GROUPINGS[by](source);
 
-  for (const { message } of figures.problems) console.error(`quota-watch: ${message}`);
+  const { problems } = figures;
+  for (const { message } of problems) console.error(`quota-watch: ${message}`);
   if (by === "run" && span.from < localDayStart(now, -RUNS_KEPT_DAYS)) {
     console.error(`quota-watch: Runs are kept for ${RUNS_KEPT_DAYS} days.`);
   }
   if (values.json) {
-    const whole = { by, since: toIso(span.from), until: toIso(span.to), rows, total: costOf(rows) };
+    const whole = { by, since: toIso(span.from), until: toIso(span.to), rows, total: costOf(rows), problems };
     return console.log(JSON.stringify(whole, null, 2));
   }
   if (values.csv) return void process.stdout.write(csvOf(by, rows));
