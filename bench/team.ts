@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { Agent } from "undici";
 import { startSandbox } from "../sandbox/sandbox";
+import { keyIdOf } from "../src/core/metering/key-id";
 import { sum } from "../src/core/utilities/lists";
 import { send } from "../tests/command/support/calls";
 import { fetching, withMadeUpHosts } from "../tests/command/support/made-up-hosts";
@@ -134,6 +136,24 @@ async function sharedPace(): Promise<Row[]> {
   ];
 }
 
+/** Each call is of another key and machine than the last, and its reply says more than its cost. */
+function variedFields(index: number, startedAt: number) {
+  const key = (index * 7) % 20;
+  const provider = ["serpex", "scout", "webscrape"][key % 3] as string;
+  const journal = `folder-${key % 5}`;
+  const isRefused = index % 101 === 0;
+  return {
+    provider,
+    keyId: keyIdOf(provider, `sk_history_${key}`),
+    journal,
+    runIds: [`${journal}-run-${Math.floor(index / 500)}`],
+    requestId: randomUUID(),
+    balance: provider === "webscrape" ? HISTORY_CALLS - Math.floor(index / 20) : undefined,
+    rateLimit: provider === "scout" ? { limit: 60, remaining: index % 60, resetAt: startedAt + 30_000 } : undefined,
+    ...(isRefused && { status: 429, refusal: { cause: "rate" }, credits: 0, costBasis: "failed" }),
+  };
+}
+
 async function longHistory(): Promise<Row[]> {
   const sandbox = await startSandbox();
   cleanUps.push(sandbox.close);
@@ -152,10 +172,10 @@ async function longHistory(): Promise<Row[]> {
     if (status !== 0) throw new Error(`${name} failed: ${stderr}`);
     return { ms, stdout };
   }
-  async function teamWith(calls: number) {
+  async function teamWith(calls: number, fieldsOf?: typeof variedFields) {
     const redis = await startRedis();
     await perform(redis.url, "set", ...WIDE_CAP);
-    await addHistory(redis, calls);
+    await addHistory(redis, calls, fieldsOf);
     const cable = await startCable(redis.port);
     const bytes: number[] = [];
     async function timeJob(): Promise<number> {
@@ -165,15 +185,20 @@ async function longHistory(): Promise<Row[]> {
       bytes.push(cable.bytes);
       return ms;
     }
-    return { redis, timeJob, kB: () => Math.max(...bytes) / 1_000 };
+    async function timeFirstReport(): Promise<number> {
+      const { ms, stdout } = await perform(redis.url, "report", "--since", "31d", "--json");
+      const reported = sum(JSON.parse(stdout).rows, (row: { calls: number }) => row.calls);
+      const kept = Number(await redis.ask("XLEN", "{quota-watch}:calls"));
+      if (reported !== kept) throw new Error(`The report has ${reported} of ${kept} calls.`);
+      return ms;
+    }
+    return { redis, timeJob, timeFirstReport, kB: () => Math.max(...bytes) / 1_000 };
   }
 
   const [empty, full] = [await teamWith(0), await teamWith(HISTORY_CALLS)];
   const ms = await interleave(JOB_ROUNDS, { empty: empty.timeJob, full: full.timeJob });
-  const report = await perform(full.redis.url, "report", "--since", "31d", "--json");
-  const reported = sum(JSON.parse(report.stdout).rows, (row: { calls: number }) => row.calls);
-  const kept = Number(await full.redis.ask("XLEN", "{quota-watch}:calls"));
-  if (reported !== kept) throw new Error(`The report has ${reported} of ${kept} calls.`);
+  const varied = await teamWith(HISTORY_CALLS, variedFields);
+  const reportMs = await interleave(JOB_ROUNDS, { alike: full.timeFirstReport, varied: varied.timeFirstReport });
   const usedBytes = Number(/used_memory:(\d+)/.exec(String(await full.redis.ask("INFO", "memory")))?.[1]);
   return [
     {
@@ -192,10 +217,17 @@ async function longHistory(): Promise<Row[]> {
     },
     {
       measure: "… a first report on that history",
-      ours: `${(report.ms / 1_000).toFixed(1)} s`,
+      ours: spread(reportMs.alike),
       beside: `Redis uses ${(usedBytes / 1e6).toFixed(0)} MB`,
       target: "under 10 s",
-      met: report.ms < 10_000,
+      met: median(reportMs.alike) < 10_000,
+    },
+    {
+      measure: "… and on as many calls of 3 providers, 20 keys and 5 machines, all at once",
+      ours: spread(reportMs.varied),
+      beside: "",
+      target: "under 10 s",
+      met: median(reportMs.varied) < 10_000,
     },
   ];
 }
