@@ -19,12 +19,13 @@ export function sparseReader<Entries extends Record<string, v.GenericSchema>>({ 
   const required = fields.flatMap(([name, schema]) => (v.is(schema, undefined) ? [] : name));
   return (record: unknown) => {
     if (typeof record !== "object" || record === null || !required.every((name) => name in record)) return undefined;
-    const output: Record<string, unknown> = {};
-    for (const name in record) {
-      const field = readers.get(name)?.(record[name as keyof typeof record]);
-      if (!field) continue;
-      if (!field.success) return undefined;
-      output[name] = field.output;
+    // V8 would keep one that is built up field by field as a hash table, which is larger and slower to read.
+    const output: Record<string, unknown> = { ...record };
+    for (const name in output) {
+      const field = readers.get(name)?.(output[name]);
+      if (!field) delete output[name];
+      else if (!field.success) return undefined;
+      else if (field.output !== output[name]) output[name] = field.output;
     }
     return output as v.InferOutput<v.ObjectSchema<Entries, undefined>>;
   };
