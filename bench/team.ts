@@ -20,6 +20,7 @@ const WIDE_CAP = ["--cap", "serpex=100000000/day"];
 const REPLY = JSON.stringify({ metadata: { credits_used: 1 }, results: [{ content: "x".repeat(1_900) }] });
 const ONE_WAY_MS = 10;
 const LOAD_MS = 10_000;
+const WARM_UP_CALLS = 2_000;
 const LANES = 32;
 const PER_SECOND = 25;
 const PACED_MS = 20_000;
@@ -104,7 +105,8 @@ async function callsPerSecond(count: number): Promise<Row[]> {
     await Promise.all(lanes);
     return calls;
   }
-  await callsIn(LOAD_MS / 2);
+  // Each relay compiles its own code, which would otherwise take both cores while many are timed.
+  for (let calls = 0; calls < WARM_UP_CALLS * count; ) calls += await callsIn(LOAD_MS / 2);
   const ours = ((await callsIn(LOAD_MS)) / (LOAD_MS / 1_000)).toFixed(0);
   return [{ measure: `Team: calls a second under one cap, relays: ${count}`, ours, beside: "", target: "", met: true }];
 }
