@@ -19,8 +19,8 @@ export function sparseReader<Entries extends Record<string, v.GenericSchema>>({ 
   const required = fields.flatMap(([name, schema]) => (v.is(schema, undefined) ? [] : name));
   return (record: unknown) => {
     if (typeof record !== "object" || record === null || !required.every((name) => name in record)) return undefined;
-    // V8 would keep one that is built up field by field as a hash table, which is larger and slower to read.
-    const output: Record<string, unknown> = { ...record };
+    // V8 would keep one that is built up field by field as a hash table, and in Node 20 a spread copy is slow to add to.
+    const { ...output } = record as Record<string, unknown>;
     for (const name in output) {
       const field = readers.get(name)?.(output[name]);
       if (!field) delete output[name];
