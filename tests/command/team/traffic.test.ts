@@ -48,7 +48,11 @@ test("a CI job fetches no history, and hands in its own calls", async () => {
   await setForTeam(redis.url, "--cap", "scout=100/day");
   await addHistory(redis, 5_000);
   const cable = await startCable(redis.port);
-  const { stderr } = await oneJob(redis.urlAt(cable.port), calls(world.sandbox.scout.createAccount(), 20));
+  // With a pause, the end of each call is told by itself, and not along with the start of the next.
+  const pausing = calls(world.sandbox.scout.createAccount(), 20).map((part) =>
+    part.replace(".text()", ".text().then(() => new Promise((go) => setTimeout(go, 20)))"),
+  );
+  const { stderr } = await oneJob(redis.urlAt(cable.port), pausing);
   expect(stderr).toContain("20 calls, 20 credits");
   expect(stderr).not.toContain("handed in");
   expect(cable.bytes).toBeLessThan(100_000);

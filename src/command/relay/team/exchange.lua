@@ -28,9 +28,10 @@ for name, parts in pairs(ask.putBack) do
   end
 end
 
-local receipts = {}
+local receipts, placeOf = {}, {}
 for index, told in ipairs(ask.shares) do
-  local name, relay, value, lastEpoch, lastStamp, lastValue, lastBase = unpack(told)
+  local name, value, lastEpoch, lastStamp, lastValue, lastBase, otherRelay = unpack(told)
+  local relay = otherRelay or ask.relay
   local count = countOf(name)
   local share = count.shares[relay]
   if not share then
@@ -47,7 +48,8 @@ for index, told in ipairs(ask.shares) do
     share = { stamp = stamp, value = value, base = share.base }
     count.shares[relay], changed[name] = share, count
   end
-  receipts[tostring(index - 1)] = { share.stamp, share.value, share.base }
+  placeOf[name] = tostring(index - 1)
+  receipts[placeOf[name]] = { share.stamp, share.value, share.base }
 end
 
 for name, count in pairs(changed) do
@@ -122,10 +124,11 @@ for _, name in ipairs(ask.read) do
   countOf(name)
 end
 for name, count in pairs(counts) do
-  parts[name] = {}
+  local listed = {}
   for ofEpoch, part in pairs(count.parts) do
-    parts[name][ofEpoch] = { part.stamp, part.value }
+    listed[ofEpoch] = { part.stamp, part.value }
   end
+  parts[placeOf[name] or name] = listed
 end
 return cjson.encode({
   epoch = epoch,

@@ -28,8 +28,9 @@ const WATCHED_MS = HOUR_MS;
 const runExchange = scriptOf(SOURCE);
 
 // A call touches several counts, so what travels with each goes as a list, without its fields' names.
-function asList({ name, relay, value, receipt }: NamedShare) {
-  return [name, relay, value, receipt?.epoch ?? "", receipt?.stamp ?? 0, receipt?.value ?? 0, receipt?.base ?? 0];
+function asList({ name, relay, value, receipt }: NamedShare, ownRelay: string) {
+  const listed = [name, value, receipt?.epoch ?? "", receipt?.stamp ?? 0, receipt?.value ?? 0, receipt?.base ?? 0];
+  return relay === ownRelay ? listed : [...listed, relay];
 }
 const ListedReceiptSchema = v.pipe(
   v.tuple([v.number(), v.number(), v.number()]),
@@ -48,9 +49,10 @@ const ReplySchema = v.nullable(
     writes: v.number(),
     restoringMs: v.number(),
     waitMs: v.number(),
-    parts: v.record(v.string(), v.record(v.string(), ListedPartSchema)),
     /** By the place of each share in the request. */
     receipts: v.record(v.string(), ListedReceiptSchema),
+    /** By the place of a share in that count, which is far shorter, or else by the count's name. */
+    parts: v.record(v.string(), v.record(v.string(), ListedPartSchema)),
     live: v.record(v.string(), v.number()),
   }),
 );
@@ -199,7 +201,8 @@ export class SharedCounts implements Team, Others {
     const requestNow = () => {
       // Even a share that equals its last receipt is told, since another value may be on its way to the server.
       shares = isWhole ? ledger.allShares() : changed.flatMap((name) => ledger.ownShareOf(name) ?? []);
-      return { ...request, shares: shares.map(asList), live: Object.fromEntries(this.#ownLive) };
+      const listed = shares.map((share) => asList(share, link.relay));
+      return { ...request, shares: listed, live: Object.fromEntries(this.#ownLive) };
     };
     let reply: Reply = null;
     try {
@@ -221,7 +224,9 @@ export class SharedCounts implements Team, Others {
       const receipt = receipts[index];
       this.ledger.takeReceipt(share, receipt && { ...receipt, epoch });
     }
-    for (const [name, ofName] of Object.entries(parts)) this.ledger.takeParts(name, ofName);
+    for (const [place, ofCount] of Object.entries(parts)) {
+      this.ledger.takeParts(shares[Number(place)]?.name ?? place, ofCount);
+    }
     this.#liveOfOthers = live;
     this.link.state.writes = writes;
     if (notesMark !== this.notes.mark) this.link.syncSoon();
