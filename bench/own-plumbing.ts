@@ -2,17 +2,22 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { JSONParser } from "@streamparser/json";
+import * as v from "valibot";
 import { LineFile } from "../src/command/relay/data-folder/line-file";
 import { SqliteStorage } from "../src/command/relay/figures/sqlite-storage";
 import { FieldReader } from "../src/command/relay/server/field-reader";
 import { readFields } from "../src/core/providers/fields";
+import { CallSchema } from "../src/core/records/call";
+import { sparseReader } from "../src/core/records/sparse";
 import { readText } from "../src/extension/capture/page/read-body";
+import { finished, paid, SERPEX } from "../tests/core/support/host";
 import { bodyOf, SIZES } from "./replies";
 import { interleave, median, type Row, spread } from "./rows";
 
 const ROUNDS = 15;
 const CHUNK_BYTES = 64 * 1024;
 const WRITES = 1_000;
+const CHECKED_CALLS = 10_000;
 const FIELDS = ["credits_used", "credits_remaining"];
 /** Code of our own must be this many times as quick as what it stands in for. */
 const WORTH_KEEPING = 2;
@@ -49,7 +54,15 @@ async function compareWrites(): Promise<Row> {
   return row;
 }
 
-/** The two readers of partial JSON and the line files, each beside the library that could replace it. */
+function compareChecks(): Promise<Row> {
+  const made = Array.from({ length: CHECKED_CALLS }, () => finished(SERPEX, paid(SERPEX, 1)));
+  const calls: unknown[] = JSON.parse(JSON.stringify(made));
+  const read = sparseReader(CallSchema);
+  const parseEach = () => calls.map((call) => v.parse(CallSchema, call));
+  return compare(`${CHECKED_CALLS} calls checked`, () => calls.map(read), "valibot", parseEach);
+}
+
+/** The readers of partial JSON and of calls, and the line files, each beside the library that could replace it. */
 export async function benchOwnPlumbing(): Promise<Row[]> {
   const body = bodyOf(SIZES["5 MB"]);
   const text = body.toString();
@@ -68,6 +81,7 @@ export async function benchOwnPlumbing(): Promise<Row[]> {
       "@streamparser/json",
       () => pour(body, streamingParser()),
     ),
+    await compareChecks(),
     await compareWrites(),
   ];
 }
