@@ -30,7 +30,7 @@ test("a cap that one machine sets is exact on four, which all show the team's sp
     Object.fromEntries((await Promise.all(ownCredits)).filter(([, credits]) => credits > 0)),
   );
   expect(new Set((await team[2].calls()).map(({ id }) => id)).size, "What a paired extension gets").toBe(100);
-  expect(receiver.posts.map(({ kind }) => kind).sort()).toEqual(["cap", "cap-near"]);
+  expect(receiver.posts.filter(({ kind }) => kind !== "cap-near")).toMatchObject([{ kind: "cap" }]);
 
   const shared = [];
   for (const key of await redis.ask("KEYS", "*")) {
@@ -45,6 +45,21 @@ test("a cap that one machine sets is exact on four, which all show the team's sp
     new RegExp([account.key, "query \\d", "hush", ...team.map(({ code }) => code)].join("|")),
   );
   expect(printed).not.toContain("hush");
+});
+
+test("four machines that all see a cap near, and then refuse, post one alert for each", async () => {
+  const [redis, receiver] = [await startTeam(), await startReceiver()];
+  const team = await machines(redis.url, 4, { args: ["--webhook", receiver.url] });
+  const account = world.sandbox.scout.createAccount({ latencyMs: 20 });
+  await team[0].ask("set", "--cap", "scout=100/day");
+  await expect.poll(async () => (await team[3].page()).guard.caps, PATIENT).toHaveLength(1);
+  // In steps, since within one burst a machine knows the others' calls only as under way, and the cap is full before it is near.
+  await atOnce(team, account, 80);
+  for (const each of team) await expect.poll(each.status, PATIENT).toMatchObject({ caps: [{ spent: 80, held: 0 }] });
+  await atOnce(team, account, 4);
+  await atOnce(team, account, 100);
+  for (const each of team) await expect.poll(each.status, PATIENT).toMatchObject({ caps: [{ spent: 100, held: 0 }] });
+  expect(receiver.posts.map(({ kind }) => kind).sort()).toEqual(["cap", "cap-near"]);
 });
 
 test("machines that live for one job share a daily cap, providers and their calls", async () => {
