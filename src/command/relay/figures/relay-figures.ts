@@ -46,7 +46,6 @@ export class RelayFigures {
   readonly #tallyFile: LineFile;
   readonly #runIndex: RunIndex;
   #opened: { storage: SqliteStorage; engine: Engine } | undefined;
-  #cursor = 0;
   #untidiedCalls = 0;
   #restsUntil = 0;
   readonly #tasks = new Queue();
@@ -239,14 +238,14 @@ export class RelayFigures {
     // Under a flood there is always more, so this takes what there was when it began.
     const last = this.journal.lastNumber;
     await engine.apply({ type: "take-providers", providers: this.settings.added.providers });
-    this.#cursor = (await engine.watching()).cursorOf(journal);
-    while (this.#cursor < last && this.journal.hasAfter(this.#cursor) && !this.#isClosed) {
-      const page = await this.journal.read(this.#cursor);
+    let cursor = (await engine.watching()).cursorOf(journal);
+    while (cursor < last && this.journal.hasAfter(cursor) && !this.#isClosed) {
+      const page = await this.journal.read(cursor);
       await engine.apply({ type: "journal-page", page: { ...page, journal, calls: page.calls.map(compacted) } });
       this.#untidiedCalls += page.calls.length;
       if (this.#untidiedCalls >= TIDY_EVERY_CALLS && performance.now() >= this.#restsUntil) await this.#tidy(engine);
       await afterEach?.();
-      this.#cursor = page.cursor;
+      cursor = page.cursor;
     }
   }
 

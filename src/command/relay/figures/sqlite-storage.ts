@@ -44,22 +44,18 @@ export class SqliteStorage implements Storage {
   }
 
   async get(table: Table, ids: readonly string[]): Promise<unknown[]> {
-    return this.#all(`SELECT records.id, records.json FROM ${AMONG}`, [table, bytesOf(ids)]).map(rowOf);
+    return this.#all(`SELECT records.id, records.json FROM ${AMONG}`, table, bytesOf(ids)).map(rowOf);
   }
 
   async read(table: Table, { by, from, to }: Range): Promise<unknown[]> {
     // SQLite never waits, so a long task of the engine's would otherwise hold up every call until it ended.
     await setImmediate();
-    const rows = this.#all(`SELECT id, json FROM records WHERE kind = ? AND ${by} >= ? AND ${by} < ?`, [
-      table,
-      from,
-      to,
-    ]);
+    const rows = this.#all(`SELECT id, json FROM records WHERE kind = ? AND ${by} >= ? AND ${by} < ?`, table, from, to);
     return rows.map(rowOf);
   }
 
   count = async (table: Table) =>
-    Number(this.#all("SELECT count(*) AS count FROM records WHERE kind = ?", [table])[0]?.count);
+    Number(this.#all("SELECT count(*) AS count FROM records WHERE kind = ?", table)[0]?.count);
 
   async write(changes: Changes): Promise<void> {
     this.#database.exec("BEGIN");
@@ -72,7 +68,7 @@ export class SqliteStorage implements Storage {
           else deleted.push(id);
         }
         // First, so that there is less to search, and the room is used again.
-        this.#all(`DELETE FROM records WHERE rowid IN (SELECT records.rowid FROM ${AMONG})`, [table, bytesOf(deleted)]);
+        this.#all(`DELETE FROM records WHERE rowid IN (SELECT records.rowid FROM ${AMONG})`, table, bytesOf(deleted));
         for (let at = 0; at < stored.length; at += ROWS_AT_ONCE) this.#put(table, stored.slice(at, at + ROWS_AT_ONCE));
       }
       this.#database.exec("COMMIT");
@@ -92,10 +88,10 @@ export class SqliteStorage implements Storage {
     const timeOf = (row: object) => Reflect.get(row, TIME_FIELDS[table] ?? "") ?? null;
     const values = concatenated(rows.map((row) => [Reflect.get(row, "id"), timeOf(row), bytesOf(row)]));
     const places = rows.map(() => "(?1, ?, ?, CAST(? AS TEXT))");
-    this.#all(`REPLACE INTO records VALUES ${places.join()}`, [table, ...values]);
+    this.#all(`REPLACE INTO records VALUES ${places.join()}`, table, ...values);
   }
 
-  #all(sql: string, values: sqlite.JSValue[]) {
+  #all(sql: string, ...values: sqlite.JSValue[]) {
     const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
     // One that has failed cannot be used again.
     this.#statements.delete(sql);

@@ -14,8 +14,8 @@ export const CLOCK_SLACK_MS = 50;
 function noteUnmatched({ store, now }: Context, { provider, address, journal, startedAt, endedAt }: Observation): void {
   if (endedAt === undefined || !(journal || (address && store.profile.journalCursors.length > 0))) return;
   const isAddress = (key: Key) => key.provider === provider && kindOf(key.id) === "address";
-  if (!store.added.addresses.some((each) => each.provider === provider) && !store.inMemory("keys").some(isAddress))
-    return;
+  const hasAddress = store.added.addresses.some((each) => each.provider === provider);
+  if (!hasAddress && !store.inMemory("keys").some(isAddress)) return;
   // The other record of a call just made is still in memory. An older one has to be looked for.
   const marginMs = Math.abs(now - startedAt) < MINUTE_MS ? CLOCK_SLACK_MS : LONGEST_CALL_MS;
   const { from = startedAt, to = endedAt } = store.profile.unmatched ?? {};
