@@ -30,7 +30,8 @@ test("a cap that one machine sets is exact on four, which all show the team's sp
     Object.fromEntries((await Promise.all(ownCredits)).filter(([, credits]) => credits > 0)),
   );
   expect(new Set((await team[2].calls()).map(({ id }) => id)).size, "What a paired extension gets").toBe(100);
-  expect(receiver.posts.filter(({ kind }) => kind !== "cap-near")).toMatchObject([{ kind: "cap" }]);
+  // The next test has the warning at 80%, which a burst can leap over.
+  expect([["cap"], ["cap", "cap-near"]]).toContainEqual(receiver.posts.map(({ kind }) => kind).sort());
 
   const shared = [];
   for (const key of await redis.ask("KEYS", "*")) {
