@@ -4,7 +4,7 @@ import { startSandbox } from "../sandbox/sandbox";
 import { keyIdOf } from "../src/core/metering/key-id";
 import { sum } from "../src/core/utilities/lists";
 import { send } from "../tests/command/support/calls";
-import { fetching, withMadeUpHosts } from "../tests/command/support/made-up-hosts";
+import { fetching, pausing, withMadeUpHosts } from "../tests/command/support/made-up-hosts";
 import { addHistory, startCable, startRedis } from "../tests/command/support/redis";
 import {
   cleanUp,
@@ -27,6 +27,7 @@ const PACED_MS = 20_000;
 const HISTORY_CALLS = 250_000;
 const JOB_CALLS = 20;
 const JOB_ROUNDS = 5;
+const JOB_PAUSE_MS = 1_000;
 
 type Relay = Awaited<ReturnType<typeof startRelay>>;
 
@@ -180,10 +181,10 @@ async function longHistory(): Promise<Row[]> {
     await addHistory(redis, calls, fieldsOf);
     const cable = await startCable(redis.port);
     const bytes: number[] = [];
-    async function timeJob(): Promise<number> {
+    async function timeJob(timed = job): Promise<number> {
       cable.bytes = 0;
       const options = ["--port", "0", "--upstream", `serpex=${sandbox.origins.serpex}`];
-      const { ms } = await perform(redis.urlAt(cable.port), "run", ...options, "--", ...job);
+      const { ms } = await perform(redis.urlAt(cable.port), "run", ...options, "--", ...timed);
       bytes.push(cable.bytes);
       return ms;
     }
@@ -198,7 +199,9 @@ async function longHistory(): Promise<Row[]> {
   }
 
   const [empty, full] = [await teamWith(0), await teamWith(HISTORY_CALLS)];
-  const ms = await interleave(JOB_ROUNDS, { empty: empty.timeJob, full: full.timeJob });
+  const ms = await interleave(JOB_ROUNDS, { empty: () => empty.timeJob(), full: () => full.timeJob() });
+  const kBWithoutPauses = full.kB();
+  await full.timeJob(pausing(job, JOB_PAUSE_MS));
   const varied = await teamWith(HISTORY_CALLS, variedFields);
   const reportMs = await interleave(JOB_ROUNDS, { alike: full.timeFirstReport, varied: varied.timeFirstReport });
   const usedBytes = Number(/used_memory:(\d+)/.exec(String(await full.redis.ask("INFO", "memory")))?.[1]);
@@ -212,8 +215,15 @@ async function longHistory(): Promise<Row[]> {
     },
     {
       measure: "… its traffic with Redis, both ways",
-      ours: `${full.kB().toFixed(0)} kB`,
+      ours: `${kBWithoutPauses.toFixed(0)} kB`,
       beside: `with none: ${empty.kB().toFixed(0)} kB`,
+      target: "under 100 kB",
+      met: kBWithoutPauses < 100,
+    },
+    {
+      measure: "… and with a pause of a second after each call",
+      ours: `${full.kB().toFixed(0)} kB`,
+      beside: "",
       target: "under 100 kB",
       met: full.kB() < 100,
     },

@@ -87,3 +87,7 @@ export const fetching = (...requests) => [
   "--eval",
   `for (const request of ${asJson(requests)}) await (await fetch(request.url, request)).text();`,
 ];
+
+/** That job, with a pause after each call. A relay then tells its team of each call's end by itself. */
+export const pausing = (job, ms) =>
+  job.map((part) => part.replace(".text()", `.text().then(() => new Promise((go) => setTimeout(go, ${ms})))`));

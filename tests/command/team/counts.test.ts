@@ -19,8 +19,8 @@ async function relayWithTen() {
   const connection = new Connection(redis.url, PATIENCE_MS);
   await connection.open();
   const ask = (question) => connection.ask(question);
-  const { mark, notesMark } = await ask((client) => meet(client, GREETING));
-  const link = { relay: "one", state: {}, mark, ask };
+  const { epoch, mark, notesMark } = await ask((client) => meet(client, GREETING));
+  const link = { relay: "one", state: { epoch }, mark, ask };
   const counts = new SharedCounts(link, new Tally(NO_FILE, Date.now), new Ledger(NO_FILE, "one"), { mark: notesMark });
   function tell(change) {
     counts.onCount(TOTAL, change);

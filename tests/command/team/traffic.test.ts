@@ -6,6 +6,7 @@ import { RelayFigures } from "../../../src/command/relay/figures/relay-figures";
 import { Team } from "../../../src/command/relay/team/team";
 import { SHIPPED } from "../../../src/core/providers/shipped";
 import { atOnce, PATIENT, send } from "../support/calls";
+import { pausing } from "../support/made-up-hosts";
 import { addHistory, startCable, startRedis, startTeam } from "../support/redis";
 import { cleanUps, temporaryFolder } from "../support/relay-process";
 import { calls, useTeam } from "../support/team-machines";
@@ -48,11 +49,9 @@ test("a CI job fetches no history, and hands in its own calls", async () => {
   await setForTeam(redis.url, "--cap", "scout=100/day");
   await addHistory(redis, 5_000);
   const cable = await startCable(redis.port);
-  // With a pause, the end of each call is told by itself, and not along with the start of the next.
-  const pausing = calls(world.sandbox.scout.createAccount(), 20).map((part) =>
-    part.replace(".text()", ".text().then(() => new Promise((go) => setTimeout(go, 20)))"),
-  );
-  const { stderr } = await oneJob(redis.urlAt(cable.port), pausing);
+  // Long enough for each call to be handed in by itself, which takes the most bytes.
+  const job = pausing(calls(world.sandbox.scout.createAccount(), 20), 600);
+  const { stderr } = await oneJob(redis.urlAt(cable.port), job);
   expect(stderr).toContain("20 calls, 20 credits");
   expect(stderr).not.toContain("handed in");
   expect(cable.bytes).toBeLessThan(100_000);

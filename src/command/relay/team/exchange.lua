@@ -1,5 +1,6 @@
 -- One relay's exchange with its team, as one step. It compares and adds, and knows no rule of caps or pacing.
 -- `ledger.ts` explains a count's parts, shares and receipts.
+local SHARES_KEPT = 24
 local team, ask = KEYS[1], cjson.decode(ARGV[1])
 local mark, epoch, notesMark, writes, restoringUntil, storedLive =
   unpack(redis.call("HMGET", team, "mark", "epoch", "notesMark", "writes", "restoringUntil", "live"))
@@ -30,13 +31,13 @@ end
 
 local receipts, placeOf = {}, {}
 for index, told in ipairs(ask.shares) do
-  local name, value, lastEpoch, lastStamp, lastValue, lastBase, otherRelay = unpack(told)
+  local name, value, lastStamp, lastValue, lastBase, otherRelay = unpack(told)
   local relay = otherRelay or ask.relay
   local count = countOf(name)
   local share = count.shares[relay]
   if not share then
     -- What its last receipt covers is in another epoch's part, or was dropped here. Otherwise the server has lost it.
-    local isCounted = lastEpoch ~= epoch or lastStamp <= count.droppedUpTo
+    local isCounted = lastStamp <= count.droppedUpTo
     local base = isCounted and lastValue or lastBase
     share = { stamp = 0, value = base, base = base }
   end
@@ -52,6 +53,7 @@ for index, told in ipairs(ask.shares) do
   receipts[placeOf[name]] = { share.stamp, share.value, share.base }
 end
 
+-- A count remembers only its latest relays' shares, so that it stays small after thousands of jobs.
 for name, count in pairs(changed) do
   local relays = {}
   for relay in pairs(count.shares) do
@@ -60,7 +62,7 @@ for name, count in pairs(changed) do
   table.sort(relays, function(a, b)
     return count.shares[a].stamp < count.shares[b].stamp
   end)
-  for index = 1, #relays - ask.sharesKept do
+  for index = 1, #relays - SHARES_KEPT do
     local stamp = count.shares[relays[index]].stamp
     if now - stamp > ask.leaseMs then
       count.shares[relays[index]], count.droppedUpTo = nil, math.max(count.droppedUpTo, stamp)
@@ -104,7 +106,7 @@ for _, turn in ipairs(ask.sent) do
   stamp(turn, "XX")
 end
 
-local restoringMs = ask.isForCap and math.max(0, math.min(tonumber(restoringUntil) - now, ask.restoringMs)) or 0
+local restoringMs = math.max(0, math.min(tonumber(restoringUntil) - now, ask.restoringMs))
 local waitMs, turn = 0, ask.turn
 if turn and restoringMs == 0 then
   local window = KEYS[turn.key]
@@ -131,7 +133,6 @@ for name, count in pairs(counts) do
   parts[placeOf[name] or name] = listed
 end
 return cjson.encode({
-  epoch = epoch,
   notesMark = notesMark,
   writes = tonumber(writes or 0),
   restoringMs = restoringMs,

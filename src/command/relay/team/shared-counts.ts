@@ -19,8 +19,6 @@ import type { SharedNotes } from "./shared-notes";
 const LEASE_MS = 10_000;
 /** A change that no call waits for goes with the next exchange, or after this long. */
 const TELL_AFTER_MS = 2;
-/** How many relays' shares in one count the server remembers. */
-const SHARES_KEPT = 24;
 
 /** As long as a hold can last. */
 const WATCHED_MS = HOUR_MS;
@@ -28,8 +26,10 @@ const WATCHED_MS = HOUR_MS;
 const runExchange = scriptOf(SOURCE);
 
 // A call touches several counts, so what travels with each goes as a list, without its fields' names.
-function asList({ name, relay, value, receipt }: NamedShare, ownRelay: string) {
-  const listed = [name, value, receipt?.epoch ?? "", receipt?.stamp ?? 0, receipt?.value ?? 0, receipt?.base ?? 0];
+function asList({ name, relay, value, receipt }: NamedShare, ownRelay: string, epoch: string) {
+  // A receipt of another epoch is older than all that the server remembers.
+  const stamp = receipt?.epoch === epoch ? receipt.stamp : 0;
+  const listed = [name, value, stamp, receipt?.value ?? 0, receipt?.base ?? 0];
   return relay === ownRelay ? listed : [...listed, relay];
 }
 const ListedReceiptSchema = v.pipe(
@@ -44,7 +44,6 @@ const ListedPartSchema = v.pipe(
 /** Null if the server has another epoch or other settings than this relay knows of. */
 const ReplySchema = v.nullable(
   v.object({
-    epoch: v.string(),
     notesMark: v.string(),
     writes: v.number(),
     restoringMs: v.number(),
@@ -179,35 +178,37 @@ export class SharedCounts implements Team, Others {
 
   async #exchange(names: string[], turn?: Turn): Promise<Reply> {
     const { link, ledger } = this;
+    // The server answers only while its mark is this one, which stands for this epoch.
+    const { mark } = link;
+    const { epoch } = link.state;
     const isWhole = this.#isToPutBack;
     const changed = [...this.#changed];
     this.#isToPutBack = false;
     this.#changed.clear();
     const keys = [TEAM_KEY];
     const withWindow = (each: Turn) => ({ ...each, key: keys.push(`${PREFIX}window:${each.account}`) });
+    const isForCap = names.some((name) => !isLiveCount(name));
     const request = {
       relay: link.relay,
-      mark: link.mark,
+      mark,
       leaseMs: LEASE_MS,
-      restoringMs: RESTORING_MS,
-      sharesKept: SHARES_KEPT,
+      restoringMs: isForCap ? RESTORING_MS : 0,
       putBack: isWhole ? ledger.allParts() : {},
       sent: this.#sent.splice(0).map(withWindow),
       turn: turn && withWindow(turn),
       read: this.watch(names),
-      isForCap: names.some((name) => !isLiveCount(name)),
     };
     let shares: NamedShare[] = [];
     const requestNow = () => {
       // Even a share that equals its last receipt is told, since another value may be on its way to the server.
       shares = isWhole ? ledger.allShares() : changed.flatMap((name) => ledger.ownShareOf(name) ?? []);
-      const listed = shares.map((share) => asList(share, link.relay));
+      const listed = shares.map((share) => asList(share, link.relay, epoch));
       return { ...request, shares: listed, live: Object.fromEntries(this.#ownLive) };
     };
     let reply: Reply = null;
     try {
       reply = await link.ask(async (client) => v.parse(ReplySchema, await runExchange(client, keys, requestNow)));
-      if (reply) this.#take(reply, shares);
+      if (reply) this.#take(reply, shares, epoch);
       if (reply && turn && reply.waitMs <= 0) this.#turns.set(turn.callId, turn);
       return reply;
     } finally {
@@ -219,7 +220,7 @@ export class SharedCounts implements Team, Others {
     }
   }
 
-  #take({ epoch, notesMark, writes, parts, receipts, live }: NonNullable<Reply>, shares: NamedShare[]): void {
+  #take({ notesMark, writes, parts, receipts, live }: NonNullable<Reply>, shares: NamedShare[], epoch: string): void {
     for (const [index, share] of shares.entries()) {
       const receipt = receipts[index];
       this.ledger.takeReceipt(share, receipt && { ...receipt, epoch });
