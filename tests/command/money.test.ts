@@ -136,6 +136,32 @@ test("a run whose calls have left the journal is not said to have made none", as
   expect((await report("--by", "run", "--since", "40d")).rows).toMatchObject([{ name: "new", provider: null }]);
 });
 
+test("calls that have left the journal have a row, so that a report by run adds up like any other", async () => {
+  const longAgo = Date.now() - 35 * DAY_MS;
+  const throttled = { status: 429, refusal: { cause: "rate" }, costBasis: "failed" };
+  withPastCalls(["serpex", "gone", longAgo, 1_000], ["serpex", "gone", longAgo + 1, 0, throttled]);
+  withPastCalls(["serpex", "old", longAgo + HOUR_MS, 200, { runIds: ["old"] }]);
+  withPastCalls(["serpex", "new", Date.now() - HOUR_MS, 30, { runIds: ["new"] }]);
+  await world.ask("set", "--price", "serpex=1");
+  const byRun = (since) => report("--by", "run", "--since", since);
+  expect((await byRun("40d")).rows.map(({ name }) => name)).toEqual(["new", "old", "Outside any run"]);
+  await world.ask("stop");
+
+  const journal = join(world.data, "journal");
+  rmSync(join(journal, readdirSync(journal).sort()[0]));
+  expect(await byRun("40d")).toMatchObject({
+    rows: [
+      { name: "new", credits: 30 },
+      { name: "old", credits: 200 },
+      { name: "Runs no longer kept", calls: 2, credits: 1_000, throttles: 1, usd: 1, startedAt: null },
+    ],
+    total: { usd: 1.23 },
+  });
+  expect(figures(await byRun("7d"))).toEqual([["new", "serpex", 30, 0.03]]);
+  const { stdout } = await world.ask("report", "--by", "run", "--since", "40d");
+  expect(stdout).toMatch(/Serpex: 1,230 credits in 4 calls.*\nRuns no longer kept +2 +1 +1,000 /s);
+});
+
 test("names in any script, and emoji, line up", async () => {
   const names = ["plain", "夜間の仕事", "🤖 agent", "cafe\u0301", "수집기"];
   withPastCalls(...names.map((name) => ["serpex", name, Date.now() - HOUR_MS, 1]));

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { expect, test } from "vitest";
+import { journalIn } from "../../src/command/relay/data-folder/journal";
 import { callingAtOnce, callingUntilTold, endOf, PATIENT, startReceiver } from "./support/calls";
 import { fetching, useCommand } from "./support/made-up-hosts";
 
@@ -36,6 +37,28 @@ test("a quiet run tells of refusals, and every run has a row", async () => {
 test("a quiet run tells of the provider's refusals too", async () => {
   const { stderr } = await world.run(calls(serpex({ balance: 1 }), 3), { options: ["--quiet"] });
   expect(stderr).toContain("2 refused for want of credits");
+});
+
+test("a run whose first calls have made way for later ones says so, and a report has them all", async () => {
+  const summary = world.file("summary.json", "");
+  const waiting = ["sh", "-c", '"$@"; echo called; read line', "sh", ...calls(serpex(), 3)];
+  const job = world.startRun(waiting, { options: ["--quiet", "--summary", summary] });
+  await expect.poll(() => job.output.stdout, PATIENT).toContain("called");
+  await expect.poll(world.status, PATIENT).toMatchObject({ accounts: [{ calls: 3 }] });
+  // These take the room of more calls than a journal holds.
+  const journal = journalIn(world.data);
+  for (let file = 0; file < 10; file++) {
+    journal.append({ id: String(file), filler: "x".repeat(16_000_000) });
+    journal.close();
+  }
+  job.child.stdin.end("go\n");
+
+  const { stderr } = await job.ended;
+  expect(stderr).toContain("may lack the run's first calls");
+  expect(stderr).not.toContain("No call");
+  expect(JSON.parse(readFileSync(summary, "utf8"))).toMatchObject({ incomplete: true });
+  expect(JSON.parse((await world.ask("report", "--json")).stdout).rows).toMatchObject([{ calls: 3 }]);
+  expect(await runRows()).toMatchObject([{ name: "Runs no longer kept", calls: 3, credits: 3 }]);
 });
 
 test("a run that is killed keeps its count of refusals", async () => {

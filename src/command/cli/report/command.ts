@@ -1,7 +1,7 @@
 import { toCsv } from "../../../core/formats/csv";
 import { pricesIn } from "../../../core/insights/prices";
 import { lowest } from "../../../core/utilities/lists";
-import { localDayStart, type Span, toIso, utcDayOf, utcMonthStart } from "../../../core/utilities/time";
+import { type Span, toIso, utcDayOf, utcMonthStart } from "../../../core/utilities/time";
 import { providerNameIn } from "../../../core/words/account";
 import { capitalized } from "../../../core/words/units";
 import { didYouMean } from "../../relay/control/did-you-mean";
@@ -12,8 +12,6 @@ import { byDay, byDimension, byMachine, byMonth, type Row } from "./rows";
 import { byRun } from "./run-rows";
 import { readSpan } from "./span";
 import { costOf, localTime, reportTables } from "./tables";
-
-const RUNS_KEPT_DAYS = 30;
 
 const GROUPINGS = {
   script: byDimension("site"),
@@ -65,9 +63,6 @@ export async function report(given: Given): Promise<void> {
 
   const { problems } = figures;
   for (const { message } of problems) console.error(`quota-watch: ${message}`);
-  if (by === "run" && span.from < localDayStart(now, -RUNS_KEPT_DAYS)) {
-    console.error(`quota-watch: Runs are kept for ${RUNS_KEPT_DAYS} days.`);
-  }
   if (values.json) {
     const whole = { by, since: toIso(span.from), until: toIso(span.to), rows, total: costOf(rows), problems };
     return console.log(JSON.stringify(whole, null, 2));

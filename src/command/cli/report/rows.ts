@@ -23,7 +23,7 @@ export interface Row {
   /** Spend elsewhere that is not in `credits`, since it may be another account's spend too. */
   maybeShared: number;
   /** The rest are a run's. Null where that is not known, as for a run of another machine. */
-  startedAt?: string;
+  startedAt?: string | null;
   seconds?: number | null;
   exitStatus?: number | null;
   refused?: number | null;
@@ -66,6 +66,12 @@ export const byDimension = (dimension: Dimension) => (source: Source) =>
         rowOf(dimension === "key" && row.note ? `${row.name} (${row.note})` : row.name, id, row),
       ),
     ),
+  );
+
+/** A row for each provider, of its calls alone, without spend elsewhere. */
+export const callsIn = (source: Source, span: Span, name: string) =>
+  spendIn({ ...source, history: { ...source.history, balances: [] } }, span).map(({ id, total }) =>
+    rowOf(name, id, total),
   );
 
 const overTime = (source: Source, spans: Span[], nameOf: (from: number) => string) =>

@@ -1,13 +1,13 @@
 import { accountsByKeyId } from "../../../core/insights/history";
 import { groupBy, roundCredits, sum } from "../../../core/utilities/lists";
-import { toIso } from "../../../core/utilities/time";
+import { QUARTER_MS, quarterStart, toIso } from "../../../core/utilities/time";
 import { journalIn } from "../../relay/data-folder/journal";
 import { type LoggedRun, loggedRuns } from "../../relay/data-folder/run-log";
 import { RunIndex } from "../../relay/figures/run-index";
 import { type RunTotals, runTotals } from "../../relay/figures/run-totals";
 import { refusedCalls } from "../../relay/guard/guarded";
 import { JOBS_KEPT_MS } from "../../relay/guard/tally";
-import type { Row, Source } from "./rows";
+import { callsIn, type Row, type Source } from "./rows";
 
 const guardedIn = ({ guardedByRelay }: LoggedRun) => [...guardedByRelay.values()].flat();
 
@@ -28,14 +28,41 @@ function totalsOfRuns({ folder, report, prices, span }: Source): Promise<RunTota
   );
 }
 
+/** The figures outlast the journal. What only they still have gets a row, so that the rows add up to all that the calls cost. */
+async function rowsOfLostRuns(source: Source, wholeSince: number): Promise<Row[]> {
+  const span = { from: source.span.from, to: Math.min(source.span.to, quarterStart(wholeSince) + QUARTER_MS) };
+  const ofFigures = span.from < span.to ? callsIn(source, span, "Runs no longer kept") : [];
+  if (!ofFigures.some(({ calls }) => calls > 0)) return [];
+  const ofRuns = await totalsOfRuns({ ...source, span });
+  const rows = ofFigures.map((row) => {
+    const listed = ofRuns.filter(({ provider }) => provider === row.provider);
+    const beyondRuns = (whole: number, partOf: (total: RunTotals) => number) =>
+      Math.max(0, roundCredits(whole - sum(listed, partOf)));
+    return {
+      ...row,
+      calls: beyondRuns(row.calls, ({ calls }) => calls),
+      credits: beyondRuns(row.credits, ({ credits }) => credits),
+      usd: row.usd && beyondRuns(row.usd, ({ usd }) => usd ?? 0),
+      throttles: beyondRuns(row.throttles, ({ throttled }) => throttled),
+      unpriced: beyondRuns(row.unpriced, ({ unpriced }) => unpriced),
+      startedAt: null,
+      seconds: null,
+      exitStatus: null,
+      refused: null,
+    };
+  });
+  return rows.filter(({ calls }) => calls > 0);
+}
+
 /** Newest first. A call within two runs counts for the inner one, so that the rows add up. */
 export async function byRun(source: Source): Promise<Row[]> {
   const { folder, span } = source;
   const logged = new Map(loggedRuns(folder, 0).map((run) => [run.id, run]));
   const innerRuns = groupBy(logged.values(), ({ withinId }) => withinId);
   const totals = groupBy(await totalsOfRuns(source), ({ runId }) => runId);
+  const { wholeSince } = journalIn(folder);
   // An older run's calls may have left the journal, and it would seem to have made none.
-  const from = Math.max(span.from, journalIn(folder).wholeSince);
+  const from = Math.max(span.from, wholeSince);
   const begunInSpan = [...logged.values()].filter(({ startedAt = -1 }) => from <= startedAt && startedAt < span.to);
 
   function rowsOf(id: string): Row[] {
@@ -68,5 +95,6 @@ export async function byRun(source: Source): Promise<Row[]> {
     });
   }
   const rows = [...new Set([...totals.keys(), ...begunInSpan.map(({ id }) => id)])].flatMap(rowsOf);
-  return rows.sort((a, b) => Date.parse(b.startedAt ?? "") - Date.parse(a.startedAt ?? ""));
+  rows.sort((a, b) => Date.parse(b.startedAt ?? "") - Date.parse(a.startedAt ?? ""));
+  return [...rows, ...(await rowsOfLostRuns(source, wholeSince))];
 }

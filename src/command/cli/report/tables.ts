@@ -47,7 +47,7 @@ const nameColumn = (by: string): Column => ({
 });
 
 const RUN_COLUMNS: Column[] = [
-  { title: "Started", cell: ({ startedAt = "" }) => localTime(Date.parse(startedAt)), isText: true },
+  { title: "Started", cell: ({ startedAt }) => (startedAt ? localTime(Date.parse(startedAt)) : ""), isText: true },
   { title: "Length", cell: ({ seconds }) => (typeof seconds === "number" ? formatWait(seconds * 1_000) : "") },
   { title: "Exit", cell: ({ exitStatus }) => String(exitStatus ?? "") },
 ];

@@ -20,6 +20,8 @@ export interface Seen {
   guarded: Guarded[];
   end: RunEnd | undefined;
   wasFolderDeleted: boolean;
+  /** It has lasted so long, or so many calls have come meanwhile, that its first ones may have been dropped. */
+  hasOutlastedJournal: boolean;
   /** Its team may lack some of its calls. */
   isNotHandedIn: boolean;
 }
@@ -44,9 +46,10 @@ export async function whatWasSeen(watch: Watch, options: RelayOptions, beginning
   const { dataFolder } = options;
   const { id, startedAt, journalFile } = beginning;
   const end = existsSync(dataFolder) ? await watch.end().catch((error) => void say(messageOf(error))) : undefined;
+  const journal = journalIn(dataFolder);
   async function* digests() {
     yield digestOf(end?.unsaved ?? []);
-    yield* new RunIndex(dataFolder, journalIn(dataFolder)).digests(({ first }) => first >= journalFile);
+    yield* new RunIndex(dataFolder, journal).digests(({ first }) => first >= journalFile);
   }
   const totals = await runTotals(digests(), { runsOf: (runIds) => (runIds.includes(id) ? [id] : []) });
   // The clock may have been set back a little meanwhile.
@@ -59,12 +62,16 @@ export async function whatWasSeen(watch: Watch, options: RelayOptions, beginning
     totals,
     guarded: [...byRelay.values()].flat(),
     wasFolderDeleted: watch.wasFolderDeleted(),
+    hasOutlastedJournal: journal.wholeSince > startedAt,
     isNotHandedIn,
   };
 }
 
-export const sawNoCall = ({ totals, guarded, end, wasFolderDeleted }: Seen) =>
-  totals.length + guarded.length === 0 && !end?.unreached?.length && !wasFolderDeleted;
+export const isIncomplete = ({ end, wasFolderDeleted, hasOutlastedJournal }: Seen) =>
+  wasFolderDeleted || hasOutlastedJournal || end?.hasLostCalls === true;
+
+export const sawNoCall = (seen: Seen) =>
+  seen.totals.length + seen.guarded.length === 0 && !seen.end?.unreached?.length && !isIncomplete(seen);
 
 /** The caps on the providers that it called. */
 export const capsOn = ({ end, totals }: Seen): CapReport[] =>
@@ -72,10 +79,10 @@ export const capsOn = ({ end, totals }: Seen): CapReport[] =>
 
 /** What `--quiet` does not hide. */
 export function hasBadNews(seen: Seen): boolean {
-  const { totals, guarded, end, wasFolderDeleted } = seen;
+  const { totals, guarded, end } = seen;
   const { unsaved = [], unreached = [], refusedFor = [], report } = end ?? {};
   return (
-    wasFolderDeleted ||
+    isIncomplete(seen) ||
     seen.isNotHandedIn ||
     refusedCalls(guarded) > 0 ||
     totals.some(({ throttled, outOfCredits, badKey }) => throttled + outOfCredits + badKey > 0) ||

@@ -7,12 +7,15 @@ import { formatCredits, plural } from "../../../core/words/units";
 import type { RunEnd } from "../../relay/control/control";
 import type { RunTotals } from "../../relay/figures/run-totals";
 import { describeGuarded, refusedCalls } from "../../relay/guard/guarded";
-import { capsOn, type Seen, sawNoCall } from "./seen";
+import { capsOn, isIncomplete, type Seen, sawNoCall } from "./seen";
 
 const NO_CALLS = { calls: 0, credits: 0, unpriced: 0, throttled: 0, outOfCredits: 0, badKey: 0 };
 
 const NOT_HANDED_IN =
   "This run's calls could not all be handed in to the team. Its figures lack them until a relay on this data folder reaches the server.";
+
+const OUTLASTED_JOURNAL =
+  "This count may lack the run's first calls, since only the latest are kept by run. A report by script has them all.";
 
 const providersIn = ({ totals, guarded }: Seen) => [
   ...new Set([...totals, ...guarded].map(({ provider }) => provider)),
@@ -89,6 +92,7 @@ export function summaryLines(seen: Seen, providers: readonly Provider[]): string
     ...(wasFolderDeleted ? ["The data folder was deleted during the run, so the calls before that are left out."] : []),
     ...(sawNoCall(seen) ? ["No call to a watched provider was seen."] : []),
     ...providersIn(seen).map((provider) => `${nameOf(provider)}: ${describeProvider(seen, provider)}`),
+    ...(seen.hasOutlastedJournal ? [OUTLASTED_JOURNAL] : []),
     ...(end ? troubleLines(end) : []),
     ...(seen.isNotHandedIn ? [NOT_HANDED_IN] : []),
   ];
@@ -96,7 +100,7 @@ export function summaryLines(seen: Seen, providers: readonly Provider[]): string
 
 /** For `--summary`. `stopped` counts the calls that Quota Watch itself refused. */
 export function summaryJson(name: string, seen: Seen): string {
-  const { totals, guarded, end, wasFolderDeleted } = seen;
+  const { totals, guarded, end } = seen;
   const providers = providersIn(seen).map((provider) => {
     const { calls, credits, throttled, unpriced, outOfCredits } = ofProvider(totals, provider)[0] ?? NO_CALLS;
     const stopped = refusedCalls(ofProvider(guarded, provider));
@@ -106,7 +110,7 @@ export function summaryJson(name: string, seen: Seen): string {
     unreached: end?.unreached?.length ? end.unreached : undefined,
     unsavedCalls: end?.unsaved.length || undefined,
     notHandedIn: seen.isNotHandedIn || undefined,
-    incomplete: wasFolderDeleted || end?.hasLostCalls || undefined,
+    incomplete: isIncomplete(seen) || undefined,
   };
   return `${JSON.stringify({ name, providers, ...troubles }, null, 2)}\n`;
 }
