@@ -14,6 +14,7 @@ const SLOW_COMMAND_TESTS = [
   "recipes/*",
   "team/team",
   "team/losses",
+  "team/missed-calls",
   "team/servers",
   "team/traffic",
   "interleaved",

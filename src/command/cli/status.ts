@@ -1,6 +1,7 @@
 import type { AccountReport } from "../../core/figures/figures";
 import { isThrottle } from "../../core/records/outcome";
 import { type CapReport, coversKey } from "../../core/records/relay-guard";
+import { lowest } from "../../core/utilities/lists";
 import {
   describeChange,
   describeLeft,
@@ -16,7 +17,7 @@ import { describeGuarded } from "../relay/guard/guarded";
 import { localZone } from "../relay/guard/periods";
 import type { Given } from "./arguments/options";
 import { inFolderOfRun, readReport } from "./common/figures";
-import { capLines, sharingLines, statusWords } from "./common/lines";
+import { capLines, missedLines, sharingLines, statusWords } from "./common/lines";
 import { tableLines } from "./common/table";
 
 const THROTTLES_SHOWN = 5;
@@ -95,6 +96,7 @@ export function statusTable(report: RelayReport): string {
     ...guardLines(report),
     ...report.changes.map(describeChange),
     ...problems.map(({ message }) => message),
+    ...missedLines(report, { from: lowest(accounts, ({ periodStart }) => Date.parse(periodStart)), to: now }),
     ...(setAside.count > 0
       ? [`Records that could not be read, and are set aside: ${formatCredits(setAside.count)}.`]
       : []),

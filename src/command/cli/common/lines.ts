@@ -2,12 +2,26 @@ import { activeIncident, sharingQuestions } from "../../../core/figures/accounts
 import type { AccountReport } from "../../../core/figures/figures";
 import type { CapReport } from "../../../core/records/relay-guard";
 import { groupBy } from "../../../core/utilities/lists";
+import { localDate, type Span } from "../../../core/utilities/time";
 import { describeOutlook, describeRetry, describeUnknownSpend, providerNameIn } from "../../../core/words/account";
 import { describeCap } from "../../../core/words/caps";
 import { accountTitle } from "../../../core/words/units";
 import type { RelayReport } from "../../relay/control/control";
 
-// What `status` and `check` both say.
+// What several commands say.
+
+export function localTime(at: number): string {
+  const clock = new Date(at).toTimeString().slice(0, 5);
+  return `${localDate(at)} ${clock}`;
+}
+
+export const missedLines = ({ missed = [] }: RelayReport, shown: Span) =>
+  missed
+    .filter(({ from, to }) => from < shown.to && to > shown.from)
+    .map(
+      ({ from, to }) =>
+        `Other machines' calls from ${localTime(from)} to ${localTime(to)} may be missing, since the team's server no longer had them.`,
+    );
 
 export function statusWords(account: AccountReport, now: number): string {
   const retry = describeRetry(activeIncident(account), now);

@@ -7,11 +7,11 @@ import { capitalized } from "../../../core/words/units";
 import { didYouMean } from "../../relay/control/did-you-mean";
 import { type Given, Misuse, readDataFolder } from "../arguments/options";
 import { readFigures } from "../common/figures";
-import { sharingLines } from "../common/lines";
+import { localTime, missedLines, sharingLines } from "../common/lines";
 import { byDay, byDimension, byMachine, byMonth, type Row } from "./rows";
 import { byRun } from "./run-rows";
 import { readSpan } from "./span";
-import { costOf, localTime, reportTables } from "./tables";
+import { costOf, reportTables } from "./tables";
 
 const GROUPINGS = {
   script: byDimension("site"),
@@ -61,7 +61,7 @@ export async function report(given: Given): Promise<void> {
   const source = { folder: read.folder, report: figures, history, prices: pricesIn(history), span };
   const rows = await GROUPINGS[by](source);
 
-  const { problems } = figures;
+  const problems = [...figures.problems, ...missedLines(figures, span).map((message) => ({ message }))];
   for (const { message } of problems) console.error(`quota-watch: ${message}`);
   if (values.json) {
     const whole = { by, since: toIso(span.from), until: toIso(span.to), rows, total: costOf(rows), problems };

@@ -1,6 +1,6 @@
 import { groupBy, roundCredits, sum } from "../../../core/utilities/lists";
-import { localDate } from "../../../core/utilities/time";
 import { capitalized, formatCents, formatCredits, formatWait, plural } from "../../../core/words/units";
+import { localTime } from "../common/lines";
 import { tableLines } from "../common/table";
 import type { Row } from "./rows";
 
@@ -9,11 +9,6 @@ const HALF_CENT = 0.005;
 
 type Column = { title: string; cell(row: Row): string; isText?: true };
 type NameOf = (provider: string) => string;
-
-export function localTime(at: number): string {
-  const clock = new Date(at).toTimeString().slice(0, 5);
-  return `${localDate(at)} ${clock}`;
-}
 
 const creditsIn = (rows: Row[]) => roundCredits(sum(rows, ({ credits }) => credits));
 const lacksCredits = (rows: Row[]) => rows.some(({ unpriced, maybeShared }) => unpriced + maybeShared > 0);

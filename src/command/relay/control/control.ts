@@ -5,6 +5,7 @@ import { BudgetSchema, PlanChoiceSchema, ZoneSchema } from "../../../core/format
 import { AddedSchema, type Addition } from "../../../core/providers/added";
 import type { Call } from "../../../core/records/call";
 import type { CapReport } from "../../../core/records/relay-guard";
+import type { Span } from "../../../core/utilities/time";
 import type { StandIn } from "./stand-ins";
 
 /** How the other commands talk to a running relay: `POST /control/ACTION`, with the token from its folder. */
@@ -115,6 +116,8 @@ export interface RelayReport extends Figures {
   guarded: Guarded[];
   /** What keeps the figures from being whole, or an alert from arriving. */
   problems: { message: string }[];
+  /** The times of which a team's calls may be missing. */
+  missed?: Span[];
 }
 
 /** What only the relay knows of a run. */

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { parseJson } from "../../../core/providers/fields";
+import { SpanSchema } from "../../../core/records/scalars";
 import { messageOf, UserError } from "../../../core/utilities/errors";
 import { SettingsSchema } from "../control/control";
 import { newSecret } from "../control/secrets";
@@ -25,12 +26,15 @@ const TeamStateSchema = v.object({
   setAt: v.optional(v.record(v.string(), v.number())),
   /** Names the file of the team's counts. */
   ledger: v.optional(v.pipe(v.string(), v.hexadecimal())),
-  /** The last journal number that was shared, and the id that the last call got in the stream. */
+  /** The last journal number that was shared, and the ids that the first and the last calls got in the stream. */
   sharedUpTo: v.number(),
+  firstSharedId: v.optional(v.string()),
   lastSharedId: v.optional(v.string()),
   /** The last ids that were read from the streams of calls and polls. */
   readUpTo: v.string(),
   pollsUpTo: v.optional(v.string()),
+  /** The times whose calls had left the server before this folder came for them. */
+  missed: v.optional(v.array(SpanSchema)),
   /** Only release 0.3 wrote these: changes that the server had yet to hear of, and host names by the ids of folders. */
   unsharedSettings: v.optional(v.record(v.string(), v.string())),
   machines: v.optional(v.record(v.string(), v.object({ name: v.string() }))),

@@ -40,6 +40,7 @@ export class RelayFigures {
   readonly caps: Caps;
   /** How far a team's clock is ahead of this one. A cap's day goes by that, so that it is the same day on all machines. */
   clockAheadMs = 0;
+  missed: RelayReport["missed"];
   /** By what each is about. */
   readonly #problems = new Map<string, string>();
   readonly #file: string;
@@ -155,6 +156,7 @@ export class RelayFigures {
         pacing: pace === true,
         guarded: [],
         problems: [...this.#problems.values()].map((message) => ({ message })),
+        missed: this.missed,
       };
       return { report, alerts };
     });

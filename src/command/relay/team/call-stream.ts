@@ -10,6 +10,7 @@ import type { JournalCall } from "../control/control";
 import { type Client, PREFIX } from "./connection";
 import type { Link } from "./link";
 
+export const FIRST_STREAM_ID = "0-0";
 /** As long as the journal keeps them. */
 const KEPT_MS = 30 * DAY_MS;
 
@@ -58,7 +59,8 @@ export class CallStream {
     return String(replies[calls.length - 1]);
   }
 
-  has = async (client: Client, id: string) => Boolean((await client.xRange(this.#key, id, id))?.length);
+  /** That id, if its entry is still there, or else the next that is. */
+  firstFrom = async (client: Client, id: string) => (await client.xRange(this.#key, id, "+", { COUNT: 1 }))?.[0]?.id;
 
   /** The other relays' calls among the next entries. Each one's `journal` gains its host's name, which copies of a folder need. */
   async read(client: Client, after: string, count: number) {

@@ -6,7 +6,7 @@ import { MINUTE_MS } from "../../../core/utilities/time";
 import type { JournalCall } from "../control/control";
 import type { RelayFigures } from "../figures/relay-figures";
 import { withRoomyHeap } from "../figures/v8-settings";
-import { CallStream } from "./call-stream";
+import { CallStream, FIRST_STREAM_ID } from "./call-stream";
 import { type Client, Connection } from "./connection";
 import { KnownCalls } from "./known-calls";
 import type { Link } from "./link";
@@ -86,7 +86,10 @@ export class SharedCalls {
     }
   });
 
-  readonly fetch = oneAtATime(() => withRoomyHeap(() => this.#fetchAfter(this.link.state)));
+  readonly fetch = oneAtATime(async () => {
+    await this.#noteMissed();
+    await withRoomyHeap(() => this.#fetchAfter(this.link.state));
+  });
 
   /** Only those that were shared since then, by the server's clock. The next whole fetch will know them again. */
   fetchSince = (at: number) => this.#fetchAfter({ readUpTo: `${at}-0` });
@@ -156,8 +159,21 @@ export class SharedCalls {
     const { state } = this.link;
     // Release 0.3 kept only the last entry that it had read.
     const id = state.lastSharedId ?? state.readUpTo;
-    if (!(await this.#ask((client) => this.#calls.has(client, id)))) state.sharedUpTo = 0;
+    if ((await this.#firstFrom(id)) !== id) state.sharedUpTo = 0;
   }
+
+  /** A server drops its oldest calls, and may lose any. While it has the entry where this folder left off, it has all later ones. */
+  async #noteMissed(): Promise<void> {
+    const { state } = this.link;
+    const leftOff = state.readUpTo === FIRST_STREAM_ID ? state.firstSharedId : state.readUpTo;
+    const next = leftOff && (await this.#firstFrom(leftOff));
+    if (!leftOff || next === leftOff) return;
+    const timeOf = (id: string) => Number.parseInt(id, 10) - state.clockAheadMs;
+    const [from, to] = [timeOf(leftOff), next ? timeOf(next) : Date.now()];
+    state.missed = [...(state.missed ?? []).filter((span) => span.from !== from), { from, to }];
+  }
+
+  #firstFrom = (id: string) => this.#ask((client) => this.#calls.firstFrom(client, id));
 
   async #add(entries: Numbered[]): Promise<void> {
     const isOfOthersJob = (call: JournalCall) =>
@@ -169,6 +185,7 @@ export class SharedCalls {
     [this.link.state.lastSharedId] = await this.#ask((client) =>
       Promise.all([this.#calls.add(client, calls), polls.length > 0 && this.#polls.add(client, polls)]),
     );
+    this.link.state.firstSharedId ??= this.link.state.lastSharedId;
     this.#pollsSharedUpTo = Math.max(this.#pollsSharedUpTo, entries.at(-1)?.number ?? 0);
     if (polls.length > 0) await this.link.announce("polls");
   }

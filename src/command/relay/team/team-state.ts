@@ -4,11 +4,10 @@ import { LineFile } from "../data-folder/line-file";
 import type { RelayFigures } from "../figures/relay-figures";
 import { isLiveCount } from "../guard/entry";
 import { serverIdOf } from "./address";
+import { FIRST_STREAM_ID } from "./call-stream";
 import { Connection, PATIENCE_MS, TEAM_KEY } from "./connection";
 import { takeCountOf03 } from "./format";
 import { Ledger } from "./ledger";
-
-const FIRST_STREAM_ID = "0-0";
 
 /** One server may go by several addresses. */
 async function hasEpoch(url: string, epoch: string): Promise<boolean> {
