@@ -68,14 +68,14 @@ export const byDimension = (dimension: Dimension) => (source: Source) =>
     ),
   );
 
-/** A row for each provider, of its calls alone, without spend elsewhere. */
-export const callsIn = (source: Source, span: Span, name: string) =>
-  spendIn({ ...source, history: { ...source.history, balances: [] } }, span).map(({ id, total }) =>
-    rowOf(name, id, total),
-  );
+/** A row of that name for each provider. Without the balances it has calls alone, and without the days only spend elsewhere. */
+export function rowsNamed(name: string, source: Source, span: Span, only: Partial<History> = {}): Row[] {
+  const history = { ...source.history, ...only };
+  return spendIn({ ...source, history }, span).map(({ id, total }) => rowOf(name, id, total));
+}
 
 const overTime = (source: Source, spans: Span[], nameOf: (from: number) => string) =>
-  withSpend(spans.flatMap((span) => spendIn(source, span).map(({ id, total }) => rowOf(nameOf(span.from), id, total))));
+  withSpend(spans.flatMap((span) => rowsNamed(nameOf(span.from), source, span)));
 
 export const byDay = (source: Source) => overTime(source, bucketsOf(source.span, "day"), localDate);
 
@@ -88,14 +88,8 @@ export function byMachine(source: Source): Row[] {
   const others = readFile(folder, "team.json")?.machines ?? {};
   const nameOf = (id: string) =>
     id === ownId ? hostname() : (/@(.*)/.exec(id)?.[1] ?? others[id]?.name ?? "A machine that is gone");
-  const parts = [...groupBy(history.days, (day) => nameOf(day.source))].map(([name, days]) => ({
-    name,
-    days,
-    balances: [],
-  }));
-  const rows = [...parts, { name: "Spent elsewhere", days: [], balances: history.balances }].flatMap(
-    ({ name, ...part }) =>
-      spendIn({ ...source, history: { ...history, ...part } }, span).map(({ id, total }) => rowOf(name, id, total)),
+  const ofMachines = [...groupBy(history.days, (day) => nameOf(day.source))].flatMap(([name, days]) =>
+    rowsNamed(name, source, span, { days, balances: [] }),
   );
-  return costliestFirst(rows);
+  return costliestFirst([...ofMachines, ...rowsNamed("Spent elsewhere", source, span, { days: [] })]);
 }

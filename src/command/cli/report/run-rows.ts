@@ -7,7 +7,7 @@ import { RunIndex } from "../../relay/figures/run-index";
 import { type RunTotals, runTotals } from "../../relay/figures/run-totals";
 import { refusedCalls } from "../../relay/guard/guarded";
 import { JOBS_KEPT_MS } from "../../relay/guard/tally";
-import { callsIn, type Row, type Source } from "./rows";
+import { type Row, rowsNamed, type Source } from "./rows";
 
 const guardedIn = ({ guardedByRelay }: LoggedRun) => [...guardedByRelay.values()].flat();
 
@@ -31,7 +31,7 @@ function totalsOfRuns({ folder, report, prices, span }: Source): Promise<RunTota
 /** The figures outlast the journal. What only they still have gets a row, so that the rows add up to all that the calls cost. */
 async function rowsOfLostRuns(source: Source, wholeSince: number): Promise<Row[]> {
   const span = { from: source.span.from, to: Math.min(source.span.to, quarterStart(wholeSince) + QUARTER_MS) };
-  const ofFigures = span.from < span.to ? callsIn(source, span, "Runs no longer kept") : [];
+  const ofFigures = span.from < span.to ? rowsNamed("Runs no longer kept", source, span, { balances: [] }) : [];
   if (!ofFigures.some(({ calls }) => calls > 0)) return [];
   const ofRuns = await totalsOfRuns({ ...source, span });
   const rows = ofFigures.map((row) => {

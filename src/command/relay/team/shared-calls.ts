@@ -166,8 +166,9 @@ export class SharedCalls {
   async #noteMissed(): Promise<void> {
     const { state } = this.link;
     const leftOff = state.readUpTo === FIRST_STREAM_ID ? state.firstSharedId : state.readUpTo;
-    const next = leftOff && (await this.#firstFrom(leftOff));
-    if (!leftOff || next === leftOff) return;
+    if (!leftOff) return;
+    const next = await this.#firstFrom(leftOff);
+    if (next === leftOff) return;
     const timeOf = (id: string) => Number.parseInt(id, 10) - state.clockAheadMs;
     const [from, to] = [timeOf(leftOff), next ? timeOf(next) : Date.now()];
     state.missed = [...(state.missed ?? []).filter((span) => span.from !== from), { from, to }];
