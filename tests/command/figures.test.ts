@@ -116,10 +116,14 @@ test.runIf(process.platform === "linux")("a full disk fails no call, is told of,
   const account = world.sandbox.serpex.createAccount();
   const limitFileSize = (bytes) => execFileSync("prlimit", ["--pid", String(relay.child.pid), `--fsize=${bytes}:`]);
   await relay.call(account);
-  await world.status();
+  await world.ask("balance", "serpex", "100");
   limitFileSize(10);
   for (let calls = 0; calls < 500; calls++) expect(await relay.call(account)).toContain("credits_used");
   expect((await world.ask("status")).stdout).toMatch(/Calls still pass, but cannot be recorded/);
+  expect(await world.ask("check", "serpex", "--need", "1")).toMatchObject({
+    status: 3,
+    stdout: expect.stringContaining("cannot be recorded"),
+  });
   limitFileSize("unlimited");
   await world.ask("stop");
   expect(await world.status()).toMatchObject({ problems: [], accounts: [{ spent: { reported: 501 } }] });

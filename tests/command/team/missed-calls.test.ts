@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { sum } from "../../../src/core/utilities/lists";
 import { DAY_MS, localDate } from "../../../src/core/utilities/time";
 import { atOnce, PATIENT } from "../support/calls";
-import { startTeam } from "../support/redis";
+import { startCable, startTeam } from "../support/redis";
 import { useTeam } from "../support/team-machines";
 
 const { world, machine, machines } = useTeam();
@@ -54,4 +54,39 @@ test("so does one that spends, and first looks after the oldest calls were dropp
   await redis.ask("XTRIM", CALLS, "MAXLEN", "4");
   expect(await reportOn(laptop)).toEqual({ calls: 5, problems: NOT_WHOLE });
   expect(await reportOn(server)).toEqual({ calls: 11, problems: WHOLE });
+});
+
+test("check vouches for no balance that missed calls may have lowered, until it has a newer one", async () => {
+  const { redis, laptop, server, spend } = await twoMachines();
+  const check = () => laptop.ask("check", "scout", "--need", "95");
+  await spend(laptop, 1);
+  await laptop.ask("balance", "scout", "100");
+  expect(await check()).toMatchObject({ status: 0 });
+  await spend(server, 10);
+  await redis.ask("DEL", CALLS);
+  expect(await check()).toMatchObject({ status: 3, stdout: expect.stringMatching(MISSING) });
+  expect(await laptop.ask("check", "scout")).toMatchObject({ status: 0, stdout: expect.stringMatching(MISSING) });
+  expect(await laptop.ask("check", "scout", "--need", "500")).toMatchObject({ status: 1 });
+
+  await laptop.ask("balance", "scout", "1000");
+  expect(await check()).toMatchObject({ status: 0, stdout: expect.not.stringMatching(MISSING) });
+  await spend(laptop, 1);
+  expect(await check()).toMatchObject({ status: 0 });
+  expect((await reportOn(laptop)).problems).toEqual(NOT_WHOLE);
+  await spend(server, 1);
+  await redis.ask("DEL", CALLS);
+  expect(await check()).toMatchObject({ status: 3 });
+});
+
+test("nor for any while the server is away, since the others may be spending", async () => {
+  const redis = await startTeam();
+  const cable = await startCable(redis.port);
+  const laptop = await machine(redis.urlAt(cable.port));
+  const check = () => laptop.ask("check", "scout", "--need", "95");
+  await atOnce(laptop, world.sandbox.scout.createAccount(), 1);
+  await laptop.ask("balance", "scout", "100");
+  cable.isCut = true;
+  expect(await check()).toMatchObject({ status: 3, stdout: expect.stringContaining("The team's server") });
+  cable.isCut = false;
+  await expect.poll(check, PATIENT).toMatchObject({ status: 0 });
 });

@@ -27,6 +27,10 @@ const DAMAGE = /malformed|not a database/;
 /** Tidying a long backlog all at once would take its length in memory, and hold calls up meanwhile. */
 const TIDY_EVERY_CALLS = 25_000;
 
+/** While one of these lasts, calls may be made that the figures lack. */
+const HIDING_CALLS = ["journal", "team", "team's calls"] as const;
+type ProblemTopic = (typeof HIDING_CALLS)[number] | "team's records" | "damage" | "figures" | "report" | "webhook";
+
 /**
  * The extension's engine, run on a data folder, which must be locked. It takes the calls from the journal just as a paired
  * extension does, so a relay that is killed has only to catch up.
@@ -41,8 +45,7 @@ export class RelayFigures {
   /** How far a team's clock is ahead of this one. A cap's day goes by that, so that it is the same day on all machines. */
   clockAheadMs = 0;
   missed: RelayReport["missed"];
-  /** By what each is about. */
-  readonly #problems = new Map<string, string>();
+  readonly #problems = new Map<ProblemTopic, string>();
   readonly #file: string;
   readonly #tallyFile: LineFile;
   readonly #runIndex: RunIndex;
@@ -76,7 +79,7 @@ export class RelayFigures {
   now = () => Date.now() + this.clockAheadMs;
 
   /** Said once on standard error, and in each report until it is over. */
-  noteProblem(about: string, message?: string): void {
+  noteProblem(about: ProblemTopic, message?: string): void {
     if (message && message !== this.#problems.get(about)) console.error(message);
     if (message) this.#problems.set(about, message);
     else this.#problems.delete(about);
@@ -156,6 +159,7 @@ export class RelayFigures {
         pacing: pace === true,
         guarded: [],
         problems: [...this.#problems.values()].map((message) => ({ message })),
+        callsFault: HIDING_CALLS.map((about) => this.#problems.get(about)).find(Boolean),
         missed: this.missed,
       };
       return { report, alerts };

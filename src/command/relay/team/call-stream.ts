@@ -59,6 +59,12 @@ export class CallStream {
     return String(replies[calls.length - 1]);
   }
 
+  /** An entry with no call, at which a reader of an emptied stream can leave off. Gives its id. */
+  addBookmark = async (client: Client) => {
+    const [id] = await client.multi().xAdd(this.#key, "*", { bookmark: "" }).pExpire(this.#key, KEPT_MS).exec();
+    return String(id);
+  };
+
   /** That id, if its entry is still there, or else the next that is. */
   firstFrom = async (client: Client, id: string) => (await client.xRange(this.#key, id, "+", { COUNT: 1 }))?.[0]?.id;
 
@@ -67,6 +73,7 @@ export class CallStream {
     const page = (await client.xRange(this.#key, `(${after}`, "+", { COUNT: count })) ?? [];
     const calls: JournalCall[] = [];
     for (const { message } of page) {
+      if ("bookmark" in message) continue;
       const call = v.is(EntrySchema, message) && readCall(parseJson(message.call));
       if (!call) this.unread++;
       if (!call || message.relay === this.link.relay) continue;

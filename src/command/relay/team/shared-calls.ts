@@ -167,10 +167,10 @@ export class SharedCalls {
     const { state } = this.link;
     const leftOff = state.readUpTo === FIRST_STREAM_ID ? state.firstSharedId : state.readUpTo;
     if (!leftOff) return;
-    const next = await this.#firstFrom(leftOff);
+    const next = (await this.#firstFrom(leftOff)) ?? (await this.#ask(this.#calls.addBookmark));
     if (next === leftOff) return;
     const timeOf = (id: string) => Number.parseInt(id, 10) - state.clockAheadMs;
-    const [from, to] = [timeOf(leftOff), next ? timeOf(next) : Date.now()];
+    const [from, to] = [timeOf(leftOff), timeOf(next)];
     state.missed = [...(state.missed ?? []).filter((span) => span.from !== from), { from, to }];
   }
 

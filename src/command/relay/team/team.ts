@@ -182,7 +182,7 @@ export class Team implements Link {
     this.history.close();
     this.#connection.close();
     this.kept.file.close();
-    for (const about of ["team", "team's records"]) this.figures.noteProblem(about);
+    for (const about of ["team", "team's records"] as const) this.figures.noteProblem(about);
   }
 
   save(): void {
