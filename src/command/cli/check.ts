@@ -17,7 +17,7 @@ import {
   savedProviders,
 } from "./arguments/options";
 import { inFolderOfRun, readReport } from "./common/figures";
-import { capLines, missedLines, statusWords } from "./common/lines";
+import { capLines, statusWords } from "./common/lines";
 
 const GO = 0;
 const STOP = 1;
@@ -86,13 +86,6 @@ function standingOf(
   };
 }
 
-/** Why calls that came after these accounts' balances may not have been taken off them. */
-function missingCallsLines(report: RelayReport, accounts: readonly AccountReport[], now: number): string[] {
-  const seenAt = accounts.flatMap(({ remaining }) => (remaining ? Date.parse(remaining.asOf) : []));
-  const missed = missedLines(report, { from: lowest(seenAt), to: now });
-  return report.callsFault ? [report.callsFault, ...missed] : missed;
-}
-
 /** The cheapest of a provider's plain calls. A cap with less room refuses them all. */
 function usualPriceOf({ endpoints }: Provider): number {
   const prices = endpoints.flatMap(({ price }) => (typeof price === "function" && price({})) || []);
@@ -143,12 +136,11 @@ export function answerCheck(
   const ofAccounts =
     standings.map(({ account, words }) => about(account, words)).join("\n") ||
     noAccountWords(report, provider, keyEnding);
-  const doubts = missingCallsLines(report, accounts, now);
-  const balances = [ofAccounts, ...doubts, ...capLines(report, caps)].join("\n");
+  const balances = [ofAccounts, ...capLines(report, caps)].join("\n");
   if (!need) return { status: GO, words: balances };
   const short = standings.find(({ credits }) => credits !== undefined && credits < need)?.account;
   if (short) return { status: STOP, words: about(short, `${describeLeft(short)}, and ${formatCredits(need)} needed`) };
-  const isKnown = standings.length > 0 && doubts.length === 0 && standings.every(({ isSure }) => isSure);
+  const isKnown = standings.length > 0 && standings.every(({ isSure }) => isSure);
   return { status: isKnown ? GO : UNKNOWN, words: balances };
 }
 

@@ -124,13 +124,14 @@ export class Engine {
     const store = this.#store;
     const providersWith = this.#providersWith;
     return store.run(async () => {
-      const { shipped, version, newId, maxCalls, now } = this.#surroundings;
+      const { shipped, version, newId, maxCalls, missingUntil, now } = this.#surroundings;
       const context = {
         store,
         shipped,
         version,
         newId,
         maxCalls,
+        missingUntil,
         now: now(),
         get providers() {
           return providersWith(store.added);

@@ -69,7 +69,7 @@ export interface AccountReport {
 
   remaining: Remaining | null;
   /** What may have lowered that balance since it was seen, by an unknown amount: a job, or calls that were not priced or counted. */
-  unknownSpend: "job" | "unpriced" | "pause" | "ignored" | null;
+  unknownSpend: "job" | "unpriced" | "pause" | "ignored" | "missing" | null;
   /** What the unpriced calls since that balance may cost. It is not taken off the balance. */
   unpricedCredits: number;
   /** What a full gauge is: the plan's credits, or else the balance after the last recharge. */

@@ -56,6 +56,8 @@ export const JournalPageSchema = v.object({
   providers: v.optional(v.array(v.unknown())),
   /** When the oldest call began that is still under way, and so on no page yet. */
   underWaySince: v.optional(Amount),
+  /** Calls up to then may be on no page, as when a team's server has dropped them. */
+  missingUntil: v.optional(Amount),
   guard: v.fallback(v.optional(GuardStateSchema), undefined),
 });
 export type JournalPage = v.InferOutput<typeof JournalPageSchema>;

@@ -12,6 +12,8 @@ export interface Surroundings {
   now(): number;
   newId(): string;
   maxCalls?: number;
+  /** A relay's own word that calls up to then may be missing. A browser has it with its pairing. */
+  missingUntil?(): number | undefined;
 }
 
 /** What one event or report has to work with. The time stands still within it. */

@@ -60,6 +60,7 @@ export const ProfileSchema = v.object({
         guard: v.fallback(v.optional(GuardStateSchema), undefined),
         /** When the oldest call began that it had under way, and so had not told of, at its last page. */
         underWaySince: v.optional(Instant),
+        missingUntil: v.optional(Instant),
       }),
     ),
   }),

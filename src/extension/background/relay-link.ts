@@ -169,7 +169,8 @@ export class RelayLink {
         return true;
       }
       const page = withIdsHere(answer, idsHere(answer.guard, (await engine.watching()).providers));
-      const next = { ...pairing, error: this.#budgetError, guard: page.guard, underWaySince: page.underWaySince };
+      const { guard, underWaySince, missingUntil } = page;
+      const next = { ...pairing, error: this.#budgetError, guard, underWaySince, missingUntil };
       if (!isSame(next, pairing)) await setPairing(engine, next);
       await engine.apply({ type: "journal-page", page });
       if (page.calls.some((call) => Object.hasOwn(Object(call), "refusal"))) this.queue.hurry(true);

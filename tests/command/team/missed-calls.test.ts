@@ -8,6 +8,7 @@ import { useTeam } from "../support/team-machines";
 const { world, machine, machines } = useTeam();
 const CALLS = "{quota-watch}:calls";
 const MISSING = /Other machines' calls from .* to .* may be missing/;
+const IN_DOUBT = /calls that could not be counted may have lowered the balance/;
 const WHOLE = [];
 const NOT_WHOLE = [{ message: expect.stringMatching(MISSING) }];
 
@@ -64,12 +65,12 @@ test("check vouches for no balance that missed calls may have lowered, until it 
   expect(await check()).toMatchObject({ status: 0 });
   await spend(server, 10);
   await redis.ask("DEL", CALLS);
-  expect(await check()).toMatchObject({ status: 3, stdout: expect.stringMatching(MISSING) });
-  expect(await laptop.ask("check", "scout")).toMatchObject({ status: 0, stdout: expect.stringMatching(MISSING) });
+  expect(await check()).toMatchObject({ status: 3, stdout: expect.stringMatching(IN_DOUBT) });
+  expect(await laptop.ask("check", "scout")).toMatchObject({ status: 0, stdout: expect.stringMatching(IN_DOUBT) });
   expect(await laptop.ask("check", "scout", "--need", "500")).toMatchObject({ status: 1 });
 
   await laptop.ask("balance", "scout", "1000");
-  expect(await check()).toMatchObject({ status: 0, stdout: expect.not.stringMatching(MISSING) });
+  expect(await check()).toMatchObject({ status: 0, stdout: expect.not.stringMatching(IN_DOUBT) });
   await spend(laptop, 1);
   expect(await check()).toMatchObject({ status: 0 });
   expect((await reportOn(laptop)).problems).toEqual(NOT_WHOLE);
@@ -86,7 +87,7 @@ test("nor for any while the server is away, since the others may be spending", a
   await atOnce(laptop, world.sandbox.scout.createAccount(), 1);
   await laptop.ask("balance", "scout", "100");
   cable.isCut = true;
-  expect(await check()).toMatchObject({ status: 3, stdout: expect.stringContaining("The team's server") });
+  expect(await check()).toMatchObject({ status: 3, stdout: expect.stringMatching(IN_DOUBT) });
   cable.isCut = false;
   await expect.poll(check, PATIENT).toMatchObject({ status: 0 });
 });

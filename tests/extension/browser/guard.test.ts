@@ -96,6 +96,38 @@ inEachBrowser("stopping at the budget", (world) => {
     expect([await atOnce(ours, account, 25), account.books.spent]).toEqual([{ 200: 20, 402: 5 }, 50]);
   });
 
+  test("a balance is in doubt once the team's server has dropped calls that came after it, until there is a newer one", async () => {
+    const redis = await startTeam();
+    const args = ["--team", redis.url];
+    const [ours, theirs] = [
+      await startRelay(world.sandbox.origins, { args }),
+      await startRelay(world.sandbox.origins, { args }),
+    ];
+    const account = world.sandbox.scout.createAccount();
+    const shared = () => redis.ask("XLEN", "{quota-watch}:calls");
+    await send(ours, account, account.request());
+    await expect.poll(shared).toBe(1);
+    await world.extension.send({ type: "pair", link: ours.link });
+    await expectAccount(world, account, { calls: 1 });
+    const { id } = await world.extension.accountOf(account);
+    await world.extension.send({ type: "set-balance", account: id, credits: 100 });
+    await expectAccount(world, account, { remaining: { credits: 100 }, unknownSpend: null });
+
+    await ours.stop("SIGINT");
+    await atOnce(theirs, account, 10);
+    await expect.poll(shared).toBe(11);
+    await redis.ask("DEL", "{quota-watch}:calls");
+    const back = await startRelay(world.sandbox.origins, { args, data: ours.data });
+    await world.extension.send({ type: "pair", link: back.link });
+    await expectAccount(world, account, { remaining: { credits: 100 }, unknownSpend: "missing" });
+    const page = await world.extension.openDashboard(`#/accounts?${new URLSearchParams({ account: id })}`);
+    await sees(page, "calls that could not be counted may have lowered the balance");
+    await screenshot(page, `out/screenshots/calls-missing-${world.name}.png`);
+
+    await world.extension.send({ type: "set-balance", account: id, credits: 90 });
+    await expectAccount(world, account, { remaining: { credits: 90 }, unknownSpend: null });
+  });
+
   test("the badge and the notification of a relay's cap name the provider, and no account", async () => {
     const { account: ofPage } = await budgeted();
     const relay = await startRelay(world.sandbox.origins, { args: ["--cap", "serpex=1/day"] });

@@ -116,8 +116,6 @@ export interface RelayReport extends Figures {
   guarded: Guarded[];
   /** What keeps the figures from being whole, or an alert from arriving. */
   problems: { message: string }[];
-  /** The one of those that may be keeping the latest calls out of the figures. */
-  callsFault?: string;
   /** The times of which a team's calls may be missing. */
   missed?: Span[];
 }

@@ -11,7 +11,7 @@ import { codeOf, messageOf, UserError } from "../../../core/utilities/errors";
 import { Queue } from "../../../core/utilities/queue";
 import { DAY_MS, toIso, utcDayOf, utcMonthStart } from "../../../core/utilities/time";
 import type { JournalCall, RelayReport, RunTag } from "../control/control";
-import { type Identity, identityOf } from "../data-folder/data-folder";
+import { type Identity, identityOf, type TeamState } from "../data-folder/data-folder";
 import { type Journal, journalIn } from "../data-folder/journal";
 import { LineFile } from "../data-folder/line-file";
 import { SavedSettings } from "../data-folder/saved-settings";
@@ -44,7 +44,7 @@ export class RelayFigures {
   readonly caps: Caps;
   /** How far a team's clock is ahead of this one. A cap's day goes by that, so that it is the same day on all machines. */
   clockAheadMs = 0;
-  missed: RelayReport["missed"];
+  teamState: Pick<TeamState, "missed"> | undefined;
   readonly #problems = new Map<ProblemTopic, string>();
   readonly #file: string;
   readonly #tallyFile: LineFile;
@@ -77,6 +77,12 @@ export class RelayFigures {
   }
 
   now = () => Date.now() + this.clockAheadMs;
+
+  /** Calls up to then may be missing from the journal. */
+  missingUntil = (): number | undefined => {
+    if (HIDING_CALLS.some((about) => this.#problems.has(about))) return Date.now();
+    return this.teamState?.missed?.at(-1)?.to;
+  };
 
   /** Said once on standard error, and in each report until it is over. */
   noteProblem(about: ProblemTopic, message?: string): void {
@@ -159,8 +165,7 @@ export class RelayFigures {
         pacing: pace === true,
         guarded: [],
         problems: [...this.#problems.values()].map((message) => ({ message })),
-        callsFault: HIDING_CALLS.map((about) => this.#problems.get(about)).find(Boolean),
-        missed: this.missed,
+        missed: this.teamState?.missed,
       };
       return { report, alerts };
     });
@@ -197,7 +202,8 @@ export class RelayFigures {
   #engine(): Engine {
     if (!this.#opened) {
       const storage = new SqliteStorage(this.#file);
-      const engine = new Engine({ storage, shipped: this.shipped, version, now: Date.now, newId: randomUUID });
+      const { shipped, missingUntil } = this;
+      const engine = new Engine({ storage, shipped, version, now: Date.now, newId: randomUUID, missingUntil });
       this.#opened = { storage, engine };
     }
     return this.#opened.engine;

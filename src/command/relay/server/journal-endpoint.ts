@@ -67,7 +67,7 @@ export function journalEndpoint({ figures, recorder, refusals, secrets }: Relay)
     function send(page: Omit<JournalPage, "journal">): void {
       const providers = additionsFor(page.calls);
       const [oldest] = figures.underWay.calls.values();
-      const state = { guard: guardState(), underWaySince: oldest?.startedAt };
+      const state = { guard: guardState(), underWaySince: oldest?.startedAt, missingUntil: figures.missingUntil() };
       sendJson(response, 200, { protocol, journal: identity.journalId, ...page, providers, ...state });
     }
     await Promise.all([recorder.settled(), secrets.team?.history.follow(), secrets.team?.refreshCounts()]);

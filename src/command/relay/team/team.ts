@@ -95,6 +95,7 @@ export class Team implements Link {
     this.alerts = new SharedAlerts(this);
     this.history = new History(this, url, figures, joining);
     figures.clockAheadMs = this.state.clockAheadMs;
+    figures.teamState = this.state;
     tally.others = this.counts;
     settings.on("change", this.#settings.noteChange);
   }
@@ -176,7 +177,7 @@ export class Team implements Link {
     clearTimeout(this.#timer);
     this.figures.settings.off("change", this.#settings.noteChange);
     this.figures.clockAheadMs = 0;
-    this.figures.missed = undefined;
+    this.figures.teamState = undefined;
     this.figures.caps.totals.teamZone = undefined;
     this.figures.tally.others = undefined;
     this.history.close();
@@ -347,7 +348,6 @@ export class Team implements Link {
     if (this.#hasLeft || !this.state.epoch) return;
     const unread = this.#settings.unread + this.history.calls.unread;
     const words = `${plural(unread, "record")} on the team's server cannot be read here. If other machines have a newer release, update this one.`;
-    this.figures.missed = this.state.missed;
     this.figures.noteProblem("team", this.problem);
     this.figures.noteProblem("team's records", unread > 0 ? words : undefined);
   }

@@ -22,6 +22,7 @@ import {
   balanceOf,
   emptySpans,
   likelyUnseen,
+  mayLackCalls,
   measuredSpans,
   remainingOf,
   scaleOf,
@@ -125,7 +126,8 @@ function measure(context: Context, recent: Recent, account: Account) {
   const untoldSince = context.store.profile.host.relay?.underWaySince;
   const setting = { provider, planId: cycle.plan?.id, untoldSince };
   const past = pastOf(context, recent, seen);
-  const { figures: spend, usualCost, uncounted, unknownSpend } = past;
+  const { figures: spend, usualCost, uncounted } = past;
+  const unknownSpend = mayLackCalls(context, balance) ? "missing" : past.unknownSpend;
 
   const newest = newestByCause(seen, past.incidents);
   const [worst] = newest.filter(({ until }) => until > now).map(({ incident }) => incident);

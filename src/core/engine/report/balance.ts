@@ -150,6 +150,12 @@ export function unsettledCredits({ left }: Balance, lagMs: number, { days, falls
   return roundCredits(after + Math.max(0, justBefore - fallen));
 }
 
+/** Whether calls that came after the balance was seen may never have got here. */
+export function mayLackCalls({ store, missingUntil }: Context, { left }: Balance): boolean {
+  const until = missingUntil?.() ?? store.profile.host.relay?.missingUntil;
+  return until !== undefined && left?.seenAt !== undefined && left.seenAt <= until;
+}
+
 export function unknownSpendOf(
   { store, now }: Context,
   { left }: Balance,
