@@ -122,7 +122,7 @@ test.runIf(process.platform === "linux")("a full disk fails no call, is told of,
   expect((await world.ask("status")).stdout).toMatch(/Calls still pass, but cannot be recorded/);
   expect(await world.ask("check", "serpex", "--need", "1")).toMatchObject({
     status: 3,
-    stdout: expect.stringContaining("calls that could not be counted"),
+    stdout: expect.stringContaining("Calls that the relay could not count"),
   });
   limitFileSize("unlimited");
   await world.ask("stop");

@@ -77,7 +77,7 @@ export const UNKNOWN_SPEND = {
   job: "A job of unknown cost may have lowered the balance",
   pause: "Calls made while watching was paused may have lowered the balance",
   ignored: "An ignored site or script may have lowered the balance",
-  missing: "Scripts' calls that could not be counted may have lowered the balance",
+  missing: "Calls that the relay could not count may have lowered the balance",
 };
 
 export const describeUnknownSpend = ({ unknownSpend }: AccountReport) => unknownSpend && UNKNOWN_SPEND[unknownSpend];

@@ -8,7 +8,7 @@ import { useTeam } from "../support/team-machines";
 const { world, machine, machines } = useTeam();
 const CALLS = "{quota-watch}:calls";
 const MISSING = /Other machines' calls from .* to .* may be missing/;
-const IN_DOUBT = /calls that could not be counted may have lowered the balance/;
+const IN_DOUBT = /Calls that the relay could not count may have lowered the balance/;
 const WHOLE = [];
 const NOT_WHOLE = [{ message: expect.stringMatching(MISSING) }];
 

@@ -121,7 +121,7 @@ inEachBrowser("stopping at the budget", (world) => {
     await world.extension.send({ type: "pair", link: back.link });
     await expectAccount(world, account, { remaining: { credits: 100 }, unknownSpend: "missing" });
     const page = await world.extension.openDashboard(`#/accounts?${new URLSearchParams({ account: id })}`);
-    await sees(page, "calls that could not be counted may have lowered the balance");
+    await sees(page, "Calls that the relay could not count may have lowered the balance");
     await screenshot(page, `out/screenshots/calls-missing-${world.name}.png`);
 
     await world.extension.send({ type: "set-balance", account: id, credits: 90 });
